@@ -1,0 +1,50 @@
+//! The command line of `claude -p`.
+
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{hooks, settings};
+use crate::agent::{Confinement, Headless};
+use crate::system::files;
+
+pub fn configure(command: &mut Command, run: &Headless) -> Result<()> {
+    let (extra_args, theirs) = settings::extract(run.extra_args)?;
+    let settings_file = run.scratch.join("settings.json");
+    files::write_atomically(
+        &settings_file,
+        settings::merged(theirs, unattended_settings(run)).to_string(),
+    )?;
+
+    command.args(["-p", "--output-format", "stream-json", "--verbose"]);
+    command.args(["--permission-mode", run.permission_mode, "--effort", &run.effort.to_string()]);
+    command.args(run.model.iter().flat_map(|model| ["--model", model]));
+    command.args(["--max-budget-usd", &run.budget_usd.to_string()]);
+    command.arg("--settings").arg(settings_file).args(extra_args);
+    // A background command would keep the process alive for ten minutes after its answer.
+    command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    Ok(())
+}
+
+fn unattended_settings(run: &Headless) -> Value {
+    let mut sandbox = match run.sandbox {
+        Confinement::On => json!({
+            "enabled": true,
+            "failIfUnavailable": true,
+            "autoAllowBashIfSandboxed": true,
+            "allowUnsandboxedCommands": false,
+        }),
+        Confinement::Off => json!({"enabled": false}),
+        Confinement::Unavailable => json!({}),
+    };
+    sandbox["filesystem"] = json!({"allowWrite": [run.outbox]});
+    json!({
+        "sandbox": sandbox,
+        "permissions": {
+            "allow": ["Bash(yonabe done:*)", "Bash(yonabe defer:*)"],
+            "deny": ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)"],
+        },
+        "hooks": hooks::wiring(run.yonabe, &["PostToolUse", "PostToolUseFailure"]),
+    })
+}

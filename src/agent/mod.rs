@@ -1,0 +1,155 @@
+//! Every vendor format: flags, streams, hooks and settings. Wire types stay inside this module.
+
+pub mod claude;
+mod observed;
+
+use std::path::Path;
+use std::process::{Command, ExitStatus};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use observed::{Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span};
+
+use crate::system::job::Signal;
+use crate::system::process;
+
+/// Variables that would bill an API account instead of the subscription.
+pub const API_KEY_VARIABLES: [&str; 1] = ["ANTHROPIC_API_KEY"];
+
+/// A coding agent's command line.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Agent {
+    Claude,
+    /// Any other program: it runs in the worktree with the prompt on standard input.
+    Custom(Vec<String>),
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+/// What an unattended run is asked to be.
+pub struct Headless<'a> {
+    pub model: Option<&'a str>,
+    pub effort: Effort,
+    pub permission_mode: &'a str,
+    pub sandbox: Confinement,
+    pub budget_usd: f64,
+    /// The one folder outside the worktree that the agent may write.
+    pub outbox: &'a Path,
+    /// A private folder for files that the command line refers to.
+    pub scratch: &'a Path,
+    pub yonabe: &'a Path,
+    pub extra_args: &'a [String],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Confinement {
+    On,
+    Off,
+    /// Wanted, but this machine or agent has none.
+    Unavailable,
+}
+
+impl Agent {
+    pub fn program(&self) -> &str {
+        match self {
+            Self::Claude => "claude",
+            Self::Custom(command) => &command[0],
+        }
+    }
+
+    /// Whether it reports events as it works. Of other programs we know only the exit status, so
+    /// silence means nothing and dollar caps cannot apply.
+    pub fn streams_events(&self) -> bool {
+        !matches!(self, Self::Custom(_))
+    }
+
+    pub fn can_sandbox(&self) -> bool {
+        match self {
+            Self::Claude => claude::sandbox::available(),
+            Self::Custom(_) => false,
+        }
+    }
+
+    /// The command for an unattended run. The caller gives it a folder and the prompt on stdin.
+    pub fn headless(&self, run: &Headless) -> Result<Command> {
+        let mut command = process::command(self.program());
+        match self {
+            Self::Claude => claude::headless::configure(&mut command, run)?,
+            Self::Custom(words) => {
+                command
+                    .args(&words[1..])
+                    .args(run.extra_args)
+                    .env("YONABE_EFFORT", run.effort.to_string());
+                command.envs(run.model.map(|model| ("YONABE_MODEL", model)));
+            }
+        }
+        Ok(command)
+    }
+
+    /// The first signal with which to end it. On INT, Claude Code still reports its cost.
+    pub fn stop_signal(&self) -> Signal {
+        if *self == Self::Claude { Signal::INT } else { Signal::TERM }
+    }
+
+    /// Takes in one line of its standard output.
+    pub fn read(&self, line: &str, observed: &mut Observed) {
+        match self {
+            Self::Claude => claude::stream::read(line, observed),
+            Self::Custom(_) => observed.append_message(line),
+        }
+    }
+
+    /// How a run that we did not cut off has ended.
+    pub fn ending(&self, observed: &Observed, status: ExitStatus) -> Ending {
+        use std::os::unix::process::ExitStatusExt;
+        // A shell reports a signal as 128 plus its number.
+        let signal = status.signal().or(status.code().map(|code| code - 128));
+        let stopped =
+            [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].map(|stop| Some(stop.as_raw()));
+        let complaint = format!("{} ({status})", observed.stderr.trim()).trim().to_owned();
+        match &observed.ending {
+            Some(ending) => ending.clone(),
+            None if stopped.contains(&signal) => Ending::Interrupted,
+            None if !self.streams_events() && status.success() => Ending::Finished,
+            None if !self.streams_events() || observed.session_id.is_some() => {
+                Ending::Failed(complaint)
+            }
+            None => Ending::Fault(Fault::new(FaultKind::Launch, &complaint)),
+        }
+    }
+}
+
+/// A line of any agent's log as a person would read it. `None` for bookkeeping.
+pub fn narrate(line: &str) -> Option<String> {
+    match serde_json::from_str::<serde_json::Value>(line) {
+        Ok(event) if event["type"].is_string() => claude::stream::narrate(&event),
+        _ => Some(line.into()),
+    }
+}
+
+/// Whether `name` can be passed as a model without being taken for a flag or anything else.
+pub fn is_model_name(name: &str) -> bool {
+    name.len() <= 200
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-:/@[]".contains(c))
+}

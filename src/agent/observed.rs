@@ -1,0 +1,188 @@
+//! What we learn from a run, in terms that do not depend on the vendor.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::text::{plain, tr};
+
+const KEPT_CHARS: usize = 2000;
+
+/// Filled in line by line as an agent works.
+#[derive(Debug, Default)]
+pub struct Observed {
+    pub session_id: Option<String>,
+    pub permission_mode: Option<String>,
+    pub last_message: String,
+    pub stderr: String,
+    /// Set once the agent has given its result.
+    pub ending: Option<Ending>,
+    pub cost: Option<Cost>,
+    /// The tools that it was not allowed to use.
+    pub denied: Vec<String>,
+    /// A usage limit that is in force, with its reset if that is known.
+    pub limit: Option<Option<Timestamp>>,
+    /// Usage has passed the subscription and is being billed, until this reset if known.
+    pub overage: Option<Option<Timestamp>>,
+    /// Quota figures that nobody has taken yet.
+    pub quota: Vec<QuotaWindow>,
+    /// Whether it runs on an API key.
+    pub(super) billed: bool,
+    /// The vendor's name for the last API error.
+    pub(super) api_error: Option<String>,
+}
+
+impl Observed {
+    pub(super) fn append_message(&mut self, line: &str) {
+        append(&mut self.last_message, line);
+    }
+
+    pub fn append_stderr(&mut self, line: &str) {
+        append(&mut self.stderr, line);
+    }
+}
+
+fn append(text: &mut String, line: &str) {
+    text.push_str(line);
+    text.push('\n');
+    if text.len() > 8 * KEPT_CHARS {
+        *text = plain::tail(text, KEPT_CHARS).into_owned();
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Finished,
+    OutOfTime,
+    /// It reached its cap on dollars or turns.
+    OutOfBudget,
+    /// It went silent for too long.
+    Hung,
+    /// It or its runner was stopped from outside.
+    Interrupted,
+    UsageLimit {
+        resets_at: Option<Timestamp>,
+    },
+    Overage {
+        resets_at: Option<Timestamp>,
+    },
+    /// It started in another permission mode than we asked for.
+    WrongMode {
+        got: String,
+    },
+    Fault(Fault),
+    Failed(String),
+}
+
+/// Something wrong around the task, not with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    Launch,
+    Login,
+    /// Login failed, and we had withheld an API key.
+    ApiKeyDropped,
+    Service,
+    Model,
+    PermissionMode,
+    PromptBlocked,
+    Sandbox,
+    Repository,
+    Setup,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, detail: &str) -> Self {
+        Self { kind, detail: plain::tail(detail.trim(), KEPT_CHARS).into_owned() }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let cause = match self.kind {
+            FaultKind::Launch => tr!(
+                "the agent did not start; check that it is installed and on PATH",
+                "エージェントが起動しません。インストールと PATH を確認してください"
+            ),
+            FaultKind::Login => tr!(
+                "the agent cannot log in; run it once by hand and log in",
+                "エージェントがログインできません。一度手で起動してログインしてください"
+            ),
+            FaultKind::ApiKeyDropped => tr!(
+                "the agent cannot log in, and its API key was withheld to avoid surprise bills; log in with a subscription or set night.use_api_key = true",
+                "エージェントがログインできません。想定外の請求を避けるため API キーは渡していません。サブスクリプションでログインするか night.use_api_key = true にしてください"
+            ),
+            FaultKind::Service => tr!(
+                "the model's service or the network is unavailable",
+                "モデルのサービスまたはネットワークが使えません"
+            ),
+            FaultKind::Model => tr!(
+                "the model is not available; choose another with `yonabe queue edit`",
+                "そのモデルは使えません。`yonabe queue edit` で変更してください"
+            ),
+            FaultKind::PermissionMode => tr!(
+                "the permission mode is not available; change night.permission_mode",
+                "その権限モードは使えません。night.permission_mode を変更してください"
+            ),
+            FaultKind::PromptBlocked => tr!(
+                "one of the agent's hooks blocked the prompt",
+                "エージェントのフックがプロンプトを止めました"
+            ),
+            FaultKind::Sandbox => tr!(
+                "night.sandbox is \"required\" but there is none (on Linux, Claude Code needs bubblewrap and socat; a custom agent has none)",
+                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux の Claude Code には bubblewrap と socat が必要です。独自エージェントにはありません）"
+            ),
+            FaultKind::Repository => tr!(
+                "the repository or its worktree cannot be used",
+                "リポジトリまたはワークツリーが使えません"
+            ),
+            FaultKind::Setup => {
+                tr!("the setup command failed", "セットアップコマンドが失敗しました")
+            }
+        };
+        if self.detail.is_empty() {
+            write!(out, "{cause}")
+        } else {
+            write!(out, "{cause}: {}", self.detail)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub usd: f64,
+    pub basis: CostBasis,
+    /// False on a subscription, where dollars are only the API's equivalent.
+    pub billed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CostBasis {
+    Reported,
+    Estimated,
+}
+
+/// How much of one of the subscription's windows is used.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct QuotaWindow {
+    pub span: Span,
+    pub used_percent: f64,
+    pub resets_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr, strum::EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Span {
+    FiveHour,
+    SevenDay,
+}

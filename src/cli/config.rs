@@ -1,0 +1,30 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Ui, app};
+use crate::config::Paths;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the settings in force, defaults included
+    Show,
+    /// Print where the settings file is, or would be
+    Path,
+}
+
+pub fn run(command: &Command, ui: &Ui) -> Result<()> {
+    match command {
+        Command::Show => {
+            let (_, config) = app::settings(ui)?;
+            ui.data(|| Ok(json!(config)), || Ok(toml::to_string(&config)?))
+        }
+        Command::Path => {
+            let paths = Paths::locate()?;
+            let file = paths.config_file();
+            ui.data(
+                || Ok(json!({"path": file, "data": paths.data, "logs": paths.logs})),
+                || Ok(file.display().to_string()),
+            )
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The command line. Each command has a file that parses, calls and prints.
+
+mod app;
+mod config;
+mod demo;
+mod done;
+mod queue;
+mod run;
+mod task_args;
+mod task_text;
+mod tick;
+mod ui;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::night::SliceDir;
+use crate::system::clock;
+use crate::text::{Language, ProblemKind, tr};
+use ui::Ui;
+
+/// Runs a coding agent's queued tasks unattended and lands verified draft pull requests
+#[derive(Parser)]
+#[command(
+    name = "yonabe",
+    version,
+    after_help = "Try `yonabe demo`: it needs no account and no network."
+)]
+struct Cli {
+    /// Print data, and any error, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    /// Keep the queue of tasks, across all projects
+    #[command(subcommand)]
+    Queue(queue::Command),
+    Tick(tick::Args),
+    Done(done::DoneArgs),
+    Defer(done::DeferArgs),
+    /// Show the whole job in a scratch repository, with a script standing in for the agent
+    Demo,
+    /// Show the settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Answer one of the agent's hook events, given as JSON on standard input
+    Hook,
+}
+
+impl Command {
+    /// Whether an agent may run it. A new command is refused unless it is listed here.
+    fn is_allowed_in_a_slice(&self) -> bool {
+        match self {
+            Self::Done(_) | Self::Defer(_) | Self::Hook | Self::Demo | Self::Config(_) => true,
+            Self::Queue(command) => command.only_reads(),
+            _ => false,
+        }
+    }
+}
+
+pub fn run(hook: fn() -> ExitCode) -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return ui::usage_error(&error),
+    };
+    let ui = Ui { json: cli.json };
+    ui.speak(Language::of_locale());
+    dispatch(cli.command, &ui, hook).unwrap_or_else(|error| ui.fail(&error))
+}
+
+fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCode> {
+    if SliceDir::around_us().is_some() && !command.is_allowed_in_a_slice() {
+        return Err(ProblemKind::Refused.error(
+            tr!(
+                "this command changes state, which is not allowed inside a slice",
+                "このコマンドは状態を変更するため、スライスの中では使えません"
+            ),
+            tr!(
+                "end the slice with `yonabe done` or `yonabe defer`",
+                "`yonabe done` か `yonabe defer` でスライスを終えてください"
+            ),
+        ));
+    }
+    clock::start()?;
+    match command {
+        Command::Run(args) => return run::run(args, ui),
+        Command::Hook => return Ok(hook()),
+        Command::Queue(command) => queue::run(command, ui),
+        Command::Tick(args) => tick::run(&args, ui),
+        Command::Done(args) => done::done(args, ui),
+        Command::Defer(args) => done::defer(args, ui),
+        Command::Demo => demo::run(ui),
+        Command::Config(command) => config::run(&command, ui),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,66 @@
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::app::App;
+use crate::cli::{Ui, task_text, ui};
+use crate::task::{Status, Task, schedule};
+use crate::text::{plain, tr};
+
+/// List the tasks: the open ones in the order in which they will run, then the finished ones
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only tasks with one of these statuses
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<Status>,
+}
+
+pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
+    let mut tasks = app.tasks()?;
+    tasks.retain(|task| args.status.is_empty() || args.status.contains(&task.status));
+    tasks.sort_by_key(|task| {
+        let finished = task.status.is_finished();
+        (finished, task.status != Status::Running, (!finished).then(|| schedule::urgency(task)))
+    });
+    ui.data(
+        || Ok(json!({"tasks": app.tasks_json(&tasks)?})),
+        || {
+            if tasks.is_empty() {
+                return Ok(tr!(
+                    "No tasks. Add one with `yonabe queue add`.",
+                    "タスクはありません。`yonabe queue add` で追加できます。"
+                ));
+            }
+            let header = [
+                "ID".into(),
+                tr!("STATUS", "状態"),
+                tr!("PROJECT", "プロジェクト"),
+                tr!("GOAL", "ゴール"),
+                tr!("NOTE", "備考"),
+            ];
+            Ok(ui::table(
+                &header,
+                tasks.iter().map(|task| row(app, task)).collect::<Result<Vec<_>>>()?,
+            ))
+        },
+    )
+}
+
+fn row(app: &App, task: &Task) -> Result<Vec<String>> {
+    let progress = &task.progress;
+    let result =
+        progress.pr.as_ref().map(|pr| &pr.url).or(progress.work.as_ref().map(|work| &work.branch));
+    let note = match result {
+        Some(result) if matches!(task.status, Status::Verified | Status::Unverified) => {
+            result.clone()
+        }
+        _ => plain::headline(&task_text::outlook(app, task)?, 100),
+    };
+    let project = task.repo.file_name().unwrap_or_default().to_string_lossy().into();
+    Ok(vec![
+        task.id.clone(),
+        task.status.to_string(),
+        project,
+        plain::headline(&task.spec.goal, 40),
+        note,
+    ])
+}

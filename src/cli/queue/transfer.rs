@@ -1,0 +1,83 @@
+//! `queue import` and `export`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::cli::app::App;
+use crate::cli::{Ui, task_text};
+use crate::system::{clock, files};
+use crate::task::{import, view};
+use crate::text::{ProblemKind, tr};
+
+/// Queue the tasks in a file, all or none, and print the commands that they will run
+///
+/// The file holds one JSON object, an array or JSON Lines. Finished tasks are skipped.
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    /// The file, or - for standard input
+    file: PathBuf,
+}
+
+/// Print tasks as a JSON array that `queue import` reads
+#[derive(clap::Args)]
+pub struct ExportArgs {
+    /// The tasks [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+}
+
+pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
+    let name = args.file.display().to_string();
+    let text = if name == "-" {
+        files::read_all(std::io::stdin()).map(Some)
+    } else {
+        files::read_text(&args.file)
+    };
+    let hint = || {
+        tr!(
+            "give the path of a UTF-8 JSON file, or - for standard input",
+            "UTF-8 の JSON ファイルのパスか、標準入力なら - を指定してください"
+        )
+    };
+    let text = text.map_err(|error| ProblemKind::Input.error(format!("{error:#}"), hint()))?;
+    let text = text.ok_or_else(|| {
+        ProblemKind::NotFound
+            .error(tr!("there is no file {name}", "ファイル {name} がありません"), hint())
+    })?;
+
+    let imported = import::import(
+        &app.db,
+        &app.config,
+        if name == "-" { "stdin" } else { &name },
+        &text,
+        clock::now(),
+    )?;
+    let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
+    let (count, skipped) = (tasks.len(), imported.skipped_lines.len());
+    ui.data(
+        || Ok(json!({"tasks": app.tasks_json(&tasks)?, "skipped": skipped})),
+        || {
+            let receipts = tasks
+                .iter()
+                .map(|task| Ok(task_text::receipt(app, task)? + "\n"))
+                .collect::<Result<String>>()?;
+            Ok(tr!(
+                "{receipts}Imported {count}; skipped {skipped} finished.",
+                "{receipts}{count} 件を取り込み、終了済みの {skipped} 件を飛ばしました。"
+            ))
+        },
+    )
+}
+
+pub fn export(args: &ExportArgs, app: &App, ui: &Ui) -> Result<()> {
+    let tasks = if args.ids.is_empty() {
+        app.tasks()?
+    } else {
+        args.ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?
+    };
+    ui.line_raw(&serde_json::to_string_pretty(
+        &tasks.iter().map(view::portable).collect::<Value>(),
+    )?)
+}

@@ -1,0 +1,160 @@
+//! A task as text for the terminal.
+
+use anyhow::Result;
+
+use super::app::App;
+use super::ui;
+use crate::night::pr_text;
+use crate::night::readiness::{Situation, Wait};
+use crate::system::clock;
+use crate::task::slices::{self, Slice, Spend};
+use crate::task::{Status, Task};
+use crate::text::{plain, tr, when};
+
+/// When a pending task will start, or why any other has its status.
+pub fn outlook(app: &App, task: &Task) -> Result<String> {
+    let (schedule, zone) = (&task.spec.schedule, task.spec.schedule.zone());
+    match task.status {
+        Status::Pending => {}
+        Status::Running => {
+            return Ok(tr!(
+                "slice {} is running",
+                "スライス {} を実行中です",
+                task.progress.last_slice
+            ));
+        }
+        _ => return Ok(pr_text::grounds(task)),
+    }
+    let now = clock::now();
+    Ok(match Situation::read(&app.db, &app.config, now)?.wait(task)? {
+        Some(Wait::Until(start)) if schedule.is_over(start) => tr!(
+            "will expire unstarted: the night's window opens only at {}; give it --at or --now",
+            "開始されないまま期限切れになります。夜間の枠は {} からです。--at か --now を指定してください",
+            when::show(start, &zone)
+        ),
+        Some(wait) => wait.describe(&zone),
+        None => tr!(
+            "starts at the next tick (due now, {})",
+            "次の tick で開始します（現在 {}）",
+            when::show(now, &zone)
+        ),
+    })
+}
+
+/// When a task will start, and what was frozen into it.
+pub fn receipt(app: &App, task: &Task) -> Result<String> {
+    Ok(format!("{}: {}\n{}", task.id, outlook(app, task)?, frozen_terms(task)))
+}
+
+/// The repository and the commands that will run in it, some of which may have come from there.
+pub fn frozen_terms(task: &Task) -> String {
+    ui::table(&[], labelled(terms(task)))
+        .lines()
+        .map(|line| format!("  {line}"))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn details(app: &App, task: &Task) -> Result<String> {
+    let (spec, progress) = (&task.spec, &task.progress);
+    let slices = slices::of(&app.db, &task.id)?;
+    let handoff = progress.handoff.as_ref();
+    let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
+    let choices =
+        [spec.agent.clone(), spec.model.clone(), spec.effort.map(|effort| effort.to_string())];
+    let nature = [
+        spec.kind.as_ref().map(ToString::to_string),
+        spec.difficulty.map(|level| level.to_string()),
+    ];
+    let words = |words: &[Option<String>]| {
+        lines(words.iter().flatten().cloned().collect()).map(|text| text.replace('\n', ", "))
+    };
+    let opening = vec![
+        (tr!("task", "タスク"), Some(task.id.clone())),
+        (tr!("status", "状態"), Some(format!("{}: {}", task.status, outlook(app, task)?))),
+        (
+            tr!("warnings", "警告"),
+            lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),
+        ),
+        (tr!("question", "質問"), handoff.and_then(|handoff| handoff.question.clone())),
+        (tr!("result", "成果"), pr_text::whereabouts(task)),
+        (tr!("goal", "ゴール"), Some(spec.goal.clone())),
+        (tr!("done when", "完了の定義"), spec.dod.clone()),
+        (tr!("verify", "確認方法"), spec.verify.clone()),
+        (tr!("plan", "計画"), spec.plan.clone()),
+    ];
+    let closing = vec![
+        (tr!("agent", "エージェント"), words(&choices)),
+        (tr!("kind", "種類"), words(&nature)),
+        (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
+        (tr!("notes", "メモ"), lines(progress.notes.clone())),
+        (tr!("proof", "検証"), proof(task)),
+        (
+            tr!("claim", "申告"),
+            progress.claim.as_ref().and_then(|claim| {
+                lines([std::slice::from_ref(&claim.summary), &claim.evidence[..]].concat())
+            }),
+        ),
+        (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| handoff.reason.clone())),
+        (tr!("next step", "次の一手"), handoff.map(|handoff| handoff.next_step.clone())),
+        (tr!("slices", "スライス"), lines(slices.iter().map(slice_line).collect())),
+        (tr!("cost", "費用"), (!slices.is_empty()).then(|| Spend::of(&slices).describe())),
+    ];
+    Ok(ui::table(&[], labelled([opening, terms(task), closing].concat())))
+}
+
+fn terms(task: &Task) -> Vec<(String, Option<String>)> {
+    let spec = &task.spec;
+    let no_check = || {
+        tr!("none, so the result can only be unverified", "なし（結果は未検証にしかなりません）")
+    };
+    vec![
+        (tr!("repo", "リポジトリ"), Some(task.repo.display().to_string())),
+        (tr!("check", "チェック"), Some(spec.check.clone().unwrap_or_else(no_check))),
+        (tr!("setup", "セットアップ"), spec.setup.clone()),
+        (tr!("base", "ベース"), spec.base.clone()),
+        (tr!("after", "先行タスク"), spec.after.clone()),
+        (
+            tr!("deadline", "期限"),
+            spec.schedule.deadline.map(|deadline| when::show(deadline, &spec.schedule.zone())),
+        ),
+    ]
+}
+
+fn proof(task: &Task) -> Option<String> {
+    let proof = task.current_proof()?;
+    let mut lines = vec![tr!("before: {}", "変更前: {}", pr_text::result_of(&proof.on_base))];
+    lines.extend(proof.on_base_with_tests.iter().map(|run| {
+        tr!(
+            "before, with the new tests: {}",
+            "変更前に新しいテストを追加: {}",
+            pr_text::result_of(run)
+        )
+    }));
+    lines.push(tr!("after: {}", "変更後: {}", pr_text::result_of(&proof.on_commit)));
+    if !proof.on_commit.passed() {
+        lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
+    }
+    Some(lines.join("\n"))
+}
+
+fn slice_line(slice: &Slice) -> String {
+    let outcome = slice.outcome.map_or("…".into(), |outcome| outcome.to_string());
+    let took =
+        slice.ended_at.map(|end| when::length(clock::seconds_between(slice.started_at, end)));
+    let facts = [
+        slice.model.clone(),
+        slice.effort.map(|effort| effort.to_string()),
+        took,
+        slice.cost().map(|cost| plain::dollars(cost.usd)),
+    ];
+    format!(
+        "{} {outcome} ({})",
+        slice.number,
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn labelled(fields: Vec<(String, Option<String>)>) -> impl Iterator<Item = Vec<String>> {
+    fields.into_iter().filter_map(|(label, value)| Some(vec![label, value?]))
+}

@@ -1,0 +1,123 @@
+//! All output. Data goes to stdout and notes to stderr, and no stored text can drive the terminal.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use comfy_table::{ContentArrangement, Table, presets};
+use serde_json::{Value, json};
+
+use crate::text::{Language, Problem, ProblemKind, plain, redact, tr};
+
+const USAGE_ERROR: u8 = 2;
+
+pub struct Ui {
+    pub json: bool,
+}
+
+impl Ui {
+    /// Uses the person's language from here on. JSON stays English.
+    pub fn speak(&self, language: Language) {
+        if !self.json {
+            language.make_current();
+        }
+    }
+
+    /// Prints a command's result in the form that was asked for.
+    pub fn data(
+        &self,
+        json: impl FnOnce() -> Result<Value>,
+        text: impl FnOnce() -> Result<String>,
+    ) -> Result<()> {
+        if self.json {
+            self.line_raw(&serde_json::to_string_pretty(&json()?)?)
+        } else {
+            self.line(text()?.trim_end())
+        }
+    }
+
+    pub fn line(&self, text: &str) -> Result<()> {
+        self.line_raw(&plain::inert(text))
+    }
+
+    pub fn line_raw(&self, text: &str) -> Result<()> {
+        Ok(writeln!(io::stdout(), "{text}")?)
+    }
+
+    pub fn note(&self, text: &str) {
+        // A closed stderr must not end a slice.
+        let _ = writeln!(io::stderr(), "{}", plain::inert(text));
+    }
+
+    pub fn fail(&self, error: &anyhow::Error) -> ExitCode {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        let (kind, hint) = match error.downcast_ref::<Problem>() {
+            Some(problem) => (problem.kind, problem.hint.clone()),
+            None if error.is::<rusqlite::Error>() => (
+                ProblemKind::Store,
+                tr!(
+                    "check the free space, and that no other program holds the store",
+                    "空き容量と、ほかのプログラムがストアを使っていないかを確認してください"
+                ),
+            ),
+            None => (
+                ProblemKind::Environment,
+                tr!(
+                    "mend that and run the command again",
+                    "原因を取り除いてから、もう一度実行してください"
+                ),
+            ),
+        };
+        let message = redact::redact(&format!("{error:#}"));
+        if self.json {
+            let _ = self.line_raw(
+                &json!({"error": {"kind": kind, "message": message, "hint": hint}}).to_string(),
+            );
+        } else {
+            self.note(&tr!("error: {message}\nhint: {hint}", "エラー: {message}\nヒント: {hint}"));
+        }
+        if kind == ProblemKind::Usage { USAGE_ERROR.into() } else { ExitCode::FAILURE }
+    }
+}
+
+/// Prints help, the version or a usage error.
+pub fn usage_error(error: &clap::Error) -> ExitCode {
+    let wants_json = std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
+    if wants_json && error.use_stderr() {
+        let text = error.render().to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        return Ui { json: true }
+            .fail(&ProblemKind::Usage.error(message.into(), "see --help".into()));
+    }
+    let _ = error.print();
+    if error.use_stderr() { USAGE_ERROR.into() } else { ExitCode::SUCCESS }
+}
+
+/// Rows in aligned columns, wrapped to the terminal if there is one. `header` may be empty.
+pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    if io::stdout().is_terminal() {
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+    }
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    table.add_rows(rows.into_iter().map(|row| {
+        row.iter().map(|cell| plain::inert(cell).replace('\t', " ")).collect::<Vec<_>>()
+    }));
+    let last = table.column_count().saturating_sub(1);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, if index == last { 0 } else { 2 }));
+        if index == 0 {
+            // The first column is an id or a label, which must stay whole.
+            column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
+        }
+    }
+    table.trim_fmt()
+}

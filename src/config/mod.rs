@@ -1,0 +1,123 @@
+//! Settings, and where our files live.
+
+mod paths;
+mod project;
+mod settings;
+mod values;
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::de::DeserializeOwned;
+
+pub use paths::Paths;
+pub use settings::{Config, CustomAgent, Night, Routing, Sandbox};
+pub use values::Window;
+
+use crate::system::files;
+use crate::text::{Language, ProblemKind, nearest, tr};
+
+/// The agents that need no entry under `[agents]`.
+pub const BUILT_IN_AGENTS: [&str; 1] = ["claude"];
+
+impl Config {
+    /// The settings in `path`, or the defaults if there is no such file.
+    pub fn load(path: &Path) -> Result<Self> {
+        let config: Self = read_toml(path)?;
+        match config.inconsistency() {
+            Some((key, cause)) => Err(bad_setting(&path.display().to_string(), &key, &cause)),
+            None => Ok(config),
+        }
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        let named = self.timezone.as_deref().and_then(|name| TimeZone::get(name).ok());
+        named.unwrap_or_else(TimeZone::system)
+    }
+
+    pub fn language(&self) -> Language {
+        self.language.unwrap_or_else(Language::of_locale)
+    }
+
+    pub fn agent_names(&self) -> Vec<&str> {
+        BUILT_IN_AGENTS.into_iter().chain(self.agents.keys().map(String::as_str)).collect()
+    }
+
+    /// A key whose value has the right type and still cannot work, with the cause.
+    fn inconsistency(&self) -> Option<(String, String)> {
+        if let Some(zone) = self.timezone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
+            let cause = tr!(
+                "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
+                "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"
+            );
+            return Some(("timezone".into(), cause));
+        }
+        let (agent, agents) = (&self.night.agent, self.agent_names());
+        if !agents.contains(&agent.as_str()) {
+            let cause = tr!(
+                "no agent `{agent}`; there are: {}",
+                "エージェント `{agent}` はありません。使えるもの: {}",
+                agents.join(", ")
+            );
+            return Some(("night.agent".into(), cause));
+        }
+        if let Some((name, _)) = self.agents.iter().find(|(_, agent)| agent.command.is_empty()) {
+            return Some((
+                format!("agents.{name}.command"),
+                tr!("the command is empty", "コマンドが空です"),
+            ));
+        }
+        let floor = &self.routing.hard_floor_model;
+        (!self.routing.model_ladder.contains(floor)).then(|| {
+            let cause = tr!(
+                "`{floor}` is not in routing.model_ladder",
+                "`{floor}` が routing.model_ladder にありません"
+            );
+            ("routing.hard_floor_model".into(), cause)
+        })
+    }
+}
+
+fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
+    let Some(text) = files::read_text(path)? else { return Ok(T::default()) };
+    let place = |error: &toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("{}:{}", path.display(), before.matches('\n').count() + 1)
+    };
+    let document = toml::Deserializer::parse(&text).map_err(|error| {
+        ProblemKind::Config.error(
+            tr!(
+                "{}: not valid TOML: {}",
+                "{}: TOML として読めません: {}",
+                place(&error),
+                error.message()
+            ),
+            tr!(
+                "write each setting as `key = value`, with text in straight quotes",
+                "各設定は `key = value` の形で、文字列は半角の引用符で囲んでください"
+            ),
+        )
+    })?;
+    serde_path_to_error::deserialize(document).map_err(|error| {
+        let (key, message) = (error.path().to_string(), error.inner().message());
+        // serde names the unknown key and then every valid one, each in backticks.
+        let mut names = message.split('`').skip(1).step_by(2);
+        let valid = names.next().and_then(|unknown| nearest(unknown, names));
+        let cause = match valid.filter(|_| message.starts_with("unknown field")) {
+            Some(valid) => tr!(
+                "unknown setting; the nearest valid key is `{valid}`",
+                "不明な設定です。最も近い有効なキーは `{valid}` です"
+            ),
+            None => message.into(),
+        };
+        bad_setting(&place(error.inner()), &key, &cause)
+    })
+}
+
+fn bad_setting(place: &str, key: &str, cause: &str) -> anyhow::Error {
+    ProblemKind::Config.error(
+        format!("{place}: {key}: {cause}"),
+        tr!("correct or remove that setting", "その設定を直すか削除してください"),
+    )
+}

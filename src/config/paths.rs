@@ -1,0 +1,60 @@
+//! Where our files live: all under `YONABE_HOME`, or else in the XDG folders, on macOS too.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+
+use crate::system::files;
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub config: PathBuf,
+    pub data: PathBuf,
+    pub logs: PathBuf,
+}
+
+impl Paths {
+    pub fn locate() -> Result<Self> {
+        if let Some(home) = std::env::var_os("YONABE_HOME").filter(|home| !home.is_empty()) {
+            return Ok(Self::under(&std::path::absolute(files::expand_home(home.as_ref()))?));
+        }
+        let xdg = Xdg::new().context("there is no home folder; set HOME or YONABE_HOME")?;
+        let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
+        Ok(Self {
+            config: xdg.config_dir().join("yonabe"),
+            data: xdg.data_dir().join("yonabe"),
+            logs: state.join("yonabe/logs"),
+        })
+    }
+
+    pub fn under(home: &Path) -> Self {
+        Self { config: home.into(), data: home.into(), logs: home.join("logs") }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.data.join("yonabe.db")
+    }
+
+    pub fn runner_lock(&self) -> PathBuf {
+        self.data.join("runner.lock")
+    }
+
+    pub fn worktree(&self, task: &str) -> PathBuf {
+        self.data.join("worktrees").join(task)
+    }
+
+    /// The short-lived checkout in which a task's check runs.
+    pub fn clean_checkout(&self, task: &str) -> PathBuf {
+        self.data.join("checkouts").join(task)
+    }
+
+    pub fn task_logs(&self, task: &str) -> PathBuf {
+        self.logs.join("tasks").join(task)
+    }
+}

@@ -1,0 +1,2 @@
+# total PRICE QUANTITY SHIPPING
+total() { echo $(($1)); }

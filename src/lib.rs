@@ -1,0 +1,31 @@
+//! Runs a coding agent's queued tasks unattended and lands verified draft pull requests.
+//!
+//! The library exposes only the entry point of the `yonabe` binary.
+
+mod agent;
+mod cli;
+mod config;
+mod demo;
+mod hook;
+mod night;
+mod pulls;
+mod quota;
+mod routing;
+mod store;
+mod system;
+mod task;
+mod text;
+mod workspace;
+
+use std::process::ExitCode;
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().skip(1).collect();
+    let wants_help = args.iter().any(|arg| arg == "--help" || arg == "-h");
+    // A hook must not reach clap, whose usage error (2) would block the agent.
+    if args.first().is_some_and(|command| command == "hook") && !wants_help {
+        return hook::run();
+    }
+    cli::run(hook::run)
+}

@@ -1,0 +1,213 @@
+//! After the agent: saving its work, judging it, and applying the outcome in one transaction.
+
+use anyhow::{Context, Result};
+
+use super::Runner;
+use super::bench::Bench;
+use super::prove::{self, SetupFailed};
+use super::verdict::{self, Evidence};
+use crate::agent::{Ending, Fault, FaultKind};
+use crate::routing::Ladder;
+use crate::store;
+use crate::system::git::Git;
+use crate::system::{clock, signals};
+use crate::task::holds::{self, Cause, Scope};
+use crate::task::slices::{self, AgentRun, Report, Slice};
+use crate::task::{Landing, Outcome, Proof, Status, Task, Warning, queue};
+use crate::text::{plain, redact};
+use crate::workspace::changes::{self, Change};
+use crate::workspace::shell::Abandoned;
+
+/// What the runner found on the task's branch.
+#[derive(Default)]
+struct Findings {
+    changes: Vec<Change>,
+    /// This slice left the files as it found them.
+    unchanged: bool,
+    proof: Option<Proof>,
+    warnings: Vec<Warning>,
+}
+
+impl Runner<'_> {
+    pub(super) fn conclude(&self, mut task: Task, mut slice: Slice) -> Result<()> {
+        let mut run = slice.run.clone().context("the slice has no run to conclude")?;
+        let findings = match self.examine(&mut task, &slice, &run) {
+            Ok(findings) => findings,
+            // With the repository gone, there is nothing to come back to.
+            Err(error)
+                if !task.repo.join(".git").exists()
+                    || slice.from_commit.is_none() && slice.agent.is_some() =>
+            {
+                run = AgentRun::bare(Ending::Fault(repository_fault(&error)));
+                Findings::default()
+            }
+            Err(error) => return self.postpone(&task, &error),
+        };
+        let evidence = Evidence {
+            run: &run,
+            changes: &findings.changes,
+            check: findings.proof.as_ref().map(Proof::strength),
+            is_refactor: task.spec.kind.as_ref().is_some_and(|kind| kind.is("refactor")),
+        };
+        let outcome = verdict::outcome(&evidence);
+        (slice.outcome, slice.ended_at) = (Some(outcome), Some(clock::now()));
+
+        let task = store::atomically(self.db, || {
+            slices::save(self.db, &task.id, &slice)?;
+            queue::try_update(self.db, &task.id, |task| {
+                self.config.language().scope(|| record(task, outcome, &evidence, &findings));
+                let idle = findings.unchanged && run.ending != Ending::Interrupted;
+                task.end_slice(outcome, idle, &run.denied, &self.config.night);
+                self.stop_if_spent(task)?;
+                self.park_as_needed(task, &slice, &run)?;
+                let shows = !outcome.is_failure() && outcome.counts() || task.progress.pr.is_some();
+                if shows && !findings.changes.is_empty() && task.status != Status::Cancelled {
+                    task.progress.landing = Landing::Owed { error: None };
+                }
+                Ok(())
+            })
+        })?;
+        self.say(&task, &format!("{outcome}"));
+        if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }
+    }
+
+    fn examine(&self, task: &mut Task, slice: &Slice, run: &AgentRun) -> Result<Findings> {
+        if slice.agent.is_none() {
+            self.enter_branch(task)?.finish_preparing()?;
+        }
+        if task.progress.work.is_none() {
+            return Ok(Findings::default());
+        }
+        let work = self.save_work(task, &commit_message(task, slice, run))?;
+        let repo = Git::at(&task.repo);
+        let changes = changes::between(&repo, &work.base, &work.head)?;
+        let from = slice.from_commit.as_ref();
+        let unchanged = from
+            .map(|from| changes::between(&repo, from, &work.head))
+            .transpose()?
+            .is_some_and(|changes| changes.is_empty());
+
+        let claimed = matches!(run.report, Some(Report::Done(_)));
+        let had_its_turn = run.report.is_some()
+            || matches!(
+                run.ending,
+                Ending::Finished
+                    | Ending::Failed(_)
+                    | Ending::OutOfTime
+                    | Ending::OutOfBudget
+                    | Ending::Hung
+            );
+        let mut proof = task
+            .current_proof()
+            .filter(|proof| !claimed && Some(&proof.check) == task.spec.check.as_ref())
+            .cloned();
+        if let Some(check) = &task.spec.check
+            && proof.is_none()
+            && (claimed || had_its_turn && !changes.is_empty())
+            && queue::get(self.db, &task.id)?.status == Status::Running
+        {
+            proof =
+                Some(Bench::new(self, task, slice.number)?.prove(task, &work, check, &changes)?);
+        }
+
+        let mut warnings = prove::warnings(task, &changes, proof.as_ref());
+        warnings.extend((claimed && changes.is_empty()).then_some(Warning::EmptyDiff));
+        if let Some(from) = slice.default_tip.clone() {
+            let to = repo.branch_tip(&work.default_branch)?.unwrap_or("(deleted)".into());
+            warnings.extend((from != to).then_some(Warning::DefaultBranchMoved {
+                branch: work.default_branch,
+                from,
+                to,
+            }));
+        }
+        Ok(Findings { changes, unchanged, proof, warnings })
+    }
+
+    /// Leaves the slice open. The work stays where it is, and a later tick saves and checks it
+    /// without paying for the agent again.
+    fn postpone(&self, task: &Task, error: &anyhow::Error) -> Result<()> {
+        let fault = match error.downcast_ref() {
+            Some(SetupFailed(run)) => Some(prove::setup_fault(run)),
+            None => (!error.is::<Abandoned>()).then(|| repository_fault(error)),
+        };
+        let task = queue::try_update(self.db, &task.id, |task| {
+            if task.status == Status::Running {
+                task.status = Status::Pending;
+            }
+            fault.clone().map(|fault| self.park(task, fault)).transpose()?;
+            Ok(())
+        })?;
+        if task.status == Status::Cancelled && fault.is_none() {
+            return self.resume_slice(&task.id);
+        }
+        Ok(())
+    }
+
+    /// Parks what the ending says cannot run for now, or lifts what this slice has shown to be over.
+    fn park_as_needed(&self, task: &mut Task, slice: &Slice, run: &AgentRun) -> Result<()> {
+        let park_queue = |cause, until| {
+            holds::place(self.db, Scope::Queue, cause, until, clock::now()).map(drop)
+        };
+        match &run.ending {
+            Ending::UsageLimit { resets_at } => park_queue(Cause::UsageLimit, *resets_at),
+            Ending::Overage { resets_at } => park_queue(Cause::Overage, *resets_at),
+            Ending::Fault(fault) => self.park(task, fault.clone()),
+            Ending::WrongMode { got } => {
+                task.progress.raised_model = slice
+                    .model
+                    .as_ref()
+                    .and_then(|model| Ladder(&self.config.routing).above(model))
+                    .map(Into::into);
+                match task.progress.raised_model {
+                    Some(_) => Ok(()),
+                    None => self.park(
+                        task,
+                        Fault::new(
+                            FaultKind::PermissionMode,
+                            &format!("the agent started in `{got}`"),
+                        ),
+                    ),
+                }
+            }
+            _ if slice.from_commit.is_none() => Ok(()),
+            _ => {
+                let (agent, now) = (task.agent(self.config), clock::now());
+                holds::lift(self.db, |hold| {
+                    hold.scope.covers(task, agent) && (hold.until <= now || !hold.is_about_quota())
+                })
+            }
+        }
+    }
+
+    fn park(&self, task: &Task, fault: Fault) -> Result<()> {
+        self.say(task, &fault.to_string());
+        let scope = Scope::of(&fault, task, task.agent(self.config));
+        holds::place(self.db, scope, Cause::Fault(fault), None, clock::now()).map(drop)
+    }
+}
+
+fn record(task: &mut Task, outcome: Outcome, evidence: &Evidence, findings: &Findings) {
+    let progress = &mut task.progress;
+    progress.handoff = verdict::handoff(outcome, evidence, progress.handoff.take());
+    progress.proof = findings.proof.clone().or(progress.proof.take());
+    progress.claim = match &evidence.run.report {
+        Some(Report::Done(claim)) => Some(claim.clone()),
+        _ => None,
+    };
+    // A leak stays until a scan no longer finds it.
+    progress
+        .warnings
+        .retain(|warning| !warning.is_about_the_diff() || matches!(warning, Warning::Leak(_)));
+    findings.warnings.iter().for_each(|warning| progress.warn(warning.clone()));
+}
+
+pub(super) fn repository_fault(error: &anyhow::Error) -> Fault {
+    Fault::new(FaultKind::Repository, &redact::redact(&format!("{error:#}")))
+}
+
+/// The subject is the person's goal. The agent's words could close an issue when this is merged.
+fn commit_message(task: &Task, slice: &Slice, run: &AgentRun) -> String {
+    let unfinished = if matches!(run.report, Some(Report::Done(_))) { "" } else { "WIP: " };
+    let subject = plain::headline(&task.spec.goal, 66);
+    format!("{unfinished}{subject}\n\nYonabe-Task: {}\nYonabe-Slice: {}\n", task.id, slice.number)
+}

@@ -1,0 +1,167 @@
+//! Unattended work: choosing a task, running a slice of it, proving and landing the result.
+
+mod attend;
+mod bench;
+mod branch;
+mod choice;
+mod conclude;
+mod landing;
+pub mod pr_text;
+mod prompt;
+mod prove;
+pub mod readiness;
+mod slice;
+mod slice_dir;
+mod verdict;
+
+use anyhow::Result;
+
+pub use slice_dir::{SliceDir, tidy};
+
+use crate::agent::Ending;
+use crate::config::{Config, Paths};
+use crate::store::{self, Db};
+use crate::system::lock::RunnerLock;
+use crate::system::{clock, signals};
+use crate::task::slices::{self, AgentRun, Report, Slice};
+use crate::task::{Claim, Landing, Status, StopReason, Task, queue, schedule};
+use readiness::Situation;
+
+/// The one process that may run slices. It holds the lock for as long as it lives.
+pub struct Runner<'a> {
+    db: &'a Db,
+    config: &'a Config,
+    paths: &'a Paths,
+    /// Gets a line for each step, for whoever is watching.
+    tell: &'a dyn Fn(&str),
+    _lock: RunnerLock,
+}
+
+impl<'a> Runner<'a> {
+    /// `None` if another runner is at work.
+    pub fn start(
+        db: &'a Db,
+        config: &'a Config,
+        paths: &'a Paths,
+        tell: &'a dyn Fn(&str),
+    ) -> Result<Option<Self>> {
+        let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
+        signals::catch()?;
+        Ok(Some(Self { db, config, paths, tell, _lock: lock }))
+    }
+
+    /// Finishes what was left open, then runs slices while any is due, up to `max_slices`. Returns
+    /// the ids of the tasks that it worked on.
+    pub fn tick(&self, max_slices: usize) -> Result<Vec<String>> {
+        let mut touched = self.finish_leftovers()?;
+        for _ in 0..max_slices {
+            let Some(task) = self.next_due()? else { break };
+            self.run_slice(&task.id)?;
+            if !touched.contains(&task.id) {
+                touched.push(task.id);
+            }
+        }
+        Ok(touched)
+    }
+
+    /// Runs one task slice after slice, whatever the window, until it ends or something parks it.
+    pub fn run(&self, id: &str) -> Result<Task> {
+        self.finish_leftovers()?;
+        let started = clock::now();
+        loop {
+            let task = queue::update(self.db, id, |task| {
+                task.expire(clock::now());
+                if signals::stop_requested() {
+                    // Whoever pressed Ctrl-C does not expect the timer to carry on.
+                    task.stop(StopReason::Interrupted);
+                }
+            })?;
+            let mut situation = Situation::read(self.db, self.config, clock::now())?;
+            // The person is here and may have mended an older fault, so that gets another try.
+            situation.holds.retain(|hold| hold.placed_at >= started || hold.is_about_quota());
+            if task.status != Status::Pending || situation.obstacle(&task)?.is_some() {
+                return Ok(task);
+            }
+            self.run_slice(id)?;
+        }
+    }
+
+    /// Concludes the slices that have no outcome, and tries again to land what is owed.
+    pub fn finish_leftovers(&self) -> Result<Vec<String>> {
+        let mut touched = Vec::new();
+        for task in queue::active(self.db)? {
+            if signals::stop_requested() {
+                break;
+            }
+            if task.progress.slice_open {
+                let parked = Situation::read(self.db, self.config, clock::now())?
+                    .fault_hold(&task)
+                    .is_some();
+                if parked && task.status == Status::Pending {
+                    continue;
+                }
+                self.resume_slice(&task.id)?;
+            } else if matches!(task.progress.landing, Landing::Owed { .. }) {
+                self.land(&task.id)?;
+            } else {
+                continue;
+            }
+            touched.push(task.id);
+        }
+        Ok(touched)
+    }
+
+    fn next_due(&self) -> Result<Option<Task>> {
+        let mut tasks = queue::active(self.db)?;
+        if tasks.is_empty() || signals::stop_requested() {
+            return Ok(None);
+        }
+        let situation = Situation::read(self.db, self.config, clock::now())?;
+        tasks.sort_by_key(schedule::urgency);
+        let mut due = None;
+        for task in tasks.into_iter().filter(|task| task.status == Status::Pending) {
+            if task.spec.schedule.is_over(situation.now) {
+                queue::update(self.db, &task.id, |task| task.expire(situation.now))?;
+            } else if due.is_none() && situation.wait(&task)?.is_none() {
+                due = Some(task);
+            }
+        }
+        Ok(due)
+    }
+
+    fn say(&self, task: &Task, what: &str) {
+        (self.tell)(&format!("{}: {what}", task.id));
+    }
+}
+
+/// Records a person's `done`. Work on the task's branch gets a slice with no agent, which the next
+/// runner checks like any other claim.
+pub fn claim_by_hand(db: &Db, id: &str, claim: Claim) -> Result<Task> {
+    store::atomically(db, || {
+        let now = clock::now();
+        let task = queue::try_update(db, id, |task| {
+            task.ensure_idle()?;
+            if task.progress.work.is_none() {
+                task.finish_unchecked(claim.clone());
+            } else if !task.progress.slice_open {
+                task.reopen(None, now)?;
+                task.begin_slice();
+                task.status = Status::Pending;
+                let run = AgentRun {
+                    report: Some(Report::Done(claim.clone())),
+                    ..AgentRun::bare(Ending::Finished)
+                };
+                let slice = Slice {
+                    number: task.progress.last_slice,
+                    started_at: now,
+                    run: Some(run),
+                    ..Default::default()
+                };
+                slices::save(db, &task.id, &slice)?;
+            }
+            Ok(())
+        })?;
+        crate::task::holds::lift_faults_over(db, &task, "")?;
+        Ok(task)
+    })
+}

@@ -1,0 +1,185 @@
+//! One slice from claim to outcome. Each step is stored before the next begins, so that a runner
+//! that dies anywhere leaves an open slice that the next one can conclude.
+
+use anyhow::{Context, Result};
+
+use super::Runner;
+use super::bench::Bench;
+use super::choice::{self, Choice};
+use crate::agent::{Ending, Fault, FaultKind};
+use crate::quota::ledger;
+use crate::store;
+use crate::system::{clock, sweep};
+use crate::task::slices::{self, AgentRun, Report, Slice};
+use crate::task::{Handoff, Status, StopReason, Task, queue};
+use crate::text::tr;
+use crate::workspace::Conflict;
+use crate::workspace::shell::Abandoned;
+
+/// Less than this buys nothing.
+const SMALLEST_BUDGET_USD: f64 = 0.001;
+
+impl Runner<'_> {
+    pub(super) fn run_slice(&self, id: &str) -> Result<()> {
+        let Some((mut task, mut slice, choice)) = self.claim(id)? else { return Ok(()) };
+        let model = slice.model.as_deref().unwrap_or(task.agent(self.config));
+        self.say(
+            &task,
+            &tr!("slice {} starts ({model})", "スライス {} を開始します（{model}）", slice.number),
+        );
+        let run = self.prepare_and_attend(&mut task, &mut slice, choice.as_ref());
+        sweep::end_jobs();
+        let run = run
+            .unwrap_or_else(|error| self.config.language().scope(|| run_that_never_began(&error)));
+        self.record_run(&task, &mut slice, run)?;
+        self.conclude(task, slice)
+    }
+
+    /// Concludes a slice that an earlier runner left open.
+    pub(super) fn resume_slice(&self, id: &str) -> Result<()> {
+        let task = queue::update(self.db, id, |task| {
+            if task.status == Status::Pending {
+                task.status = Status::Running;
+            }
+        })?;
+        let mut slice = slices::of(self.db, id)?.pop().context("the open slice has no record")?;
+        if slice.run.is_none() {
+            self.say(
+                &task,
+                &tr!(
+                    "recovering slice {}, whose runner died",
+                    "ランナーが落ちたスライス {} を復旧します",
+                    slice.number
+                ),
+            );
+            let run = match Bench::new(self, &task, slice.number) {
+                Ok(bench) if slice.from_commit.is_some() => bench.recover_run(&task),
+                _ => AgentRun::bare(Ending::Interrupted),
+            };
+            self.record_run(&task, &mut slice, run)?;
+        }
+        self.conclude(task, slice)
+    }
+
+    /// Marks the task as running and opens its slice, unless it has changed since it was picked.
+    fn claim(&self, id: &str) -> Result<Option<(Task, Slice, Option<Choice>)>> {
+        store::atomically(self.db, || {
+            let mut claimed = false;
+            let task = queue::try_update(self.db, id, |task| {
+                self.stop_if_spent(task)?;
+                claimed = task.status == Status::Pending && !task.progress.slice_open;
+                if claimed {
+                    task.begin_slice();
+                }
+                Ok(())
+            })?;
+            if !claimed {
+                return Ok(None);
+            }
+            let choice = choice::choose(&task, self.config);
+            let slice = Slice {
+                number: task.progress.last_slice,
+                started_at: clock::now(),
+                agent: Some(task.agent(self.config).into()),
+                model: choice.as_ref().and_then(|choice| choice.model.clone()),
+                effort: choice.as_ref().map(|choice| choice.effort),
+                ..Default::default()
+            };
+            slices::save(self.db, &task.id, &slice)?;
+            Ok(Some((task, slice, choice)))
+        })
+    }
+
+    pub(super) fn task_budget_left(&self, task: &Task) -> Result<f64> {
+        Ok(self.config.night.max_task_usd
+            - ledger::of_task(self.db, &task.id, task.progress.reopened_after_slice)?)
+    }
+
+    pub(super) fn stop_if_spent(&self, task: &mut Task) -> Result<()> {
+        if self.task_budget_left(task)? < SMALLEST_BUDGET_USD {
+            task.stop(StopReason::Budget);
+        }
+        Ok(())
+    }
+
+    fn prepare_and_attend(
+        &self,
+        task: &mut Task,
+        slice: &mut Slice,
+        choice: Option<&Choice>,
+    ) -> Result<AgentRun> {
+        let fault =
+            |kind, detail: &str| Ok(AgentRun::bare(Ending::Fault(Fault::new(kind, detail))));
+        let Some(choice) = choice else {
+            return fault(
+                FaultKind::Launch,
+                &format!("[agents.{}] is not in the settings", task.agent(self.config)),
+            );
+        };
+        let worktree = self.enter_branch(task)?;
+        let bench = Bench::new(self, task, slice.number)?;
+        bench.includes.copy_into(worktree.folder())?;
+        if let Some(setup) =
+            task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup))
+        {
+            self.say(task, &tr!("running setup", "セットアップを実行します"));
+            let run = bench.shell(|shell| {
+                shell.run(
+                    setup,
+                    worktree.folder(),
+                    self.config.night.setup_minutes,
+                    &bench.dir.setup_log(),
+                )
+            })?;
+            if !run.passed() {
+                return Ok(AgentRun::bare(Ending::Fault(super::prove::setup_fault(&run))));
+            }
+            worktree.finish_preparing()?;
+            worktree.mark_set_up_with(setup)?;
+        } else {
+            worktree.finish_preparing()?;
+        }
+        bench.attend(task, slice, choice, &worktree)
+    }
+
+    /// Stores how the agent ended and settles its cost, in one transaction.
+    fn record_run(&self, task: &Task, slice: &mut Slice, run: AgentRun) -> Result<()> {
+        // These end before the model is asked anything, so there is no cost to wait for.
+        let free = matches!(run.ending, Ending::WrongMode { .. })
+            || matches!(run.ending, Ending::Fault(_)) && run.session_id.is_none();
+        let cost = run.cost.map(|cost| cost.usd).or(free.then_some(0.0));
+        slice.run = Some(run);
+        store::atomically(self.db, || {
+            cost.map(|usd| ledger::settle(self.db, &task.id, slice.number, usd)).transpose()?;
+            slices::save(self.db, &task.id, slice)
+        })
+    }
+}
+
+fn run_that_never_began(error: &anyhow::Error) -> AgentRun {
+    if let Some(Conflict(commit)) = error.downcast_ref() {
+        let handoff = Handoff {
+            reason: tr!(
+                "Commit {commit:.10}, which was added to the branch, conflicts with the task's work.",
+                "ブランチに追加されたコミット {commit:.10} がタスクの作業と衝突します。"
+            ),
+            next_step: tr!(
+                "Go on from the merged branch.",
+                "マージ後のブランチから続けてください。"
+            ),
+            question: Some(tr!(
+                "Can you merge the local and the remote branch, then retry the task?",
+                "ローカルとリモートのブランチをマージしてから、タスクを再実行してもらえますか？"
+            )),
+            model: None,
+        };
+        return AgentRun {
+            report: Some(Report::Defer(handoff)),
+            ..AgentRun::bare(Ending::Finished)
+        };
+    }
+    if error.is::<Abandoned>() {
+        return AgentRun::bare(Ending::Interrupted);
+    }
+    AgentRun::bare(Ending::Fault(super::conclude::repository_fault(error)))
+}

@@ -1,0 +1,124 @@
+//! Pull requests, through gh.
+
+mod remote;
+mod template;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+pub use template::template;
+
+use crate::system::gh::Gh;
+use crate::system::git::Git;
+
+/// The GitHub repository behind a git remote.
+pub struct Repository {
+    gh: Gh,
+    /// `HOST/OWNER/NAME`. With `None`, the URL names no host and gh must work it out.
+    slug: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PullRequest {
+    pub url: String,
+    /// `OPEN`, `MERGED` or `CLOSED`.
+    pub state: String,
+    pub title: String,
+    pub body: String,
+    pub head_ref_oid: String,
+    is_cross_repository: bool,
+}
+
+/// Why no PR can be opened, however often we try.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("the remote is not on GitHub")]
+    NotGitHub,
+    #[error("the repository does not allow draft pull requests")]
+    NoDrafts,
+}
+
+impl Repository {
+    /// `None` if gh is not installed.
+    pub fn behind(repo: &Path, remote: &str) -> Result<Option<Self>> {
+        let Some(gh) = Gh::at(repo) else { return Ok(None) };
+        let git = Git::at(repo);
+        // The URL as written comes first: `insteadOf` may turn it into a mirror's.
+        let urls = [
+            git.config(&format!("remote.{remote}.url"))?,
+            git.ask(&["remote", "get-url", remote])?,
+        ];
+        Ok(Some(Self { gh, slug: urls.into_iter().flatten().find_map(|url| remote::slug(&url)) }))
+    }
+
+    /// This repository's PRs from `branch`, in any state, newest first.
+    pub fn of_branch(&self, branch: &str) -> Result<Vec<PullRequest>> {
+        self.ensure_github()?;
+        let fields = "url,state,title,body,headRefOid,isCrossRepository";
+        let listed =
+            self.run(&["pr", "list", "--head", branch, "--state", "all", "--json", fields], "")?;
+        let all: Vec<PullRequest> =
+            serde_json::from_str(&listed).context("gh pr list printed no JSON")?;
+        Ok(all.into_iter().filter(|pr| !pr.is_cross_repository).collect())
+    }
+
+    /// Opens a draft and returns its URL.
+    pub fn open_draft(
+        &self,
+        branch: &str,
+        target: &str,
+        title: &str,
+        body: &str,
+    ) -> Result<String> {
+        let args = [
+            "pr",
+            "create",
+            "--draft",
+            "--head",
+            branch,
+            "--base",
+            target,
+            "--title",
+            title,
+            "--body-file",
+            "-",
+        ];
+        let printed = self.run(&args, body)?;
+        Ok(printed
+            .lines()
+            .rfind(|line| line.starts_with("http"))
+            .context("gh pr create printed no URL")?
+            .into())
+    }
+
+    pub fn rewrite(&self, url: &str, title: &str, body: &str) -> Result<()> {
+        let number = url.rsplit('/').next().unwrap_or(url);
+        self.run(&["pr", "edit", number, "--title", title, "--body-file", "-"], body).map(drop)
+    }
+
+    /// Keeps gh from sending requests to a host that the person never told it about.
+    fn ensure_github(&self) -> Result<()> {
+        let Some((host, _)) = self.slug.as_deref().and_then(|slug| slug.split_once('/')) else {
+            return Ok(());
+        };
+        let known = host.contains("github")
+            || self.gh.run(&["auth", "token", "--hostname", host], "").is_ok();
+        if known { Ok(()) } else { Err(Refusal::NotGitHub.into()) }
+    }
+
+    fn run(&self, args: &[&str], input: &str) -> Result<String> {
+        let repository = self.slug.iter().flat_map(|slug| ["-R", slug]);
+        let args: Vec<&str> = args.iter().copied().chain(repository).collect();
+        // gh has no exit code for either refusal.
+        self.gh.run(&args, input).map_err(|error| match error.to_string().to_lowercase() {
+            said if said.contains("none of the git remotes") => Refusal::NotGitHub.into(),
+            said if said.contains("draft pull requests are not supported") => {
+                Refusal::NoDrafts.into()
+            }
+            _ => error,
+        })
+    }
+}

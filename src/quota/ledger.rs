@@ -1,0 +1,29 @@
+//! The `ledger` table. Each model call reserves its cap before it starts and settles to its cost
+//! afterwards. One that was killed never settles, so its whole cap counts as spent.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+
+use crate::store::{Db, Millis};
+
+pub fn reserve(db: &Db, task: &str, slice: u32, cap_usd: f64, now: Timestamp) -> Result<()> {
+    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd) VALUES (?1, ?2, ?3, ?4)";
+    db.execute(sql, params![task, slice, Millis(now), cap_usd])?;
+    Ok(())
+}
+
+pub fn settle(db: &Db, task: &str, slice: u32, cost_usd: f64) -> Result<()> {
+    db.execute(
+        "UPDATE ledger SET cost_usd = ?3 WHERE task_id = ?1 AND slice = ?2",
+        params![task, slice, cost_usd],
+    )?;
+    Ok(())
+}
+
+/// What a task's slices after number `after_slice` have spent or reserved.
+pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
+    let sql =
+        "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE task_id = ?1 AND slice > ?2";
+    Ok(db.query_row(sql, params![task, after_slice], |row| row.get(0))?)
+}

@@ -1,0 +1,3 @@
+//! What has been used: dollars in the ledger.
+
+pub mod ledger;

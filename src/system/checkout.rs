@@ -1,0 +1,40 @@
+//! Finding the repository around a folder without starting git, which hooks must not do.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkout {
+    /// The top of the working tree.
+    pub root: PathBuf,
+    /// The git directory that all worktrees of the repository share.
+    pub common_dir: PathBuf,
+}
+
+impl Checkout {
+    pub fn around(folder: &Path) -> Option<Self> {
+        folder.canonicalize().ok()?.ancestors().find_map(Self::at)
+    }
+
+    fn at(root: &Path) -> Option<Self> {
+        let dot_git = root.join(".git");
+        let git_dir = match fs::read_to_string(&dot_git) {
+            Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
+            Err(_) => dot_git,
+        };
+        if !git_dir.join("HEAD").exists() {
+            return None;
+        }
+        let shared = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+        Some(Self {
+            root: root.into(),
+            common_dir: git_dir.join(shared.trim()).canonicalize().ok()?,
+        })
+    }
+
+    /// The repository's first working tree, which outlives linked ones.
+    pub fn main_root(&self) -> &Path {
+        let beside_git = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        beside_git.unwrap_or(&self.root)
+    }
+}

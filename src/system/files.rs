@@ -1,0 +1,73 @@
+//! Files that only their owner can read, written whole or not at all.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+/// The most that we read of a file that a person wrote.
+const MAX_TYPED_BYTES: u64 = 64 << 20;
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    created.with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Opens a private file for appending, creating it and its folder.
+pub fn append_to(path: &Path) -> Result<File> {
+    path.parent().map(create_private_dir).transpose()?;
+    let opened = OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(path);
+    opened.with_context(|| format!("cannot open {}", path.display()))
+}
+
+/// Replaces `path` in one step, so that a crash leaves the old content or the new.
+pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().context("a file needs a folder")?;
+    create_private_dir(folder)?;
+    let write = || -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content.as_ref())?;
+        file.as_file().sync_data()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The text of a file that a person wrote, or `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        opened => opened.map_err(Into::into).and_then(read_all).map(Some),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// All of `source` as UTF-8, without a byte order mark.
+pub fn read_all(source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(MAX_TYPED_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_TYPED_BYTES, "it is larger than 64 MiB");
+    let text = String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Removes a file or a folder with all in it. Its absence is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => Ok(()),
+    };
+    removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// Resolves a leading `~`.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}

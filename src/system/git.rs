@@ -1,0 +1,133 @@
+//! Calling git.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::process::{self, Output};
+
+const LOCAL_LIMIT: Duration = Duration::from_secs(600);
+const SIGNING_LIMIT: Duration = Duration::from_secs(20);
+const NETWORK_LIMIT: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Debug)]
+pub struct Git {
+    folder: PathBuf,
+    git_dir: Option<PathBuf>,
+}
+
+impl Git {
+    pub fn at(folder: &Path) -> Self {
+        Self { folder: folder.into(), git_dir: None }
+    }
+
+    /// For a worktree whose `.git` file an agent could have redirected.
+    pub fn pinned(folder: &Path, git_dir: &Path) -> Self {
+        Self { folder: folder.into(), git_dir: Some(git_dir.into()) }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// A git command with hooks off: in a worktree they can be files that the agent wrote.
+    pub fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Command {
+        let mut command = self.bare_command();
+        command.args(["-c", "core.hooksPath=/dev/null"]).args(args);
+        command
+    }
+
+    pub fn output(command: &mut Command) -> Result<Output> {
+        process::capture(command, LOCAL_LIMIT)
+    }
+
+    /// Standard output, or an error that quotes git.
+    pub fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
+        Self::output(&mut self.command(args))?.or_error(&name_of(args))?.text()
+    }
+
+    pub fn run_with_input(&self, args: &[&str], input: &str) -> Result<String> {
+        self.feed(args, input, LOCAL_LIMIT)
+    }
+
+    /// Like [`Self::run_with_input`], but soon gives up on a passphrase dialog that nobody answers.
+    pub fn run_signing(&self, args: &[&str], input: &str) -> Result<String> {
+        self.feed(args, input, SIGNING_LIMIT)
+    }
+
+    /// Standard output, or `None` if git answers with a failure.
+    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = Self::output(&mut self.command(args))?;
+        output.status.success().then(|| output.text()).transpose()
+    }
+
+    /// The entries of a command that was given `-z`.
+    pub fn list(&self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(self.run(args)?.split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// Runs a command that talks to a remote, without prompts. The person's own hooks run, as
+    /// for their own pushes, so call this only in their checkout.
+    pub fn remote(&self, args: &[&str]) -> Result<String> {
+        let mut command = self.bare_command();
+        if std::env::var_os("GIT_SSH").is_none() {
+            let ssh = std::env::var("GIT_SSH_COMMAND").ok().or(self.config("core.sshCommand")?);
+            let ssh = ssh.as_deref().unwrap_or("ssh");
+            command.env("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes -o ConnectTimeout=30"));
+        }
+        process::capture(command.args(args), NETWORK_LIMIT)?.or_error(&name_of(args))?.text()
+    }
+
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        self.ask(&["config", "--get", key])
+    }
+
+    /// The commit that `revision` names, if any.
+    pub fn resolve(&self, revision: &str) -> Result<Option<String>> {
+        self.ask(&[
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ])
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+        self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
+        Ok(older == newer || self.ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
+    }
+
+    fn feed(&self, args: &[&str], input: &str, limit: Duration) -> Result<String> {
+        let mut command = self.command(args);
+        process::capture(command.stdin(process::input(input)?), limit)?
+            .or_error(&name_of(args))?
+            .text()
+    }
+
+    fn bare_command(&self) -> Command {
+        let mut command = process::command("git");
+        command.arg("-C").arg(&self.folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
+        if let Some(git_dir) = &self.git_dir {
+            command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.folder);
+        }
+        for setting in
+            ["core.fsmonitor=false", "core.quotePath=false", "gc.auto=0", "maintenance.auto=false"]
+        {
+            command.args(["-c", setting]);
+        }
+        command
+    }
+}
+
+fn name_of<S: AsRef<OsStr>>(args: &[S]) -> String {
+    let mut words = args.iter().map(|arg| arg.as_ref().to_string_lossy());
+    let subcommand = words.find(|word| !word.starts_with('-') && !word.contains('='));
+    format!("git {}", subcommand.unwrap_or_default())
+}

@@ -1,0 +1,12 @@
+//! The operating system and the programs that we call. Nothing here knows about tasks.
+
+pub mod checkout;
+pub mod clock;
+pub mod files;
+pub mod gh;
+pub mod git;
+pub mod job;
+pub mod lock;
+pub mod process;
+pub mod signals;
+pub mod sweep;

@@ -1,0 +1,125 @@
+//! Running a short-lived program with a time limit.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process_group};
+use wait_timeout::ChildExt;
+
+use super::sweep;
+
+/// Set when we are started from a git hook or alias; they would aim every git at that repository.
+const GIT_LOCATION: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+/// A command in its own process group that cannot ask anyone anything.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.process_group(0).stdin(Stdio::null());
+    command
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .env("GCM_INTERACTIVE", "never")
+        .env("GH_PROMPT_DISABLED", "1");
+    for name in GIT_LOCATION {
+        command.env_remove(name);
+    }
+    sweep::mark(&mut command, sweep::Role::Tool);
+    command
+}
+
+pub struct Output {
+    pub status: ExitStatus,
+    /// Rewound, for output that is too large to hold.
+    pub stdout: File,
+    pub stderr: String,
+}
+
+impl Output {
+    /// Standard output without its final newline.
+    pub fn text(mut self) -> Result<String> {
+        let mut text = read_lossy(&mut self.stdout)?;
+        text.truncate(text.trim_end_matches('\n').len());
+        Ok(text)
+    }
+
+    /// An error that quotes the program, unless it succeeded.
+    pub fn or_error(self, what: &str) -> Result<Self> {
+        match self.stderr.trim() {
+            _ if self.status.success() => Ok(self),
+            "" => bail!("{what} failed ({})", self.status),
+            complaint => bail!("{what} failed: {complaint}"),
+        }
+    }
+}
+
+/// Runs `command` to its end. Output goes to files, not pipes, so that neither a full pipe nor a
+/// grandchild that keeps one open can make us wait.
+pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let (mut stdout, mut stderr) = (scratch_file()?, scratch_file()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+    let Some(status) = child.wait_timeout(limit)? else {
+        // TERM first: it lets git remove its lock files.
+        signal_group(pid_of(&child), Signal::TERM);
+        child.wait_timeout(Duration::from_secs(2))?;
+        signal_group(pid_of(&child), Signal::KILL);
+        child.wait()?;
+        bail!("{program} did not finish in {} s", limit.as_secs());
+    };
+    stdout.rewind()?;
+    stderr.rewind()?;
+    Ok(Output { status, stdout, stderr: read_lossy(&mut stderr)? })
+}
+
+/// `content` as a standard input that ends by itself.
+pub fn input(content: impl AsRef<[u8]>) -> Result<File> {
+    let mut file = scratch_file()?;
+    file.write_all(content.as_ref())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// Where `program` is on PATH. Symlinks stay unresolved: their targets change with upgrades.
+pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    which::which(program).ok()
+}
+
+/// This binary, by its name on PATH if it has one.
+pub fn own_path() -> Result<PathBuf> {
+    let real = std::env::current_exe().context("cannot find yonabe's own path")?;
+    let on_path =
+        find("yonabe").filter(|found| found.canonicalize().ok() == real.canonicalize().ok());
+    Ok(on_path.unwrap_or(real))
+}
+
+pub(super) fn pid_of(child: &Child) -> Pid {
+    Pid::from_child(child)
+}
+
+pub(super) fn signal_group(leader: Pid, signal: Signal) {
+    // The only failure is a group that has already gone.
+    let _ = kill_process_group(leader, signal);
+}
+
+fn scratch_file() -> Result<File> {
+    tempfile::tempfile().context("cannot create a temporary file")
+}
+
+fn read_lossy(file: &mut File) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

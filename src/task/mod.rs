@@ -1,0 +1,168 @@
+//! Tasks: what was asked, how far it has come, and the rules for moving on.
+
+pub mod draft;
+pub mod holds;
+pub mod import;
+mod proof;
+pub mod queue;
+pub mod schedule;
+pub mod slices;
+mod spec;
+mod states;
+pub mod view;
+mod warning;
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use proof::{Proof, Strength};
+pub use schedule::Schedule;
+pub use spec::{Difficulty, Kind, Spec};
+pub use states::{Outcome, Status, StopReason};
+pub use warning::{Leak, Warning};
+
+use crate::config::Config;
+use crate::store::projects::ProjectId;
+use crate::text::plain;
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub id: String,
+    pub project: ProjectId,
+    pub repo: PathBuf,
+    pub created_at: Timestamp,
+    pub status: Status,
+    pub spec: Spec,
+    pub progress: Progress,
+}
+
+impl Task {
+    pub fn title(&self) -> String {
+        plain::headline(&self.spec.goal, 72)
+    }
+
+    pub fn agent<'a>(&'a self, config: &'a Config) -> &'a str {
+        self.spec.agent.as_deref().unwrap_or(&config.night.agent)
+    }
+
+    /// The proof, if it is about the task's present head.
+    pub fn current_proof(&self) -> Option<&Proof> {
+        let head = &self.progress.work.as_ref()?.head;
+        self.progress.proof.as_ref().filter(|proof| proof.commit == *head)
+    }
+}
+
+impl Progress {
+    pub fn warn(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+}
+
+/// All that happens to a task after it is queued.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// Real failures in a row.
+    pub failures: u32,
+    /// Slices in a row that changed nothing without failing.
+    pub idle_slices: u32,
+    /// Slices that count towards `max_slices`, since the person last reopened the task.
+    pub counted_slices: u32,
+    /// The number of the last slice that began.
+    pub last_slice: u32,
+    /// Whether that slice still has no outcome.
+    pub slice_open: bool,
+    /// `last_slice` when the person last reopened the task. Caps count from there.
+    pub reopened_after_slice: u32,
+    /// The tools whose denial made the last slice fail.
+    pub denied: Vec<String>,
+    pub stop: Option<StopReason>,
+    pub handoff: Option<Handoff>,
+    /// What the person has said since queueing, oldest first.
+    pub notes: Vec<String>,
+    /// The model to use because a weaker one could not run in our permission mode.
+    pub raised_model: Option<String>,
+    pub work: Option<Work>,
+    pub claim: Option<Claim>,
+    pub proof: Option<Proof>,
+    pub warnings: Vec<Warning>,
+    pub landing: Landing,
+    pub pr: Option<Pr>,
+}
+
+/// What one slice tells the next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Handoff {
+    pub reason: String,
+    pub next_step: String,
+    pub model: Option<String>,
+    pub question: Option<String>,
+}
+
+/// A statement that the work is done. It proves nothing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Claim {
+    pub summary: String,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+}
+
+/// The task's branch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub branch: String,
+    /// The commit that the branch's changes are measured from.
+    pub base: String,
+    /// The branch that the PR asks to merge into.
+    pub target: String,
+    pub default_branch: String,
+    pub head: String,
+    /// The local branch is behind `head` because the person had it checked out.
+    pub branch_lags: bool,
+    pub pushed: Option<String>,
+}
+
+/// How far `Work::head` has come on its way to a PR.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Landing {
+    #[default]
+    NotDue,
+    /// Still to be done; every tick tries, without the agent.
+    Owed {
+        error: Option<String>,
+    },
+    Landed,
+    /// The scan found something that must not be published.
+    Held,
+    PushIsOff,
+    NoRemote,
+    NoGh,
+    /// Pushed, but the remote is not on GitHub.
+    NotGitHub,
+    /// Pushed, but the repository allows no drafts, and we never open a ready PR.
+    DraftsRefused,
+    /// The task's PR was merged or closed, and we never open a second.
+    PrEnded,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pr {
+    pub url: String,
+    pub state: PrState,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum PrState {
+    Open,
+    Merged,
+    Closed,
+}

@@ -1,0 +1,125 @@
+//! The `tasks` table.
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, params};
+
+use super::draft::NewTask;
+use super::{Progress, Status, Task};
+use crate::store::{self, Db, Json, Millis, projects};
+use crate::text::{ProblemKind, nearest, tr};
+
+const SELECT: &str = "SELECT tasks.id, project_id, root, created_at, status, spec, progress
+                      FROM tasks JOIN projects ON projects.id = project_id";
+
+pub fn add(db: &Db, new: NewTask, now: Timestamp) -> Result<Task> {
+    store::atomically(db, || {
+        let id = match new.id {
+            Some(id) => id,
+            None => fresh_id(db, &new.spec.goal)?,
+        };
+        let sql = "INSERT INTO tasks (id, project_id, created_at, status, active, spec, progress)
+                   VALUES (?1, ?2, ?3, 'pending', 1, ?4, ?5)";
+        let project = projects::register(db, &new.repo)?;
+        db.prepare_cached(sql)?
+            .execute(params![id, project, Millis(now), Json(&new.spec), Json(Progress::default())])
+            .with_context(|| format!("cannot add the task {id}"))?;
+        get(db, &id)
+    })
+}
+
+pub fn find(db: &Db, id: &str) -> Result<Option<Task>> {
+    Ok(db
+        .prepare_cached(&format!("{SELECT} WHERE tasks.id = ?1"))?
+        .query_row([id], read)
+        .optional()?)
+}
+
+pub fn get(db: &Db, id: &str) -> Result<Task> {
+    if let Some(task) = find(db, id)? {
+        return Ok(task);
+    }
+    let ids: Vec<String> = store::rows(db, "SELECT id FROM tasks", [], |row| row.get(0))?;
+    let hint = match nearest(id, ids.iter().map(String::as_str)) {
+        Some(near) => tr!(
+            "the nearest is `{near}`; `yonabe queue list` shows all",
+            "最も近いのは `{near}` です。一覧は `yonabe queue list` で見られます"
+        ),
+        None => tr!(
+            "the queue is empty; add a task with `yonabe queue add`",
+            "キューは空です。`yonabe queue add` で追加してください"
+        ),
+    };
+    Err(ProblemKind::NotFound
+        .error(tr!("there is no task `{id}`", "タスク `{id}` はありません"), hint))
+}
+
+/// Every task, oldest first.
+pub fn all(db: &Db) -> Result<Vec<Task>> {
+    store::rows(db, &format!("{SELECT} ORDER BY position"), [], read)
+}
+
+/// The tasks for which a tick has something to do, oldest first.
+pub fn active(db: &Db) -> Result<Vec<Task>> {
+    store::rows(db, &format!("{SELECT} WHERE active ORDER BY position"), [], read)
+}
+
+/// Reads, changes and writes a task in one transaction, and returns it as changed.
+pub fn update(db: &Db, id: &str, change: impl FnOnce(&mut Task)) -> Result<Task> {
+    try_update(db, id, |task| {
+        change(task);
+        Ok(())
+    })
+}
+
+/// Like [`update`], for a change that may refuse.
+pub fn try_update(db: &Db, id: &str, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
+    store::atomically(db, || {
+        let mut task = get(db, id)?;
+        change(&mut task)?;
+        let sql = "UPDATE tasks SET status = ?2, active = ?3, spec = ?4, progress = ?5, project_id = ?6 WHERE id = ?1";
+        let (spec, progress) = (Json(&task.spec), Json(&task.progress));
+        db.prepare_cached(sql)?.execute(params![
+            id,
+            task.status.to_string(),
+            task.is_active(),
+            spec,
+            progress,
+            task.project
+        ])?;
+        Ok(task)
+    })
+}
+
+fn read(row: &Row) -> rusqlite::Result<Task> {
+    let status = row.get::<_, String>(4)?.parse::<Status>();
+    Ok(Task {
+        id: row.get(0)?,
+        project: row.get(1)?,
+        repo: row.get::<_, String>(2)?.into(),
+        created_at: row.get::<_, Millis>(3)?.0,
+        status: status.map_err(rusqlite::types::FromSqlError::other)?,
+        spec: row.get::<_, Json<_>>(5)?.0,
+        progress: row.get::<_, Json<_>>(6)?.0,
+    })
+}
+
+/// A few of the goal's words and a random end, such as `fix-login-form-3fa9`.
+fn fresh_id(db: &Db, goal: &str) -> Result<String> {
+    let goal = goal.to_lowercase();
+    let words = goal.split(|c: char| !c.is_ascii_alphanumeric());
+    let telling = words.filter(|word| {
+        (2..=12).contains(&word.len()) && !["the", "an", "to", "of", "in"].contains(word)
+    });
+    let stem = telling.take(3).collect::<Vec<_>>().join("-");
+    let stem = if stem.is_empty() { "task" } else { &stem };
+    // The end grows, so that a crowded stem cannot keep this from ending.
+    for digits in 4.. {
+        let end: String = std::iter::repeat_with(|| fastrand::digit(16)).take(digits).collect();
+        let id = format!("{stem}-{end}");
+        if find(db, &id)?.is_none() {
+            return Ok(id);
+        }
+    }
+    unreachable!("ids are unbounded")
+}

@@ -1,0 +1,130 @@
+//! The `slices` table: one record for each stretch of work on a task.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, Handoff, Outcome};
+use crate::agent::{Cost, CostBasis, Effort, Ending};
+use crate::store::{self, Db, Json, Millis};
+use crate::text::{plain, tr};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Slice {
+    pub number: u32,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    /// `None` for a person's `done`.
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    /// The local default branch when the agent started. `None` if it never did.
+    pub default_tip: Option<String>,
+    /// The task's head when the agent started.
+    pub from_commit: Option<String>,
+    /// Stored before the work is checked, so that a crash there does not pay for the agent again.
+    pub run: Option<AgentRun>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentRun {
+    pub ending: Ending,
+    pub report: Option<Report>,
+    pub last_message: String,
+    pub denied: Vec<String>,
+    pub session_id: Option<String>,
+    pub cost: Option<Cost>,
+}
+
+impl AgentRun {
+    /// A run of which nothing is known but how it ended.
+    pub fn bare(ending: Ending) -> Self {
+        Self {
+            ending,
+            report: None,
+            last_message: String::new(),
+            denied: vec![],
+            session_id: None,
+            cost: None,
+        }
+    }
+}
+
+/// What `done` or `defer` said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Done(Claim),
+    Defer(Handoff),
+}
+
+impl Slice {
+    pub fn cost(&self) -> Option<Cost> {
+        self.run.as_ref()?.cost
+    }
+}
+
+pub fn save(db: &Db, task: &str, slice: &Slice) -> Result<()> {
+    let sql = "INSERT INTO slices (task_id, number, started_at, open, record) VALUES (?1, ?2, ?3, ?4, ?5)
+               ON CONFLICT (task_id, number) DO UPDATE SET open = excluded.open, record = excluded.record";
+    db.prepare_cached(sql)?.execute(params![
+        task,
+        slice.number,
+        Millis(slice.started_at),
+        slice.outcome.is_none(),
+        Json(slice)
+    ])?;
+    Ok(())
+}
+
+/// A task's slices, oldest first.
+pub fn of(db: &Db, task: &str) -> Result<Vec<Slice>> {
+    let sql = "SELECT record FROM slices WHERE task_id = ?1 ORDER BY number";
+    store::rows(db, sql, [task], |row| Ok(row.get::<_, Json<_>>(0)?.0))
+}
+
+/// What some slices cost together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Spend {
+    /// The sum of the known costs, if any is known.
+    pub known: Option<Cost>,
+    /// Slices whose agent ran and reported no cost.
+    pub unknown_slices: usize,
+}
+
+impl Spend {
+    pub fn of<'a>(slices: impl IntoIterator<Item = &'a Slice> + Clone) -> Self {
+        let known = slices.clone().into_iter().filter_map(Slice::cost).reduce(|sum, cost| Cost {
+            usd: sum.usd + cost.usd,
+            basis: if sum.basis == cost.basis { sum.basis } else { CostBasis::Estimated },
+            billed: sum.billed || cost.billed,
+        });
+        let unknown = |slice: &&Slice| {
+            slice.agent.is_some() && slice.from_commit.is_some() && slice.cost().is_none()
+        };
+        Self { known, unknown_slices: slices.into_iter().filter(unknown).count() }
+    }
+
+    /// The sum with all that qualifies it.
+    pub fn describe(&self) -> String {
+        let Some(cost) = self.known else { return tr!("unknown", "不明") };
+        let mut labels = vec![match cost.basis {
+            CostBasis::Reported => tr!("reported", "報告値"),
+            CostBasis::Estimated => tr!("estimated from tokens", "トークン数からの推定"),
+        }];
+        if !cost.billed {
+            labels.push(tr!("API-equivalent, not billed", "API 換算で請求はありません"));
+        }
+        if self.unknown_slices > 0 {
+            labels.push(tr!(
+                "plus {} slice(s) of unknown cost",
+                "ほかに費用不明のスライスが {} 件",
+                self.unknown_slices
+            ));
+        }
+        format!("{} ({})", plain::dollars(cost.usd), labels.join("; "))
+    }
+}

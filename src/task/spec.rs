@@ -1,0 +1,80 @@
+//! What the person asked for.
+
+use serde::{Deserialize, Serialize};
+
+use super::Schedule;
+use crate::agent::Effort;
+use crate::text::plain;
+
+/// `check`, `setup` and `base` are frozen here, so a later change to the repository cannot move them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub goal: String,
+    pub dod: Option<String>,
+    pub verify: Option<String>,
+    pub check: Option<String>,
+    pub setup: Option<String>,
+    pub base: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<Effort>,
+    pub kind: Option<Kind>,
+    pub difficulty: Option<Difficulty>,
+    pub plan: Option<String>,
+    pub priority: i64,
+    pub after: Option<String>,
+    pub schedule: Schedule,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Difficulty {
+    Routine,
+    Clear,
+    Normal,
+    Hard,
+}
+
+/// One word that names the work. Any word will do; `plan`, `review` and `refactor` have effects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kind(String);
+
+impl Kind {
+    pub fn new(word: &str) -> Option<Self> {
+        let word = plain::fold(word);
+        let word = match word.as_str() {
+            "設計" | "計画" | "planning" => "plan",
+            "レビュー" | "レビュー対応" => "review",
+            "リファクタ" | "リファクタリング" | "refactoring" => "refactor",
+            other => other,
+        };
+        let is_word = (1..=64).contains(&word.len())
+            && word.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        is_word.then(|| Self(word.into()))
+    }
+
+    pub fn is(&self, word: &str) -> bool {
+        Self::new(word).as_ref() == Some(self)
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(out)
+    }
+}

@@ -1,0 +1,350 @@
+//! The task state machine. Pure: the caller brings the time and stores the result.
+
+use std::fmt;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Claim, Handoff, Landing, Task};
+use crate::config::Night;
+use crate::text::{ProblemKind, tr};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Status {
+    Pending,
+    Running,
+    Verified,
+    Unverified,
+    Waiting,
+    Stopped,
+    Expired,
+    Cancelled,
+}
+
+impl Status {
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Pending | Self::Running | Self::Waiting)
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Verified,
+    Unverified,
+    FalseClaim,
+    Deferred,
+    Question,
+    OutOfTime,
+    Limit,
+    EnvironmentFault,
+    Failure,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::FalseClaim | Self::Failure)
+    }
+
+    /// Whether the task itself had its chance. If not, the slice costs it nothing.
+    pub fn counts(self) -> bool {
+        !matches!(self, Self::Limit | Self::EnvironmentFault)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Failures,
+    Idle,
+    Slices,
+    Budget,
+    Denied,
+    Interrupted,
+}
+
+impl fmt::Display for StopReason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&match self {
+            Self::Failures => tr!(
+                "it kept failing (night.max_failures)",
+                "失敗が続きました（night.max_failures）"
+            ),
+            Self::Idle => tr!(
+                "its slices kept changing nothing (night.max_idle_slices)",
+                "変更のないスライスが続きました（night.max_idle_slices）"
+            ),
+            Self::Slices => tr!(
+                "it used up its slices (night.max_slices)",
+                "スライス数の上限に達しました（night.max_slices）"
+            ),
+            Self::Budget => tr!(
+                "it reached its dollar cap (night.max_task_usd)",
+                "金額の上限に達しました（night.max_task_usd）"
+            ),
+            Self::Denied => tr!(
+                "the agent was denied the same tools twice; see night.permission_mode",
+                "同じツールが2回続けて拒否されました。night.permission_mode を確認してください"
+            ),
+            Self::Interrupted => tr!("you interrupted it", "手動で中断されました"),
+        })
+    }
+}
+
+impl Task {
+    /// Whether a tick has anything to do for it.
+    pub fn is_active(&self) -> bool {
+        matches!(self.status, Status::Pending | Status::Running)
+            || self.progress.slice_open
+            || matches!(self.progress.landing, Landing::Owed { .. })
+    }
+
+    /// Expires it if its deadline has passed.
+    pub fn expire(&mut self, now: Timestamp) {
+        if self.status == Status::Pending
+            && !self.progress.slice_open
+            && self.spec.schedule.is_over(now)
+        {
+            self.status = Status::Expired;
+        }
+    }
+
+    /// Claims it for a new slice, and returns that slice's number.
+    pub fn begin_slice(&mut self) -> u32 {
+        self.status = Status::Running;
+        self.progress.stop = None;
+        self.progress.slice_open = true;
+        self.progress.last_slice += 1;
+        self.progress.last_slice
+    }
+
+    /// Applies a slice's outcome. `idle` says that it had its time and changed nothing; `denied`
+    /// names the tools that it was refused.
+    pub fn end_slice(&mut self, outcome: Outcome, idle: bool, denied: &[String], limits: &Night) {
+        let progress = &mut self.progress;
+        progress.slice_open = false;
+        let mut denied_again = false;
+        if outcome.counts() {
+            progress.counted_slices += 1;
+            progress.idle_slices =
+                if idle { progress.idle_slices + u32::from(!outcome.is_failure()) } else { 0 };
+            progress.failures = match outcome {
+                _ if outcome.is_failure() => progress.failures + 1,
+                Outcome::OutOfTime => progress.failures,
+                _ => 0,
+            };
+            let denied = if idle { denied } else { &[] };
+            denied_again = !denied.is_empty() && progress.denied == denied;
+            progress.denied = denied.into();
+        }
+        // A task that the person cancelled meanwhile stays as they left it.
+        if !matches!(self.status, Status::Running | Status::Pending) {
+            return;
+        }
+        self.status = match outcome {
+            Outcome::Verified => Status::Verified,
+            Outcome::Unverified => Status::Unverified,
+            Outcome::Question => Status::Waiting,
+            _ => Status::Pending,
+        };
+        let reached = [
+            (progress.failures >= limits.max_failures, StopReason::Failures),
+            (denied_again, StopReason::Denied),
+            (progress.idle_slices >= limits.max_idle_slices, StopReason::Idle),
+            (progress.counted_slices >= limits.max_slices, StopReason::Slices),
+        ];
+        if let Some((_, reason)) = reached.into_iter().find(|(reached, _)| *reached) {
+            self.stop(reason);
+        }
+    }
+
+    /// Stops it, if it would otherwise run again.
+    pub fn stop(&mut self, reason: StopReason) {
+        if self.status == Status::Pending {
+            self.status = Status::Stopped;
+            self.progress.stop = Some(reason);
+        }
+    }
+
+    /// Sets it aside for the person, unless they have cancelled it.
+    pub fn wait_for_person(&mut self) {
+        if self.status != Status::Cancelled {
+            self.status = Status::Waiting;
+            self.progress.stop = None;
+        }
+    }
+
+    pub fn cancel(&mut self) -> Result<()> {
+        let owed = matches!(self.progress.landing, Landing::Owed { .. });
+        if matches!(self.status, Status::Verified | Status::Unverified)
+            && self.progress.pr.is_some()
+            && !owed
+        {
+            let (id, status) = (&self.id, self.status);
+            return Err(ProblemKind::State.error(
+                tr!(
+                    "{id} has already ended as {status}",
+                    "{id} はすでに {status} で終了しています"
+                ),
+                tr!("to drop its work, close its PR", "成果を捨てるには PR を閉じてください"),
+            ));
+        }
+        self.status = Status::Cancelled;
+        if owed {
+            self.progress.landing = Landing::NotDue;
+        }
+        Ok(())
+    }
+
+    /// Makes it pending again on the same branch, with fresh caps and without a passed deadline.
+    pub fn reopen(&mut self, note: Option<String>, now: Timestamp) -> Result<()> {
+        self.ensure_idle()?;
+        self.status = Status::Pending;
+        if self.spec.schedule.is_over(now) {
+            self.spec.schedule.deadline = None;
+        }
+        let progress = &mut self.progress;
+        (progress.failures, progress.idle_slices, progress.counted_slices) = (0, 0, 0);
+        (progress.stop, progress.reopened_after_slice) = (None, progress.last_slice);
+        progress.denied.clear();
+        let question = progress.handoff.as_mut().and_then(|handoff| handoff.question.take());
+        progress.notes.extend(note.map(|note| match question {
+            Some(question) => format!("Q: {question}\nA: {note}"),
+            None => note,
+        }));
+        Ok(())
+    }
+
+    /// A person's `defer`.
+    pub fn hand_off(&mut self, handoff: Handoff, now: Timestamp) -> Result<()> {
+        self.ensure_idle()?;
+        if self.status != Status::Pending {
+            self.reopen(None, now)?;
+        }
+        if handoff.question.is_some() {
+            self.wait_for_person();
+        }
+        self.progress.handoff = Some(handoff);
+        Ok(())
+    }
+
+    /// A person's `done` for work that is on no branch of ours, so that nothing can be checked.
+    pub fn finish_unchecked(&mut self, claim: Claim) {
+        self.status = Status::Unverified;
+        (self.progress.claim, self.progress.handoff, self.progress.stop) =
+            (Some(claim), None, None);
+    }
+
+    pub fn ensure_idle(&self) -> Result<()> {
+        if self.status != Status::Running {
+            return Ok(());
+        }
+        let id = &self.id;
+        Err(ProblemKind::Busy.error(
+            tr!("{id} is running", "{id} は実行中です"),
+            tr!(
+                "wait for its slice to end, or run `yonabe queue cancel {id}`; if its runner died, `yonabe tick` recovers it",
+                "スライスの終了を待つか `yonabe queue cancel {id}` を実行してください。ランナーが落ちた場合は `yonabe tick` で復旧します"
+            ),
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use strum::VariantArray;
+
+    use super::Outcome::*;
+    use super::*;
+
+    fn task() -> Task {
+        Task {
+            id: "t".into(),
+            project: 1,
+            repo: "/repo".into(),
+            created_at: Timestamp::UNIX_EPOCH,
+            status: Status::Pending,
+            spec: Default::default(),
+            progress: Default::default(),
+        }
+    }
+
+    fn after(outcomes: &[Outcome], idle: bool) -> Task {
+        let mut task = task();
+        for outcome in outcomes {
+            assert_eq!(task.status, Status::Pending);
+            task.begin_slice();
+            task.end_slice(*outcome, idle, &[], &Night::default());
+        }
+        task
+    }
+
+    #[test]
+    fn only_real_failures_in_a_row_stop_a_task() {
+        let stop = |outcomes| after(outcomes, false).progress.stop;
+        assert_eq!(
+            stop(&[Failure, OutOfTime, FalseClaim, Limit, Failure]),
+            Some(StopReason::Failures)
+        );
+        assert_eq!(stop(&[Failure, Failure, Deferred, Failure, Failure]), None);
+        assert_eq!(after(&[Limit, EnvironmentFault].repeat(20), true).status, Status::Pending);
+    }
+
+    #[test]
+    fn idle_slices_and_too_many_slices_stop_a_task() {
+        assert_eq!(
+            after(&[Deferred, OutOfTime, Deferred], true).progress.stop,
+            Some(StopReason::Idle)
+        );
+        assert_eq!(after(&[Deferred; 8], false).progress.stop, Some(StopReason::Slices));
+    }
+
+    #[test]
+    fn a_cancelled_task_stays_cancelled_when_its_slice_ends() {
+        let mut task = task();
+        task.begin_slice();
+        task.cancel().unwrap();
+        task.end_slice(Verified, false, &[], &Night::default());
+        assert_eq!(task.status, Status::Cancelled);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_history_passes_a_cap_or_verifies_without_proof(
+            history in prop::collection::vec((prop::sample::select(Outcome::VARIANTS), any::<bool>()), 0..60),
+        ) {
+            let (mut task, limits) = (task(), Night::default());
+            for (outcome, idle) in history {
+                if task.status != Status::Pending {
+                    task.reopen(None, Timestamp::UNIX_EPOCH).unwrap();
+                }
+                task.begin_slice();
+                task.end_slice(outcome, idle, &[], &limits);
+                prop_assert_eq!(task.status == Status::Verified, outcome == Verified);
+                prop_assert_eq!(task.status == Status::Stopped, task.progress.stop.is_some());
+                prop_assert!(task.progress.failures <= limits.max_failures);
+                prop_assert!(task.progress.counted_slices <= limits.max_slices);
+            }
+        }
+    }
+}

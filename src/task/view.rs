@@ -1,0 +1,101 @@
+//! A task as JSON. These keys are a promise to scripts; the stored records are not.
+
+use serde_json::{Value, json};
+
+use super::slices::{Slice, Spend};
+use super::{Landing, Task, Warning, schedule};
+use crate::text::Language;
+
+/// The keys that [`with_results`] adds. An import passes over them: it never brings in a verdict.
+pub const RESULT_KEYS: &[&str] = &[
+    "created_at",
+    "branch",
+    "commit",
+    "pr_url",
+    "pr_state",
+    "landing",
+    "warnings",
+    "failures",
+    "stop_reason",
+    "cost_usd",
+    "cost_basis",
+    "handoff",
+    "claim",
+    "proof",
+    "notes",
+    "slices",
+];
+
+/// The shape that `queue export` writes and `queue import` reads.
+pub fn portable(task: &Task) -> Value {
+    let (spec, zone) = (&task.spec, task.spec.schedule.zone());
+    let local = |instant: Option<_>| instant.map(|instant| schedule::write_local(instant, &zone));
+    json!({
+        "task_id": task.id,
+        "repo": task.repo,
+        "next_step": spec.goal,
+        "dod": spec.dod,
+        "verify": spec.verify,
+        "check": spec.check,
+        "setup": spec.setup,
+        "base": spec.base,
+        "agent": spec.agent,
+        "model": spec.model,
+        "effort": spec.effort,
+        "kind": spec.kind,
+        "difficulty": spec.difficulty,
+        "plan": spec.plan,
+        "priority": spec.priority,
+        "after": spec.after,
+        "status": task.status,
+        "schedule": {
+            "timezone": spec.schedule.timezone,
+            "startable_at": local(spec.schedule.startable_at),
+            "deadline": local(spec.schedule.deadline),
+        },
+    })
+}
+
+pub fn with_results(task: &Task, slices: &[Slice]) -> Value {
+    let (progress, cost) = (&task.progress, Spend::of(slices).known);
+    let landing = match &progress.landing {
+        Landing::Owed { error } => json!({"state": "owed", "error": error}),
+        other => json!({"state": other, "error": null}),
+    };
+    let results = json!({
+        "created_at": task.created_at,
+        "branch": progress.work.as_ref().map(|work| &work.branch),
+        "commit": progress.work.as_ref().map(|work| &work.head),
+        "pr_url": progress.pr.as_ref().map(|pr| &pr.url),
+        "pr_state": progress.pr.as_ref().map(|pr| pr.state),
+        "landing": landing,
+        "warnings": Language::En.scope(|| progress.warnings.iter().map(Warning::plain).collect::<Vec<_>>()),
+        "failures": progress.failures,
+        "stop_reason": progress.stop,
+        "cost_usd": cost.map(|cost| cost.usd),
+        "cost_basis": cost.map_or(json!("unknown"), |cost| json!(cost.basis)),
+        "handoff": progress.handoff,
+        "claim": progress.claim,
+        "proof": task.current_proof(),
+        "notes": progress.notes,
+        "slices": slices.iter().map(slice).collect::<Vec<_>>(),
+    });
+    let fields = [portable(task), results].into_iter().filter_map(|part| match part {
+        Value::Object(fields) => Some(fields),
+        _ => None,
+    });
+    Value::Object(fields.flatten().collect())
+}
+
+fn slice(slice: &Slice) -> Value {
+    json!({
+        "number": slice.number,
+        "outcome": slice.outcome,
+        "agent": slice.agent,
+        "model": slice.model,
+        "effort": slice.effort,
+        "started_at": slice.started_at,
+        "ended_at": slice.ended_at,
+        "cost_usd": slice.cost().map(|cost| cost.usd),
+    })
+}

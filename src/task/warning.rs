@@ -1,0 +1,105 @@
+//! What a reviewer should know before trusting a result.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::tr;
+
+const LISTED: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Warning {
+    TestsEdited(Vec<String>),
+    CheckInputsEdited(Vec<String>),
+    PassedOnBase,
+    EmptyDiff,
+    DefaultBranchMoved { branch: String, from: String, to: String },
+    BaseNotFetched,
+    Unsigned,
+    Unsandboxed,
+    Leak(Leak),
+}
+
+/// Something in an unpushed commit that must not be published. Never the secret itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leak {
+    pub commit: String,
+    pub path: String,
+    /// The kind of secret, or `None` for a file that was copied from the person's checkout.
+    pub secret: Option<String>,
+}
+
+impl Warning {
+    /// Whether it describes the branch as it is now, and so is worked out anew after each slice.
+    /// The others record an event, and stay.
+    pub fn is_about_the_diff(&self) -> bool {
+        matches!(
+            self,
+            Self::TestsEdited(_)
+                | Self::CheckInputsEdited(_)
+                | Self::PassedOnBase
+                | Self::EmptyDiff
+                | Self::Leak(_)
+        )
+    }
+
+    /// A sentence, with every name passed through `quote`.
+    pub fn describe(&self, quote: fn(&str) -> String) -> String {
+        let list = |paths: &[String]| {
+            let shown: Vec<String> = paths.iter().take(LISTED).map(|path| quote(path)).collect();
+            let more = paths.len().saturating_sub(LISTED);
+            shown.join(", ") + &if more > 0 { format!(" (+{more})") } else { String::new() }
+        };
+        match self {
+            Self::TestsEdited(paths) => tr!(
+                "Existing tests were edited or removed: {}",
+                "既存のテストが変更または削除されました: {}",
+                list(paths)
+            ),
+            Self::CheckInputsEdited(paths) => tr!(
+                "Files that decide what the check runs were edited: {}",
+                "チェックの内容を左右するファイルが変更されました: {}",
+                list(paths)
+            ),
+            Self::PassedOnBase => tr!(
+                "The check already passed on the base.",
+                "チェックは変更前のベースでも成功していました。"
+            ),
+            Self::EmptyDiff => tr!(
+                "The diff is empty: nothing was changed.",
+                "差分が空です。何も変更されていません。"
+            ),
+            Self::DefaultBranchMoved { branch, from, to } => tr!(
+                "The local default branch {} moved during a slice, from {from:.10} to {to:.10}. If that was not you, look before you push it.",
+                "ローカルのデフォルトブランチ {} がスライス中に {from:.10} から {to:.10} へ動きました。心当たりがなければ push の前に確認してください。",
+                quote(branch)
+            ),
+            Self::BaseNotFetched => tr!(
+                "The remote could not be fetched, so the base may be out of date.",
+                "リモートを取得できなかったため、ベースが古い可能性があります。"
+            ),
+            Self::Unsigned => tr!(
+                "Signing failed, so the runner's commit is unsigned.",
+                "署名に失敗したため、ランナーのコミットは未署名です。"
+            ),
+            Self::Unsandboxed => tr!(
+                "The agent ran without a sandbox, because this machine has none.",
+                "このマシンにはサンドボックスがないため、エージェントはサンドボックスなしで動きました。"
+            ),
+            Self::Leak(Leak { commit, path, secret: Some(kind) }) => tr!(
+                "Commit {commit:.10} holds what looks like a secret ({kind}) in {}.",
+                "コミット {commit:.10} の {} に秘密情報らしきもの（{kind}）があります。",
+                quote(path)
+            ),
+            Self::Leak(Leak { commit, path, secret: None }) => tr!(
+                "Commit {commit:.10} holds {}, a private file that must stay on this machine.",
+                "コミット {commit:.10} に、このマシンの外へ出してはいけないファイル {} があります。",
+                quote(path)
+            ),
+        }
+    }
+
+    pub fn plain(&self) -> String {
+        self.describe(str::to_owned)
+    }
+}

@@ -1,0 +1,12 @@
+//! Text that goes to or comes from people: languages, errors, redaction, escaping and times.
+
+mod language;
+pub mod markdown;
+pub mod plain;
+mod problem;
+pub mod redact;
+pub mod when;
+
+pub use language::Language;
+pub(crate) use language::tr;
+pub use problem::{Problem, ProblemKind, nearest};

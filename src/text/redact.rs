@@ -1,0 +1,270 @@
+//! Finding secrets, and hiding them before text is stored or published.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+
+pub const MASK: &str = "[REDACTED]";
+
+/// Formats that are a credential wherever they stand. The first group, if any, is the secret part.
+const TOKENS: &[(&str, &str)] = &[
+    (GITHUB_TOKEN, r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}"),
+    ("GitLab token", r"glpat-[\w-]{20,}"),
+    ("Anthropic key", r"sk-ant-[\w-]{16,}"),
+    ("OpenAI key", r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
+    ("AWS access key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("Google key", r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}|\bya29\.[\w-]{30,}"),
+    ("Slack token", r"xox[abeprs]-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/[\w/]{24,}"),
+    ("Stripe key", r"[sr]k_live_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}"),
+    ("package registry token", r"\bnpm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}|\bhf_[A-Za-z0-9]{30,}"),
+    ("SendGrid key", r"\bSG\.[\w-]{20,}\.[\w-]{40,}"),
+    ("JSON web token", r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"),
+    (
+        "private key",
+        r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:.*?-----END [A-Z ]*-----|.*)",
+    ),
+];
+const GITHUB_TOKEN: &str = "GitHub token";
+
+/// Places where a credential stands. Code and tests fill them with harmless words too, so only a
+/// value that looks generated counts as a finding; any value is hidden.
+const PLACES: &[(&str, &str)] = &[
+    ("password in a URL", r#"://[^\s/:@"']*:([^\s/@"']+)@"#),
+    (
+        "authorization header",
+        r#"(?i)authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token) +([\w.~+/=-]{8,})"#,
+    ),
+    (
+        "secret in an assignment",
+        r#"(?i)(?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)["']?[ \t]*(?:=>|:=|[:=])[ \t]*["']([^\s"']{6,})["']"#,
+    ),
+    (
+        "secret in an assignment",
+        r#"(?m)(?:SECRET|TOKEN|PASSW(?:OR)?D|(?:API|ACCESS|PRIVATE|SECRET)_?KEY|--(?:password|token|api-key))=([^\s"'$][^\s"']{5,})"#,
+    ),
+    (
+        "secret in an assignment",
+        r"(?im)(?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)[ \t]*[:=][ \t]*([a-z+/_-]*[0-9][\w+/=-]{5,})[ \t\r]*$",
+    ),
+];
+
+static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+    let compile = |pattern| RegexBuilder::new(pattern).unicode(false).build().expect("tested");
+    TOKENS.iter().chain(PLACES).map(|&(kind, pattern)| (kind, compile(pattern))).collect()
+});
+
+/// Hides secrets of known formats, and the values that it was told about.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    known: Vec<String>,
+}
+
+struct Match {
+    kind: &'static str,
+    range: Range<usize>,
+    certain: bool,
+}
+
+impl Redactor {
+    /// Also knows the values of those variables whose names say that they are secret.
+    pub fn knowing(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let secret_name = |name: &str| {
+            let words = ["SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASS", "KEY", "APIKEY", "PAT"];
+            name.to_uppercase().split(['_', '.', '-']).any(|word| words.contains(&word))
+        };
+        // Paths and plain words ("development") also occur in honest text.
+        let distinctive = |value: &str| {
+            value.len() >= 8
+                && !value.starts_with(['/', '~', '$'])
+                && (value.len() >= 16 || value.contains(|c: char| c.is_ascii_digit()))
+        };
+        let secrets = variables.into_iter().filter(|(name, value)| {
+            secret_name(name) && !name.starts_with("GIT_CONFIG_") && distinctive(value)
+        });
+        Self { known: secrets.map(|(_, value)| value).collect() }
+    }
+
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut ranges: Vec<_> = self.matches(text).map(|found| found.range).collect();
+        if ranges.is_empty() {
+            return text.into();
+        }
+        ranges.sort_by_key(|range| range.start);
+        let (mut clean, mut done) = (String::new(), 0);
+        for range in ranges {
+            if range.start >= done {
+                clean.push_str(&text[done..text.floor_char_boundary(range.start)]);
+                clean.push_str(MASK);
+            }
+            done = done.max(text.ceil_char_boundary(range.end));
+        }
+        (clean + &text[done..]).into()
+    }
+
+    /// Redacts one line of a log. A line of JSON stays JSON.
+    pub fn redact_line<'a>(&self, line: &'a str) -> Cow<'a, str> {
+        match serde_json::from_str::<Value>(line) {
+            Ok(mut value) if value.is_object() => {
+                if self.redact_json(&mut value) {
+                    value.to_string().into()
+                } else {
+                    line.into()
+                }
+            }
+            _ => self.redact(line),
+        }
+    }
+
+    /// Redacts every string in `value`, and says whether any changed.
+    pub fn redact_json(&self, value: &mut Value) -> bool {
+        let each = |changed: bool, item: &mut Value| self.redact_json(item) | changed;
+        match value {
+            Value::String(text) => match self.redact(text) {
+                Cow::Owned(clean) => {
+                    *text = clean;
+                    true
+                }
+                Cow::Borrowed(_) => false,
+            },
+            Value::Array(items) => items.iter_mut().fold(false, each),
+            Value::Object(fields) => fields.values_mut().fold(false, each),
+            _ => false,
+        }
+    }
+
+    /// The kind of the first thing in `text` that is very likely a real secret.
+    pub fn find(&self, text: &str) -> Option<&'static str> {
+        self.matches(text).find(|found| found.certain).map(|found| found.kind)
+    }
+
+    fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
+        let by_format = PATTERNS.iter().enumerate().flat_map(move |(index, (kind, pattern))| {
+            pattern.captures_iter(text.as_bytes()).filter_map(move |groups| {
+                let secret = groups.get(1).or(groups.get(0))?;
+                let certain = index < TOKENS.len() || looks_generated(secret.as_bytes());
+                Some(Match { kind, range: secret.range(), certain })
+            })
+        });
+        let by_value = self.known.iter().flat_map(move |value| {
+            text.match_indices(value).map(|(start, found)| Match {
+                kind: "value of a secret variable",
+                range: start..start + found.len(),
+                certain: true,
+            })
+        });
+        by_format.chain(by_value)
+    }
+}
+
+/// Hides the lines between a private key's first and last line, in text that arrives line by line.
+#[derive(Default)]
+pub struct KeyBlock {
+    inside: bool,
+}
+
+impl KeyBlock {
+    pub fn hides(&mut self, line: &str) -> bool {
+        let base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+        let hidden = self.inside && line.trim().chars().all(base64);
+        self.inside = hidden || line.trim_end().ends_with("PRIVATE KEY-----");
+        hidden
+    }
+}
+
+/// Redacts by format alone.
+pub fn redact(text: &str) -> String {
+    Redactor::default().redact(text).into_owned()
+}
+
+pub fn has_github_token(text: &str) -> bool {
+    Redactor::default().matches(text).any(|found| found.kind == GITHUB_TOKEN)
+}
+
+/// Whether letters and digits alternate as in a generated value, unlike in `test-password-123`.
+fn looks_generated(value: &[u8]) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let changes = value.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
+    value.len() >= 16 && value.iter().any(u8::is_ascii_digit) && changes * 3 >= value.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Samples are assembled here so that secret scanners do not trip over this file.
+    fn generated(length: usize) -> String {
+        "aB3xQ9".chars().cycle().take(length).collect()
+    }
+
+    #[test]
+    fn every_token_format_is_found_and_hidden() {
+        let samples = [
+            format!("ghp_{}", generated(36)),
+            format!("glpat-{}", generated(20)),
+            format!("sk-ant-api03-{}", generated(40)),
+            format!("sk-proj-{}", generated(40)),
+            format!("AKIA{}", generated(16).to_uppercase()),
+            format!("AIza{}", generated(35)),
+            format!("xoxb-{}", generated(24)),
+            format!("sk_live_{}", generated(24)),
+            format!("npm_{}", generated(36)),
+            format!("SG.{}.{}", generated(22), generated(43)),
+            format!("eyJ{0}.eyJ{0}.{0}", generated(20)),
+            format!(
+                "-----BEGIN RSA {0}-----\n{1}\n-----END RSA {0}-----",
+                "PRIVATE KEY",
+                generated(64)
+            ),
+        ];
+        assert_eq!(samples.len(), TOKENS.len());
+        for (sample, (kind, _)) in samples.iter().zip(TOKENS) {
+            assert_eq!(Redactor::default().find(sample), Some(*kind));
+            assert_eq!(redact(&format!("鍵は{sample}です")), "鍵は[REDACTED]です");
+        }
+    }
+
+    #[test]
+    fn a_place_for_a_secret_is_hidden_but_found_only_with_a_generated_value() {
+        for place in [
+            "postgres://app:@@@db/shop",
+            "Authorization: Bearer @@",
+            "\"api_key\": \"@@\"",
+            "export DB_PASSWORD=@@",
+            "aws_secret_access_key = @@",
+        ] {
+            let (real, made_up) = (
+                place.replacen("@@", &generated(32), 1),
+                place.replacen("@@", "test1-password", 1),
+            );
+            assert!(Redactor::default().find(&real).is_some(), "{real}");
+            assert_eq!(Redactor::default().find(&made_up), None, "{made_up}");
+            assert_eq!(redact(&made_up), place.replacen("@@", MASK, 1));
+        }
+    }
+
+    #[test]
+    fn ordinary_code_is_left_alone() {
+        for code in [
+            "let token = lexer.next_token();",
+            "password: String,",
+            "task-runner-with-a-very-long-descriptive-name",
+            "API_KEY=$API_KEY",
+            "commit 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b",
+        ] {
+            assert_eq!(redact(code), code);
+        }
+    }
+
+    #[test]
+    fn known_values_are_found_and_json_stays_json() {
+        let pairs = [("DB_PASS", "hunter2hunter2"), ("MODE", "production1")];
+        let redactor = Redactor::knowing(pairs.map(|(name, value)| (name.into(), value.into())));
+        let line = r#"{"text":"a\nhunter2hunter2 production1 password=\"opensesame\""}"#;
+        let clean = r#"{"text":"a\n[REDACTED] production1 password=\"[REDACTED]\""}"#;
+        assert_eq!(redactor.redact_line(line), clean);
+        assert!(redactor.find("x = hunter2hunter2").is_some());
+    }
+}

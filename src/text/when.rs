@@ -1,0 +1,122 @@
+//! Times as people type and read them.
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+
+use super::plain::fold;
+use super::tr;
+
+/// A time as typed, before a zone gives it a meaning.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Typed {
+    Instant(Timestamp),
+    Local(DateTime),
+    Day(Date),
+    Clock(Time),
+}
+
+/// Reads `19:00`, `2026-07-19`, `2026-07-19 19:00` or RFC 3339. The year comes first in a date,
+/// since `01/02/2026` has two readings.
+pub fn parse(text: &str) -> Option<Typed> {
+    let text = fold(text);
+    if let Ok(instant) = text.to_uppercase().parse() {
+        return Some(Typed::Instant(instant));
+    }
+    if let Some(time) = clock(&text) {
+        return Some(Typed::Clock(time));
+    }
+    let text = text.replace('日', " ");
+    match text.trim().split_once(['t', ' ']) {
+        Some((day, time)) => Some(Typed::Local(date(day)?.to_datetime(clock(time)?))),
+        None => date(&text).map(Typed::Day),
+    }
+}
+
+/// A year-first date, with `-`, `/`, `.` or 年月日 between its parts.
+pub fn date(text: &str) -> Option<Date> {
+    let text = fold(text).replace(['/', '.', '年', '月'], "-");
+    let date = Date::strptime("%Y-%m-%d", text.trim_end_matches('日')).ok()?;
+    (date.year() >= 1000).then_some(date)
+}
+
+/// A time of day, such as `7:30`, `19:00:15`, `7pm` or `19時`.
+pub fn clock(text: &str) -> Option<Time> {
+    let text = fold(text).replace([' ', '分'], "").replace('時', ":");
+    let formats = ["%H:%M", "%H:%M:%S%.f", "%H:", "%I%p", "%I:%M%p", "%I:%M:%S%p"];
+    formats.iter().find_map(|format| Time::strptime(format, &text).ok())
+}
+
+/// The first instant from `from` on at which the clock in `zone` shows `time`. A time that a DST
+/// change skips falls just after the gap; one that it repeats counts the first time.
+pub fn next_at(time: Time, from: Timestamp, zone: &TimeZone) -> Timestamp {
+    let today = zone.to_datetime(from).date();
+    let mut days = today.series(1.day()).filter_map(|day| at(day, time, zone));
+    days.find(|instant| *instant >= from).unwrap_or(Timestamp::MAX)
+}
+
+/// The last instant up to `until` at which the clock in `zone` showed `time`.
+pub fn last_at(time: Time, until: Timestamp, zone: &TimeZone) -> Timestamp {
+    let today = zone.to_datetime(until).date();
+    let mut days = today.series((-1).day()).filter_map(|day| at(day, time, zone));
+    days.find(|instant| *instant <= until).unwrap_or(Timestamp::MIN)
+}
+
+pub fn at(day: Date, time: Time, zone: &TimeZone) -> Option<Timestamp> {
+    zone.to_timestamp(day.to_datetime(time)).ok()
+}
+
+/// `2026-07-19 19:00 JST`
+pub fn show(instant: Timestamp, zone: &TimeZone) -> String {
+    instant.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string()
+}
+
+/// A length of time in its two largest units.
+pub fn length(seconds: f64) -> String {
+    let minutes = (seconds / 60.0).round() as i64;
+    match (minutes / 60, minutes % 60) {
+        _ if seconds < 59.5 => tr!("{seconds:.0} s", "{seconds:.0}秒"),
+        (0, minutes) => tr!("{minutes} min", "{minutes}分"),
+        (hours, 0) => tr!("{hours} h", "{hours}時間"),
+        (hours, minutes) => tr!("{hours} h {minutes} min", "{hours}時間{minutes}分"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::civil;
+
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_local_time_agree() {
+        let expected = Some(Typed::Local(civil::date(2026, 7, 9).at(19, 0, 0, 0)));
+        for text in [
+            "2026-07-09T19:00",
+            "2026-07-09 19:00:00",
+            "2026/7/9 19:00",
+            "2026.07.09 7:00 PM",
+            "２０２６年７月９日 １９時",
+            "2026年7月9日19時00分",
+        ] {
+            assert_eq!(parse(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn ambiguous_and_impossible_times_are_refused() {
+        for text in ["01/02/2026", "01/02/03", "19", "25:00", "2026-02-30 10:00", "tonight", ""] {
+            assert_eq!(parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_skipped_time_falls_after_the_gap() {
+        let zone = TimeZone::get("America/New_York").unwrap();
+        let from = "2026-03-08T00:00:00-05:00".parse().unwrap();
+        assert_eq!(
+            show(next_at(civil::time(2, 30, 0, 0), from, &zone), &zone),
+            "2026-03-08 03:30 EDT"
+        );
+    }
+}

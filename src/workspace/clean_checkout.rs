@@ -1,0 +1,47 @@
+//! A checkout of one commit with nothing that an agent left lying around.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Includes, worktree};
+use crate::system::git::Git;
+use crate::system::sweep;
+
+/// Removed again when dropped, with the processes that were started in it.
+pub struct CleanCheckout<'a> {
+    repo: &'a Git,
+    git: Git,
+}
+
+impl<'a> CleanCheckout<'a> {
+    pub fn create(repo: &'a Git, folder: &Path, commit: &str, includes: &Includes) -> Result<Self> {
+        let checkout = Self { repo, git: worktree::add(repo, folder, commit)?.0 };
+        includes.copy_into(checkout.folder())?;
+        Ok(checkout)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.git.folder()
+    }
+
+    /// Replaces `paths` with their versions in `commit`.
+    pub fn take_from(&self, commit: &str, paths: &[&str]) -> Result<()> {
+        let args = [
+            "--literal-pathspecs",
+            "checkout",
+            commit,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        self.git.run_with_input(&args, &paths.join("\0")).map(drop)
+    }
+}
+
+impl Drop for CleanCheckout<'_> {
+    fn drop(&mut self) {
+        sweep::end_jobs();
+        // What stays is removed before the next checkout at this path.
+        let _ = worktree::discard(self.repo, self.folder());
+    }
+}

@@ -1,0 +1,89 @@
+//! The untracked files, such as `.env`, that `.worktreeinclude` brings into each worktree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::system::files;
+use crate::system::git::Git;
+
+const LIST: &str = ".worktreeinclude";
+/// Larger files are dependencies or data, not lists of secrets.
+const MAX_PRIVATE_BYTES: u64 = 64 << 10;
+
+pub struct Includes {
+    repo: PathBuf,
+    pub paths: Vec<String>,
+}
+
+impl Includes {
+    /// Reads the list in the person's checkout, never the agent's copy of it.
+    pub fn of(repo: &Path) -> Result<Self> {
+        let mut paths = Vec::new();
+        if repo.join(LIST).is_file() {
+            paths = Git::at(repo).list(&[
+                "ls-files",
+                "-z",
+                "--others",
+                "--ignored",
+                &format!("--exclude-from={LIST}"),
+            ])?;
+            // A final slash marks a nested repository.
+            paths.retain(|path| !path.ends_with('/'));
+        }
+        Ok(Self { repo: repo.into(), paths })
+    }
+
+    /// Copies the files that `folder` does not have yet.
+    pub fn copy_into(&self, folder: &Path) -> Result<()> {
+        for path in &self.paths {
+            let (from, to) = (self.repo.join(path), folder.join(path));
+            // A link that the agent committed must not lead a copy out of the folder.
+            let linked = to.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
+            if linked || to.exists() {
+                continue;
+            }
+            let copy = || {
+                to.parent().map(fs::create_dir_all).transpose()?;
+                // Links to files are followed, so that no edit reaches the person's original.
+                match fs::read_link(&from) {
+                    Ok(target) if !from.is_file() || path.contains("node_modules/") => {
+                        std::os::unix::fs::symlink(target, &to)
+                    }
+                    _ => fs::copy(&from, &to).map(drop),
+                }
+            };
+            copy().with_context(|| format!("cannot copy {path}, which {LIST} names"))?;
+        }
+        Ok(())
+    }
+
+    /// The small files outside dependency folders: those that may hold credentials.
+    pub fn private_files(&self) -> impl Iterator<Item = PathBuf> {
+        let dependency = |path: &str| {
+            path.split('/')
+                .any(|part| ["node_modules", "vendor", ".venv", "venv", "target"].contains(&part))
+        };
+        let small = |path: &PathBuf| {
+            fs::metadata(path)
+                .is_ok_and(|file| file.is_file() && (16..=MAX_PRIVATE_BYTES).contains(&file.len()))
+        };
+        self.paths
+            .iter()
+            .filter(move |path| !dependency(path))
+            .map(|path| self.repo.join(path))
+            .filter(small)
+    }
+
+    /// The `NAME=value` lines of those files.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let assignment = |line: &str| {
+            let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+            let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+            Some((name.trim().to_owned(), value.to_owned()))
+        };
+        let texts = self.private_files().filter_map(|path| files::read_text(&path).ok()?);
+        texts.flat_map(|text| text.lines().filter_map(assignment).collect::<Vec<_>>()).collect()
+    }
+}

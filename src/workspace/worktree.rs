@@ -1,0 +1,394 @@
+//! A task's durable worktree. Between slices it is detached, so the person can check out the branch.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Environment, base};
+use crate::agent::claude::sandbox;
+use crate::system::checkout::Checkout;
+use crate::system::files;
+use crate::system::git::Git;
+
+/// Files of ours in the worktree's git directory, which goes when the worktree goes.
+const COMPLETE: &str = "yonabe-complete";
+const PREPARING: &str = "yonabe-preparing";
+const SET_UP_WITH: &str = "yonabe-setup";
+const NOT_THE_AGENTS: &str = "yonabe-excludes";
+
+const FALLBACK_IDENTITY: [(&str, &str); 2] =
+    [("user.name", "yonabe"), ("user.email", "yonabe@localhost")];
+
+pub struct Worktree {
+    git: Git,
+    git_dir: PathBuf,
+}
+
+pub struct Saved {
+    pub head: String,
+    /// The branch could not follow, because it is checked out elsewhere or has moved.
+    pub branch_lags: bool,
+    /// The person signs commits, and signing failed.
+    pub unsigned: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("commit {0:.10} conflicts with the task's work")]
+pub struct Conflict(pub String);
+
+impl Worktree {
+    /// The worktree at `folder`, if it is whole.
+    pub fn open(repo: &Git, folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let git_dir =
+            git_dir_of(repo, &folder).filter(|git_dir| git_dir.join(COMPLETE).exists())?;
+        Some(Self { git: Git::pinned(&folder, &git_dir), git_dir })
+    }
+
+    pub fn create(repo: &Git, folder: &Path, commit: &str) -> Result<Self> {
+        // A folder that git has forgotten may hold work; one that was never completed holds none.
+        if folder.exists() && git_dir_of(repo, folder).is_none() && fs::remove_dir(folder).is_err()
+        {
+            let aside =
+                folder.with_added_extension(format!("orphan-{:06x}", fastrand::u32(..1 << 24)));
+            fs::rename(folder, &aside)
+                .with_context(|| format!("cannot move {} aside", folder.display()))?;
+        }
+        let (git, git_dir) = add(repo, folder, commit)?;
+        files::write_atomically(&git_dir.join(COMPLETE), "")?;
+        Ok(Self { git, git_dir })
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.git.folder()
+    }
+
+    /// Checks out `start` with `others` merged in, on `branch` unless that is checked out elsewhere.
+    /// Returns the commit. From here to [`Self::finish_preparing`], no change is anybody's work.
+    pub fn enter(&self, branch: &str, start: &str, others: &[String]) -> Result<String> {
+        files::write_atomically(&self.git_dir.join(PREPARING), "")?;
+        self.git.run(&["checkout", "--quiet", "--detach", start])?;
+        for other in others {
+            if self.git.is_ancestor(other, start)? {
+                continue;
+            }
+            let mut merge = self.identity()?;
+            merge.extend(
+                ["merge", "--quiet", "--ff", "--no-edit", "--no-gpg-sign", other].map(String::from),
+            );
+            if let Err(error) = self.git.run(&merge) {
+                return Err(if self.git.ask(&["merge", "--abort"])?.is_some() {
+                    Conflict(other.clone()).into()
+                } else {
+                    error
+                });
+            }
+        }
+        let head = self.head()?;
+        if self.move_branch(branch, &head)? {
+            self.git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])?;
+        }
+        Ok(head)
+    }
+
+    /// Keeps what was copied in or made by setup out of all later commits.
+    pub fn finish_preparing(&self) -> Result<()> {
+        let mut patterns: BTreeSet<String> = self.own_excludes().lines().map(Into::into).collect();
+        let untracked = self.git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        if !untracked.is_empty() {
+            patterns.extend(untracked.iter().map(|path| format!("/{}", literal_pattern(path))));
+            files::write_atomically(
+                &self.git_dir.join(NOT_THE_AGENTS),
+                Vec::from_iter(patterns).join("\n"),
+            )?;
+        }
+        files::remove(&self.git_dir.join(PREPARING))
+    }
+
+    /// Goes back to `commit` if preparing failed or was killed.
+    pub fn undo_preparing(&self, commit: &str) -> Result<()> {
+        if !self.git_dir.join(PREPARING).exists() {
+            return Ok(());
+        }
+        self.git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
+        self.git.run(&["-c", &self.excludes_setting()?, "clean", "--quiet", "--force", "-d"])?;
+        files::remove(&self.git_dir.join(PREPARING))
+    }
+
+    pub fn is_set_up_with(&self, setup: &str) -> bool {
+        fs::read_to_string(self.git_dir.join(SET_UP_WITH)).is_ok_and(|done| done == setup)
+    }
+
+    pub fn mark_set_up_with(&self, setup: &str) -> Result<()> {
+        files::write_atomically(&self.git_dir.join(SET_UP_WITH), setup)
+    }
+
+    /// Makes the agent's git work in the sandbox, and its pushes fail.
+    pub fn configure_for_agent(&self, environment: &mut Environment, scratch: &Path) -> Result<()> {
+        // Placeholders are never folders, so a real `.vscode/` stays visible.
+        let placeholders: String =
+            sandbox::PLACEHOLDERS.iter().map(|path| format!("/{path}\n!/{path}/\n")).collect();
+        let excludes = scratch.join("git-excludes");
+        files::write_atomically(&excludes, placeholders + &self.all_excludes()?)?;
+
+        let quoted = |text: &str| {
+            format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+        };
+        let mut config =
+            format!("[core]\nexcludesFile = {}\n", quoted(&excludes.to_string_lossy()));
+        if let Some(remote) = base::remote(&self.git)? {
+            config += &format!(
+                "[remote {}]\npushurl = /only-the-yonabe-runner-pushes\n",
+                quoted(&remote)
+            );
+        }
+        if !self.identity()?.is_empty() {
+            config.extend(
+                FALLBACK_IDENTITY
+                    .map(|(key, value)| format!("[{} = {value}\n", key.replace('.', "]\n"))),
+            );
+        }
+        let file = scratch.join("git-config");
+        files::write_atomically(&file, config)?;
+        environment.include_git_config(&self.git_dir, &file);
+        Ok(())
+    }
+
+    /// Removes what a killed git or sandbox left. Call it only when none of our jobs runs.
+    pub fn clear_debris(&self, branch: &str) -> Result<()> {
+        let is_empty_file = |path: &Path| {
+            fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0)
+        };
+        for lock in ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", sandbox::GIT_PLACEHOLDER] {
+            files::remove(&self.git_dir.join(lock))?;
+        }
+        files::remove(&self.git_dir.join(format!("../../refs/heads/{branch}.lock")))?;
+        // git's own lock file would be writable; the sandbox makes its placeholder read-only.
+        let shared = self.git_dir.join("../..").join(sandbox::GIT_PLACEHOLDER);
+        let in_use = |file: fs::Metadata| {
+            !file.permissions().readonly()
+                && file
+                    .modified()
+                    .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_millis() < 200))
+        };
+        if is_empty_file(&shared) && !fs::metadata(&shared).is_ok_and(in_use) {
+            files::remove(&shared)?;
+        }
+        let left: Vec<&str> = sandbox::PLACEHOLDERS
+            .iter()
+            .copied()
+            .filter(|path| is_empty_file(&self.folder().join(path)))
+            .collect();
+        if !left.is_empty() {
+            // `--others` lists none that is tracked, or that lies behind a link.
+            for path in
+                self.git.list(&[&["ls-files", "-z", "--others", "--"], &left[..]].concat())?
+            {
+                files::remove(&self.folder().join(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Commits whatever changed, detaches, and lets `branch` follow. It works on any branch that the
+    /// agent may have switched to, without moving that one.
+    ///
+    /// `start` is where the slice began. The result descends from `pushed`, so no push needs force.
+    pub fn save(
+        &self,
+        branch: &str,
+        start: &str,
+        pushed: Option<&str>,
+        message: &str,
+    ) -> Result<Saved> {
+        let tree = self.stage_all()?;
+        let tip = self.git.branch_tip(branch)?;
+        let mut head = self.git.resolve("HEAD")?.unwrap_or(start.into());
+        let changed = self.git.run(&["rev-parse", &format!("{head}^{{tree}}")])? != tree;
+        let mut parents = vec![head.clone()];
+        for other in self.git.resolve("MERGE_HEAD")?.into_iter().chain(pushed.map(String::from)) {
+            if !self.git.is_ancestor(&other, &head)? {
+                parents.push(other);
+            }
+        }
+        let mut unsigned = false;
+        if let Some(tip) = tip.as_ref().filter(|tip| !changed && **tip != head)
+            && self.git.is_ancestor(&head, tip)?
+        {
+            // The agent committed on its branch and then looked at an older commit.
+            self.git.run(&["checkout", "--quiet", "--detach", tip])?;
+            head = tip.clone();
+        } else if changed || parents.len() > 1 {
+            (head, unsigned) = self.commit(&tree, &parents, message)?;
+        }
+        self.git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
+        for unfinished in [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "rebase-merge",
+            "rebase-apply",
+            "sequencer",
+        ] {
+            files::remove(&self.git_dir.join(unfinished))?;
+        }
+        let follows = match &tip {
+            Some(tip) if *tip == head => true,
+            Some(tip) if tip != start && !self.git.is_ancestor(tip, &head)? => false,
+            _ => self.move_branch(branch, &head)?,
+        };
+        Ok(Saved { head, branch_lags: !follows, unsigned })
+    }
+
+    /// Whether it is just as [`Self::save`] left it at `commit`: detached, with nothing changed.
+    pub fn rests_at(&self, commit: &str) -> Result<bool> {
+        let args = [
+            "-c",
+            &self.excludes_setting()?,
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "--untracked-files=normal",
+        ];
+        let status = self.git.run(&args)?;
+        let expected = [&format!("# branch.oid {commit}"), "# branch.head (detached)"];
+        Ok(status.lines().filter(|line| !line.starts_with("# stash")).eq(expected))
+    }
+
+    /// Stages everything and returns its tree.
+    fn stage_all(&self) -> Result<String> {
+        let added = Git::output(&mut self.git.command(&[
+            "-c",
+            &self.excludes_setting()?,
+            "add",
+            "--all",
+            "--ignore-errors",
+        ]))?;
+        // A repository that the agent began inside the worktree must not cost it the rest.
+        let only_nested = added
+            .stderr
+            .lines()
+            .filter(|line| line.starts_with("error:"))
+            .all(|line| line.contains("/'"));
+        if added.status.code() != Some(1) || !only_nested {
+            added.or_error("git add")?;
+        }
+        self.git.run(&["write-tree"])
+    }
+
+    /// Returns the commit, and whether a wanted signature is missing.
+    fn commit(&self, tree: &str, parents: &[String], message: &str) -> Result<(String, bool)> {
+        let identity = self.identity()?;
+        let mut args: Vec<&str> =
+            identity.iter().map(String::as_str).chain(["commit-tree", tree]).collect();
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        let signs = self
+            .git
+            .ask(&["config", "--type=bool", "commit.gpgSign"])?
+            .is_some_and(|signs| signs == "true");
+        if signs && let Ok(commit) = self.git.run_signing(&[&args[..], &["-S"]].concat(), message) {
+            return Ok((commit, false));
+        }
+        Ok((self.git.run_with_input(&args, message)?, signs))
+    }
+
+    /// False if git refuses, as it does for a branch that is checked out in any worktree.
+    fn move_branch(&self, branch: &str, commit: &str) -> Result<bool> {
+        let moved = Git::output(&mut self.git.command(&[
+            "branch",
+            "--force",
+            "--no-track",
+            branch,
+            commit,
+        ]))?;
+        if moved.stderr.contains("checked out") || moved.stderr.contains("used by worktree") {
+            return Ok(false);
+        }
+        moved.or_error("git branch").map(|_| true)
+    }
+
+    /// Arguments that name a committer, if the person has configured none.
+    fn identity(&self) -> Result<Vec<String>> {
+        if self.git.ask(&["var", "GIT_COMMITTER_IDENT"])?.is_some() {
+            return Ok(vec![]);
+        }
+        Ok(FALLBACK_IDENTITY
+            .iter()
+            .flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")])
+            .collect())
+    }
+
+    fn head(&self) -> Result<String> {
+        self.git.run(&["rev-parse", "HEAD"])
+    }
+
+    fn excludes_setting(&self) -> Result<String> {
+        let file = self.git_dir.join("yonabe-all-excludes");
+        fs::write(&file, self.all_excludes()?)
+            .with_context(|| format!("cannot write {}", file.display()))?;
+        Ok(format!("core.excludesFile={}", file.display()))
+    }
+
+    /// git takes one excludes file, so ours carries the person's along.
+    fn all_excludes(&self) -> Result<String> {
+        let configured =
+            self.git.ask(&["config", "--type=path", "core.excludesFile"])?.map(PathBuf::from);
+        let xdg = std::env::var_os("XDG_CONFIG_HOME")
+            .map_or(files::expand_home("~/.config".as_ref()), PathBuf::from);
+        let theirs =
+            fs::read_to_string(configured.unwrap_or(xdg.join("git/ignore"))).unwrap_or_default();
+        Ok(format!("{}\n{}", theirs.trim_start_matches('\u{feff}'), self.own_excludes()))
+    }
+
+    fn own_excludes(&self) -> String {
+        fs::read_to_string(self.git_dir.join(NOT_THE_AGENTS)).unwrap_or_default()
+    }
+}
+
+/// Adds a detached worktree in place of whatever is at `folder`. Returns its git and git directory.
+pub(super) fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
+    discard(repo, folder)?;
+    files::create_private_dir(folder)?;
+    let folder = folder.canonicalize()?;
+    repo.run(&["worktree", "add", "--quiet", "--detach", &folder.to_string_lossy(), commit])?;
+    let git_dir = git_dir_of(repo, &folder).context("git did not register the worktree")?;
+    Ok((Git::pinned(&folder, &git_dir), git_dir))
+}
+
+/// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that is
+/// not mounted, and `git worktree remove` refuses a half-made one.
+pub(super) fn discard(repo: &Git, folder: &Path) -> Result<()> {
+    ensure!(folder.is_absolute(), "{} is not an absolute path", folder.display());
+    let git_dir = git_dir_of(repo, folder);
+    files::remove(folder)?;
+    git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+}
+
+/// Found from the repository's side: the worktree's `.git` file is the agent's to rewrite.
+fn git_dir_of(repo: &Git, folder: &Path) -> Option<PathBuf> {
+    let resolved =
+        |folder: &Path| Some(folder.parent()?.canonicalize().ok()?.join(folder.file_name()?));
+    let folder = resolved(folder)?;
+    let registered =
+        fs::read_dir(Checkout::around(repo.folder())?.common_dir.join("worktrees")).ok()?;
+    registered.flatten().map(|entry| entry.path()).find(|git_dir| {
+        let link = fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
+        git_dir
+            .join(link.trim_end_matches('\n'))
+            .parent()
+            .and_then(resolved)
+            .is_some_and(|found| found == folder)
+    })
+}
+
+/// A git pattern that matches only `path`.
+pub(super) fn literal_pattern(path: &str) -> String {
+    let escaped = |c: char| match c {
+        '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
+        '\n' => "?".into(),
+        _ => c.into(),
+    };
+    path.chars().map(escaped).collect()
+}

@@ -1,0 +1,180 @@
+//! Layout, settings, store and the demo.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::support::*;
+
+/// A module imports only from lower rows.
+const ROWS: [&[&str]; 7] = [
+    &["system", "text", "stats"],
+    &["agent", "store", "config", "report"],
+    &["task", "quota", "activity", "pulls", "workspace"],
+    &["memory", "routing"],
+    &["day", "night", "study", "retro"],
+    &["brief", "improve", "demo", "setup", "status"],
+    &["cli", "hook"],
+];
+
+fn rust_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = entries.flat_map(|path| if path.is_dir() { rust_files(&path) } else { vec![path] });
+    files.filter(|path| path.extension().is_some_and(|end| end == "rs")).collect()
+}
+
+/// Each source file below `src/`, with the module that it belongs to.
+fn sources() -> Vec<(String, PathBuf, String)> {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let nested = rust_files(&src)
+        .into_iter()
+        .filter(|path| !["lib.rs", "main.rs"].map(|top| src.join(top)).contains(path));
+    let read = |path: PathBuf| {
+        let relative = path.strip_prefix(&src).unwrap().to_owned();
+        (
+            relative.iter().next().unwrap().to_str().unwrap().to_owned(),
+            relative,
+            fs::read_to_string(path).unwrap(),
+        )
+    };
+    nested.map(read).collect()
+}
+
+#[test]
+fn modules_import_only_from_lower_rows() {
+    let row = |module: &str| {
+        ROWS.iter()
+            .position(|row| row.contains(&module))
+            .unwrap_or_else(|| panic!("{module} is in no row"))
+    };
+    let (import, climb) =
+        (Regex::new(r"crate::(\w+|\{)").unwrap(), Regex::new(r"(?:super::)+(\w+)").unwrap());
+    let mut imports = 0;
+    for (module, path, text) in sources() {
+        for found in import.captures_iter(&text).filter(|found| found[1] != module) {
+            assert!(row(&found[1]) < row(&module), "{} imports {}", path.display(), &found[1]);
+            imports += 1;
+        }
+        // `super` must not reach the crate's root either.
+        let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
+        let code = text.split("#[cfg(test)]").next().unwrap();
+        assert!(
+            climb.find_iter(code).all(|found| found.as_str().matches("super::").count() < depth),
+            "{}",
+            path.display()
+        );
+    }
+    assert!(imports > 100);
+}
+
+#[test]
+fn each_table_is_written_by_one_file() {
+    let write = Regex::new(r"(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) ([a-z_]+)").unwrap();
+    let mut owners = std::collections::HashMap::new();
+    for (_, path, text) in sources() {
+        for found in write.captures_iter(&text) {
+            assert_eq!(
+                *owners.entry(found[1].to_owned()).or_insert(path.clone()),
+                path,
+                "{}",
+                &found[1]
+            );
+        }
+    }
+    assert!(owners.contains_key("tasks"));
+}
+
+#[test]
+fn no_test_file_is_forgotten() {
+    for path in rust_files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli")) {
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        assert!(
+            name == "main" || include_str!("main.rs").contains(&format!("mod {name};")),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn the_demo_catches_a_false_done_and_leaves_nothing_behind() {
+    let world = World::new();
+    assert_has(
+        world.yonabe(&["demo"]).ok().stdout,
+        &["scripted stand-in", "false_claim", "**Verified:**"],
+    );
+    assert_eq!(outcomes(&world.json(&["demo"])), ["false_claim", "verified"]);
+    assert_eq!(fs::read_dir(world.path("yonabe")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_bad_setting_is_named_with_its_file_and_the_nearest_key() {
+    let world = World::new();
+    for (config, parts) in [
+        (
+            "[night]\n\nslice_minute = 5",
+            &["config.toml:3", "night.slice_minute", "`slice_minutes`"][..],
+        ),
+        ("[nigth]", &["nigth", "`night`"]),
+        ("[projects.shop]\npath = '.'\nchek = 'x'", &["projects.shop.chek", "`check`"]),
+        ("[night]\nmax_failures = 'three'", &["night.max_failures", "whole number"]),
+        ("[night]\nslice_minutes = -1", &["night.slice_minutes", "above 0"]),
+        ("[night]\nwindow = 'late'", &["night.window", "22:00-07:00"]),
+        ("[night]\nagent = 'cloud'", &["night.agent", "claude"]),
+        ("timezone = 'Tokyo'", &["timezone", "Asia/Tokyo"]),
+        ("[night\n", &["config.toml:1", "TOML"]),
+    ] {
+        world.write("yonabe/config.toml", config);
+        assert_has(world.yonabe(&["queue", "list"]).error(), parts);
+    }
+}
+
+#[test]
+fn printed_settings_read_back_the_same_from_a_windows_editor() {
+    let world = World::new();
+    world.night("[day]\ndays_off = [2026-07-20, '2026/8/11']");
+    let (before, printed) =
+        (world.json(&["config", "show"]), world.yonabe(&["config", "show"]).ok().stdout);
+    world.write("yonabe/config.toml", &format!("\u{feff}{}", printed.replace('\n', "\r\n")));
+    assert_eq!(world.json(&["config", "show"]), before);
+    assert_eq!(before["day"]["days_off"][1], "2026-08-11");
+}
+
+#[test]
+fn errors_are_json_when_asked_and_english_in_any_language() {
+    let world = World::new().with_env("LANG", "ja_JP.UTF-8");
+    assert_has(world.yonabe(&["queue", "show", "nope"]).error(), &["タスク `nope` はありません"]);
+    let missing = world.yonabe(&["queue", "show", "nope", "--json"]);
+    assert_eq!((missing.code, &missing.json()["error"]["kind"]), (Some(1), &"not_found".into()));
+    assert_has(&missing.json()["error"]["message"], &["there is no task"]);
+    let usage = world.yonabe(&["queue", "--json", "shove"]);
+    assert_eq!((usage.code, &usage.json()["error"]["kind"]), (Some(2), &"usage".into()));
+}
+
+#[test]
+fn without_yonabe_home_files_go_to_private_xdg_folders() {
+    let world = World::new().with_env("YONABE_HOME", "");
+    world.add("t", &[]);
+    for (path, mode) in
+        [("home/.local/share/yonabe", 0o700), ("home/.local/share/yonabe/yonabe.db", 0o600)]
+    {
+        assert_eq!(fs::metadata(world.path(path)).unwrap().permissions().mode() & 0o777, mode);
+    }
+    assert_has(world.yonabe(&["config", "path"]).stdout, &["home/.config/yonabe/config.toml"]);
+}
+
+#[test]
+fn a_corrupt_or_newer_store_is_refused_and_left_alone() {
+    let world = World::new();
+    world.add("t", &[]);
+    rusqlite::Connection::open(world.path("yonabe/yonabe.db"))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    assert_has(world.yonabe(&["tick"]).error(), &["newer yonabe"]);
+    let garbage = "not a database ".repeat(100);
+    world.write("yonabe/yonabe.db", &garbage);
+    assert_has(world.yonabe(&["tick"]).error(), &["yonabe.db", "not a database"]);
+    assert_eq!(world.read("yonabe/yonabe.db"), garbage);
+}

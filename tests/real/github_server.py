@@ -1,0 +1,85 @@
+"""A mock of GitHub's GraphQL API on a Unix socket, for the real gh. It knows one repository."""
+
+from __future__ import annotations
+
+import json
+import re
+import socketserver
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+REPOSITORY = {
+    "id": "R_1",
+    "name": "shop",
+    "owner": {"login": "acme"},
+    "viewerPermission": "WRITE",
+    "defaultBranchRef": {"name": "main"},
+}
+LAST_PAGE = {"hasNextPage": False, "endCursor": None}
+
+
+class GitHubServer(socketserver.ThreadingUnixStreamServer):
+    def __init__(self, socket: Path):
+        super().__init__(str(socket), Handler)
+        self.prs: list[Json] = []
+        self.allows_drafts = True
+
+    def answer(self, query: str, variables: Json) -> Json:
+        found = re.match(r"\s*(?:query|mutation)\s+(\w+)", query)
+        operation = found[1] if found else query
+        if operation == "RepositoryInfo":
+            return {"data": {"repository": REPOSITORY}}
+        if operation in ("PullRequestList", "PullRequestForBranch"):
+            head = variables.get("headBranch") or variables.get("headRefName")
+            states = variables.get("state") or variables.get("states") or ["OPEN"]
+            nodes = [pr for pr in self.prs if pr["headRefName"] == head and pr["state"] in states]
+            page = {"totalCount": len(nodes), "nodes": nodes, "pageInfo": LAST_PAGE}
+            return {"data": {"repository": {"pullRequests": page}}}
+        if operation == "PullRequestByNumber":
+            return {"data": {"repository": {"pullRequest": self.prs[variables["pr_number"] - 1]}}}
+        if operation == "PullRequestCreate":
+            return self.create(variables["input"])
+        if operation == "PullRequestUpdate":
+            change = variables["input"]
+            pr = next(pr for pr in self.prs if pr["id"] == change["pullRequestId"])
+            pr.update({key: change[key] for key in ("title", "body") if key in change})
+            return {"data": {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}}
+        if "__type(" in query:
+            return {"data": {}}
+        return {"errors": [{"message": f"the mock does not know {operation}"}]}
+
+    def create(self, new: Json) -> Json:
+        if not self.allows_drafts:
+            message = "Draft pull requests are not supported in this repository."
+            return {"errors": [{"message": message, "path": ["createPullRequest"]}]}
+        number = len(self.prs) + 1
+        pr = {key: new[key] for key in ("title", "body", "headRefName", "baseRefName")} | {
+            "id": f"PR_{number}",
+            "number": number,
+            "url": f"http://github.localhost/acme/shop/pull/{number}",
+            "state": "OPEN",
+            "isDraft": new["draft"],
+            "isCrossRepository": False,
+            "headRepositoryOwner": {"login": "acme"},
+        }
+        self.prs.append(pr)
+        return {"data": {"createPullRequest": {"pullRequest": {"id": pr["id"], "url": pr["url"]}}}}
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: GitHubServer
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        body = json.dumps(self.server.answer(request["query"], request.get("variables") or {}))
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.send_header("content-length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

@@ -1,0 +1,122 @@
+"""One test's scratch home, repository and servers, with an environment built from nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+from github_server import GitHubServer
+from model_server import Json, MockServer
+
+REMOTE_URL = "http://github.localhost/acme/shop.git"
+CHECK = "python3 -B -m unittest -q"
+TEST = """import unittest
+
+from calc import add
+
+
+class AddTest(unittest.TestCase):
+    def test_adds(self):
+        self.assertEqual(add(2, 3), 5)
+"""
+
+
+def bash(command: str) -> Json:
+    return {"tool": "Bash", "input": {"command": command, "description": "run"}}
+
+
+class World:
+    def __init__(self, root: Path):
+        self.root, self.home, self.repo = root, root / "home", root / "my shop"
+        self.model = MockServer(0, [], [], {}, root / "requests.jsonl")
+        self.github = GitHubServer(root / "gh.sock")
+        for server in (self.model, self.github):
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.url = f"http://127.0.0.1:{self.model.server_port}"
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "TMPDIR": str(root / "tmp"),
+            "CLAUDE_CODE_TMPDIR": str(root / "tmp"),
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/bash",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "ANTHROPIC_BASE_URL": self.url,
+            "CLAUDE_CODE_OAUTH_TOKEN": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "GH_HOST": "github.localhost",
+            "GH_TOKEN": "dummy",
+            "GH_TELEMETRY": "false",
+        }
+        (root / "tmp").mkdir()
+        self.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
+        self.write("home/.config/gh/config.yml", f"http_unix_socket: {root}/gh.sock\n")
+        self.write("my shop/calc.py", "def add(a, b):\n    return a - b\n")
+        self.write("my shop/test_calc.py", TEST)
+        self.git("init", "-qb", "main")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Start")
+        self.git("clone", "-q", "--bare", ".", "../remote.git")
+        self.git("remote", "add", "origin", REMOTE_URL)
+        self.git("config", f"url.{root}/remote.git.insteadOf", REMOTE_URL)
+        self.night()
+
+    def close(self) -> None:
+        for server in (self.model, self.github):
+            server.shutdown()
+            server.server_close()
+
+    def night(self, **settings: object) -> None:
+        """The scripted model cannot answer auto mode's safety check, hence acceptEdits."""
+        night = {
+            "permission_mode": "acceptEdits",
+            "sandbox": "required",
+            "agent_args": ["--allowedTools", "Bash"],
+        } | settings
+        lines = [f"{key} = {json.dumps(value)}" for key, value in night.items()]
+        self.write("home/.config/yonabe/config.toml", "\n".join(["[night]", *lines, ""]))
+
+    def script(self, *steps: Json) -> None:
+        self.model.steps = list(steps)
+
+    def requests(self) -> list[Json]:
+        """The bodies of the requests that consumed a step."""
+        log = self.root / "requests.jsonl"
+        entries = map(json.loads, log.read_text().splitlines() if log.exists() else [])
+        return [entry["body"] for entry in entries if entry["scripted"]]
+
+    def write(self, path: str, text: str) -> None:
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_text(text)
+
+    def execute(self, *argv: str, codes: tuple[int, ...] = (0,)) -> str:
+        done = subprocess.run(
+            argv,
+            cwd=self.repo,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=240,
+            check=False,
+        )
+        print(done.stderr, end="")
+        assert done.returncode in codes, done
+        return done.stdout.strip()
+
+    def git(self, *args: str) -> str:
+        return self.execute("git", *args)
+
+    def yonabe(self, *args: str) -> Json:
+        answer: Json = json.loads(self.execute("yonabe", "--json", *args, codes=(0, 3)))
+        return answer
+
+    def run(self, *flags: str) -> Json:
+        """Runs the task `t`. Its log is printed for pytest to show on a failure."""
+        task = self.yonabe("run", "Make add() add", "--id", "t", "--check", CHECK, *flags)
+        print(self.execute("yonabe", "queue", "log", "t"), json.dumps(task, indent=1))
+        return task

@@ -1,0 +1,22 @@
+#!/bin/sh
+# Stands in for an agent, under any name. Run n plays $WORLD/script-n, or else the last script.
+if [ "$1" = --version ]; then echo '2.1.358 (stand-in)'; exit; fi
+if [ "$1 $2" = 'auth status' ]; then [ ! -f "$WORLD/logged-out" ]; exit; fi
+echo "$YONABE_TASK_ID" >>"$WORLD/runs"
+run=$(($(wc -l <"$WORLD/runs")))
+printf '%s\n' "$@" >"$WORLD/args-$run"
+env >"$WORLD/env-$run"
+cat >"$WORLD/prompt-$run"
+
+while [ $# -gt 0 ]; do
+    [ "$1" = --permission-mode ] && mode=$2
+    shift
+done
+# Claude Code's events: init [MODE], say TEXT, result COST.
+init() { printf '{"type":"system","subtype":"init","session_id":"s%s","permissionMode":"%s","apiKeySource":"none"}\n' "$run" "${1:-$mode}"; }
+say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
+result() { printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,"total_cost_usd":%s}\n' "$1"; }
+
+script=$WORLD/script-$run
+[ -f "$script" ] || script=$WORLD/script-last
+. "$script"

@@ -1,0 +1,352 @@
+//! A world for one test: a scratch home, a real git repository with a failing check, and stand-ins
+//! for the agent and gh. Nothing of the real environment gets in.
+
+#![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub const YONABE: &str = env!("CARGO_BIN_EXE_yonabe");
+pub const CHECK: &str = "sh tests/check.sh";
+/// Agent scripts.
+pub const FIX: &str =
+    "echo 42 > answer.txt; yonabe done --summary 'Set the answer' --evidence 'ran the check'";
+pub const LIE: &str = "echo 41 > answer.txt; yonabe done --summary 'All good'";
+pub const DEFER: &str =
+    "echo half >> notes.txt; yonabe defer --reason 'Half way' --next-step 'Set the answer'";
+
+const TOOLS: [&str; 24] = [
+    "git", "sh", "cat", "env", "wc", "sed", "awk", "ls", "mkdir", "mktemp", "mv", "rm", "cp", "ln",
+    "sleep", "grep", "touch", "mkfifo", "head", "chmod", "tr", "basename", "dirname", "uname",
+];
+
+pub struct World {
+    _scratch: tempfile::TempDir,
+    pub root: PathBuf,
+    pub repo: PathBuf,
+    env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl World {
+    /// A repository with no remote. The agent is a custom one.
+    pub fn new() -> Self {
+        // The space is on purpose.
+        let scratch = tempfile::Builder::new().prefix("yonabe test ").tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        let world = Self { _scratch: scratch, repo: root.join("shop"), root, env: vec![] };
+        fs::create_dir_all(world.path("bin")).unwrap();
+        for tool in TOOLS {
+            symlink(which::which(tool).unwrap(), world.path("bin").join(tool)).unwrap();
+        }
+        symlink(support_script("agent.sh"), world.path("bin/agent")).unwrap();
+        world.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
+        world.write("shop/answer.txt", "0\n");
+        world.write(
+            "shop/tests/check.sh",
+            "got=$(cat answer.txt)\n[ $got = 42 ] || { echo \"wanted 42, got $got\"; exit 1; }\n",
+        );
+        world.git(&["init", "-qb", "main"]);
+        world.commit("Start");
+        world.night("");
+        world
+    }
+
+    /// Adds a remote and gh.
+    pub fn with_github(self) -> Self {
+        let remote = self.path("remote.git");
+        self.git(&["clone", "-q", "--bare", ".", remote.to_str().unwrap()]);
+        self.git(&["remote", "add", "origin", "https://github.com/acme/shop.git"]);
+        self.git(&[
+            "config",
+            &format!("url.{}.insteadOf", remote.display()),
+            "https://github.com/acme/shop.git",
+        ]);
+        symlink(support_script("gh.sh"), self.path("bin/gh")).unwrap();
+        self
+    }
+
+    /// Puts the stand-in on PATH as `claude`, and makes that the agent.
+    pub fn with_claude(self) -> Self {
+        symlink(support_script("agent.sh"), self.path("bin/claude")).unwrap();
+        self.night("");
+        self
+    }
+
+    pub fn with_env(mut self, name: &str, value: &str) -> Self {
+        self.set_env(name, value);
+        self
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.env.push((name.into(), value.into()));
+    }
+
+    pub fn set_now(&mut self, now: &str) {
+        self.set_env("YONABE_NOW", now);
+    }
+
+    /// Writes the settings, with `lines` under `[night]`.
+    pub fn night(&self, lines: &str) {
+        let agent = if self.path("bin/claude").exists() {
+            "agent = 'claude'\nsandbox = 'off'"
+        } else {
+            "agent = 'script'"
+        };
+        let config = format!(
+            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n{lines}\n"
+        );
+        self.write("yonabe/config.toml", &config);
+    }
+
+    /// What the agent does in its next runs. The last script repeats.
+    pub fn agent(&self, scripts: &[&str]) {
+        for (run, script) in (self.runs().len() + 1..).zip(scripts) {
+            self.write(&format!("script-{run}"), script);
+            self.write("script-last", script);
+        }
+    }
+
+    /// The task of each agent run so far.
+    pub fn runs(&self) -> Vec<String> {
+        fs::read_to_string(self.path("runs")).unwrap_or_default().lines().map(Into::into).collect()
+    }
+
+    /// The value that followed `flag` in the agent's run number `run`.
+    pub fn agent_flag(&self, run: usize, flag: &str) -> String {
+        self.read(&format!("args-{run}"))
+            .lines()
+            .skip_while(|arg| *arg != flag)
+            .nth(1)
+            .unwrap()
+            .into()
+    }
+
+    pub fn pr_count(&self) -> usize {
+        fs::read_dir(self.path("prs")).map_or(0, Iterator::count)
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: &str) {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), content).unwrap();
+    }
+
+    pub fn write_program(&self, relative: &str, script: &str) {
+        // Written by another process: while one of our threads has it open, another's fork inherits
+        // the handle, and running it fails as "text file busy".
+        let mut shell = self.command("sh");
+        shell.args([
+            "-c",
+            "mkdir -p \"$(dirname \"$1\")\"; printf '#!/bin/sh\\n%s\\n' \"$2\" > \"$1\"",
+            "sh",
+        ]);
+        Ran::of(shell.arg(self.path(relative)).arg(script), "").ok();
+        fs::set_permissions(self.path(relative), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative))
+            .unwrap_or_else(|error| panic!("{relative}: {error}"))
+    }
+
+    pub fn remove(&self, relative: &str) {
+        fs::remove_file(self.path(relative)).unwrap();
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .current_dir(&self.repo)
+            .env("WORLD", &self.root)
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env("PATH", self.path("bin"))
+            .env("HOME", self.path("home"))
+            .env("YONABE_HOME", self.path("yonabe"));
+        command
+            .env("LANG", "en_US.UTF-8")
+            .env("GIT_ALLOW_PROTOCOL", "file")
+            .envs(self.env.iter().cloned());
+        command
+    }
+
+    pub fn git(&self, args: &[&str]) -> String {
+        Ran::of(self.command("git").args(args), "").ok().stdout.trim().into()
+    }
+
+    pub fn remote_git(&self, args: &[&str]) -> String {
+        self.git(&[&["--git-dir", self.path("remote.git").to_str().unwrap()], args].concat())
+    }
+
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-qm", message]);
+    }
+
+    pub fn yonabe(&self, args: &[&str]) -> Ran {
+        self.yonabe_with_input(args, "")
+    }
+
+    pub fn yonabe_with_input(&self, args: &[&str], input: &str) -> Ran {
+        Ran::of(self.command(YONABE).args(args), input)
+    }
+
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.yonabe(&[&["--json"], args].concat()).ok().json()
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        let mut command = self.command(YONABE);
+        command
+            .args(args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
+    /// Queues a task with the usual check.
+    pub fn add(&self, id: &str, more: &[&str]) -> Value {
+        self.json(
+            &[&["queue", "add", "Make the answer right", "--id", id, "--check", CHECK], more]
+                .concat(),
+        )
+    }
+
+    /// Runs the task `t` with the usual check, and returns it.
+    pub fn run(&self, more: &[&str]) -> Value {
+        self.run_with(&[&["--check", CHECK], more].concat())
+    }
+
+    pub fn run_with(&self, flags: &[&str]) -> Value {
+        let ran = self
+            .yonabe(&[&["--json", "run", "Make the answer right", "--id", "t"], flags].concat());
+        let task = ran.json();
+        assert_eq!(ran.code, Some(if task["status"] == "verified" { 0 } else { 3 }), "{ran:#?}");
+        task
+    }
+
+    pub fn tick(&self) -> Ran {
+        self.yonabe(&["tick"]).ok()
+    }
+
+    pub fn show(&self, id: &str) -> Value {
+        self.json(&["queue", "show", id])
+    }
+
+    pub fn wait_for_file(&self, relative: &str) {
+        wait_until(relative, || self.path(relative).exists());
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command, input: &str) -> Self {
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        // A command may end without reading its input.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        Self::wait(child)
+    }
+
+    pub fn wait(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, Some(0), "{self:#?}");
+        self
+    }
+
+    /// Asserts exit 1, and returns the error text.
+    #[track_caller]
+    pub fn error(self) -> String {
+        assert_eq!(self.code, Some(1), "{self:#?}");
+        self.stderr
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+}
+
+pub fn outcomes(task: &Value) -> Vec<&str> {
+    task["slices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|slice| slice["outcome"].as_str().unwrap_or("open"))
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal)
+        .unwrap();
+}
+
+/// Whether the process whose id is in `file` still runs.
+pub fn is_alive(file: &Path) -> bool {
+    let pid: sysinfo::Pid = fs::read_to_string(file).unwrap().trim().parse().unwrap();
+    let mut system = sysinfo::System::new().unwrap();
+    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
+    system.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
+}
+
+/// A string in the shape of a GitHub token, assembled so that scanners pass over this file.
+pub fn fake_token() -> String {
+    format!("ghp_{}", "aB3xQ9".repeat(6))
+}
+
+pub fn sample(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(relative)
+}
+
+fn support_script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/support").join(name)
+}
