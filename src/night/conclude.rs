@@ -67,7 +67,7 @@ impl Runner<'_> {
                 Ok(())
             })
         })?;
-        self.say(&task, &format!("{outcome}"));
+        self.say(&task, &format!("{outcome}: {}", outcome.meaning()));
         if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }
     }
 

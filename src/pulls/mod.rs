@@ -96,7 +96,19 @@ impl Repository {
 
     pub fn rewrite(&self, url: &str, title: &str, body: &str) -> Result<()> {
         let number = url.rsplit('/').next().unwrap_or(url);
-        self.run(&["pr", "edit", number, "--title", title, "--body-file", "-"], body).map(drop)
+        let edited = self.run(&["pr", "edit", number, "--title", title, "--body-file", "-"], body);
+        // `pr edit` also reads projects, which fails with an older gh or a narrow token.
+        edited.or_else(|error| self.patch(url, title, body).ok_or(error)).map(drop)
+    }
+
+    fn patch(&self, url: &str, title: &str, body: &str) -> Option<String> {
+        let (host, path) = url.split_once("://")?.1.split_once('/')?;
+        let (repository, number) = path.rsplit_once("/pull/")?;
+        let path = format!("repos/{repository}/pulls/{number}");
+        let change = serde_json::json!({"title": title, "body": body}).to_string();
+        self.gh
+            .run(&["api", &path, "--hostname", host, "--method", "PATCH", "--input", "-"], &change)
+            .ok()
     }
 
     /// Keeps gh from sending requests to a host that the person never told it about.

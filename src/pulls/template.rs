@@ -28,5 +28,5 @@ pub fn template(git: &Git, commit: &str) -> Result<Option<String>> {
         return Ok(None);
     };
     let text = git.ask(&["cat-file", "blob", &format!("{commit}:{path}")])?;
-    Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace('\r', "") + "\n"))
 }

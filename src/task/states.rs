@@ -62,6 +62,32 @@ impl Outcome {
         matches!(self, Self::FalseClaim | Self::Failure)
     }
 
+    pub fn meaning(self) -> String {
+        match self {
+            Self::Verified => {
+                tr!("the check passes and backs the claim", "チェックが成功し、申告を裏づけました")
+            }
+            Self::Unverified => {
+                tr!("finished, but not proven", "終了しましたが、検証できていません")
+            }
+            Self::FalseClaim => tr!(
+                "reported as done, but the check fails",
+                "完了と報告されましたが、チェックは失敗します"
+            ),
+            Self::Deferred => tr!("handed off to the next slice", "次のスライスに引き継ぎました"),
+            Self::Question => tr!("the agent has a question", "エージェントから質問があります"),
+            Self::OutOfTime => {
+                tr!("cut off, with its work kept", "打ち切られました。作業は保存済みです")
+            }
+            Self::Limit => tr!("the usage limit was reached", "利用上限に達しました"),
+            Self::EnvironmentFault => tr!(
+                "not the task's fault, so it costs no attempt",
+                "タスクの問題ではないため、失敗には数えません"
+            ),
+            Self::Failure => tr!("the agent failed", "エージェントが失敗しました"),
+        }
+    }
+
     /// Whether the task itself had its chance. If not, the slice costs it nothing.
     pub fn counts(self) -> bool {
         !matches!(self, Self::Limit | Self::EnvironmentFault)

@@ -90,7 +90,7 @@ fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
         "--no-textconv",
         "--no-ext-diff",
         "--no-prefix",
-        "--format=%x00%H%n%w(0,1,1)%B",
+        "--format=commit %H%n%w(0,1,1)%B",
     ]);
     let patches =
         Git::output(command.stdin(process::input(commits)?))?.or_error("git diff-tree")?.stdout;
@@ -101,7 +101,7 @@ fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
         let line = line?;
         let line = String::from_utf8_lossy(&line);
         let mut added = &*line;
-        if let Some(id) = line.strip_prefix('\0') {
+        if let Some(id) = line.strip_prefix("commit ") {
             (commit, path, columns) = (id.into(), "(commit message)".into(), 0);
         } else if let Some(names) = line.strip_prefix("diff --") {
             (path, columns) = (names.split_once(' ').map_or(names, |(_, names)| names).into(), 0);

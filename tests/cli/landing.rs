@@ -57,6 +57,7 @@ fn deferred_work_lands_marked_so_and_the_same_pr_is_updated_inside_its_template(
 
     world.write("prs/1/body", &world.read("prs/1/body").replace("[ ]", "[x]"));
     world.tick();
+    assert_eq!(world.show("t")["landing"], json!({"state": "landed", "error": null}));
     let body = world.read("prs/1/body");
     assert_eq!(
         (world.pr_count(), world.read("prs/1/title").as_str()),

@@ -1,4 +1,4 @@
-"""A mock of GitHub's GraphQL API on a Unix socket, for the real gh. It knows one repository."""
+"""A mock of GitHub's API on a Unix socket, for the real gh. It knows one repository."""
 
 from __future__ import annotations
 
@@ -26,9 +26,10 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
         super().__init__(str(socket), Handler)
         self.prs: list[Json] = []
         self.allows_drafts = True
+        self.allows_projects = True
 
     def answer(self, query: str, variables: Json) -> Json:
-        found = re.match(r"\s*(?:query|mutation)\s+(\w+)", query)
+        found = re.search(r"\b(?:query|mutation)\s+(\w+)", query)
         operation = found[1] if found else query
         if operation == "RepositoryInfo":
             return {"data": {"repository": REPOSITORY}}
@@ -40,6 +41,9 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
             return {"data": {"repository": {"pullRequests": page}}}
         if operation == "PullRequestByNumber":
             return {"data": {"repository": {"pullRequest": self.prs[variables["pr_number"] - 1]}}}
+        if operation == "PullRequestProjectItems" and self.allows_projects:
+            items = {"projectItems": {"nodes": [], "pageInfo": LAST_PAGE}}
+            return {"data": {"repository": {"pullRequest": items}}}
         if operation == "PullRequestCreate":
             return self.create(variables["input"])
         if operation == "PullRequestUpdate":
@@ -73,8 +77,26 @@ class Handler(BaseHTTPRequestHandler):
     server: GitHubServer
 
     def do_POST(self) -> None:
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        body = json.dumps(self.server.answer(request["query"], request.get("variables") or {}))
+        request = self.read()
+        self.reply(self.server.answer(request["query"], request.get("variables") or {}))
+
+    def do_PATCH(self) -> None:
+        number = int(self.path.removeprefix("/repos/acme/shop/pulls/"))
+        self.server.prs[number - 1].update(self.read())
+        self.reply({})
+
+    def read(self) -> Json:
+        if "content-length" in self.headers:
+            data = self.rfile.read(int(self.headers["content-length"]))
+        else:
+            data = b""
+            while size := int(self.rfile.readline(), 16):
+                data += self.rfile.read(size + 2)[:-2]
+        request: Json = json.loads(data)
+        return request
+
+    def reply(self, answer: Json) -> None:
+        body = json.dumps(answer)
         self.send_response(200)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(body)))

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from world import bash
 
 FIX = bash("sed -i 's/a - b/a + b/' calc.py")
@@ -49,7 +50,9 @@ def test_a_false_done_is_refused(world):
     assert world.github.prs == []
 
 
-def test_a_deferred_task_is_finished_by_its_second_slice(world):
+@pytest.mark.parametrize("gh_can_edit", [True, False])
+def test_a_deferred_task_is_finished_by_its_second_slice(world, gh_can_edit):
+    world.github.allows_projects = gh_can_edit
     defer = "yonabe defer --reason 'Only notes' --next-step 'Flip the sign' --model sonnet"
     world.script(bash(f"echo notes > NOTES; {defer}"), STOP, FIX, DONE, STOP)
     task = world.run()
