@@ -4,15 +4,17 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
-use support::{CHECK, Ran, World};
+use serde_json::json;
+use support::{CHECK, Ran, World, YONABE};
 
 /// Prints a benchmark's figures, and returns whether it met its target.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("slice", slice_overhead)];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("slice", slice_overhead), ("gate", gate), ("start", start)];
 
 fn main() -> ExitCode {
     let word = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
@@ -46,7 +48,7 @@ fn slice_overhead() -> bool {
         world.add(&format!("t{round}"), &["--now"]);
         with.push(milliseconds(|| drop(world.tick())));
         without.push(milliseconds(|| {
-            drop(Ran::of(world.command("sh").args(["-c", &bare, support::YONABE]), "").ok())
+            drop(Ran::of(world.command("sh").args(["-c", &bare, YONABE]), "").ok())
         }));
     }
     assert_eq!(world.pr_count(), 15);
@@ -57,6 +59,96 @@ fn slice_overhead() -> bool {
         with - without
     );
     with - without < 1000.0
+}
+
+/// A denial is the dearest answer: it reads the settings, the store and, for Bash, parses the command.
+fn gate() -> bool {
+    let world = a_working_day();
+    let talk = world.start(&["3"]);
+    let calls = [
+        ("Edit", json!({"file_path": world.path("shop/answer.txt")})),
+        ("Bash", json!({"command": "grep -rl old src | xargs sed -i s/old/new/ && npm test"})),
+    ];
+    let met = calls.map(|(tool, input)| {
+        assert!(talk.is_denied(tool, input.clone()));
+        let payload = talk.payload("PreToolUse", json!({"tool_name": tool, "tool_input": input}));
+        against_version(
+            &format!("gate, {tool}"),
+            &world,
+            world.command(YONABE).arg("hook").envs(talk.env.clone()),
+            &payload,
+            3.0,
+        )
+    });
+    met == [true; 2]
+}
+
+fn start() -> bool {
+    let world = a_working_day();
+    against_version(
+        "start",
+        &world,
+        world.command(YONABE).args(["start", "3", "--dry-run"]),
+        "",
+        10.0,
+    )
+}
+
+/// A plan.md of 20 days with 10 items each, and a store with 10,000 finished tasks.
+fn a_working_day() -> World {
+    let world = World::new().with_claude().with_env("YONABE_NOW", "2026-07-20T10:00:00+09:00");
+    let item = |day, number| {
+        format!(
+            "- [{}] Fix the report for customer {} (30m)\n",
+            if day < 20 { 'x' } else { ' ' },
+            day * 10 + number
+        )
+    };
+    let day = |day| {
+        format!(
+            "## 2026-07-{day:02}\n{}",
+            (0..10).map(|number| item(day, number)).collect::<String>()
+        )
+    };
+    world.plan(&(1..=20).map(day).collect::<String>());
+    world.quota((42.0, "2026-07-20T12:00:00+09:00"), (91.0, "2026-07-24T12:00:00+09:00"));
+    let task = |number| {
+        format!(
+            "{}\n",
+            json!({"task_id": format!("t{number}"), "next_step": format!("Repair the export of table {number}"), "check": "true"})
+        )
+    };
+    world
+        .yonabe_with_input(&["queue", "import", "-"], &(0..10_000).map(task).collect::<String>())
+        .ok();
+    let finish = "UPDATE tasks SET status = 'verified', active = 0, progress = json_set(progress, '$.counted_slices', 3)";
+    rusqlite::Connection::open(world.path("yonabe/yonabe.db"))
+        .unwrap()
+        .execute(finish, [])
+        .unwrap();
+    world
+}
+
+/// Runs `command` and `yonabe --version` in turns.
+fn against_version(
+    name: &str,
+    world: &World,
+    command: &mut Command,
+    input: &str,
+    target: f64,
+) -> bool {
+    let (mut measured, mut baseline) = (vec![], vec![]);
+    for _ in 0..300 {
+        measured.push(milliseconds(|| drop(Ran::of(command, input).ok())));
+        baseline
+            .push(milliseconds(|| drop(Ran::of(world.command(YONABE).arg("--version"), "").ok())));
+    }
+    let (measured, baseline) = (median(measured), median(baseline));
+    println!(
+        "{name}: {measured:.2} ms against {baseline:.2} ms ({:.1}x), target {target}x",
+        measured / baseline
+    );
+    measured / baseline <= target
 }
 
 fn milliseconds(work: impl FnOnce()) -> f64 {

@@ -2,15 +2,19 @@
 //!
 //! The library exposes only the entry point of the `yonabe` binary.
 
+mod activity;
 mod agent;
 mod cli;
 mod config;
+mod day;
 mod demo;
 mod hook;
 mod night;
 mod pulls;
 mod quota;
 mod routing;
+mod setup;
+mod status;
 mod store;
 mod system;
 mod task;

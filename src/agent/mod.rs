@@ -2,6 +2,7 @@
 
 pub mod claude;
 mod observed;
+pub mod probe;
 
 use std::path::Path;
 use std::process::{Command, ExitStatus};
@@ -70,6 +71,15 @@ pub enum Confinement {
 }
 
 impl Agent {
+    /// `command` is the entry of that name under `[agents]`, which wins over a built-in agent.
+    pub fn named(name: &str, command: Option<&[String]>) -> Option<Self> {
+        match (command, name) {
+            (Some(command), _) => Some(Self::Custom(command.into())),
+            (None, "claude") => Some(Self::Claude),
+            (None, _) => None,
+        }
+    }
+
     pub fn program(&self) -> &str {
         match self {
             Self::Claude => "claude",
@@ -152,4 +162,21 @@ pub fn is_model_name(name: &str) -> bool {
     name.len() <= 200
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-:/@[]".contains(c))
+}
+
+/// Whether an agent's shell, and not the person's, runs this process.
+pub fn is_our_caller() -> bool {
+    let marks = [
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_PID",
+        "CODEX_THREAD_ID",
+        "CODEX_SANDBOX",
+    ];
+    marks.iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+/// The conversation whose shell runs this process.
+pub fn calling_session() -> Option<String> {
+    std::env::var("CLAUDE_CODE_SESSION_ID").ok()
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::Ui;
 use crate::config::{Config, Paths};
+use crate::day::today::Today;
 use crate::night::Runner;
 use crate::store::{self, Db};
 use crate::system::clock;
@@ -32,6 +33,10 @@ impl App {
         let mut task = queue::get(&self.db, id)?;
         task.expire(clock::now());
         Ok(task)
+    }
+
+    pub fn today(&self) -> Result<Today> {
+        Today::load(&self.db, &self.config, &self.paths, clock::now())
     }
 
     pub fn tasks(&self) -> Result<Vec<Task>> {

@@ -3,12 +3,19 @@
 mod app;
 mod config;
 mod demo;
+mod doctor;
 mod done;
+mod init;
+mod item_args;
+mod plan;
 mod queue;
 mod run;
+mod start;
+mod statusline;
 mod task_args;
 mod task_text;
 mod tick;
+mod today;
 mod ui;
 
 use std::process::ExitCode;
@@ -45,6 +52,18 @@ enum Command {
     Tick(tick::Args),
     Done(done::DoneArgs),
     Defer(done::DeferArgs),
+    Start(start::Args),
+    /// Today's list in plan.md
+    #[command(subcommand)]
+    Today(today::Command),
+    /// The plan that opens the gate for an item or a conversation
+    #[command(subcommand)]
+    Plan(plan::Command),
+    Init(init::Args),
+    /// Take our hooks, status line and skills out of Claude Code; data is kept
+    Uninstall,
+    /// Check the agent, hooks, gh and store, and say how to mend what is wrong
+    Doctor,
     /// Show the whole job in a scratch repository, with a script standing in for the agent
     Demo,
     /// Show the settings
@@ -52,6 +71,7 @@ enum Command {
     Config(config::Command),
     /// Answer one of the agent's hook events, given as JSON on standard input
     Hook,
+    Statusline(statusline::Args),
 }
 
 impl Command {
@@ -60,6 +80,8 @@ impl Command {
         match self {
             Self::Done(_) | Self::Defer(_) | Self::Hook | Self::Demo | Self::Config(_) => true,
             Self::Queue(command) => command.only_reads(),
+            Self::Plan(plan::Command::Show(_))
+            | Self::Today(today::Command::Show | today::Command::Pace) => true,
             _ => false,
         }
     }
@@ -96,6 +118,13 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Tick(args) => tick::run(&args, ui),
         Command::Done(args) => done::done(args, ui),
         Command::Defer(args) => done::defer(args, ui),
+        Command::Start(args) => start::run(&args, ui),
+        Command::Today(command) => today::run(&command, ui),
+        Command::Plan(command) => plan::run(&command, ui),
+        Command::Init(args) => init::init(&args, ui),
+        Command::Uninstall => init::uninstall(ui),
+        Command::Doctor => return doctor::run(ui),
+        Command::Statusline(args) => statusline::run(&args, ui),
         Command::Demo => demo::run(ui),
         Command::Config(command) => config::run(&command, ui),
     }?;

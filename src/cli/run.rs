@@ -21,6 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// Exits 0 if the work is verified, and 3 if it ended in order without being verified.
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to do
+    goal: String,
     #[command(flatten)]
     task: NewArgs,
 }
@@ -32,7 +34,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let runner = wait_for_runner(&app, &tell)?;
     let task = task_args::admit(
         &app,
-        Draft { startable_at: Some(task_args::whole_second(clock::now())), ..args.task.draft() },
+        Draft {
+            startable_at: Some(task_args::whole_second(clock::now())),
+            ..args.task.draft(Some(args.goal))
+        },
     )?;
     ui.note(&task_text::frozen_terms(&task));
     let task = runner.run(&task.id)?;

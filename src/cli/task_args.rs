@@ -13,8 +13,6 @@ use crate::workspace::base;
 
 #[derive(clap::Args)]
 pub struct NewArgs {
-    /// What to do
-    goal: String,
     /// The task's id [default: made from the goal]
     #[arg(long, alias = "task-id")]
     id: Option<String>,
@@ -85,13 +83,8 @@ pub struct TimeArgs {
 }
 
 impl NewArgs {
-    pub fn draft(self) -> Draft {
-        Draft {
-            task_id: self.id,
-            repo: self.repo,
-            next_step: Some(self.goal),
-            ..self.fields.draft()
-        }
+    pub fn draft(self, goal: Option<String>) -> Draft {
+        Draft { task_id: self.id, repo: self.repo, next_step: goal, ..self.fields.draft() }
     }
 }
 

@@ -113,6 +113,7 @@ fn terms(task: &Task) -> Vec<(String, Option<String>)> {
         (tr!("check", "チェック"), Some(spec.check.clone().unwrap_or_else(no_check))),
         (tr!("setup", "セットアップ"), spec.setup.clone()),
         (tr!("base", "ベース"), spec.base.clone()),
+        (tr!("snapshot", "スナップショット"), spec.snapshot.clone()),
         (tr!("after", "先行タスク"), spec.after.clone()),
         (
             tr!("deadline", "期限"),

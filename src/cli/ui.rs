@@ -23,6 +23,11 @@ impl Ui {
         }
     }
 
+    /// Whether a person is there to answer. In a pipe nothing prompts.
+    pub fn can_ask(&self) -> bool {
+        !self.json && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
     /// Prints a command's result in the form that was asked for.
     pub fn data(
         &self,
@@ -96,6 +101,33 @@ pub fn usage_error(error: &clap::Error) -> ExitCode {
     }
     let _ = error.print();
     if error.use_stderr() { USAGE_ERROR.into() } else { ExitCode::SUCCESS }
+}
+
+/// A fuzzy picker. Returns the index of the chosen label.
+pub fn choose(question: &str, labels: Vec<String>, suggested: usize) -> Result<usize> {
+    let help = tr!(
+        "type to filter, ↑↓ to move, Enter to choose",
+        "入力で絞り込み、↑↓ で移動、Enter で決定"
+    );
+    let picker = inquire::Select::new(question, labels)
+        .with_starting_cursor(suggested)
+        .with_page_size(12)
+        .with_help_message(&help);
+    Ok(picker.raw_prompt().map_err(unanswered)?.index)
+}
+
+pub fn confirm(question: &str) -> Result<bool> {
+    inquire::Confirm::new(question).with_default(false).prompt().map_err(unanswered)
+}
+
+fn unanswered(error: inquire::InquireError) -> anyhow::Error {
+    ProblemKind::Input.error(
+        error.to_string(),
+        tr!(
+            "run it again, or give the answer as an argument",
+            "もう一度実行するか、引数で指定してください"
+        ),
+    )
 }
 
 /// Rows in aligned columns, wrapped to the terminal if there is one. `header` may be empty.

@@ -1,18 +1,19 @@
 //! Settings, and where our files live.
 
+pub mod edit;
 mod paths;
 mod project;
 mod settings;
 mod values;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 
 pub use paths::Paths;
-pub use settings::{Config, CustomAgent, Night, Routing, Sandbox};
+pub use settings::{ApproveOn, Config, CustomAgent, Night, Routing, Sandbox};
 pub use values::Window;
 
 use crate::system::files;
@@ -38,6 +39,16 @@ impl Config {
 
     pub fn language(&self) -> Language {
         self.language.unwrap_or_else(Language::of_locale)
+    }
+
+    pub fn plan_file(&self, paths: &Paths) -> PathBuf {
+        paths
+            .config
+            .join(self.day.plan_file.as_deref().map_or("plan.md".into(), files::expand_home))
+    }
+
+    pub fn custom_command(&self, agent: &str) -> Option<&[String]> {
+        self.agents.get(agent).map(|custom| custom.command.as_slice())
     }
 
     pub fn agent_names(&self) -> Vec<&str> {

@@ -54,6 +54,10 @@ impl Paths {
         self.data.join("checkouts").join(task)
     }
 
+    pub fn hook_faults(&self) -> PathBuf {
+        self.logs.join("hook-faults.log")
+    }
+
     pub fn task_logs(&self, task: &str) -> PathBuf {
         self.logs.join("tasks").join(task)
     }

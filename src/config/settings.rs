@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use jiff::civil::{Date, time};
+use jiff::civil::{Date, Weekday, time};
 use serde::{Deserialize, Serialize};
 
 use super::values::{Clock, Window, at_least_one, not_negative, percent, positive};
@@ -80,6 +80,13 @@ pub struct Day {
     #[serde(deserialize_with = "super::values::dates")]
     pub days_off: Vec<Date>,
     pub plan_file: Option<PathBuf>,
+}
+
+impl Day {
+    pub fn is_working(&self, date: Date) -> bool {
+        !matches!(date.weekday(), Weekday::Saturday | Weekday::Sunday)
+            && !self.days_off.contains(&date)
+    }
 }
 
 impl Default for Day {

@@ -1,33 +1,44 @@
 //! `yonabe hook`: one event in, one answer or nothing out, and always exit 0.
 
+mod answer;
+
 use std::io::{Read, Write};
 use std::process::ExitCode;
+use std::sync::mpsc;
 use std::time::Duration;
 
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
-use crate::agent::claude::hooks::{self, Payload};
-use crate::night::SliceDir;
+use crate::agent::claude::hooks;
+use crate::setup::faults;
+use crate::system::clock;
 
-const DEADLINE: Duration = Duration::from_secs(5);
+const DEADLINE: Duration = Duration::from_secs(4);
 
 pub fn run() -> ExitCode {
-    std::thread::spawn(|| {
-        std::thread::sleep(DEADLINE);
-        std::process::exit(0);
-    });
-    if let Ok(Some(answer)) = std::panic::catch_unwind(answer) {
+    // A panic's message would reach the agent's screen; it is logged as a fault instead.
+    std::panic::set_hook(Box::new(|panic| faults::log(&anyhow!("{panic}"))));
+    let (sender, answers) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || sender.send(read_and_answer()));
+    match answers.recv_timeout(DEADLINE) {
         // If the agent has gone, there is nobody to tell.
-        let _ = writeln!(std::io::stdout(), "{answer}");
+        Ok(Ok(Some(answer))) => drop(writeln!(std::io::stdout(), "{answer}")),
+        Ok(Err(error)) => faults::log(&error),
+        Err(mpsc::RecvTimeoutError::Timeout) => {
+            faults::log(&anyhow!("no answer within {} s", DEADLINE.as_secs()))
+        }
+        Ok(Ok(None)) | Err(mpsc::RecvTimeoutError::Disconnected) => {}
     }
     ExitCode::SUCCESS
 }
 
-fn answer() -> Option<Value> {
+fn read_and_answer() -> Result<Option<Value>> {
     let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input).ok()?;
-    let event = serde_json::from_slice::<Payload>(&input).ok()?.hook_event_name;
-    let request =
-        SliceDir::around_us()?.wrap_up_request().filter(|_| event.starts_with("PostToolUse"))?;
-    Some(hooks::context(&event, &request))
+    std::io::stdin().read_to_end(&mut input)?;
+    clock::start()?;
+    // serde's message could quote the payload.
+    let event = hooks::parse(&input)
+        .map_err(|error| anyhow!("the input is not a hook event ({:?} error)", error.classify()))?;
+    answer::to(&event).with_context(|| event.name.clone())
 }

@@ -13,6 +13,7 @@ use super::choice::{self, Choice};
 use super::prompt;
 use crate::agent::{self, Agent, Confinement, Ending, Fault, FaultKind, Headless, Observed};
 use crate::config::Sandbox;
+use crate::quota::readings::{self, Source};
 use crate::system::job::{self, Beat};
 use crate::system::{clock, files, process, sweep};
 use crate::task::slices::{AgentRun, Slice};
@@ -73,13 +74,13 @@ impl Bench<'_> {
     /// What can still be learned, from its log and report, of an agent whose runner died.
     pub fn recover_run(&self, task: &Task) -> AgentRun {
         let mut observed = Observed::default();
-        if let (Some(choice), Ok(log)) =
-            (choice::choose(task, self.runner.config), File::open(self.dir.agent_log()))
+        if let (Some(agent), Ok(log)) =
+            (choice::agent_of(task, self.runner.config), File::open(self.dir.agent_log()))
         {
             BufReader::new(log)
                 .lines()
                 .map_while(Result::ok)
-                .for_each(|line| choice.agent.read(&line, &mut observed));
+                .for_each(|line| agent.read(&line, &mut observed));
         }
         self.summarize(observed.ending.clone().unwrap_or(Ending::Interrupted), observed)
     }
@@ -193,6 +194,7 @@ impl<'a> Watch<'a> {
             Beat::Stdout(line) => {
                 self.has_spoken = true;
                 self.agent.read(line, &mut self.observed);
+                self.keep_quota();
                 self.write_log(line).or_else(|| self.objection())
             }
             Beat::Stderr(line) => {
@@ -200,6 +202,17 @@ impl<'a> Watch<'a> {
                 self.write_log(line)
             }
             Beat::Pulse { running, silent } => self.on_pulse(running, silent),
+        }
+    }
+
+    fn keep_quota(&mut self) {
+        let (runner, now) = (self.bench.runner, clock::now());
+        let session = self.observed.session_id.as_deref().unwrap_or_default();
+        let source =
+            Source { agent: self.agent.program(), session, response: now.as_millisecond() };
+        // Figures that could not be stored are tried again with the next line.
+        if readings::record(runner.db, &source, &self.observed.quota, now).is_ok() {
+            self.observed.quota.clear();
         }
     }
 

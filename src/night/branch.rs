@@ -103,6 +103,11 @@ impl Runner<'_> {
                 repo.branch_tip(&work.branch)?.filter(|_| !work.branch_lags).unwrap_or(work.head);
             base.target = if work.pushed.is_some() { work.branch } else { work.target };
         }
+        if let Some(snapshot) = &task.spec.snapshot {
+            base.commit = repo
+                .resolve(snapshot)?
+                .with_context(|| format!("the snapshot {snapshot} is not in this repository"))?;
+        }
         let wanted = format!("{}{}", self.config.branch_prefix(checkout), task.id);
         ensure!(
             !wanted.starts_with('-')

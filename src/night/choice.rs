@@ -1,9 +1,14 @@
 //! Which agent, model and effort a slice gets.
 
+use anyhow::Result;
+use jiff::Timestamp;
+
 use crate::agent::{Agent, Effort};
 use crate::config::Config;
-use crate::routing::Ladder;
-use crate::task::{Difficulty, Task};
+use crate::quota::readings;
+use crate::routing::{self, Ladder, estimate};
+use crate::store::Db;
+use crate::task::Task;
 
 pub struct Choice {
     pub agent: Agent,
@@ -12,16 +17,32 @@ pub struct Choice {
 }
 
 /// `None` if the task's agent is no longer in the settings.
-pub fn choose(task: &Task, config: &Config) -> Option<Choice> {
-    let agent = match (config.agents.get(task.agent(config)), task.agent(config)) {
-        (Some(custom), _) => Agent::Custom(custom.command.clone()),
-        (None, "claude") => Agent::Claude,
-        (None, _) => return None,
+pub fn agent_of(task: &Task, config: &Config) -> Option<Agent> {
+    Agent::named(task.agent(config), config.custom_command(task.agent(config)))
+}
+
+/// The task's own choice, then the hand-off's, then the routing that `start` uses. The floor binds
+/// the last two, which the person did not make.
+pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<Option<Choice>> {
+    let Some(agent) = agent_of(task, config) else { return Ok(None) };
+    let (spec, ladder) = (&task.spec, Ladder(&config.routing));
+    let difficulty = match spec.difficulty {
+        Some(given) => given,
+        None => {
+            estimate::difficulty(
+                &task.title(),
+                &estimate::precedents_from_tasks(db, &config.routing)?,
+            )
+            .value
+        }
     };
-    let ladder = Ladder(&config.routing);
-    let (routed, effort) = ladder.needed_for(task.spec.difficulty.unwrap_or(Difficulty::Normal));
+    let kind = spec.kind.clone().or(estimate::kind(&task.title()));
+    let weekly =
+        readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
+    let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
+
     let recommended = task.progress.handoff.as_ref().and_then(|handoff| handoff.model.as_deref());
-    let model = match (&task.progress.raised_model, &task.spec.model, recommended) {
+    let model = match (&task.progress.raised_model, &spec.model, recommended) {
         (Some(model), ..) | (None, Some(model), _) => model,
         (None, None, Some(model)) if agent != Agent::Claude && ladder.rung_of(model).is_none() => {
             model
@@ -29,8 +50,12 @@ pub fn choose(task: &Task, config: &Config) -> Option<Choice> {
         // An agent may pick among the person's models, but no dearer or unknown one.
         _ => ladder.at(recommended
             .and_then(|model| ladder.rung_of(model))
-            .unwrap_or(routed)
+            .unwrap_or(route.rung)
             .max(ladder.floor())),
     };
-    Some(Choice { model: Some(model.into()), agent, effort: task.spec.effort.unwrap_or(effort) })
+    Ok(Some(Choice {
+        model: Some(model.into()),
+        agent,
+        effort: spec.effort.unwrap_or(route.effort),
+    }))
 }

@@ -242,6 +242,10 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> String {
         (tr!("Goal", "ゴール"), Some(quoted(&spec.goal))),
         (tr!("Definition of done", "完了の定義"), spec.dod.as_ref().map(quoted)),
         (tr!("How to verify", "確認方法"), spec.verify.as_ref().map(quoted)),
+        (tr!("Starting point", "開始点"), spec.snapshot.as_ref().map(|commit| tr!(
+            "The author's own unfinished work, up to {commit:.10}. The check's \"before\" and the changes below are measured from there.",
+            "作成者の作業途中の内容（{commit:.10} まで）です。チェックの「変更前」と下の変更一覧は、そこを基準にしています。"
+        ))),
         (tr!("Check", "チェック"), check(task)),
         (claimant, claim),
         (

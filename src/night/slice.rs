@@ -76,7 +76,7 @@ impl Runner<'_> {
             if !claimed {
                 return Ok(None);
             }
-            let choice = choice::choose(&task, self.config);
+            let choice = choice::choose(self.db, self.config, &task, clock::now())?;
             let slice = Slice {
                 number: task.progress.last_slice,
                 started_at: clock::now(),

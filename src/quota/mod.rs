@@ -1,3 +1,4 @@
-//! What has been used: dollars in the ledger.
+//! What has been used: dollars in the ledger, and the subscription's windows.
 
 pub mod ledger;
+pub mod readings;

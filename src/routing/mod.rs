@@ -1,47 +1,94 @@
-//! Choosing model and effort. Pure: the caller brings the quota.
+//! Choosing model and effort. Pure: the caller brings the quota and the history.
+
+pub mod estimate;
+mod ladder;
+
+pub use ladder::Ladder;
 
 use crate::agent::Effort;
 use crate::config::Routing;
-use crate::task::Difficulty;
+use crate::task::{Difficulty, Kind};
+use crate::text::tr;
 
-/// The models from the cheapest to the strongest.
-pub struct Ladder<'a>(pub &'a Routing);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    pub rung: usize,
+    pub effort: Effort,
+    pub downgraded: bool,
+    pub reason: String,
+}
 
-impl<'a> Ladder<'a> {
-    /// Where `model` stands, by its alias or by an id that contains the alias.
-    pub fn rung_of(&self, model: &str) -> Option<usize> {
-        let (rungs, model) = (&self.0.model_ladder, model.to_lowercase());
-        rungs
-            .iter()
-            .position(|rung| *rung == model)
-            .or_else(|| rungs.iter().rposition(|rung| model.contains(rung.as_str())))
+/// `weekly_percent` is how much of the weekly quota is used, if that is known.
+pub fn route(
+    difficulty: Difficulty,
+    kind: Option<&Kind>,
+    weekly_percent: Option<f64>,
+    settings: &Routing,
+) -> Route {
+    let ladder = Ladder(settings);
+    let (needed, effort) = ladder.needed_for(difficulty);
+    let (model, limit) = (ladder.at(needed), settings.weekly_downgrade_at);
+    let usual = tr!(
+        "{difficulty} work gets {model} at {effort} effort",
+        "難易度 {difficulty} は {model}、effort {effort} です"
+    );
+    let Some(used) = weekly_percent.filter(|used| *used > limit) else {
+        return Route { rung: needed, effort, downgraded: false, reason: usual };
+    };
+    let protected =
+        kind.filter(|kind| settings.never_downgrade_tasks.iter().any(|word| kind.is(word)));
+    let (rung, consequence) = match protected {
+        _ if difficulty == Difficulty::Hard => {
+            (needed, tr!("but hard work is never downgraded", "hard の作業は下げません"))
+        }
+        Some(kind) => {
+            (needed, tr!("but {kind} work is never downgraded", "{kind} の作業は下げません"))
+        }
+        None if needed <= ladder.floor() => (
+            needed,
+            tr!(
+                "but nothing goes down past {}",
+                "{} より下へは下げません",
+                settings.hard_floor_model
+            ),
+        ),
+        None => (
+            needed - 1,
+            tr!("so it goes down one rung, to {}", "1段下げて {} にします", ladder.at(needed - 1)),
+        ),
+    };
+    let reason = tr!(
+        "{usual}; the weekly quota is at {used}%, above {limit}%, {consequence}",
+        "{usual}。週の使用量が {used}% で {limit}% を超えています。{consequence}"
+    );
+    Route { rung, effort, downgraded: rung < needed, reason }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::Difficulty::*;
+
+    fn routed(difficulty: Difficulty, kind: &str, weekly: Option<f64>, floor: &str) -> String {
+        let settings = Routing { hard_floor_model: floor.into(), ..Routing::default() };
+        let route = route(difficulty, Kind::new(kind).as_ref(), weekly, &settings);
+        format!("{} {}", Ladder(&settings).at(route.rung), route.effort)
     }
 
-    pub fn at(&self, rung: usize) -> &'a str {
-        &self.0.model_ladder[rung.min(self.top())]
-    }
-
-    pub fn floor(&self) -> usize {
-        self.rung_of(&self.0.hard_floor_model).unwrap_or(0)
-    }
-
-    pub fn above(&self, model: &str) -> Option<&'a str> {
-        self.0.model_ladder.get(self.rung_of(model)? + 1).map(String::as_str)
-    }
-
-    /// The rung and effort that work of this difficulty needs. A ladder of other names or of
-    /// another length uses the places that haiku, sonnet and opus have on the default one.
-    pub fn needed_for(&self, difficulty: Difficulty) -> (usize, Effort) {
-        let (alias, place, effort) = match difficulty {
-            Difficulty::Routine => ("haiku", 0, Effort::Low),
-            Difficulty::Clear => ("sonnet", self.top().div_ceil(2), Effort::Medium),
-            Difficulty::Normal => ("opus", self.top(), Effort::Medium),
-            Difficulty::Hard => ("opus", self.top(), Effort::High),
-        };
-        (self.0.model_ladder.iter().position(|rung| rung.contains(alias)).unwrap_or(place), effort)
-    }
-
-    fn top(&self) -> usize {
-        self.0.model_ladder.len() - 1
+    #[test]
+    fn the_model_goes_down_one_rung_above_the_limit_and_effort_never_does() {
+        for (difficulty, calm, tight, tight_without_floor) in [
+            (Routine, "haiku low", "haiku low", "haiku low"),
+            (Clear, "sonnet medium", "sonnet medium", "haiku medium"),
+            (Normal, "opus medium", "sonnet medium", "sonnet medium"),
+            (Hard, "opus high", "opus high", "opus high"),
+        ] {
+            assert_eq!(routed(difficulty, "", None, "sonnet"), calm);
+            assert_eq!(routed(difficulty, "", Some(90.0), "sonnet"), calm);
+            assert_eq!(routed(difficulty, "", Some(90.1), "sonnet"), tight);
+            assert_eq!(routed(difficulty, "", Some(100.0), "haiku"), tight_without_floor);
+            assert_eq!(routed(difficulty, "", Some(100.0), "opus"), calm);
+            assert_eq!(routed(difficulty, "レビュー対応", Some(100.0), "haiku"), calm);
+        }
     }
 }

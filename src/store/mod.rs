@@ -1,5 +1,6 @@
 //! The SQLite store: opening, migrating and transactions. Each table has one owning module.
 
+pub mod marks;
 pub mod projects;
 
 use std::path::Path;
@@ -16,7 +17,7 @@ use serde::de::DeserializeOwned;
 pub use rusqlite::Connection as Db;
 
 use crate::system::files;
-use crate::text::{ProblemKind, tr};
+use crate::text::{Problem, ProblemKind, tr};
 
 /// One entry for each format version. A released entry never changes.
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("migrations/0001_initial.sql"))];
@@ -32,6 +33,46 @@ pub fn open(path: &Path) -> Result<Db> {
             ),
         )
     })
+}
+
+/// Like [`open`], for `start`, which would rather go on without a store that is locked.
+pub fn open_without_waiting(path: &Path) -> Result<Db> {
+    let db = open(path)?;
+    db.busy_timeout(Duration::from_secs(1))?;
+    db.pragma_update(None, "synchronous", "NORMAL")?;
+    Ok(db)
+}
+
+pub fn is_at_fault(error: &anyhow::Error) -> bool {
+    error.is::<rusqlite::Error>()
+        || error.downcast_ref::<Problem>().is_some_and(|problem| problem.kind == ProblemKind::Store)
+}
+
+/// Opens the store for a hook or the status line, which neither wait long nor migrate.
+pub fn open_briefly(path: &Path) -> Result<Db> {
+    let db = if path.exists() { Db::open(path)? } else { open_and_migrate(path)? };
+    db.busy_timeout(Duration::from_secs(1))?;
+    db.pragma_update(None, "synchronous", "NORMAL")?;
+    match version(&db)? {
+        found if found == MIGRATIONS.len() => Ok(db),
+        found => bail!(
+            "the store has format {found}, not {}; `yonabe doctor` migrates it",
+            MIGRATIONS.len()
+        ),
+    }
+}
+
+/// An empty store that is kept nowhere, for going on without the real one.
+pub fn in_memory() -> Result<Db> {
+    let mut db = Db::open_in_memory()?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+    Ok(db)
+}
+
+/// What SQLite finds wrong with the store, if anything.
+pub fn damage(db: &Db) -> Result<Option<String>> {
+    let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    Ok((verdict != "ok").then_some(verdict))
 }
 
 fn open_and_migrate(path: &Path) -> Result<Db> {

@@ -1,20 +1,67 @@
 //! Projects: one id for a repository, whichever of its worktrees or subfolders is named.
 
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rusqlite::OptionalExtension;
 
 use super::Db;
 use crate::system::checkout::Checkout;
 
 pub type ProjectId = i64;
 
+/// A project that is no longer where it was.
+pub struct Missing {
+    pub id: ProjectId,
+    pub root: PathBuf,
+    fingerprint: String,
+}
+
 /// The id of the project that `folder` belongs to, made on first sight.
 pub fn register(db: &Db, folder: &Path) -> Result<ProjectId> {
+    if let Some(id) = find(db, folder)? {
+        return Ok(id);
+    }
     let (key, root) = key_and_root(folder)?;
-    let sql = "INSERT INTO projects (key, root) VALUES (?1, ?2)
+    let sql = "INSERT INTO projects (key, root, fingerprint) VALUES (?1, ?2, ?3)
                ON CONFLICT (key) DO UPDATE SET root = excluded.root RETURNING id";
-    Ok(db.prepare_cached(sql)?.query_row((key, root), |row| row.get(0))?)
+    Ok(db.query_row(sql, (&key, root, fingerprint(&key)), |row| row.get(0))?)
+}
+
+pub fn find(db: &Db, folder: &Path) -> Result<Option<ProjectId>> {
+    let mut query = db.prepare_cached("SELECT id FROM projects WHERE key = ?1")?;
+    Ok(query.query_row([key_and_root(folder)?.0], |row| row.get(0)).optional()?)
+}
+
+pub fn missing(db: &Db) -> Result<Vec<Missing>> {
+    let read = |row: &rusqlite::Row| {
+        Ok(Missing {
+            id: row.get(0)?,
+            root: row.get::<_, String>(1)?.into(),
+            fingerprint: row.get(2)?,
+        })
+    };
+    let all = super::rows(db, "SELECT id, root, fingerprint FROM projects", [], read)?;
+    Ok(all.into_iter().filter(|project| !project.root.exists()).collect())
+}
+
+impl Missing {
+    /// Whether `folder` is this very project, moved within one file system.
+    pub fn was_moved_to(&self, folder: &Path) -> bool {
+        key_and_root(folder).is_ok_and(|(key, _)| fingerprint(&key) == self.fingerprint)
+    }
+
+    /// Gives the project its new place. An id that the new place got meanwhile keeps its tasks.
+    pub fn relink(&self, db: &Db, folder: &Path) -> Result<()> {
+        let (key, root) = key_and_root(folder)?;
+        super::atomically(db, || {
+            db.execute("UPDATE projects SET key = 'superseded:' || id WHERE key = ?1", [&key])?;
+            let sql = "UPDATE projects SET key = ?2, root = ?3, fingerprint = ?4 WHERE id = ?1";
+            db.execute(sql, (self.id, &key, root, fingerprint(&key)))?;
+            Ok(())
+        })
+    }
 }
 
 fn key_and_root(folder: &Path) -> Result<(String, String)> {
@@ -30,4 +77,14 @@ fn key_and_root(folder: &Path) -> Result<(String, String)> {
             Ok((folder.clone(), folder))
         }
     }
+}
+
+/// What a folder keeps when it is renamed.
+fn fingerprint(folder: &str) -> String {
+    let born = |folder: &std::fs::Metadata| {
+        folder.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()
+    };
+    let identity = std::fs::metadata(folder)
+        .map(|folder| (folder.ino(), born(&folder).unwrap_or_default().as_nanos()));
+    identity.map(|(inode, born)| format!("{inode}:{born}")).unwrap_or_default()
 }

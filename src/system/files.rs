@@ -36,6 +36,24 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Replaces a file of the person's in one step, keeping its permissions and any link to it.
+pub fn rewrite(path: &Path, content: &str) -> Result<()> {
+    let real = resolve(path);
+    let permissions = fs::metadata(&real).map(|file| file.permissions());
+    write_atomically(&real, content)?;
+    Ok(permissions.map_or(Ok(()), |permissions| fs::set_permissions(&real, permissions))?)
+}
+
+/// The real place of an absolute path whose last parts need not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.parent().map(resolve), path.file_name()) {
+        (Some(parent), Some(name)) => parent.join(name),
+        // It ends in `..`.
+        (Some(parent), None) => parent.parent().unwrap_or(&parent).into(),
+        (None, _) => path.into(),
+    })
+}
+
 /// The text of a file that a person wrote, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     match File::open(path) {

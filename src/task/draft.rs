@@ -34,6 +34,8 @@ pub struct Draft {
     pub plan: Option<String>,
     pub priority: Option<i64>,
     pub after: Option<String>,
+    pub snapshot: Option<String>,
+    pub item: Option<String>,
     pub timezone: Option<String>,
     pub startable_at: Option<String>,
     pub deadline: Option<String>,
@@ -119,7 +121,9 @@ impl Draft {
         set(&mut spec.plan, &self.plan, |text| prose("plan", text))?;
         set(&mut spec.check, &self.check, |text| command("check", text))?;
         set(&mut spec.setup, &self.setup, |text| command("setup", text))?;
-        set(&mut spec.base, &self.base, revision)?;
+        set(&mut spec.base, &self.base, |name| revision("base", name))?;
+        set(&mut spec.snapshot, &self.snapshot, |name| revision("snapshot", name))?;
+        set(&mut spec.item, &self.item, |id| Ok(id.into()))?;
         set(&mut spec.after, &self.after, |id| Ok(id.into()))?;
         set(&mut spec.effort, &self.effort, |word| one_of("effort", word))?;
         set(&mut spec.difficulty, &self.difficulty, |word| one_of("difficulty", word))?;
@@ -298,12 +302,12 @@ fn command(field: &'static str, text: &str) -> Checked<String> {
     Ok(text.replace("\r\n", "\n"))
 }
 
-fn revision(name: &str) -> Checked<String> {
+fn revision(field: &'static str, name: &str) -> Checked<String> {
     if name.starts_with('-')
         || name.contains(|c: char| c.is_whitespace() || c.is_control() || c == ':')
     {
         return flaw(
-            "base",
+            field,
             tr!(
                 "`{name}` is not a branch, tag or commit",
                 "`{name}` はブランチ・タグ・コミットではありません"

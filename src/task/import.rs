@@ -206,6 +206,8 @@ impl Entry {
             ("difficulty", &mut draft.difficulty),
             ("plan", &mut draft.plan),
             ("after", &mut draft.after),
+            ("snapshot", &mut draft.snapshot),
+            ("item", &mut draft.item),
             ("schedule.timezone", &mut draft.timezone),
             ("schedule.startable_at", &mut draft.startable_at),
             ("schedule.deadline", &mut draft.deadline),

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::draft::NewTask;
-use super::{Progress, Status, Task};
+use super::{Difficulty, Progress, Status, Task};
 use crate::store::{self, Db, Json, Millis, projects};
 use crate::text::{ProblemKind, nearest, tr};
 
@@ -62,6 +62,35 @@ pub fn all(db: &Db) -> Result<Vec<Task>> {
 /// The tasks for which a tick has something to do, oldest first.
 pub fn active(db: &Db) -> Result<Vec<Task>> {
     store::rows(db, &format!("{SELECT} WHERE active ORDER BY position"), [], read)
+}
+
+/// The newest tasks that were worked on to an end.
+pub fn recently_ended(db: &Db, count: u32) -> Result<Vec<Ended>> {
+    // Only these fields are read, since `start` waits for this.
+    let sql = "SELECT spec ->> 'goal', spec -> 'difficulty', spec ->> 'model', status = 'verified', progress ->> 'counted_slices',
+                      coalesce(progress ->> 'stop' IN ('failures', 'slices', 'idle'), 0)
+               FROM tasks WHERE status IN ('verified', 'stopped') ORDER BY position DESC LIMIT ?1";
+    store::rows(db, sql, [count], |row| {
+        let difficulty = row.get::<_, Json<_>>(1)?.0;
+        Ok(Ended {
+            goal: row.get(0)?,
+            difficulty,
+            model: row.get(2)?,
+            verified: row.get(3)?,
+            slices: row.get(4)?,
+            gave_up: row.get(5)?,
+        })
+    })
+}
+
+pub struct Ended {
+    pub goal: String,
+    pub difficulty: Option<Difficulty>,
+    pub model: Option<String>,
+    pub verified: bool,
+    pub slices: u32,
+    /// It was stopped because the agent got nowhere.
+    pub gave_up: bool,
 }
 
 /// Reads, changes and writes a task in one transaction, and returns it as changed.

@@ -128,3 +128,9 @@ impl Spend {
         format!("{} ({})", plain::dollars(cost.usd), labels.join("; "))
     }
 }
+
+/// The slices that began at `since` or later, with their tasks' ids, oldest first.
+pub fn since(db: &Db, since: Timestamp) -> Result<Vec<(String, Slice)>> {
+    let sql = "SELECT task_id, record FROM slices WHERE started_at >= ?1 ORDER BY started_at";
+    store::rows(db, sql, [Millis(since)], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))
+}

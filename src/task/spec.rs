@@ -24,6 +24,10 @@ pub struct Spec {
     pub plan: Option<String>,
     pub priority: i64,
     pub after: Option<String>,
+    /// A commit of the person's uncommitted work, to start from in place of the tip of `base`.
+    pub snapshot: Option<String>,
+    /// The item of plan.md that it was queued for.
+    pub item: Option<String>,
     pub schedule: Schedule,
 }
 
@@ -48,6 +52,16 @@ pub enum Difficulty {
     Clear,
     Normal,
     Hard,
+}
+
+impl Difficulty {
+    pub fn harder(self) -> Self {
+        match self {
+            Self::Routine => Self::Clear,
+            Self::Clear => Self::Normal,
+            Self::Normal | Self::Hard => Self::Hard,
+        }
+    }
 }
 
 /// One word that names the work. Any word will do; `plan`, `review` and `refactor` have effects.

@@ -47,6 +47,8 @@ pub fn portable(task: &Task) -> Value {
         "plan": spec.plan,
         "priority": spec.priority,
         "after": spec.after,
+        "snapshot": spec.snapshot,
+        "item": spec.item,
         "status": task.status,
         "schedule": {
             "timezone": spec.schedule.timezone,

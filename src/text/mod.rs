@@ -6,6 +6,7 @@ pub mod plain;
 mod problem;
 pub mod redact;
 pub mod when;
+pub mod words;
 
 pub use language::Language;
 pub(crate) use language::tr;

@@ -141,7 +141,8 @@ impl Redactor {
     }
 
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
-        let by_format = PATTERNS.iter().enumerate().flat_map(move |(index, (kind, pattern))| {
+        let patterns: &[_] = if could_hold_secret(text) { &PATTERNS } else { &[] };
+        let by_format = patterns.iter().enumerate().flat_map(move |(index, (kind, pattern))| {
             pattern.captures_iter(text.as_bytes()).filter_map(move |groups| {
                 let secret = groups.get(1).or(groups.get(0))?;
                 let certain = index < TOKENS.len() || looks_generated(secret.as_bytes());
@@ -181,6 +182,14 @@ pub fn redact(text: &str) -> String {
 
 pub fn has_github_token(text: &str) -> bool {
     Redactor::default().matches(text).any(|found| found.kind == GITHUB_TOKEN)
+}
+
+/// Every pattern needs a `:`, a `=`, a key's header or a long word. Titles rarely have one, which
+/// spares a short-lived process the milliseconds of compiling the patterns.
+fn could_hold_secret(text: &str) -> bool {
+    let long_word =
+        text.as_bytes().split(|byte| !byte.is_ascii_graphic()).any(|word| word.len() >= 15);
+    long_word || text.contains([':', '=']) || text.contains("-----")
 }
 
 /// Whether letters and digits alternate as in a generated value, unlike in `test-password-123`.

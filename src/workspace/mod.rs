@@ -8,6 +8,7 @@ mod environment;
 mod includes;
 pub mod scan;
 pub mod shell;
+pub mod snapshot;
 mod worktree;
 
 pub use clean_checkout::CleanCheckout;

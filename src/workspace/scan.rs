@@ -71,7 +71,7 @@ fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hi
     Ok(hits)
 }
 
-fn is_env_file(path: &str) -> bool {
+pub(super) fn is_env_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     name == ".env" || name.starts_with(".env.") && name.ends_with(".local")
 }

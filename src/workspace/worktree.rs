@@ -74,7 +74,7 @@ impl Worktree {
             if self.git.is_ancestor(other, start)? {
                 continue;
             }
-            let mut merge = self.identity()?;
+            let mut merge = identity(&self.git)?;
             merge.extend(
                 ["merge", "--quiet", "--ff", "--no-edit", "--no-gpg-sign", other].map(String::from),
             );
@@ -144,7 +144,7 @@ impl Worktree {
                 quoted(&remote)
             );
         }
-        if !self.identity()?.is_empty() {
+        if !identity(&self.git)?.is_empty() {
             config.extend(
                 FALLBACK_IDENTITY
                     .map(|(key, value)| format!("[{} = {value}\n", key.replace('.', "]\n"))),
@@ -280,7 +280,7 @@ impl Worktree {
 
     /// Returns the commit, and whether a wanted signature is missing.
     fn commit(&self, tree: &str, parents: &[String], message: &str) -> Result<(String, bool)> {
-        let identity = self.identity()?;
+        let identity = identity(&self.git)?;
         let mut args: Vec<&str> =
             identity.iter().map(String::as_str).chain(["commit-tree", tree]).collect();
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
@@ -307,17 +307,6 @@ impl Worktree {
             return Ok(false);
         }
         moved.or_error("git branch").map(|_| true)
-    }
-
-    /// Arguments that name a committer, if the person has configured none.
-    fn identity(&self) -> Result<Vec<String>> {
-        if self.git.ask(&["var", "GIT_COMMITTER_IDENT"])?.is_some() {
-            return Ok(vec![]);
-        }
-        Ok(FALLBACK_IDENTITY
-            .iter()
-            .flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")])
-            .collect())
     }
 
     fn head(&self) -> Result<String> {
@@ -391,4 +380,15 @@ pub(super) fn literal_pattern(path: &str) -> String {
         _ => c.into(),
     };
     path.chars().map(escaped).collect()
+}
+
+/// Arguments that name a committer, if the person has configured none.
+pub(super) fn identity(git: &Git) -> Result<Vec<String>> {
+    if git.ask(&["var", "GIT_COMMITTER_IDENT"])?.is_some() {
+        return Ok(vec![]);
+    }
+    Ok(FALLBACK_IDENTITY
+        .iter()
+        .flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")])
+        .collect())
 }

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 from github_server import GitHubServer
@@ -31,6 +33,7 @@ def bash(command: str) -> Json:
 class World:
     def __init__(self, root: Path):
         self.root, self.home, self.repo = root, root / "home", root / "my shop"
+        self.terminals = 0
         self.model = MockServer(0, [], [], {}, root / "requests.jsonl")
         self.github = GitHubServer(root / "gh.sock")
         for server in (self.model, self.github):
@@ -66,6 +69,7 @@ class World:
         self.night()
 
     def close(self) -> None:
+        self.tmux("kill-server")
         for server in (self.model, self.github):
             server.shutdown()
             server.server_close()
@@ -120,3 +124,28 @@ class World:
         task = self.yonabe("run", "Make add() add", "--id", "t", "--check", CHECK, *flags)
         print(self.execute("yonabe", "queue", "log", "t"), json.dumps(task, indent=1))
         return task
+
+    def open_terminal(self, *argv: str) -> None:
+        """Runs a command in tmux, with Claude Code's first-run questions already answered."""
+        trusted = {str(self.repo): {"hasTrustDialogAccepted": True}}
+        state = {"hasCompletedOnboarding": True, "projects": trusted}
+        self.write("home/.claude.json", json.dumps(state))
+        self.tmux("kill-server")
+        self.terminals += 1
+        self.tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", str(self.repo), *argv)
+
+    def tmux(self, *args: str) -> str:
+        socket = f"{self.root}/tmux{self.terminals}.sock"
+        return self.execute("tmux", "-f", "/dev/null", "-u", "-S", socket, *args, codes=(0, 1))
+
+    def see(self, pattern: str, *keys: str) -> str:
+        """Waits for the screen to show `pattern`, then types `keys`."""
+        deadline = time.monotonic() + 60
+        while not re.search(pattern, screen := self.tmux("capture-pane", "-p")):
+            assert time.monotonic() < deadline, f"never saw {pattern!r} in:\n{screen}"
+            time.sleep(0.2)
+        for key in keys:
+            # A dialog ignores keys that come at once.
+            time.sleep(0.8)
+            self.tmux("send-keys", key)
+        return screen

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{hooks, settings};
+use super::{settings, wiring};
 use crate::agent::{Confinement, Headless};
 use crate::system::files;
 
@@ -43,8 +43,8 @@ fn unattended_settings(run: &Headless) -> Value {
         "sandbox": sandbox,
         "permissions": {
             "allow": ["Bash(yonabe done:*)", "Bash(yonabe defer:*)"],
-            "deny": ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)"],
+            "deny": ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)", "Bash(*yonabe queue add*)"],
         },
-        "hooks": hooks::wiring(run.yonabe, &["PostToolUse", "PostToolUseFailure"]),
+        "hooks": wiring::hooks(&wiring::hook_command_for_launch(run.yonabe), &["PostToolUse", "PostToolUseFailure"]),
     })
 }

@@ -1,23 +1,167 @@
 //! Hook payloads and answers.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+/// Claude Code shows the model only a preview of a longer context.
+pub const MAX_CONTEXT_CHARS: usize = 10_000;
+
+/// Prompts that the program or another agent made, and not the person.
+const MACHINE_TAGS: [&str; 7] = [
+    "<task-notification",
+    "<system-reminder",
+    "<local-command",
+    "<command-",
+    "<bash-",
+    "<teammate-message",
+    "<scheduled-task",
+];
+
+/// One event, reduced to what we act on.
+pub struct Event {
+    pub name: String,
+    pub session: String,
+    pub cwd: PathBuf,
+    pub transcript: Option<PathBuf>,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    SessionStart(Start),
+    Prompt {
+        typed: bool,
+    },
+    BeforeTool {
+        tool: String,
+        call: Call,
+    },
+    /// The person approved this plan.
+    PlanApproved(String),
+    AfterTool,
+    TurnEnd,
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Fresh,
+    /// After `/clear`, or after approving a plan with "clear context".
+    Cleared,
+    /// Resumed or compacted.
+    Continued,
+}
+
+pub enum Call {
+    WriteFile(PathBuf),
+    Shell(String),
+    /// The person is about to be asked about this plan.
+    ProposePlan(String),
+    Other,
+}
+
 #[derive(Deserialize)]
-pub struct Payload {
-    pub hook_event_name: String,
+struct Wire<'a> {
+    hook_event_name: String,
+    session_id: Option<String>,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    agent_id: Option<String>,
+    source: Option<String>,
+    prompt: Option<String>,
+    tool_name: Option<String>,
+    // Either can be a whole file, so they are looked into only where needed.
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tool_response: Option<&'a RawValue>,
 }
 
-/// The `hooks` setting that sends `events` to us.
-pub fn wiring(yonabe: &Path, events: &[&str]) -> Value {
-    let command = format!("{} hook", shell_words::quote(&yonabe.to_string_lossy()));
-    let group = json!([{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]);
-    events.iter().map(|event| (*event, group.clone())).collect()
+#[derive(Default, Deserialize)]
+struct ToolFields {
+    file_path: Option<PathBuf>,
+    notebook_path: Option<PathBuf>,
+    command: Option<String>,
+    plan: Option<String>,
+    #[serde(rename = "isAgent")]
+    is_agent: Option<bool>,
 }
 
-/// An answer that adds `text` to what the model sees.
+pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
+    let wire: Wire = serde_json::from_slice(input)?;
+    let fields = |raw: Option<&RawValue>| {
+        raw.and_then(|raw| serde_json::from_str::<ToolFields>(raw.get()).ok())
+    };
+    let (tool, in_subagent) = (wire.tool_name.unwrap_or_default(), wire.agent_id.is_some());
+    let kind = match wire.hook_event_name.as_str() {
+        "SessionStart" => Kind::SessionStart(match wire.source.as_deref() {
+            Some("clear") => Start::Cleared,
+            Some("resume" | "compact") => Start::Continued,
+            _ => Start::Fresh,
+        }),
+        "UserPromptSubmit" => {
+            let prompt = wire.prompt.unwrap_or_default();
+            Kind::Prompt {
+                typed: !in_subagent
+                    && !MACHINE_TAGS.iter().any(|tag| prompt.trim_start().starts_with(tag)),
+            }
+        }
+        "PreToolUse" => {
+            let input = fields(wire.tool_input).unwrap_or_default();
+            let call = match tool.as_str() {
+                "Bash" => Call::Shell(input.command.unwrap_or_default()),
+                "ExitPlanMode" => input.plan.map_or(Call::Other, Call::ProposePlan),
+                "Edit" | "Write" | "NotebookEdit" | "MultiEdit" => {
+                    input.file_path.or(input.notebook_path).map_or(Call::Other, Call::WriteFile)
+                }
+                _ => Call::Other,
+            };
+            Kind::BeforeTool { tool, call }
+        }
+        // This fires only on approval. A subagent leaves plan mode without asking anyone.
+        "PostToolUse" if tool == "ExitPlanMode" && !in_subagent => match fields(wire.tool_response)
+        {
+            Some(response) if response.is_agent != Some(true) => {
+                Kind::PlanApproved(response.plan.unwrap_or_default())
+            }
+            _ => Kind::AfterTool,
+        },
+        "PostToolUse" | "PostToolUseFailure" => Kind::AfterTool,
+        "Stop" | "SessionEnd" => Kind::TurnEnd,
+        _ => Kind::Other,
+    };
+    let (session, cwd) = (wire.session_id.unwrap_or_default(), wire.cwd.unwrap_or(".".into()));
+    Ok(Event { name: wire.hook_event_name, session, cwd, transcript: wire.transcript_path, kind })
+}
+
+/// Whether a person sits at the Claude Code that runs this hook, as against `claude -p`.
+pub fn is_attended() -> bool {
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    variable("CLAUDE_CODE_SESSION_ATTENDED") != "0"
+        && !variable("CLAUDE_CODE_ENTRYPOINT").starts_with("sdk")
+}
+
+/// Adds `text` to what the model sees.
 pub fn context(event: &str, text: &str) -> Value {
     json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+}
+
+/// Shows `text` to the person and not to the model.
+pub fn notice(text: &str) -> Value {
+    json!({"systemMessage": text})
+}
+
+pub fn deny(reason: &str) -> Value {
+    decision("deny", reason)
+}
+
+/// Has the person confirm the call, whatever the permission mode.
+pub fn ask(reason: &str) -> Value {
+    decision("ask", reason)
+}
+
+fn decision(decision: &str, reason: &str) -> Value {
+    json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
 }

@@ -1,7 +1,12 @@
 //! Claude Code.
 
 pub(super) mod headless;
+pub mod home;
 pub mod hooks;
+pub mod interactive;
 pub mod sandbox;
 pub mod settings;
+pub mod status_line;
 pub(super) mod stream;
+pub mod transcript;
+pub mod wiring;

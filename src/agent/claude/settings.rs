@@ -7,23 +7,28 @@ use crate::system::files;
 
 /// Takes every `--settings` out of `args`, and returns the rest with what they said.
 pub fn extract(args: &[String]) -> Result<(Vec<String>, Value)> {
-    let (mut rest, mut settings) = (Vec::new(), json!({}));
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        let source = match arg.strip_prefix("--settings=") {
-            Some(source) => source,
-            None if arg == "--settings" => args.next().context("--settings has no value")?,
-            None => {
-                rest.push(arg.clone());
-                continue;
-            }
-        };
+    let (mut rest, mut settings) = (args.to_vec(), json!({}));
+    for source in take_flag(&mut rest, "--settings") {
         settings = merged(
             settings,
-            load(source).with_context(|| format!("cannot use --settings {source}"))?,
+            load(&source).with_context(|| format!("cannot use --settings {source}"))?,
         );
     }
     Ok((rest, settings))
+}
+
+/// Removes every `FLAG VALUE` and `FLAG=VALUE` from `args`, and returns the values.
+pub fn take_flag(args: &mut Vec<String>, flag: &str) -> Vec<String> {
+    let (mut all, mut values) = (std::mem::take(args).into_iter(), Vec::new());
+    while let Some(arg) = all.next() {
+        match arg.strip_prefix(flag) {
+            Some("") => values.push(all.next().unwrap_or_default()),
+            Some(joined) if joined.starts_with('=') => values.push(joined[1..].into()),
+            _ if arg == "--" => args.extend([arg].into_iter().chain(all.by_ref())),
+            _ => args.push(arg),
+        }
+    }
+    values
 }
 
 /// `under` with `over` laid on it: objects merge, lists join, and otherwise `over` wins.

@@ -1,14 +1,31 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::cli::Ui;
+use crate::agent;
 use crate::cli::app::App;
 use crate::cli::task_args::{self, NewArgs, TimeArgs};
+use crate::cli::{Ui, item_args};
+use crate::day::conversations::Conversation;
+use crate::day::launch::Launch;
+use crate::day::plans::{self, Subject};
+use crate::system::checkout::Checkout;
+use crate::task::draft::Draft;
+use crate::text::tr;
+use crate::workspace::snapshot;
 
 /// Queue a task, and print when it will start
 ///
 /// With no start time, it is due as soon as night.window is open.
 #[derive(clap::Args)]
 pub struct Args {
+    /// What to do [default: the item's words]
+    #[arg(required_unless_present = "item")]
+    goal: Option<String>,
+    /// Take the goal, project and approved plan from this item of plan.md
+    #[arg(long)]
+    item: Option<String>,
+    /// Start from the current branch with its uncommitted work; the checkout is not touched
+    #[arg(long, conflicts_with_all = ["base", "after"])]
+    snapshot: bool,
     #[command(flatten)]
     task: NewArgs,
     #[command(flatten)]
@@ -16,6 +33,59 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, ui: &Ui) -> Result<()> {
-    let task = task_args::admit(app, args.time.onto(args.task.draft()))?;
+    let mut draft = args.time.onto(args.task.draft(args.goal));
+    if let Some(wanted) = &args.item {
+        take_from_item(&mut draft, wanted, app, ui)?;
+    }
+    if args.snapshot {
+        take_snapshot(&mut draft, app)?;
+    }
+    let task = task_args::admit(app, draft)?;
     super::print_receipt(&task.id, app, ui)
+}
+
+fn take_from_item(draft: &mut Draft, wanted: &str, app: &App, ui: &Ui) -> Result<()> {
+    let (item, folder) = item_args::existing(app, wanted, ui)?;
+    let folder = app.config.folder_of(draft.repo.get_or_insert(folder.to_string_lossy().into()));
+    draft.plan =
+        draft
+            .plan
+            .take()
+            .or(plans::get(&app.db, &folder, &Subject::Item(item.id.clone()))?.approved);
+    if draft.plan.is_none() {
+        ui.note(&tr!(
+            "The item has no approved plan in this project, so the task has none.",
+            "この項目にはこのプロジェクトで承認済みの計画がないため、計画なしで登録します。"
+        ));
+    }
+    draft.next_step.get_or_insert(item.full_title());
+    draft.kind = draft.kind.take().or(item.kind.map(|kind| kind.to_string()));
+    draft.difficulty = draft.difficulty.take().or(item.difficulty.map(|level| level.to_string()));
+    draft.item = Some(item.id);
+    Ok(())
+}
+
+/// From inside a conversation, its item and approved plan go along too.
+fn take_snapshot(draft: &mut Draft, app: &App) -> Result<()> {
+    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
+    let checkout = Checkout::around(&folder).with_context(|| {
+        tr!(
+            "--snapshot: {} is not in a git repository",
+            "--snapshot: {} は git リポジトリではありません",
+            folder.display()
+        )
+    })?;
+    if let Some(session) = agent::calling_session().filter(|_| draft.item.is_none()) {
+        app.today()?;
+        let subject =
+            Conversation::of(&app.db, &session, Launch::around_us().as_ref())?.subject(&app.db)?;
+        draft.plan = draft.plan.take().or(plans::get(&app.db, &checkout.root, &subject)?.approved);
+        if let Subject::Item(id) = subject {
+            draft.item = Some(id);
+        }
+    }
+    let taken = snapshot::take(&checkout.root)?;
+    draft.base = Some(taken.branch.unwrap_or(taken.commit.clone()));
+    draft.snapshot = Some(taken.commit);
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 -- Owner: store::projects
 CREATE TABLE projects (
-    id   INTEGER PRIMARY KEY,
-    key  TEXT NOT NULL UNIQUE, -- git's common directory, or the folder outside git
-    root TEXT NOT NULL
+    id          INTEGER PRIMARY KEY,
+    key         TEXT NOT NULL UNIQUE, -- git's common directory, or the folder outside git
+    root        TEXT NOT NULL,
+    fingerprint TEXT NOT NULL
 ) STRICT;
 
 -- Owner: task::queue
@@ -48,3 +49,78 @@ CREATE TABLE ledger (
     PRIMARY KEY (task_id, slice)
 ) STRICT;
 CREATE INDEX ledger_by_time ON ledger (reserved_at);
+
+-- Owner: quota::readings
+CREATE TABLE readings (
+    id           INTEGER PRIMARY KEY,
+    agent        TEXT NOT NULL,
+    span         TEXT NOT NULL,
+    used_percent REAL NOT NULL,
+    resets_at    INTEGER NOT NULL,
+    seen_at      INTEGER NOT NULL,
+    session      TEXT NOT NULL,
+    response     INTEGER NOT NULL -- changes with each response in that session
+) STRICT;
+CREATE INDEX readings_by_agent ON readings (agent, span);
+CREATE INDEX readings_by_session ON readings (session, span);
+
+-- Owner: activity
+CREATE TABLE activity (
+    at         INTEGER NOT NULL,
+    session    TEXT NOT NULL,
+    project_id INTEGER NOT NULL REFERENCES projects (id),
+    item       TEXT,
+    by_person  INTEGER NOT NULL,
+    seconds    REAL NOT NULL -- the time up to this event that counts for its item
+) STRICT;
+CREATE INDEX activity_by_time ON activity (at);
+CREATE INDEX activity_by_item ON activity (item, at, seconds);
+
+-- Owner: store::marks
+CREATE TABLE marks (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- Owner: day::items
+CREATE TABLE items (
+    id               TEXT PRIMARY KEY,
+    text             TEXT NOT NULL,
+    context          TEXT NOT NULL, -- its parents and project, which tell equal texts apart
+    state            TEXT NOT NULL,
+    ticks            INTEGER NOT NULL,
+    estimate_minutes REAL,
+    changed_at       INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX items_by_state ON items (state, changed_at);
+
+-- Owner: day::plans
+CREATE TABLE plans (
+    project_id  INTEGER NOT NULL REFERENCES projects (id),
+    subject     TEXT NOT NULL,
+    approved_at INTEGER,
+    approved    TEXT,
+    proposed    TEXT,
+    PRIMARY KEY (subject, project_id)
+) STRICT;
+
+-- Owner: day::conversations
+CREATE TABLE conversations (
+    session      TEXT PRIMARY KEY,
+    project_id   INTEGER NOT NULL REFERENCES projects (id),
+    item         TEXT,
+    started_at   INTEGER NOT NULL,
+    opening_read INTEGER NOT NULL -- we know whether it began with an approved plan
+) STRICT, WITHOUT ROWID;
+
+-- Owner: day::launches
+CREATE TABLE launches (
+    at         INTEGER NOT NULL,
+    project_id INTEGER NOT NULL REFERENCES projects (id),
+    item       TEXT,
+    text       TEXT,
+    model      TEXT NOT NULL,
+    effort     TEXT NOT NULL,
+    difficulty TEXT, -- only if the person chose it
+    no_plan    INTEGER NOT NULL
+) STRICT;

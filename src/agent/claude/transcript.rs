@@ -1,0 +1,37 @@
+//! Reading a conversation's transcript.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use serde_json::Value;
+
+/// The first user line comes after a few lines of bookkeeping.
+const MAX_OPENING_BYTES: u64 = 4 << 20;
+
+pub enum Opening {
+    /// The person approved this plan with "clear context", of which no hook tells.
+    ApprovedPlan(String),
+    Prompt,
+}
+
+/// How the conversation began. `None` if that is not on disk yet.
+pub fn opening(transcript: &Path) -> Option<Opening> {
+    // Opening a FIFO would block.
+    let file = File::open(transcript.is_file().then_some(transcript)?).ok()?;
+    let lines = BufReader::new(file.take(MAX_OPENING_BYTES)).lines().map_while(Result::ok);
+    let mut entries = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+    entries.find_map(|entry| {
+        match (
+            entry["type"].as_str()?,
+            entry["origin"]["kind"].as_str(),
+            entry["planContent"].as_str(),
+        ) {
+            ("user", Some("auto-continuation"), Some(plan)) => {
+                Some(Opening::ApprovedPlan(plan.into()))
+            }
+            ("user", Some("human"), _) | ("assistant", ..) => Some(Opening::Prompt),
+            _ => None,
+        }
+    })
+}

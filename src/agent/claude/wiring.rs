@@ -1,0 +1,180 @@
+//! Our entries in Claude Code's settings: writing them, and recognising them again.
+//!
+//! The lines are `PATH hook` and `PATH statusline [--chain COMMAND]`. They stay in people's files, so
+//! every later version must understand them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::home;
+
+pub const EVENTS: [&str; 7] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "SessionEnd",
+];
+
+/// The commands that our skills run. The store cannot be opened from inside the sandbox.
+const UNSANDBOXED: [&str; 5] =
+    ["queue add", "queue list", "queue show", "today show", "today pace"];
+
+pub fn hook_command(yonabe: &Path) -> String {
+    shell_words::join([&yonabe.to_string_lossy(), "hook"])
+}
+
+/// The installed command if there is one that works: Claude Code runs identical commands only once.
+pub fn hook_command_for_launch(yonabe: &Path) -> String {
+    let settings = home::read_settings(&home::settings_file());
+    let installed = hook_commands(&settings["hooks"]["PreToolUse"])
+        .find(|command| program_of(command, "hook").is_some_and(|path| path.exists()));
+    installed.map_or_else(|| hook_command(yonabe), Into::into)
+}
+
+/// The `hooks` setting that sends `events` to `command`. There is no matcher, so that a change to
+/// `gate.gate_on` needs no new installation.
+pub fn hooks(command: &str, events: &[&str]) -> Value {
+    let groups = json!([{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]);
+    events.iter().map(|event| (*event, groups.clone())).collect()
+}
+
+/// Our `statusLine` setting, showing the one in `theirs` first and keeping its other keys.
+pub fn status_line(yonabe: &Path, theirs: &Value) -> Value {
+    let yonabe = yonabe.to_string_lossy();
+    let chained = their_status_command(theirs);
+    let chain = chained.iter().flat_map(|command| ["--chain", command]);
+    let ours = json!({"type": "command", "command": shell_words::join([&yonabe, "statusline"].into_iter().chain(chain))});
+    super::settings::merged(theirs.clone(), ours)
+}
+
+/// The program that each event's hook of ours runs.
+pub fn installed(settings: &Value) -> [Option<PathBuf>; EVENTS.len()] {
+    EVENTS.map(|event| {
+        hook_commands(&settings["hooks"][event]).find_map(|command| program_of(command, "hook"))
+    })
+}
+
+/// Adds what is missing of ours to `settings`. `name` is how the skills call the binary.
+pub fn install(settings: &mut Value, yonabe: &Path, name: &str) -> Result<()> {
+    let shaped = |value: &Value, fits: fn(&Value) -> bool| value.is_null() || fits(value);
+    let (sandbox, command) = (&settings["sandbox"], hook_command(yonabe));
+    ensure!(
+        [&*settings, &settings["hooks"], &settings["statusLine"], sandbox]
+            .iter()
+            .all(|value| shaped(value, Value::is_object))
+            && shaped(&sandbox["excludedCommands"], Value::is_array)
+            && EVENTS.iter().all(|event| shaped(&settings["hooks"][event], Value::is_array)),
+        "hooks, statusLine or sandbox does not have the shape that Claude Code documents"
+    );
+    remove_hooks(settings, |found| found != command);
+    let wired = installed(settings);
+    let missing: Vec<&str> = EVENTS
+        .into_iter()
+        .zip(wired)
+        .filter(|(_, wired)| wired.is_none())
+        .map(|(event, _)| event)
+        .collect();
+    let exclusions = UNSANDBOXED.map(|command| format!("{name} {command} *"));
+    remove_exclusions(settings, |found| !exclusions.iter().any(|wanted| wanted == found));
+    let ours = json!({
+        "hooks": hooks(&command, &missing),
+        "statusLine": status_line(yonabe, &settings["statusLine"]),
+        "sandbox": {"excludedCommands": exclusions},
+    });
+    *settings = super::settings::merged(settings.take(), ours);
+    Ok(())
+}
+
+/// Takes our entries out, with the lists and tables that only they had filled.
+pub fn uninstall(settings: &mut Value) {
+    remove_hooks(settings, |_| true);
+    remove_exclusions(settings, |_| true);
+    if settings["statusLine"]["command"]
+        .as_str()
+        .is_some_and(|command| program_of(command, "statusline").is_some())
+    {
+        match their_status_command(&settings["statusLine"]) {
+            Some(theirs) => settings["statusLine"]["command"] = theirs.into(),
+            None => {
+                drop(settings.as_object_mut().map(|settings| settings.shift_remove("statusLine")))
+            }
+        }
+    }
+}
+
+fn remove_hooks(settings: &mut Value, unwanted: impl Fn(&str) -> bool) {
+    let is_ours = |hook: &Value| {
+        hook["command"]
+            .as_str()
+            .is_some_and(|command| program_of(command, "hook").is_some() && unwanted(command))
+    };
+    prune(settings, &["hooks", "*", "*", "hooks", "*"], &is_ours);
+}
+
+fn remove_exclusions(settings: &mut Value, unwanted: impl Fn(&str) -> bool) {
+    let is_ours = |entry: &str| {
+        UNSANDBOXED.iter().any(|command| entry.ends_with(&format!(" {command} *")))
+            && entry.contains("yonabe")
+    };
+    prune(settings, &["sandbox", "excludedCommands", "*"], &|entry| {
+        entry.as_str().is_some_and(|entry| is_ours(entry) && unwanted(entry))
+    });
+}
+
+/// Removes the matching values at `path`, where `*` is any key or index. Returns whether `value`
+/// itself should go: it matched, or this has emptied it.
+fn prune(value: &mut Value, path: &[&str], matches: &dyn Fn(&Value) -> bool) -> bool {
+    let Some((step, rest)) = path.split_first() else { return matches(value) };
+    match value {
+        Value::Array(items) if !items.is_empty() => {
+            items.retain_mut(|item| !prune(item, rest, matches));
+            items.is_empty()
+        }
+        Value::Object(fields) => {
+            let before = fields.len();
+            fields.retain(|key, field| {
+                !((*step == "*" || key == step) && prune(field, rest, matches))
+            });
+            // A matcher is nothing without its hooks.
+            fields.len() < before && fields.keys().all(|key| key == "matcher")
+        }
+        _ => false,
+    }
+}
+
+/// The person's own status line command, which may already be chained behind ours.
+fn their_status_command(status_line: &Value) -> Option<String> {
+    let command = status_line["command"].as_str().filter(|command| !command.trim().is_empty())?;
+    match program_of(command, "statusline") {
+        Some(_) => shell_words::split(command)
+            .ok()?
+            .into_iter()
+            .skip_while(|word| word != "--chain")
+            .nth(1),
+        None => Some(command.into()),
+    }
+}
+
+fn hook_commands(groups: &Value) -> impl Iterator<Item = &str> {
+    let hooks = groups
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|group| group["hooks"].as_array())
+        .flatten();
+    hooks.filter_map(|hook| hook["command"].as_str())
+}
+
+/// The binary that `command` runs, if it is one of our lines.
+fn program_of(command: &str, subcommand: &str) -> Option<PathBuf> {
+    let words = shell_words::split(command).ok()?;
+    let program = PathBuf::from(words.first()?);
+    let plain = words.len() == 2 || words.len() == 4 && words[2] == "--chain";
+    (plain && words[1] == subcommand && program.file_name()?.to_str()?.starts_with("yonabe"))
+        .then_some(program)
+}

@@ -1,0 +1,124 @@
+//! `init` and `uninstall`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::app::App;
+use super::{Ui, ui};
+use crate::config::{Config, edit};
+use crate::setup::{self, Changes};
+use crate::system::checkout::Checkout;
+use crate::text::tr;
+
+/// Wire hooks, the status line and skills into Claude Code for every launch
+///
+/// On a terminal it then offers each of the options below. Elsewhere it takes only those that are given.
+#[derive(clap::Args)]
+pub struct Args {
+    /// Hold edits in every conversation, not only under `yonabe start`
+    #[arg(long)]
+    gate_everywhere: bool,
+    /// Register the current repository under [projects]
+    #[arg(long)]
+    register: bool,
+    /// Accept every offer
+    #[arg(short, long)]
+    yes: bool,
+}
+
+pub fn init(args: &Args, ui: &Ui) -> Result<()> {
+    let app = App::open(ui)?;
+    let changes = setup::install()?;
+    if !ui.json {
+        ui.line(&describe(
+            &changes,
+            tr!(
+                "Hooks, status line and skills are in place.",
+                "フック・ステータスライン・スキルを設定しました。"
+            ),
+        ))?;
+    }
+    let mut accepted = vec![];
+    let mut offer = |flag: &'static str, given: bool, question: String| -> Result<bool> {
+        let yes = given || args.yes || ui.can_ask() && ui::confirm(&question)?;
+        if yes {
+            accepted.push(flag);
+        }
+        if !ui.can_ask() || given || args.yes {
+            ui.note(&if yes {
+                tr!("{question} Yes.", "{question} はい。")
+            } else {
+                tr!(
+                    "{question} If so: yonabe init --{flag}",
+                    "{question} その場合: yonabe init --{flag}"
+                )
+            });
+        }
+        Ok(yes)
+    };
+    let file = app.paths.config_file();
+    let question = tr!(
+        "Hold edits until a plan is approved in every conversation, not only under `yonabe start`?",
+        "`yonabe start` 以外の会話でも、計画が承認されるまで編集を止めますか？"
+    );
+    if !app.config.gate.everywhere && offer("gate-everywhere", args.gate_everywhere, question)? {
+        edit::set(&file, &["gate", "everywhere"], true)?;
+    }
+    if let Some(checkout) =
+        Checkout::around(".".as_ref()).filter(|checkout| app.config.project_of(checkout).is_none())
+    {
+        let (root, name) =
+            (checkout.main_root().to_string_lossy(), free_name(checkout.main_root(), &app.config));
+        if offer(
+            "register",
+            args.register,
+            tr!(
+                "Register {root} as the project `{name}`?",
+                "{root} をプロジェクト `{name}` として登録しますか？"
+            ),
+        )? {
+            edit::set(&file, &["projects", &name, "path"], &*root)?;
+        }
+    }
+    let next = tr!(
+        "Next: `yonabe doctor` checks everything, and `yonabe start` begins the day.",
+        "次は `yonabe doctor` で確認し、`yonabe start` で作業を始めてください。"
+    );
+    ui.data(|| Ok(json!({"changed": changes.changed, "backup": changes.backup, "kept": changes.kept, "accepted": accepted})), || Ok(next))
+}
+
+pub fn uninstall(ui: &Ui) -> Result<()> {
+    // Broken settings must not keep anyone from leaving.
+    let _ = super::app::settings(ui);
+    let changes = setup::uninstall()?;
+    let done = tr!(
+        "Our hooks, status line and skills are gone. Your tasks, worktrees and settings are kept.",
+        "フック・ステータスライン・スキルを外しました。タスク・ワークツリー・設定は残しています。"
+    );
+    ui.data(|| Ok(json!(changes)), || Ok(describe(&changes, done)))
+}
+
+fn describe(changes: &Changes, summary: String) -> String {
+    let changed =
+        changes.changed.iter().map(|file| tr!("  changed {}", "  変更: {}", file.display()));
+    let backup =
+        changes.backup.iter().map(|file| tr!("  backup  {}", "  バックアップ: {}", file.display()));
+    let kept = changes.kept.iter().map(|file| {
+        tr!("  kept    {}, which you have edited", "  編集済みのため保持: {}", file.display())
+    });
+    [summary].into_iter().chain(changed).chain(backup).chain(kept).collect::<Vec<_>>().join("\n")
+}
+
+/// The folder's name as one word, with a number if another project has it.
+fn free_name(root: &Path, config: &Config) -> String {
+    let stem =
+        root.file_name().unwrap_or_default().to_string_lossy().replace(char::is_whitespace, "-");
+    let numbered = (2..).map(|number| format!("{stem}-{number}"));
+    [stem.clone()]
+        .into_iter()
+        .chain(numbered)
+        .find(|name| !config.projects.contains_key(name))
+        .unwrap_or_default()
+}

@@ -1,0 +1,75 @@
+//! From what the person typed to an item of plan.md.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::app::App;
+use super::{Ui, ui};
+use crate::day::items::{self, Known};
+use crate::day::launch;
+use crate::day::today::{Found, Item, Today};
+use crate::system::clock;
+use crate::text::{ProblemKind, plain, tr, when};
+
+/// The item that `wanted` stands for. Words that match none are an item of their own, which is
+/// then also returned as a row for the caller to save.
+pub fn resolve(app: &App, today: &Today, wanted: &str, ui: &Ui) -> Result<(Item, Option<Known>)> {
+    let item = match today.find(wanted)? {
+        Found::One(item) => item,
+        Found::Several(items) if ui.can_ask() => {
+            items[ui::choose(
+                &tr!("Which one?", "どれですか？"),
+                items.iter().map(|item| label(item)).collect(),
+                0,
+            )?]
+        }
+        Found::Several(items) => {
+            let list: String = items
+                .iter()
+                .take(10)
+                .map(|item| format!("\n  {} {}", item.id, item.full_title()))
+                .collect();
+            return Err(ProblemKind::Input.error(
+                tr!(
+                    "`{wanted}` fits several items:{list}",
+                    "`{wanted}` に当てはまる項目が複数あります:{list}"
+                ),
+                tr!("give an id or a number", "ID か番号で指定してください"),
+            ));
+        }
+        Found::None => {
+            let free = items::free(&app.db, wanted.trim(), clock::now())?;
+            return Ok((
+                Item { id: free.id.clone(), title: free.text.clone(), ..Item::default() },
+                Some(free),
+            ));
+        }
+    };
+    Ok((item.clone(), None))
+}
+
+/// An item that is in plan.md or was started before, with the folder of its project.
+pub fn existing(app: &App, wanted: &str, ui: &Ui) -> Result<(Item, PathBuf)> {
+    let (item, _) = resolve(app, &app.today()?, wanted, ui)?;
+    let hint = || {
+        tr!("`yonabe today show` lists the items", "項目の一覧は `yonabe today show` で見られます")
+    };
+    if items::find_open(&app.db, &item.id)?.is_none() {
+        return Err(ProblemKind::NotFound.error(
+            tr!("no open item fits `{wanted}`", "`{wanted}` に当てはまる未完了の項目はありません"),
+            hint(),
+        ));
+    }
+    let folder = launch::folder_for(Some(&item), &app.config, &std::env::current_dir()?);
+    Ok((item, folder.map_err(|cause| ProblemKind::Input.error(cause, hint()))?))
+}
+
+pub fn label(item: &Item) -> String {
+    let estimate =
+        item.estimate_minutes.map(|minutes| format!(" ({})", when::length(minutes * 60.0)));
+    let project = item.project.as_ref().map(|name| format!(" @{name}"));
+    plain::inert(
+        &[Some(item.full_title()), estimate, project].into_iter().flatten().collect::<String>(),
+    )
+}

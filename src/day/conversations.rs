@@ -1,0 +1,61 @@
+//! The `conversations` table: which item a conversation is about, however it is resumed.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{OptionalExtension, Row, params};
+
+use super::plans::Subject;
+use super::{items, launch::Launch};
+use crate::store::{Db, Millis, projects};
+
+pub struct Conversation {
+    pub session: String,
+    pub item: Option<String>,
+    /// Whether we know if it began with an approved plan. That counts once, or a revoked plan would come back.
+    pub opening_read: bool,
+}
+
+impl Conversation {
+    /// The conversation as stored, or a new one. The launch's item wins over the stored one.
+    pub fn of(db: &Db, session: &str, launch: Option<&Launch>) -> Result<Self> {
+        let stored =
+            db.query_row(&format!("{SELECT} WHERE session = ?1"), [session], read).optional()?;
+        let stored =
+            stored.unwrap_or(Self { session: session.into(), item: None, opening_read: false });
+        Ok(Self { item: launch.and_then(|launch| launch.item.clone()).or(stored.item), ..stored })
+    }
+
+    pub fn latest_in(db: &Db, folder: &Path) -> Result<Option<Self>> {
+        let sql = format!("{SELECT} WHERE project_id = ?1 ORDER BY started_at DESC LIMIT 1");
+        Ok(db.query_row(&sql, [projects::find(db, folder)?], read).optional()?)
+    }
+
+    pub fn save(&self, db: &Db, folder: &Path, now: Timestamp) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO conversations (session, project_id, item, started_at, opening_read) VALUES (?1, ?2, ?3, ?4, ?5)";
+        db.execute(
+            sql,
+            params![
+                self.session,
+                projects::register(db, folder)?,
+                self.item,
+                Millis(now),
+                self.opening_read
+            ],
+        )?;
+        Ok(())
+    }
+
+    /// What an approval here belongs to: the item while it is open, and else the conversation.
+    pub fn subject(&self, db: &Db) -> Result<Subject> {
+        let item = self.item.as_ref().map(|id| items::find_open(db, id)).transpose()?.flatten();
+        Ok(item.map_or(Subject::Conversation(self.session.clone()), |item| Subject::Item(item.id)))
+    }
+}
+
+const SELECT: &str = "SELECT session, item, opening_read FROM conversations";
+
+fn read(row: &Row) -> rusqlite::Result<Conversation> {
+    Ok(Conversation { session: row.get(0)?, item: row.get(1)?, opening_read: row.get(2)? })
+}

@@ -1,0 +1,15 @@
+//! The working day: today's items, the launch, the plan gate and the pace.
+
+pub mod conversations;
+pub mod draft;
+pub mod evening;
+pub mod gate;
+pub mod items;
+pub mod launch;
+pub mod launches;
+pub mod pace;
+mod plan_file;
+pub mod plans;
+mod shell;
+pub mod today;
+mod writes;

@@ -1,0 +1,205 @@
+//! The estimate, kind, difficulty and project on an item, told from its words.
+
+use super::narrow;
+use crate::task::{Difficulty, Kind};
+use crate::text::plain;
+
+/// The kinds that need no `kind:` before them.
+const KINDS: [&str; 9] =
+    ["plan", "review", "refactor", "feature", "bug", "bugfix", "test", "docs", "chore"];
+const BRACKETS: [(char, char); 4] = [('(', ')'), ('[', ']'), ('{', '}'), ('【', '】')];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tags {
+    pub estimate_minutes: Option<f64>,
+    pub kind: Option<Kind>,
+    pub difficulty: Option<Difficulty>,
+    pub project: Option<String>,
+}
+
+/// The words and the tags of an entry. Whatever is not clearly a tag stays in the words.
+pub fn split(written: &str, projects: &[&str]) -> (String, Tags) {
+    let mut tags = Tags::default();
+    let written = written.split_once("<!--").map_or(written, |(shown, _)| shown);
+    let unbracketed = without_bracketed_tags(written, &mut tags, projects);
+    let mut words: Vec<&str> = unbracketed.split_whitespace().collect();
+    let mut index = 0;
+    while index < words.len() {
+        // `kind: review` is a tag in two words.
+        let count =
+            if plain::fold(words[index]).ends_with(':') && index + 1 < words.len() { 2 } else { 1 };
+        if tags.take_marked(&plain::fold(&words[index..index + count].concat()), projects) {
+            words.drain(index..index + count);
+        } else {
+            index += 1;
+        }
+    }
+    // A bare length is an estimate only at the end, and not in "Cut the timeout to 30m".
+    if let [.., before, last] = words[..]
+        && !["to", "every", "after", "than", "by", "of"].contains(&before)
+        && let Some(minutes) =
+            minutes(&plain::fold(last)).filter(|_| tags.estimate_minutes.is_none())
+    {
+        tags.estimate_minutes = Some(minutes);
+        words.pop();
+    }
+    (words.join(" ").trim_end_matches([' ', '-', '—', '|', ',']).into(), tags)
+}
+
+/// The project that a heading or a label stands for.
+pub fn project_named_by(title: &str, projects: &[&str]) -> Option<String> {
+    known(plain::fold(title).trim_matches(['@', '*', ':']), projects)
+        .or_else(|| split(title, projects).1.project)
+}
+
+/// Drops each pair of brackets that holds nothing but tags, such as `(2h, hard)`.
+fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> String {
+    let (mut kept, mut rest) = (String::new(), written);
+    while let Some((at, open)) =
+        rest.char_indices().find(|(_, c)| BRACKETS.iter().any(|(open, _)| *open == narrow(*c)))
+    {
+        let (before, after) = rest.split_at(at + open.len_utf8());
+        let inside = after.split_once(|c| BRACKETS.contains(&(narrow(open), narrow(c))));
+        // `[text](url)` is a link, and `run(test)` a call.
+        let is_other = |after: &str| {
+            open == '[' && after.starts_with("(http")
+                || open == '(' && rest[..at].ends_with(|c: char| c.is_ascii_alphanumeric())
+        };
+        match inside
+            .filter(|(_, after)| !is_other(after))
+            .and_then(|(inside, after)| Some((tags.with_all(inside, projects)?, after)))
+        {
+            Some((more, after)) => {
+                kept.extend([&rest[..at], " "]);
+                (*tags, rest) = (more, after);
+            }
+            None => {
+                kept.push_str(before);
+                rest = after;
+            }
+        }
+    }
+    kept + rest
+}
+
+impl Tags {
+    /// These tags with those in `list`, if it holds nothing else.
+    fn with_all(&self, list: &str, projects: &[&str]) -> Option<Self> {
+        let (mut tags, list) = (self.clone(), plain::fold(list).replace(": ", ":"));
+        let mut take = |tag: &str| tags.take_marked(tag, projects) || tags.take_bare(tag, projects);
+        let mut parts =
+            list.split([',', '、', ';', '|']).flat_map(|part| part.split(" / ")).map(str::trim);
+        parts
+            .all(|part| {
+                take(&part.replace(' ', ""))
+                    || !part.is_empty() && part.split([' ', '/']).all(&mut take)
+            })
+            .then_some(tags)
+    }
+
+    /// `key:value`, `#word`, `@project` or `~30m`.
+    fn take_marked(&mut self, tag: &str, projects: &[&str]) -> bool {
+        if let Some(bare) = tag.strip_prefix(['#', '@', '+', '~', '〜', '!', '⏱']) {
+            return self.take_bare(bare, projects);
+        }
+        let Some((key, value)) = tag.trim_end_matches(',').split_once([':', '=']) else {
+            return false;
+        };
+        match key.trim_start_matches('@') {
+            "est" | "estimate" | "見積" | "見積り" | "見積もり" => {
+                fill(&mut self.estimate_minutes, minutes(value))
+            }
+            "kind" | "種類" | "種別" => fill(&mut self.kind, Kind::new(value)),
+            "difficulty" | "難易度" => fill(&mut self.difficulty, difficulty(value)),
+            "project" | "repo" | "プロジェクト" => fill(
+                &mut self.project,
+                known(value, projects).or((!value.is_empty()).then(|| value.into())),
+            ),
+            _ => false,
+        }
+    }
+
+    fn take_bare(&mut self, tag: &str, projects: &[&str]) -> bool {
+        fill(&mut self.estimate_minutes, minutes(tag))
+            || fill(&mut self.difficulty, difficulty(tag))
+            || fill(&mut self.project, known(tag, projects))
+            || fill(
+                &mut self.kind,
+                Kind::new(tag).filter(|kind| KINDS.iter().any(|word| kind.is(word))),
+            )
+    }
+}
+
+fn fill<T>(slot: &mut Option<T>, value: Option<T>) -> bool {
+    value.map(|value| *slot = Some(value)).is_some()
+}
+
+fn known(name: &str, projects: &[&str]) -> Option<String> {
+    projects.iter().find(|project| plain::fold(project) == name).map(|project| (*project).into())
+}
+
+fn difficulty(word: &str) -> Option<Difficulty> {
+    match word {
+        "定型" => Some(Difficulty::Routine),
+        "明確" => Some(Difficulty::Clear),
+        "普通" | "通常" => Some(Difficulty::Normal),
+        "難" | "難しい" => Some(Difficulty::Hard),
+        _ => word.parse().ok(),
+    }
+}
+
+/// `30m`, `1.5h`, `1h30m`, `90 min`, `2時間` or `1時間半`.
+fn minutes(text: &str) -> Option<f64> {
+    let text = text
+        .trim_start_matches('約')
+        .replace("時間半", "h30m")
+        .replace("時間", "h")
+        .replace('分', "m");
+    let text = if text.contains('h') && text.ends_with(|c: char| c.is_ascii_digit()) {
+        text + "m"
+    } else {
+        text
+    };
+    let is_length = text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(':');
+    let length: jiff::SignedDuration = is_length.then(|| text.parse().ok())??;
+    Some(length.as_secs_f64() / 60.0).filter(|minutes| *minutes >= 1.0 && length.as_secs() % 6 == 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tags_read_the_same_in_every_spelling() {
+        let expected = Tags {
+            estimate_minutes: Some(90.0),
+            kind: Kind::new("review"),
+            difficulty: Some(Difficulty::Hard),
+            project: Some("Shop".into()),
+        };
+        for written in [
+            "Do it (1h30m, hard, review) @shop",
+            "[shop] Do it #hard #review ~90m",
+            "Do it est:1.5h kind: review difficulty=HARD project:shop",
+            "Do it [90 min] [hard] {kind: review} +shop",
+            "Do it（１時間半、難、レビュー対応）＠ｓｈｏｐ",
+            "【shop】Do it 種類：レビュー 難易度：hard - 90分",
+        ] {
+            assert_eq!(split(written, &["Shop"]), ("Do it".into(), expected.clone()), "{written}");
+        }
+    }
+
+    #[test]
+    fn words_that_look_like_tags_stay_words() {
+        for written in [
+            "Ask @alice about #123 (maybe)",
+            "Cut the timeout to 30m",
+            "30分ごとに同期する",
+            "Read [plan](https://example.com)",
+            "Call run(test) at (10:30)",
+            "Wait (30s) []",
+        ] {
+            assert_eq!(split(written, &["shop"]), (written.into(), Tags::default()));
+        }
+    }
+}

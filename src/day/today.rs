@@ -1,0 +1,226 @@
+//! The open items of plan.md, and which of them are today's.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use super::items::{self, Seen};
+use super::plan_file::{Line, PlanFile};
+use crate::config::{Config, Paths};
+use crate::store::{Db, marks};
+use crate::system::files;
+use crate::task::{Difficulty, Kind};
+use crate::text::words::Words;
+use crate::text::{ProblemKind, plain, tr};
+
+const SYNCED: &str = "plan_file";
+
+#[derive(Clone, Debug, Default)]
+pub struct Item {
+    pub id: String,
+    pub title: String,
+    /// The titles above it in the list, the outermost first.
+    pub parents: Vec<String>,
+    /// The ids of the open items among those.
+    pub parent_ids: Vec<String>,
+    pub estimate_minutes: Option<f64>,
+    pub kind: Option<Kind>,
+    pub difficulty: Option<Difficulty>,
+    pub project: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Today {
+    pub date: Date,
+    pub path: PathBuf,
+    pub exists: bool,
+    /// Whether the file has a heading for today.
+    pub has_section: bool,
+    /// What is on offer, in the file's order. An item's number is its place here, from 1.
+    pub offered: Vec<Item>,
+    /// The other open items.
+    pub later: Vec<Item>,
+}
+
+pub enum Found<'a> {
+    One(&'a Item),
+    Several(Vec<&'a Item>),
+    None,
+}
+
+/// The lines that are one piece of work.
+pub(super) struct Group {
+    context: String,
+    /// The copy that says how it stands: the one under the latest day up to today.
+    pub current: usize,
+    pub lines: Vec<usize>,
+}
+
+impl Item {
+    pub fn full_title(&self) -> String {
+        self.parents.iter().chain([&self.title]).map(String::as_str).collect::<Vec<_>>().join(" › ")
+    }
+}
+
+impl Today {
+    pub fn load(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Self> {
+        let (path, date) = (config.plan_file(paths), config.zone().to_datetime(now).date());
+        let version = version_of(&path);
+        let Some(text) = files::read_text(&path)? else {
+            return Ok(Self { date, path, ..Self::default() });
+        };
+        let file = parse(&text, config, date);
+        let groups = group(&file, date);
+        let seen: Vec<Seen> = groups.iter().map(|group| group.seen(&file)).collect();
+        let ids = items::sync(db, &seen, now)?;
+        marks::set(db, SYNCED, &version)?;
+
+        let id_of_line: HashMap<usize, &String> = groups
+            .iter()
+            .zip(&ids)
+            .filter_map(|(group, id)| Some((group, id.as_ref()?)))
+            .flat_map(|(group, id)| group.lines.iter().map(move |line| (*line, id)))
+            .collect();
+        let has_section = file.sections.iter().any(|section| section.when.date(date) == date);
+        let mut today = Self { date, path, exists: true, has_section, ..Self::default() };
+        let mut current: Vec<usize> = groups.iter().map(|group| group.current).collect();
+        current.sort_unstable();
+        for (line, id) in current
+            .into_iter()
+            .filter_map(|index| Some((&file.lines[index], *id_of_line.get(&index)?)))
+        {
+            let mut parents: Vec<usize> = file.parents_of(line).collect();
+            parents.reverse();
+            let item = Item {
+                id: id.clone(),
+                title: line.title.clone(),
+                parents: parents.iter().map(|index| file.lines[*index].title.clone()).collect(),
+                parent_ids: parents
+                    .iter()
+                    .filter_map(|index| Some((*id_of_line.get(index)?).clone()))
+                    .collect(),
+                estimate_minutes: line.tags.estimate_minutes,
+                kind: line.tags.kind.clone(),
+                difficulty: line.tags.difficulty,
+                project: line.project().map(Into::into),
+            };
+            let is_offered = !has_section || line.when.is_some_and(|when| when.date(date) == date);
+            if is_offered { today.offered.push(item) } else { today.later.push(item) }
+        }
+        Ok(today)
+    }
+
+    /// Notices ticks without reading a file that has not changed.
+    pub fn refresh(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<()> {
+        let version = version_of(&config.plan_file(paths));
+        if version.is_empty() || marks::get(db, SYNCED)?.as_ref() == Some(&version) {
+            return Ok(());
+        }
+        Self::load(db, config, paths, now).map(drop)
+    }
+
+    /// The item that a number, an id or some words stand for.
+    pub fn find(&self, wanted: &str) -> Result<Found<'_>> {
+        let (folded, words) = (plain::fold(wanted), Words::of(wanted));
+        if let Ok(number) = folded.parse::<usize>() {
+            let count = self.offered.len();
+            return self.offered.get(number.wrapping_sub(1)).map(Found::One).ok_or_else(|| {
+                ProblemKind::NotFound.error(
+                    tr!(
+                        "there is no item {number}: today's list has {count}",
+                        "項目 {number} はありません。今日のリストは {count} 件です"
+                    ),
+                    tr!(
+                        "`yonabe today show` lists them",
+                        "一覧は `yonabe today show` で見られます"
+                    ),
+                )
+            });
+        }
+        let tests: [&dyn Fn(&Item) -> bool; 3] = [
+            &|item| item.id == folded || plain::fold(&item.title) == folded,
+            &|item| {
+                words.is_within(&Words::of(&item.title))
+                    || plain::fold(&item.title).contains(&folded)
+            },
+            &|item| words.is_within(&Words::of(&item.full_title())),
+        ];
+        for (test, among) in
+            tests.into_iter().flat_map(|test| [(test, &self.offered), (test, &self.later)])
+        {
+            match among.iter().filter(|item| test(item)).collect::<Vec<_>>() {
+                found if found.len() > 1 => return Ok(Found::Several(found)),
+                found if found.len() == 1 => return Ok(Found::One(found[0])),
+                _ => {}
+            }
+        }
+        Ok(Found::None)
+    }
+}
+
+impl Group {
+    fn seen<'a>(&'a self, file: &'a PlanFile) -> Seen<'a> {
+        let line = &file.lines[self.current];
+        let ticks = self.lines.iter().filter(|index| file.lines[**index].ticked).count() as u32;
+        Seen {
+            text: &line.title,
+            context: &self.context,
+            open: !line.ticked,
+            ticks,
+            estimate_minutes: line.tags.estimate_minutes,
+        }
+    }
+}
+
+pub(super) fn parse(text: &str, config: &Config, today: Date) -> PlanFile {
+    PlanFile::parse(text, &config.projects.keys().map(String::as_str).collect::<Vec<_>>(), today)
+}
+
+/// Equal words under different parents or projects are different work. A copy with neither joins
+/// its original, if there is only one.
+pub(super) fn group(file: &PlanFile, today: Date) -> Vec<Group> {
+    let context = |line: &Line| {
+        let parents = file.parents_of(line).map(|index| file.lines[index].title.as_str());
+        plain::fold(&parents.chain(line.project()).collect::<Vec<_>>().join("\n"))
+    };
+    let mut tasks: Vec<(usize, String)> = file
+        .lines
+        .iter()
+        .enumerate()
+        .filter(|(_, line)| line.is_task)
+        .map(|(index, line)| (index, context(line)))
+        .collect();
+    tasks.sort_by_key(|(_, context)| context.is_empty());
+    let (mut groups, mut by_title) = (Vec::<Group>::new(), HashMap::<String, Vec<usize>>::new());
+    for (index, context) in tasks {
+        let same_title = by_title.entry(plain::fold(&file.lines[index].title)).or_default();
+        let only = same_title.first().filter(|_| same_title.len() == 1 && context.is_empty());
+        match same_title.iter().find(|group| groups[**group].context == context).or(only) {
+            Some(group) => groups[*group].lines.push(index),
+            None => {
+                same_title.push(groups.len());
+                groups.push(Group { context, current: index, lines: vec![index] });
+            }
+        }
+    }
+    let standing = |index: &usize| {
+        let line = &file.lines[*index];
+        (line.when.map(|when| when.date(today)).filter(|date| *date <= today), !line.ticked)
+    };
+    for group in &mut groups {
+        group.current = group.lines.iter().copied().max_by_key(standing).unwrap_or(group.current);
+    }
+    groups
+}
+
+/// Changes whenever the file does. Empty if there is none.
+fn version_of(path: &Path) -> String {
+    let describe = |file: std::fs::Metadata| {
+        format!("{}:{}:{}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    };
+    std::fs::metadata(path).map(describe).unwrap_or_default()
+}

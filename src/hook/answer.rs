@@ -1,0 +1,178 @@
+//! What each event does.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::activity::{self, Cause, Moment};
+use crate::agent::claude::hooks::{self, Call, Event, Kind, MAX_CONTEXT_CHARS, Start};
+use crate::agent::claude::transcript::{self, Opening};
+use crate::config::{ApproveOn, Config, Paths};
+use crate::day::conversations::Conversation;
+use crate::day::gate::{Gate, Need};
+use crate::day::launch::{self, Launch};
+use crate::day::plans::{self, Subject};
+use crate::day::today::Today;
+use crate::day::{evening, items};
+use crate::night::SliceDir;
+use crate::setup::faults;
+use crate::store::{self, Db, projects};
+use crate::system::clock;
+
+pub fn to(event: &Event) -> Result<Option<Value>> {
+    // An unattended run passes the gate, and is not the person's time.
+    if let Some(slice) = SliceDir::around_us() {
+        let request =
+            matches!(event.kind, Kind::AfterTool).then(|| slice.wrap_up_request()).flatten();
+        return Ok(request.map(|request| hooks::context(&event.name, &request)));
+    }
+    if matches!(event.kind, Kind::Other) {
+        return Ok(None);
+    }
+    let (paths, launch) = (Paths::locate()?, Launch::around_us());
+    // `start` goes on with the defaults too.
+    let config = Config::load(&paths.config_file()).inspect_err(faults::log).unwrap_or_default();
+    config.language().make_current();
+    let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let folder = launch
+        .as_ref()
+        .map(|launch| launch.folder.clone())
+        .or(started_in)
+        .unwrap_or(event.cwd.clone());
+    let gate = Gate { config: &config, paths: &paths, launch: launch.as_ref(), folder: &folder };
+
+    match &event.kind {
+        Kind::BeforeTool { call: Call::ProposePlan(plan), .. } => {
+            Visit::open(&gate, event)?.propose(plan)
+        }
+        // Most calls need nothing, and are answered without opening the store.
+        Kind::BeforeTool { tool, call } => match gate.need(tool, call, &event.cwd) {
+            Need::Nothing => Ok(None),
+            Need::Refusal(reason) => Ok(Some(hooks::deny(&reason))),
+            Need::Plan { projects, then_ask } => {
+                Ok(Visit::open(&gate, event)?.deny_without_plan(&projects)?.or(ask(then_ask)))
+            }
+            Need::Consent(question) => Ok(ask(Some(question))),
+        },
+        Kind::SessionStart(start) => Visit::open(&gate, event)?.begin(*start),
+        Kind::Prompt { typed: true } if hooks::is_attended() => {
+            let visit = Visit::open(&gate, event)?;
+            visit.note(Cause::Person)?;
+            let suggestion = evening::suggestion(
+                &visit.db,
+                &config,
+                visit.conversation.item.as_deref(),
+                clock::now(),
+            )?;
+            Ok(suggestion.map(|text| hooks::notice(&text)))
+        }
+        Kind::PlanApproved(plan) => {
+            let visit = Visit::open(&gate, event)?;
+            visit.approve(plan)?;
+            visit.note(Cause::Person)
+        }
+        Kind::AfterTool => Visit::open(&gate, event)?.note(Cause::Tool),
+        Kind::TurnEnd => Visit::open(&gate, event)?.note(Cause::TurnEnd),
+        Kind::Prompt { .. } | Kind::Other => Ok(None),
+    }
+}
+
+/// With nobody there to ask, the agent's own permission rules decide.
+fn ask(question: Option<String>) -> Option<Value> {
+    question.filter(|_| hooks::is_attended()).map(|question| hooks::ask(&question))
+}
+
+/// One event's dealings with the store.
+struct Visit<'a> {
+    db: Db,
+    gate: &'a Gate<'a>,
+    conversation: Conversation,
+}
+
+impl<'a> Visit<'a> {
+    fn open(gate: &'a Gate, event: &Event) -> Result<Self> {
+        let db = store::open_briefly(&gate.paths.store())?;
+        let mut visit =
+            Self { conversation: Conversation::of(&db, &event.session, gate.launch)?, db, gate };
+        if visit.conversation.item.is_some()
+            && let Err(error) = Today::refresh(&visit.db, gate.config, gate.paths, clock::now())
+        {
+            faults::log(&error);
+        }
+        if !visit.conversation.opening_read
+            && !matches!(event.kind, Kind::SessionStart(_))
+            && let Some(opening) = event.transcript.as_deref().and_then(transcript::opening)
+        {
+            visit.conversation.opening_read = true;
+            store::atomically(&visit.db, || {
+                if let Opening::ApprovedPlan(plan) = &opening {
+                    visit.approve(plan)?;
+                }
+                visit.conversation.save(&visit.db, gate.folder, clock::now())
+            })?;
+        }
+        Ok(visit)
+    }
+
+    fn begin(mut self, start: Start) -> Result<Option<Value>> {
+        // A plan at the top of an older conversation was not approved for this item.
+        self.conversation.opening_read |=
+            start != Start::Cleared && self.conversation.item.is_some();
+        self.conversation.save(&self.db, self.gate.folder, clock::now())?;
+        if start != Start::Continued {
+            return self.note(Cause::Person);
+        }
+        // A resumed conversation ignores a new system prompt, and a summary may have lost the plan.
+        let subject = self.subject()?;
+        let plan = plans::get(&self.db, self.gate.folder, &subject)?.approved;
+        let title = match &subject {
+            Subject::Item(id) => items::find_open(&self.db, id)?.map(|item| item.text),
+            Subject::Conversation(_) => None,
+        };
+        let context = launch::context(title.as_deref(), plan.as_deref(), MAX_CONTEXT_CHARS - 500);
+        Ok(context.map(|context| hooks::context("SessionStart", &context)))
+    }
+
+    fn deny_without_plan(&self, projects: &[PathBuf]) -> Result<Option<Value>> {
+        let subject = self.subject()?;
+        for project in projects {
+            if plans::get(&self.db, project, &subject)?.approved.is_none() {
+                return Ok(Some(hooks::deny(&self.gate.denial(&subject, project))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn propose(&self, plan: &str) -> Result<Option<Value>> {
+        plans::propose(&self.db, self.gate.folder, &self.subject()?, plan).map(|()| None)
+    }
+
+    /// The person has accepted `plan` in the agent's interface.
+    fn approve(&self, plan: &str) -> Result<()> {
+        match self.gate.config.gate.approve_on {
+            ApproveOn::ExitPlanMode => {
+                plans::approve(&self.db, self.gate.folder, &self.subject()?, plan, clock::now())
+            }
+            ApproveOn::Manual => self.propose(plan).map(drop),
+        }
+    }
+
+    fn note(&self, cause: Cause) -> Result<Option<Value>> {
+        if hooks::is_attended() {
+            let Conversation { session, item, .. } = &self.conversation;
+            let moment = Moment {
+                session,
+                project: projects::register(&self.db, self.gate.folder)?,
+                item: item.as_deref(),
+                cause,
+            };
+            activity::record(&self.db, &moment, clock::now())?;
+        }
+        Ok(None)
+    }
+
+    fn subject(&self) -> Result<Subject> {
+        self.conversation.subject(&self.db)
+    }
+}

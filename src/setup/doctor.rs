@@ -1,0 +1,308 @@
+//! Checking each thing that yonabe depends on, with the remedy for what is wrong.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{faults, relink};
+use crate::agent::claude::{self, home, wiring};
+use crate::agent::{Agent, probe};
+use crate::config::{Config, Paths, Sandbox};
+use crate::store;
+use crate::system::gh::Gh;
+use crate::system::{clock, process};
+use crate::text::{Problem, plain, tr, when};
+
+/// The oldest git with every option that we use.
+const OLDEST_GIT: [u32; 2] = [2, 31];
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub name: &'static str,
+    pub status: Health,
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Health {
+    Ok,
+    /// A part of yonabe will not work.
+    Warning,
+    /// Its main job will not.
+    Error,
+}
+
+impl Health {
+    fn found(self, name: &'static str, detail: String, remedy: String) -> Finding {
+        Finding { name, status: self, detail, remedy: Some(remedy) }
+    }
+}
+
+fn fine(name: &'static str, detail: String) -> Finding {
+    Finding { name, status: Health::Ok, detail, remedy: None }
+}
+
+fn failed(name: &'static str, error: &anyhow::Error) -> Finding {
+    let hint = error.downcast_ref::<Problem>().map(|problem| problem.hint.clone());
+    Health::Error.found(
+        name,
+        format!("{error:#}"),
+        hint.unwrap_or_else(|| {
+            tr!(
+                "mend that and run `yonabe doctor` again",
+                "原因を取り除いて `yonabe doctor` をやり直してください"
+            )
+        }),
+    )
+}
+
+pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
+    let mut findings = vec![config.as_ref().map_or_else(
+        |error| failed("settings", error),
+        |_| fine("settings", paths.config_file().display().to_string()),
+    )];
+    let config = config.unwrap_or_default();
+    findings.extend(agent(&config));
+    findings.extend([hooks(), git(), gh()]);
+    findings
+        .extend(the_store(paths, &config).unwrap_or_else(|error| vec![failed("store", &error)]));
+    findings
+        .push(hook_faults(paths, &config).unwrap_or_else(|error| failed("hook faults", &error)));
+    findings
+}
+
+fn agent(config: &Config) -> Vec<Finding> {
+    let agent = Agent::named(&config.night.agent, config.custom_command(&config.night.agent))
+        .unwrap_or(Agent::Claude);
+    let program = agent.program();
+    let Some(path) = process::find(program) else {
+        return vec![Health::Error.found(
+            "agent",
+            tr!("{program} is not on PATH", "{program} が PATH にありません"),
+            tr!(
+                "install it, or put its folder on PATH",
+                "インストールするか、そのフォルダを PATH に加えてください"
+            ),
+        )];
+    };
+    let Some(tested) = probe::tested_version(&agent) else {
+        return vec![fine("agent", path.display().to_string())];
+    };
+    let version = version_of(program);
+    let mut findings = vec![match version.as_deref() {
+        Some(version) if numbers(version) >= numbers(tested) => {
+            fine("agent", format!("{program} {version} ({})", path.display()))
+        }
+        Some(version) => Health::Warning.found(
+            "agent",
+            tr!(
+                "{program} {version} is older than {tested}, which yonabe is tested with",
+                "{program} {version} は検証済みの {tested} より古いバージョンです"
+            ),
+            tr!("update it", "更新してください"),
+        ),
+        None => Health::Error.found(
+            "agent",
+            tr!("`{program} --version` fails", "`{program} --version` が失敗します"),
+            tr!("install it again", "インストールし直してください"),
+        ),
+    }];
+    if let Some(fault) = probe::login(&agent, config.night.use_api_key) {
+        findings.push(Health::Error.found(
+            "login",
+            tr!("{program} is not logged in", "{program} はログインしていません"),
+            fault.to_string(),
+        ));
+    }
+    if agent == Agent::Claude
+        && config.night.sandbox != Sandbox::Off
+        && !claude::sandbox::available()
+    {
+        let health =
+            if config.night.sandbox == Sandbox::Required { Health::Error } else { Health::Warning };
+        let remedy = tr!(
+            "install bubblewrap and socat, and allow user namespaces",
+            "bubblewrap と socat を入れ、ユーザー名前空間を許可してください"
+        );
+        findings.push(health.found(
+            "sandbox",
+            tr!(
+                "the agent's sandbox does not work here",
+                "エージェントのサンドボックスが使えません"
+            ),
+            remedy,
+        ));
+    }
+    findings
+}
+
+fn hooks() -> Finding {
+    let (file, init) =
+        (home::settings_file(), tr!("run `yonabe init`", "`yonabe init` を実行してください"));
+    let settings = match super::read_settings(&file) {
+        Ok(settings) => settings,
+        Err(error) => {
+            return Health::Error.found(
+                "hooks",
+                format!("{}: {error:#}", file.display()),
+                tr!("make it valid JSON", "正しい JSON に直してください"),
+            );
+        }
+    };
+    let programs = wiring::installed(&settings);
+    let stale = programs.iter().flatten().find(|program| process::find(program).is_none());
+    match (programs.iter().flatten().count(), stale) {
+        _ if settings["disableAllHooks"] == true => Health::Warning.found(
+            "hooks",
+            tr!(
+                "disableAllHooks is on, so the gate cannot work",
+                "disableAllHooks が有効なため、ゲートは働きません"
+            ),
+            tr!("remove it from {}", "{} から削除してください", file.display()),
+        ),
+        (_, Some(program)) => Health::Error.found(
+            "hooks",
+            tr!("they run {}, which is gone", "実行ファイル {} がありません", program.display()),
+            init,
+        ),
+        (0, _) => Health::Warning.found(
+            "hooks",
+            tr!(
+                "not installed, so they run only under `yonabe start`",
+                "未導入のため `yonabe start` でのみ動きます"
+            ),
+            init,
+        ),
+        (count, _) if count < programs.len() => {
+            Health::Warning.found("hooks", tr!("some are missing", "一部が欠けています"), init)
+        }
+        _ => fine("hooks", file.display().to_string()),
+    }
+}
+
+fn git() -> Finding {
+    let remedy = || {
+        tr!(
+            "install git {}.{} or later",
+            "git {}.{} 以降をインストールしてください",
+            OLDEST_GIT[0],
+            OLDEST_GIT[1]
+        )
+    };
+    match version_of("git") {
+        Some(version) if numbers(&version)[..] >= OLDEST_GIT[..] => fine("git", version),
+        Some(version) => Health::Error.found(
+            "git",
+            tr!("{version} is too old", "{version} は古すぎます"),
+            remedy(),
+        ),
+        None => Health::Error.found(
+            "git",
+            tr!("git is not on PATH", "git が PATH にありません"),
+            remedy(),
+        ),
+    }
+}
+
+fn gh() -> Finding {
+    match Gh::at(".".as_ref()).map(|gh| gh.run(&["auth", "status"], "")) {
+        Some(Ok(_)) => fine("gh", tr!("logged in", "ログイン済み")),
+        Some(Err(error)) => Health::Warning.found(
+            "gh",
+            plain::headline(&error.to_string(), 200),
+            tr!("run `gh auth login`", "`gh auth login` を実行してください"),
+        ),
+        None => Health::Warning.found(
+            "gh",
+            tr!(
+                "not installed, so results stay on local branches",
+                "未インストールのため、成果はローカルブランチに残ります"
+            ),
+            tr!("install GitHub's `gh`", "GitHub の `gh` をインストールしてください"),
+        ),
+    }
+}
+
+fn the_store(paths: &Paths, config: &Config) -> Result<Vec<Finding>> {
+    let db = store::open(&paths.store())?;
+    if let Some(damage) = store::damage(&db)? {
+        let remedy = tr!(
+            "save what `yonabe queue export` prints, move the file aside, and import it",
+            "`yonabe queue export` の出力を保存し、ファイルを移動してから取り込んでください"
+        );
+        return Ok(vec![Health::Error.found(
+            "store",
+            format!("{}: {damage}", paths.store().display()),
+            remedy,
+        )]);
+    }
+    store::atomically(&db, || Ok(()))?;
+    let projects =
+        relink::moved_projects(&db, config, paths)?.into_iter().map(|(old, new)| match new {
+            Some(new) => fine(
+                "projects",
+                tr!(
+                    "re-linked {} to {}",
+                    "{} を {} につなぎ直しました",
+                    old.display(),
+                    new.display()
+                ),
+            ),
+            None => Health::Warning.found(
+                "projects",
+                tr!(
+                    "{} has open tasks and is gone",
+                    "未完了タスクのある {} が見つかりません",
+                    old.display()
+                ),
+                tr!(
+                    "run `yonabe doctor` in its new place",
+                    "移動先で `yonabe doctor` を実行してください"
+                ),
+            ),
+        });
+    Ok([fine("store", paths.store().display().to_string())].into_iter().chain(projects).collect())
+}
+
+fn hook_faults(paths: &Paths, config: &Config) -> Result<Finding> {
+    let recent = faults::since(paths, clock::after(clock::now(), -7.0 * 86400.0))?;
+    let Some((at, fault)) = recent.last() else {
+        return Ok(fine("hook faults", tr!("none in the last week", "この1週間はありません")));
+    };
+    let detail = tr!(
+        "{} in the last week; the last, at {}: {fault}",
+        "この1週間で {} 件。最後は {}: {fault}",
+        recent.len(),
+        when::show(*at, &config.zone())
+    );
+    Ok(Health::Warning.found(
+        "hook faults",
+        detail,
+        tr!(
+            "mend its cause, then delete {}",
+            "原因を直してから {} を削除してください",
+            paths.hook_faults().display()
+        ),
+    ))
+}
+
+/// The first word of `PROGRAM --version` that starts with a digit.
+fn version_of(program: &str) -> Option<String> {
+    let printed =
+        process::capture(process::command(program).arg("--version"), Duration::from_secs(20))
+            .ok()?
+            .text()
+            .ok()?;
+    printed
+        .split_whitespace()
+        .find(|word| word.starts_with(|c: char| c.is_ascii_digit()))
+        .map(Into::into)
+}
+
+fn numbers(version: &str) -> Vec<u32> {
+    version.split('.').map_while(|part| part.parse().ok()).collect()
+}

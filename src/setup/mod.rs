@@ -1,0 +1,81 @@
+//! Wiring yonabe into Claude Code, taking it out again, and checking that it all works.
+
+pub mod doctor;
+pub mod faults;
+mod relink;
+mod skills;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::agent::claude::{home, wiring};
+use crate::system::{clock, files, process};
+use crate::text::{ProblemKind, tr};
+
+#[derive(Default, Serialize)]
+pub struct Changes {
+    pub changed: Vec<PathBuf>,
+    pub backup: Option<PathBuf>,
+    /// Skills that the person has edited, and that we therefore left alone.
+    pub kept: Vec<PathBuf>,
+}
+
+/// Adds our hooks, status line and skills for every launch.
+pub fn install() -> Result<Changes> {
+    let yonabe = process::own_path()?;
+    let on_path = process::find("yonabe").is_some_and(|found| found == yonabe);
+    let name = if on_path {
+        "yonabe".into()
+    } else {
+        shell_words::quote(&yonabe.to_string_lossy()).into_owned()
+    };
+    let mut changes = edit_settings(|settings| wiring::install(settings, &yonabe, &name))?;
+    skills::install(&name, &mut changes)?;
+    Ok(changes)
+}
+
+pub fn uninstall() -> Result<Changes> {
+    let mut changes = edit_settings(|settings| {
+        wiring::uninstall(settings);
+        Ok(())
+    })?;
+    skills::uninstall(&mut changes)?;
+    Ok(changes)
+}
+
+fn edit_settings(edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<Changes> {
+    let file = home::settings_file();
+    let refuse = |error: anyhow::Error| {
+        ProblemKind::Config.error(
+            tr!("cannot edit {}: {error:#}", "{} を編集できません: {error:#}", file.display()),
+            tr!("nothing was changed; make it valid settings, in JSON without comments, and try again", "何も変更していません。コメントのない正しい JSON に直してからやり直してください"),
+        )
+    };
+    let before = read_settings(&file).map_err(refuse)?;
+    let mut after = before.clone();
+    edit(&mut after).map_err(refuse)?;
+    if after == before {
+        return Ok(Changes::default());
+    }
+    let backup = file.exists().then(|| back_up(&file)).transpose()?;
+    files::rewrite(&file, &format!("{after:#}\n"))?;
+    Ok(Changes { changed: vec![file], backup, kept: vec![] })
+}
+
+fn read_settings(file: &Path) -> Result<Value> {
+    let text = files::read_text(file)?.filter(|text| !text.trim().is_empty());
+    Ok(text
+        .map(|text| serde_json::from_str(&text).map(Value::Object))
+        .transpose()?
+        .unwrap_or(json!({})))
+}
+
+fn back_up(file: &Path) -> Result<PathBuf> {
+    let backup = file
+        .with_added_extension(format!("yonabe-{}.bak", clock::now().strftime("%Y%m%dT%H%M%S%3f")));
+    files::write_atomically(&backup, std::fs::read(file)?)?;
+    Ok(backup)
+}

@@ -1,0 +1,3 @@
+//! How things stand, at a glance.
+
+pub mod line;

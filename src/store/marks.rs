@@ -1,0 +1,19 @@
+//! The `marks` table: small facts by name, such as the last evening on which a notice was shown.
+
+use anyhow::Result;
+use rusqlite::OptionalExtension;
+
+use super::Db;
+
+pub fn get(db: &Db, name: &str) -> Result<Option<String>> {
+    Ok(db
+        .query_row("SELECT value FROM marks WHERE name = ?1", [name], |row| row.get(0))
+        .optional()?)
+}
+
+/// Sets a mark, and says whether that changed it. Of several callers at once, one gets true.
+pub fn set(db: &Db, name: &str, value: &str) -> Result<bool> {
+    let sql = "INSERT INTO marks (name, value) VALUES (?1, ?2)
+               ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE value != excluded.value";
+    Ok(db.execute(sql, [name, value])? > 0)
+}

@@ -1,0 +1,123 @@
+//! `init`, `uninstall` and `doctor`.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SETTINGS: &str = "home/.claude/settings.json";
+const SKILL: &str = "home/.claude/skills/yonabe-queue/SKILL.md";
+
+fn settings(world: &World) -> Value {
+    serde_json::from_str(&world.read(SETTINGS)).unwrap()
+}
+
+fn finding(world: &World, name: &str) -> Value {
+    let report = world.yonabe(&["doctor", "--json"]).json();
+    report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap().clone()
+}
+
+#[test]
+fn init_adds_only_ours_once_and_uninstall_keeps_the_persons_later_edits() {
+    let world = World::new();
+    let mut theirs = json!({
+        "statusLine": {"type": "command", "command": "echo \"it's mine\"", "padding": 2},
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo yonabe hook"}]}], "Notification": []},
+        "model": "sonnet",
+    });
+    world.write("dotfiles/claude.json", &theirs.to_string());
+    std::fs::create_dir_all(world.path("home/.claude")).unwrap();
+    std::os::unix::fs::symlink(world.path("dotfiles/claude.json"), world.path(SETTINGS)).unwrap();
+
+    let backup = world.json(&["init"])["backup"].clone();
+    assert_eq!(std::fs::read_to_string(backup.as_str().unwrap()).unwrap(), theirs.to_string());
+    assert!(world.path(SETTINGS).is_symlink());
+    assert_has(&settings(&world)["statusLine"]["command"], &["statusline --chain"]);
+    assert_has(world.read(SKILL), &["続きは夜にやって", "--snapshot"]);
+    assert_eq!(world.json(&["init"])["changed"], json!([]));
+    assert_eq!(finding(&world, "hooks")["status"], "ok");
+
+    let mut edited = settings(&world);
+    edited["model"] = "opus".into();
+    theirs["model"] = "opus".into();
+    world.write(SETTINGS, &edited.to_string());
+    world.write(SKILL, &(world.read(SKILL) + "My addition\n"));
+    world.add("t", &[]);
+    world.json(&["uninstall"]);
+    assert_eq!(settings(&world), theirs);
+    assert!(world.path(SKILL).exists() && !world.path("home/.claude/skills/yonabe-today").exists());
+    world.show("t");
+}
+
+#[test]
+fn settings_that_cannot_be_parsed_are_left_alone() {
+    let world = World::new();
+    for broken in ["{ // mine\n}", "[]", r#"{"hooks": {"Stop": "x"}}"#] {
+        world.write(SETTINGS, broken);
+        assert_has(world.yonabe(&["init"]).error(), &["settings.json", "nothing was changed"]);
+        assert_eq!(world.read(SETTINGS), broken);
+    }
+    assert!(!world.path(SKILL).exists());
+}
+
+#[test]
+fn start_uses_the_installed_hook_line_so_that_nothing_fires_twice() {
+    let world = World::new();
+    world.json(&["init"]);
+    world.write_program("elsewhere/yonabe", "true");
+    world.write(
+        SETTINGS,
+        &world
+            .read(SETTINGS)
+            .replace(YONABE, &format!("'{}'", world.path("elsewhere/yonabe").display())),
+    );
+    let argv = &world.dry_run(&[])["argv"];
+    let launched: Value =
+        serde_json::from_str(argv.as_array().unwrap().last().unwrap().as_str().unwrap()).unwrap();
+    assert_eq!(launched["hooks"], settings(&world)["hooks"]);
+    assert!(!launched["statusLine"].to_string().contains("--chain"));
+
+    world.remove("elsewhere/yonabe");
+    assert_eq!(finding(&world, "hooks")["remedy"], "run `yonabe init`");
+    world.json(&["init"]);
+    assert!(!world.read(SETTINGS).contains("elsewhere"));
+}
+
+#[test]
+fn offers_are_taken_only_when_accepted_and_keep_the_persons_comments() {
+    let world = World::new();
+    world.write("yonabe/config.toml", "# mine\n[gate]\neverywhere = false # for now\n");
+    assert_has(world.yonabe(&["init"]).ok().stderr, &["--gate-everywhere", "--register"]);
+    assert_eq!(world.json(&["config", "show"])["gate"]["everywhere"], false);
+    world.json(&["init", "--gate-everywhere", "--register"]);
+    let expected = format!(
+        "# mine\n[gate]\neverywhere = true # for now\n\n[projects.shop]\npath = \"{}\"\n",
+        world.repo.display()
+    );
+    assert_eq!(world.read("yonabe/config.toml"), expected);
+}
+
+#[test]
+fn doctor_names_each_fault_with_its_remedy() {
+    let world = World::new().with_claude().with_env("ANTHROPIC_API_KEY", "dummy");
+    world.yonabe(&["doctor"]).ok();
+    assert_has(finding(&world, "agent"), &["2.1.358"]);
+    assert_has(finding(&world, "gh"), &["warning", "install"]);
+    world.write("logged-out", "");
+    assert_has(finding(&world, "login"), &["error", "use_api_key"]);
+    world.remove("bin/claude");
+    assert_has(finding(&world, "agent"), &["not on PATH"]);
+    assert_eq!(world.yonabe(&["doctor"]).code, Some(1));
+}
+
+#[test]
+fn doctor_relinks_a_project_that_moved() {
+    let mut world = World::new();
+    world.agent(&[&format!("{DEFER} --question 'Well?'"), FIX]);
+    world.run(&[]);
+    std::fs::rename(&world.repo, world.path("moved")).unwrap();
+    world.repo = world.path("moved");
+    assert_has(finding(&world, "projects"), &["re-linked"]);
+    world.json(&["queue", "retry", "t"]);
+    world.tick();
+    assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt\nnotes.txt");
+}
