@@ -97,6 +97,7 @@ pub enum FaultKind {
     Sandbox,
     Repository,
     Setup,
+    Check,
 }
 
 impl Fault {
@@ -144,8 +145,12 @@ impl fmt::Display for Fault {
                 "the repository or its worktree cannot be used",
                 "リポジトリまたはワークツリーが使えません"
             ),
+            FaultKind::Check => tr!(
+                "the check's program is not on PATH; install it, or use `yonabe queue edit --check`",
+                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit --check` で直してください"
+            ),
             FaultKind::Setup => {
-                tr!("the setup command failed", "セットアップコマンドが失敗しました")
+                tr!("the setup command did not succeed", "セットアップコマンドが成功しませんでした")
             }
         };
         if self.detail.is_empty() {

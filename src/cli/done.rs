@@ -10,7 +10,7 @@ use crate::agent;
 use crate::night::{self, SliceDir};
 use crate::system::clock;
 use crate::task::slices::Report;
-use crate::task::{Claim, Handoff, Status, queue};
+use crate::task::{Claim, Handoff, Outcome, queue, slices};
 use crate::text::redact::Redactor;
 use crate::text::{ProblemKind, tr};
 
@@ -107,11 +107,12 @@ fn by_hand(report: Report, id: &str, ui: &Ui) -> Result<()> {
         runner.finish_leftovers()?;
     }
     let task = app.task(id)?;
-    if claimed && task.status == Status::Pending && !task.progress.slice_open {
+    let last = slices::of(&app.db, id)?.pop().and_then(|slice| slice.outcome);
+    if claimed && last == Some(Outcome::FalseClaim) && task.progress.work.is_some() {
         return Err(ProblemKind::State.error(
             tr!(
-                "the check fails on the branch of {id}, so the task stays in the queue",
-                "{id} のブランチでチェックが失敗したため、タスクはキューに残ります"
+                "the check fails on the branch of {id}, so it is not done",
+                "{id} のブランチでチェックが失敗したため、完了にはなりません"
             ),
             tr!(
                 "`yonabe queue show {id}` has its output",

@@ -9,7 +9,6 @@ use super::{Ui, task_text};
 use crate::night::Runner;
 use crate::system::clock;
 use crate::task::Status;
-use crate::task::draft::Draft;
 use crate::text::{ProblemKind, tr};
 
 const NOT_VERIFIED: u8 = 3;
@@ -32,13 +31,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let tell = |line: &str| ui.note(line);
     // The lock comes first, or a tick could claim the task from under us.
     let runner = wait_for_runner(&app, &tell)?;
-    let task = task_args::admit(
-        &app,
-        Draft {
-            startable_at: Some(task_args::whole_second(clock::now())),
-            ..args.task.draft(Some(args.goal))
-        },
-    )?;
+    let snapshot = args.task.snapshot;
+    let mut draft = args.task.draft(Some(args.goal));
+    draft.startable_at = Some(task_args::whole_second(clock::now()));
+    if snapshot {
+        task_args::take_snapshot(&mut draft, &app)?;
+    }
+    let task = task_args::admit(&app, draft, ui)?;
     ui.note(&task_text::frozen_terms(&task));
     let task = runner.run(&task.id)?;
     ui.data(|| app.task_json(&task), || task_text::details(&app, &task))?;

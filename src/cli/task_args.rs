@@ -1,15 +1,22 @@
 //! The flags that describe a task, shared by `run` and the queue's commands.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::Ui;
 use super::app::App;
+use crate::agent;
+use crate::day::conversations::Conversation;
+use crate::day::launch::Launch;
+use crate::day::plans::{self, Subject};
+use crate::store;
+use crate::system::checkout::Checkout;
 use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::draft::{Draft, Flaw};
 use crate::task::{Task, import};
 use crate::text::{ProblemKind, tr};
-use crate::workspace::base;
+use crate::workspace::{base, snapshot};
 
 #[derive(clap::Args)]
 pub struct NewArgs {
@@ -19,6 +26,9 @@ pub struct NewArgs {
     /// The repository, as a path or a project's name [default: the current one]
     #[arg(long, value_name = "PATH|NAME")]
     repo: Option<String>,
+    /// Start from the current branch with its uncommitted work; the checkout is not touched
+    #[arg(long, conflicts_with_all = ["base", "after"])]
+    pub snapshot: bool,
     #[command(flatten)]
     fields: FieldArgs,
 }
@@ -135,12 +145,29 @@ pub fn whole_second(instant: Timestamp) -> String {
     instant.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-pub fn admit(app: &App, draft: Draft) -> Result<Task> {
-    crate::store::atomically(&app.db, || {
-        let task = import::admit(&app.db, &app.config, draft, clock::now())?.map_err(flag_error)?;
+pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
+    let (folder, now) = (app.config.folder_of(draft.repo.as_deref().unwrap_or(".")), clock::now());
+    let task = store::atomically(&app.db, || {
+        let task = import::admit(&app.db, &app.config, draft, now)?.map_err(flag_error)?;
+        if task.spec.schedule.is_over(now) {
+            return Err(flag_error(Flaw {
+                field: "schedule.deadline",
+                cause: tr!("that time has passed", "その時刻はすでに過ぎています"),
+            }));
+        }
         ensure_base_exists(&task)?;
         Ok(task)
-    })
+    })?;
+    if task.spec.base.is_none()
+        && task.spec.after.is_none()
+        && let Ok(Some(base)) = base::lacking_local_work(&Git::at(&folder))
+    {
+        ui.note(&tr!(
+            "note: the task starts from {base}, without the commits and edits that only this checkout has; --snapshot takes them along",
+            "注意: タスクは {base} から始まり、このチェックアウトだけにあるコミットや編集は含みません。含めるには --snapshot を使います"
+        ));
+    }
+    Ok(task)
 }
 
 /// With a remote, a base that is unknown here may be there, so only the slice can tell.
@@ -148,6 +175,15 @@ pub fn ensure_base_exists(task: &Task) -> Result<()> {
     let (repo, name) = (Git::at(&task.repo), task.spec.base.as_deref().unwrap_or("HEAD"));
     if repo.resolve(name)?.is_some() || base::remote(&repo)?.is_some() {
         return Ok(());
+    }
+    if task.spec.base.is_none() {
+        return Err(flag_error(Flaw {
+            field: "repo",
+            cause: tr!(
+                "the repository has no commit yet; make a first one",
+                "リポジトリにまだコミットがありません。最初のコミットを作ってください"
+            ),
+        }));
     }
     let cause = tr!(
         "the repository has no commit `{name}` to start from",
@@ -172,4 +208,29 @@ pub fn flag_error(Flaw { field, cause }: Flaw) -> anyhow::Error {
             "何も変更していません。直してからもう一度実行してください"
         ),
     )
+}
+
+/// From inside a conversation, its item and approved plan go along too.
+pub fn take_snapshot(draft: &mut Draft, app: &App) -> Result<()> {
+    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
+    let checkout = Checkout::around(&folder).with_context(|| {
+        tr!(
+            "--snapshot: {} is not in a git repository",
+            "--snapshot: {} は git リポジトリではありません",
+            folder.display()
+        )
+    })?;
+    if let Some(session) = agent::calling_session().filter(|_| draft.item.is_none()) {
+        app.today()?;
+        let subject =
+            Conversation::of(&app.db, &session, Launch::around_us().as_ref())?.subject(&app.db)?;
+        draft.plan = draft.plan.take().or(plans::get(&app.db, &checkout.root, &subject)?.approved);
+        if let Subject::Item(id) = subject {
+            draft.item = Some(id);
+        }
+    }
+    let taken = snapshot::take(&checkout.root)?;
+    draft.base = Some(taken.branch.unwrap_or(taken.commit.clone()));
+    draft.snapshot = Some(taken.commit);
+    Ok(())
 }

@@ -84,7 +84,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("plan", "計画"), spec.plan.clone()),
     ];
     let closing = vec![
-        (tr!("agent", "エージェント"), words(&choices)),
+        (tr!("runs on", "実行条件"), words(&choices)),
         (tr!("kind", "種類"), words(&nature)),
         (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
         (tr!("notes", "メモ"), lines(progress.notes.clone())),

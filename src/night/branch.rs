@@ -17,8 +17,8 @@ impl Runner<'_> {
         let checkout = Checkout::around(&task.repo).filter(|checkout| checkout.root == task.repo);
         let checkout = checkout.with_context(|| {
             tr!(
-                "{} is no longer a git repository",
-                "{} はもう git リポジトリではありません",
+                "{} is no longer a git repository; if it has moved, run `yonabe doctor` in its new place",
+                "{} はもう git リポジトリではありません。移動した場合は、移動先で `yonabe doctor` を実行してください",
                 task.repo.display()
             )
         })?;
@@ -108,7 +108,22 @@ impl Runner<'_> {
                 .resolve(snapshot)?
                 .with_context(|| format!("the snapshot {snapshot} is not in this repository"))?;
         }
-        let wanted = format!("{}{}", self.config.branch_prefix(checkout), task.id);
+        self.say(
+            task,
+            &tr!(
+                "starting from {:.10} ({})",
+                "{:.10}（{}）から始めます",
+                base.commit,
+                task.spec.base.as_ref().unwrap_or(&base.target)
+            ),
+        );
+        let prefix = self.config.branch_prefix(checkout);
+        // git cannot keep a branch `yonabe` beside `yonabe/t`.
+        let clash = prefix
+            .strip_suffix('/')
+            .filter(|name| repo.branch_tip(name).is_ok_and(|tip| tip.is_some()));
+        let wanted =
+            clash.map_or(format!("{prefix}{}", task.id), |name| format!("{name}-{}", task.id));
         ensure!(
             !wanted.starts_with('-')
                 && repo.ask(&["check-ref-format", &format!("refs/heads/{wanted}")])?.is_some(),

@@ -14,7 +14,8 @@ use crate::system::{clock, signals};
 use crate::task::holds::{self, Cause, Scope};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Landing, Outcome, Proof, Status, Task, Warning, queue};
-use crate::text::{plain, redact};
+use crate::text::{plain, redact, tr};
+use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Change};
 use crate::workspace::shell::Abandoned;
 
@@ -67,7 +68,13 @@ impl Runner<'_> {
                 Ok(())
             })
         })?;
-        self.say(&task, &format!("{outcome}: {}", outcome.meaning()));
+        match (outcome, &run.ending) {
+            (Outcome::OutOfTime, Ending::Interrupted) => self.say(
+                &task,
+                &tr!("interrupted, with its work kept", "中断しました。作業は保存済みです"),
+            ),
+            _ => self.say(&task, &format!("{outcome}: {}", outcome.meaning())),
+        }
         if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }
     }
 
@@ -110,7 +117,11 @@ impl Runner<'_> {
                 Some(Bench::new(self, task, slice.number)?.prove(task, &work, check, &changes)?);
         }
 
-        let mut warnings = prove::warnings(task, &changes, proof.as_ref());
+        let mut warnings = prove::warnings(task, &work, &changes, proof.as_ref())?;
+        let left_behind = Worktree::open(&repo, &self.paths.worktree(&task.id))
+            .map(|worktree| worktree.left_behind())
+            .transpose()?;
+        warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));
         warnings.extend((claimed && changes.is_empty()).then_some(Warning::EmptyDiff));
         if let Some(from) = slice.default_tip.clone() {
             let to = repo.branch_tip(&work.default_branch)?.unwrap_or("(deleted)".into());

@@ -80,6 +80,18 @@ impl Runner<'_> {
             return Ok(Landing::Held);
         }
 
+        let target =
+            if heads.tip(&work.target).is_some() { &work.target } else { &work.default_branch };
+        let carried = heads
+            .tip(target)
+            .filter(|tip| *tip != work.base)
+            .map(|tip| repo.count_commits(tip, &work.base));
+        if let Some(count @ 1..) = carried.and_then(Result::ok) {
+            *task = queue::update(self.db, &task.id, |task| {
+                task.progress.warn(Warning::CarriesCommits(count))
+            })?;
+        }
+
         // The push does not wait for gh, but it does not revive the branch of a PR that has ended.
         let existing = github.of_branch(&work.branch).map(|prs| ours(prs, task, &work));
         if let Ok(Some(pr)) = &existing {
@@ -98,11 +110,6 @@ impl Runner<'_> {
                 github.rewrite(&pr.url, &text.title_over(&pr.title), &text.body_over(&pr.body))?
             }
             None => {
-                let target = if heads.tip(&work.target).is_some() {
-                    &work.target
-                } else {
-                    &work.default_branch
-                };
                 let body = text.body_over(&pulls::template(&repo, &work.base)?.unwrap_or_default());
                 let url = github.open_draft(
                     &work.branch,

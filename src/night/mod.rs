@@ -24,7 +24,8 @@ use crate::store::{self, Db};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Claim, Landing, Status, StopReason, Task, queue, schedule};
+use crate::task::{Claim, Landing, Status, StopReason, Task, holds, queue, schedule};
+use crate::text::{ProblemKind, tr};
 use readiness::Situation;
 
 /// The one process that may run slices. It holds the lock for as long as it lives.
@@ -141,6 +142,15 @@ pub fn claim_by_hand(db: &Db, id: &str, claim: Claim) -> Result<Task> {
         let now = clock::now();
         let task = queue::try_update(db, id, |task| {
             task.ensure_idle()?;
+            if task.status == Status::Cancelled {
+                return Err(ProblemKind::State.error(
+                    tr!("{id} was cancelled", "{id} は取り消されています"),
+                    tr!(
+                        "reopen it first with `yonabe queue retry {id}`",
+                        "先に `yonabe queue retry {id}` で再開してください"
+                    ),
+                ));
+            }
             if task.progress.work.is_none() {
                 task.finish_unchecked(claim.clone());
             } else if !task.progress.slice_open {
@@ -161,7 +171,7 @@ pub fn claim_by_hand(db: &Db, id: &str, claim: Claim) -> Result<Task> {
             }
             Ok(())
         })?;
-        crate::task::holds::lift_faults_over(db, &task, "")?;
+        holds::lift_faults_over(db, &task, "")?;
         Ok(task)
     })
 }

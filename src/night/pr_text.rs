@@ -146,11 +146,9 @@ pub fn grounds(task: &Task) -> String {
             "push を保留しています。警告を確認してください。"
         ),
         (Status::Waiting, _) => tr!("it waits for an answer.", "回答を待っています。"),
-        (Status::Stopped, _) => tr!(
-            "stopped because {}.",
-            "停止しました。{}。",
-            progress.stop.map(|stop| stop.to_string()).unwrap_or_default()
-        ),
+        (Status::Stopped, _) => {
+            tr!("{}.", "{}。", progress.stop.map(|stop| stop.to_string()).unwrap_or_default())
+        }
         (Status::Expired, _) => tr!("its deadline has passed.", "期限を過ぎました。"),
         (Status::Cancelled, _) => tr!("it was cancelled.", "取り消されました。"),
         (Status::Pending | Status::Running, _) => {

@@ -1,14 +1,15 @@
 //! Running the frozen check on clean checkouts of the commit and of the base.
 
 use std::io::Write;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::bench::Bench;
 use crate::agent::{Fault, FaultKind};
-use crate::system::files;
 use crate::system::git::Git;
 use crate::system::job::ShellRun;
+use crate::system::{files, process};
 use crate::task::{Proof, Task, Warning, Work};
 use crate::text::tr;
 use crate::workspace::CleanCheckout;
@@ -78,6 +79,20 @@ impl Bench<'_> {
         })
     }
 
+    /// A check whose program is not installed fails whatever the agent does, so no agent is paid for it.
+    pub fn missing_program(&self, check: &str) -> Option<Fault> {
+        let is_name =
+            |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
+        let program = check.split_whitespace().next().filter(is_name)?;
+        let mut lookup = process::command("/bin/sh");
+        let found = process::capture(
+            lookup.args(["-c", "command -v \"$0\"", program]),
+            Duration::from_secs(10),
+        )
+        .ok()?;
+        (!found.status.success()).then(|| Fault::new(FaultKind::Check, program))
+    }
+
     /// Runs setup and `check` on `commit`, with the files `overlay` as they are in `overlay_from`.
     pub fn check_at(
         &self,
@@ -117,25 +132,30 @@ pub fn setup_fault(run: &ShellRun) -> Fault {
 }
 
 /// What a reviewer should know about `changes` before trusting the check.
-pub fn warnings(task: &Task, changes: &[Change], proof: Option<&Proof>) -> Vec<Warning> {
+pub fn warnings(
+    task: &Task,
+    work: &Work,
+    changes: &[Change],
+    proof: Option<&Proof>,
+) -> Result<Vec<Warning>> {
     let commands: Vec<&str> =
         task.spec.check.iter().chain(&task.spec.setup).map(String::as_str).collect();
-    let edited_test = |change: &Change| change.is_test() && change.action != Action::Added;
-    let paths = |wanted: &dyn Fn(&Change) -> bool| {
-        let paths: Vec<String> = changes
-            .iter()
-            .filter(|change| wanted(change))
-            .map(|change| change.path.clone())
-            .collect();
-        (!paths.is_empty()).then_some(paths)
-    };
-    [
-        paths(&edited_test).map(Warning::TestsEdited),
-        paths(&|change| change.steers(&commands) && !edited_test(change))
-            .map(Warning::CheckInputsEdited),
-        proof.is_some_and(|proof| proof.on_base.passed()).then_some(Warning::PassedOnBase),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    let (repo, mut tests, mut inputs) = (Git::at(&task.repo), vec![], vec![]);
+    for change in changes {
+        if change.alters_tests(&repo, &work.base, &work.head)? {
+            tests.push(change.path.clone());
+        } else if change.steers(&commands)
+            || change.is_called_by_the_check(&repo, &work.base, &commands)?
+        {
+            inputs.push(change.path.clone());
+        }
+    }
+    let on_base = proof.map(|proof| &proof.on_base);
+    let warnings = [
+        (!tests.is_empty()).then_some(Warning::TestsEdited(tests)),
+        (!inputs.is_empty()).then_some(Warning::CheckInputsEdited(inputs)),
+        on_base.is_some_and(ShellRun::passed).then_some(Warning::PassedOnBase),
+        on_base.is_some_and(|run| run.timed_out).then_some(Warning::TimedOutOnBase),
+    ];
+    Ok(warnings.into_iter().flatten().collect())
 }

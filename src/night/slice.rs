@@ -3,13 +3,13 @@
 
 use anyhow::{Context, Result};
 
-use super::Runner;
 use super::bench::Bench;
 use super::choice::{self, Choice};
+use super::{Runner, SliceDir};
 use crate::agent::{Ending, Fault, FaultKind};
 use crate::quota::ledger;
 use crate::store;
-use crate::system::{clock, sweep};
+use crate::system::{clock, files, sweep};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Handoff, Status, StopReason, Task, queue};
 use crate::text::tr;
@@ -139,7 +139,10 @@ impl Runner<'_> {
         } else {
             worktree.finish_preparing()?;
         }
-        bench.attend(task, slice, choice, &worktree)
+        match task.spec.check.as_ref().and_then(|check| bench.missing_program(check)) {
+            Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),
+            None => bench.attend(task, slice, choice, &worktree),
+        }
     }
 
     /// Stores how the agent ended and settles its cost, in one transaction.
@@ -152,7 +155,10 @@ impl Runner<'_> {
         store::atomically(self.db, || {
             cost.map(|usd| ledger::settle(self.db, &task.id, slice.number, usd)).transpose()?;
             slices::save(self.db, &task.id, slice)
-        })
+        })?;
+        // The store has the report now, redacted. What the agent made undeletable can stay.
+        let _ = files::remove(&SliceDir::of(self.paths, &task.id, slice.number).outbox());
+        Ok(())
     }
 }
 

@@ -100,6 +100,11 @@ impl Git {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    /// How many commits `to` has that `from` lacks.
+    pub fn count_commits(&self, from: &str, to: &str) -> Result<u32> {
+        Ok(self.run(&["rev-list", "--count", &format!("{from}..{to}")])?.parse()?)
+    }
+
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(older == newer || self.ask(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }

@@ -55,9 +55,21 @@ impl Output {
     }
 
     /// An error that quotes the program, unless it succeeded.
-    pub fn or_error(self, what: &str) -> Result<Self> {
-        match self.stderr.trim() {
-            _ if self.status.success() => Ok(self),
+    pub fn or_error(mut self, what: &str) -> Result<Self> {
+        if self.status.success() {
+            return Ok(self);
+        }
+        // A git hook explains its refusal on stdout.
+        let printed = read_lossy(&mut self.stdout)?;
+        let last_lines: Vec<&str> = printed.lines().rev().take(10).collect();
+        match last_lines
+            .into_iter()
+            .rev()
+            .chain([self.stderr.as_str()])
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+        {
             "" => bail!("{what} failed ({})", self.status),
             complaint => bail!("{what} failed: {complaint}"),
         }

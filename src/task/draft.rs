@@ -286,10 +286,25 @@ fn valid_id(id: &str) -> Checked<String> {
 }
 
 fn prose(field: &'static str, text: &str) -> Checked<String> {
-    Ok(redact::redact(&command(field, text)?))
+    Ok(redact::redact(&bounded(field, text)?))
 }
 
+/// What is shown of a command must be all that runs.
 fn command(field: &'static str, text: &str) -> Checked<String> {
+    let text = bounded(field, text)?;
+    if plain::inert(&text) != text {
+        return flaw(
+            field,
+            tr!(
+                "it holds control characters, which would hide a part of it",
+                "制御文字が含まれていて、一部が見えなくなります"
+            ),
+        );
+    }
+    Ok(text)
+}
+
+fn bounded(field: &'static str, text: &str) -> Checked<String> {
     if text.len() > MAX_TEXT_BYTES || text.contains('\0') {
         return flaw(
             field,

@@ -59,7 +59,7 @@ impl Scope {
                 Self::Agent(agent.into())
             }
             Setup => Self::Setup(task.project, task.spec.setup.clone().unwrap_or_default()),
-            Model | PromptBlocked | Repository => Self::Task(task.id.clone()),
+            Check | Model | PromptBlocked | Repository => Self::Task(task.id.clone()),
         }
     }
 

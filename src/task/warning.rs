@@ -12,8 +12,16 @@ pub enum Warning {
     TestsEdited(Vec<String>),
     CheckInputsEdited(Vec<String>),
     PassedOnBase,
+    TimedOutOnBase,
     EmptyDiff,
-    DefaultBranchMoved { branch: String, from: String, to: String },
+    LeftBehind(Vec<String>),
+    /// The PR also holds this many commits that were in the base and not in its target.
+    CarriesCommits(u32),
+    DefaultBranchMoved {
+        branch: String,
+        from: String,
+        to: String,
+    },
     BaseNotFetched,
     Unsigned,
     Unsandboxed,
@@ -38,6 +46,8 @@ impl Warning {
             Self::TestsEdited(_)
                 | Self::CheckInputsEdited(_)
                 | Self::PassedOnBase
+                | Self::TimedOutOnBase
+                | Self::CarriesCommits(_)
                 | Self::EmptyDiff
                 | Self::Leak(_)
         )
@@ -64,6 +74,19 @@ impl Warning {
             Self::PassedOnBase => tr!(
                 "The check already passed on the base.",
                 "チェックは変更前のベースでも成功していました。"
+            ),
+            Self::TimedOutOnBase => tr!(
+                "On the base the check did not fail but time out.",
+                "ベースでのチェックは失敗ではなく時間切れでした。"
+            ),
+            Self::LeftBehind(paths) => tr!(
+                "Changes in a submodule or a nested repository stay in the worktree, uncommitted: {}",
+                "サブモジュールや入れ子のリポジトリの変更は、コミットされずワークツリーに残っています: {}",
+                list(paths)
+            ),
+            Self::CarriesCommits(count) => tr!(
+                "The task started from {count} commit(s) that the target branch lacks. They are in this PR too, and not in its list of changes.",
+                "このタスクは、マージ先にない {count} 件のコミットの上で始まりました。それらもこの PR に含まれますが、変更一覧には載っていません。"
             ),
             Self::EmptyDiff => tr!(
                 "The diff is empty: nothing was changed.",

@@ -72,13 +72,20 @@ impl Redactor {
     /// Also knows the values of those variables whose names say that they are secret.
     pub fn knowing(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let secret_name = |name: &str| {
-            let words = ["SECRET", "TOKEN", "PASSWORD", "PASSWD", "PASS", "KEY", "APIKEY", "PAT"];
-            name.to_uppercase().split(['_', '.', '-']).any(|word| words.contains(&word))
+            let name = name.to_uppercase();
+            ["SECRET", "TOKEN", "PASSW", "APIKEY", "CREDENTIAL"]
+                .iter()
+                .any(|part| name.contains(part))
+                && !name.contains("TOKENIZER")
+                || name
+                    .split(['_', '.', '-', ' '])
+                    .any(|word| ["PASS", "KEY", "PAT"].contains(&word))
         };
         // Paths and plain words ("development") also occur in honest text.
         let distinctive = |value: &str| {
             value.len() >= 8
-                && !value.starts_with(['/', '~', '$'])
+                && !value.starts_with(['/', '~', '$', '<'])
+                && !value.starts_with("http")
                 && (value.len() >= 16 || value.contains(|c: char| c.is_ascii_digit()))
         };
         let secrets = variables.into_iter().filter(|(name, value)| {

@@ -131,3 +131,12 @@ pub fn guess_default_branch(git: &Git, remote: Option<&str>) -> Result<String> {
     }
     Ok(points_at("HEAD", "refs/heads/")?.unwrap_or("HEAD".into()))
 }
+
+/// The name of the default base, if `checkout` has commits or edits that it lacks.
+pub fn lacking_local_work(checkout: &Git) -> Result<Option<String>> {
+    let remote = remote(checkout)?;
+    let base = resolve(checkout, remote.as_deref(), None, None)?;
+    let lacks = !checkout.is_ancestor("HEAD", &base.commit)?
+        || checkout.ask(&["diff", "--quiet", "HEAD"])?.is_none();
+    Ok(lacks.then(|| remote.into_iter().chain([base.target]).collect::<Vec<_>>().join("/")))
+}

@@ -34,6 +34,11 @@ static CHECK_INPUTS: LazyLock<GlobSet> = LazyLock::new(|| {
     ])
 });
 
+/// Scripts that are tooling, as against the code under test, which a test script names too.
+static HELPERS: LazyLock<GlobSet> = LazyLock::new(|| {
+    anywhere(&["{script,scripts,ci,.ci,tools,hack}/**", "*{check,lint,verify}*.sh"])
+});
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub path: String,
@@ -54,11 +59,42 @@ impl Change {
         TESTS.is_match(&self.path)
     }
 
+    /// Whether it edits or removes a test that `base` has, in a test file or at the end of Rust source.
+    pub fn alters_tests(&self, git: &Git, base: &str, head: &str) -> Result<bool> {
+        if self.action == Action::Added || self.is_test() || !self.path.ends_with(".rs") {
+            return Ok(self.is_test() && self.action != Action::Added);
+        }
+        let [before, after] = [base, head]
+            .map(|commit| git.ask(&["cat-file", "blob", &format!("{commit}:{}", self.path)]));
+        let (before, after) = (before?.unwrap_or_default(), after?.unwrap_or_default());
+        let is_mark = |line: &&str| ["#[cfg(test)]", "#[test]"].contains(line);
+        let mut kept = after.lines().map(str::trim);
+        let mut tests = before.lines().map(str::trim).skip_while(|line| !is_mark(line));
+        Ok(!tests.all(|line| kept.any(|kept| kept == line))
+            || after.matches("#[ignore").count() > before.matches("#[ignore").count())
+    }
+
+    /// Whether it is a helper script that a file which steers the check names.
+    pub fn is_called_by_the_check(&self, git: &Git, base: &str, commands: &[&str]) -> Result<bool> {
+        if self.action == Action::Added || !HELPERS.is_match(&self.path) {
+            return Ok(false);
+        }
+        let name = self.path.rsplit('/').next().unwrap_or(&self.path);
+        let callers = git.ask(&["grep", "-l", "-F", "-e", name, base])?.unwrap_or_default();
+        Ok(callers
+            .lines()
+            .filter_map(|line| line.split_once(':'))
+            .any(|(_, path)| steers(path, commands)))
+    }
+
     /// Whether it is a manifest, a test configuration, or a file that one of `commands` runs.
     pub fn steers(&self, commands: &[&str]) -> bool {
-        CHECK_INPUTS.is_match(&self.path)
-            || commands.iter().any(|command| runs(command, &self.path))
+        steers(&self.path, commands)
     }
+}
+
+fn steers(path: &str, commands: &[&str]) -> bool {
+    CHECK_INPUTS.is_match(path) || commands.iter().any(|command| runs(command, path))
 }
 
 /// The files that differ between two commits. A rename is a deletion and an addition.

@@ -76,14 +76,23 @@ impl Includes {
             .filter(small)
     }
 
-    /// The `NAME=value` lines of those files.
+    /// The named values in those files, be they `.env`, YAML, JSON or a bare key. A long generated
+    /// word counts as a secret under any name.
     pub fn variables(&self) -> Vec<(String, String)> {
-        let assignment = |line: &str| {
-            let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-            let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
-            Some((name.trim().to_owned(), value.to_owned()))
+        let bare = |text: &str| text.trim().trim_matches(['"', '\'', ',']).to_owned();
+        let is_generated = |word: &&str| {
+            word.len() >= 20
+                && word.contains(|c: char| c.is_ascii_digit())
+                && word.contains(|c: char| c.is_ascii_alphabetic())
         };
-        let texts = self.private_files().filter_map(|path| files::read_text(&path).ok()?);
-        texts.flat_map(|text| text.lines().filter_map(assignment).collect::<Vec<_>>()).collect()
+        let mut variables = vec![];
+        for text in self.private_files().filter_map(|path| files::read_text(&path).ok()?) {
+            let named =
+                text.lines().filter_map(|line| line.split(" #").next()?.split_once(['=', ':']));
+            variables.extend(named.map(|(name, value)| (bare(name), bare(value))));
+            let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_generated);
+            variables.extend(words.map(|word| ("SECRET".into(), word.into())));
+        }
+        variables
     }
 }

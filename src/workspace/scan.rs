@@ -73,7 +73,10 @@ fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hi
 
 pub(super) fn is_env_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    name == ".env" || name.starts_with(".env.") && name.ends_with(".local")
+    let is_for_sharing = ["example", "sample", "template", "dist", "defaults", "test", "schema"]
+        .iter()
+        .any(|end| name.ends_with(end));
+    name == ".env" || name.starts_with(".env.") && !is_for_sharing
 }
 
 /// Secrets in added lines, file names and commit messages.

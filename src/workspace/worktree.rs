@@ -93,8 +93,9 @@ impl Worktree {
         Ok(head)
     }
 
-    /// Keeps what was copied in or made by setup out of all later commits.
+    /// Keeps what was copied in, made or changed by setup out of all later commits.
     pub fn finish_preparing(&self) -> Result<()> {
+        self.git.run(&["reset", "--quiet", "--hard"])?;
         let mut patterns: BTreeSet<String> = self.own_excludes().lines().map(Into::into).collect();
         let untracked = self.git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         if !untracked.is_empty() {
@@ -257,6 +258,20 @@ impl Worktree {
         Ok(status.lines().filter(|line| !line.starts_with("# stash")).eq(expected))
     }
 
+    /// What no commit can hold: changes inside a submodule, or a repository of the agent's making.
+    pub fn left_behind(&self) -> Result<Vec<String>> {
+        let status = self.git.list(&[
+            "-c",
+            &self.excludes_setting()?,
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=normal",
+            "--ignore-submodules=none",
+        ])?;
+        Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
+    }
+
     /// Stages everything and returns its tree.
     fn stage_all(&self) -> Result<String> {
         let added = Git::output(&mut self.git.command(&[
@@ -341,7 +356,17 @@ pub(super) fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathB
     discard(repo, folder)?;
     files::create_private_dir(folder)?;
     let folder = folder.canonicalize()?;
-    repo.run(&["worktree", "add", "--quiet", "--detach", &folder.to_string_lossy(), commit])?;
+    // A check on part of the files would prove nothing, so the person's sparse checkout is not copied.
+    repo.run(&[
+        "-c",
+        "core.sparseCheckout=false",
+        "worktree",
+        "add",
+        "--quiet",
+        "--detach",
+        &folder.to_string_lossy(),
+        commit,
+    ])?;
     let git_dir = git_dir_of(repo, &folder).context("git did not register the worktree")?;
     Ok((Git::pinned(&folder, &git_dir), git_dir))
 }

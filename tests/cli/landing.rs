@@ -122,6 +122,11 @@ fn anything_private_in_any_unpushed_commit_holds_the_push() {
             "in blob",
         ),
         (format!("git commit -q --allow-empty -m \"$({token})\""), "(commit message)"),
+        ("echo A=1 > .env.production".into(), ".env.production, a private file"),
+        (
+            "tail_of() { sed 's/.*: //' $1; }; tail_of secrets.yml > fixture".into(),
+            "(value of a secret variable) in fixture",
+        ),
         ("git add -f .env".into(), ".env, a private file"),
         ("cp .env settings.txt".into(), "settings.txt, a private file"),
         (
@@ -131,7 +136,8 @@ fn anything_private_in_any_unpushed_commit_holds_the_push() {
     ] {
         let world = World::new().with_github();
         world.write("token", &fake_token());
-        world.write("shop/.worktreeinclude", ".env\n");
+        world.write("shop/.worktreeinclude", ".env\nsecrets.yml\n");
+        world.write("shop/secrets.yml", "db_password: correcthorsebattery\n");
         world.write("shop/.env", "DB_PASSWORD='correct-horse-9'\n");
         world.agent(&[&format!("{leak}; {FIX}")]);
         let task = world.run(&[]);
@@ -234,4 +240,29 @@ fn a_closed_pr_is_not_followed_by_a_second() {
     world.json(&["queue", "retry", "t"]);
     world.tick();
     assert_eq!((&world.show("t")["pr_state"], world.pr_count()), (&json!("closed"), 1));
+}
+
+#[test]
+fn the_persons_unpushed_commits_are_mentioned_when_left_out_and_when_carried() {
+    let world = World::new().with_github();
+    world.git(&["fetch", "-q"]);
+    world.git(&["checkout", "-qb", "mine"]);
+    world.write("shop/wip.txt", "x");
+    world.commit("Mine");
+    assert_has(
+        world.yonabe(&["queue", "add", "x", "--check", "true", "--at", "2099-01-01"]).ok().stderr,
+        &["starts from origin/main", "--snapshot"],
+    );
+    world.agent(&[FIX]);
+    world.run(&["--base", "mine"]);
+    assert_has(world.read("prs/1/body"), &["1 commit(s) that the target branch lacks"]);
+}
+
+#[test]
+fn the_persons_pre_push_hook_runs_and_its_words_are_kept() {
+    let world = World::new().with_github();
+    world.write_program("shop/.git/hooks/pre-push", "echo 'lint failed'; exit 1");
+    world.agent(&[FIX]);
+    assert_has(&world.run(&[])["landing"]["error"], &["lint failed"]);
+    assert_has(world.yonabe(&["queue", "list"]).stdout, &["landing fails"]);
 }

@@ -99,3 +99,62 @@ fn a_setup_fault_during_the_check_does_not_pay_for_the_agent_again() {
     world.tick();
     assert_eq!((outcomes(&world.show("t")), world.runs().len()), (vec!["verified"], 1));
 }
+
+#[test]
+fn a_sparse_checkout_does_not_narrow_the_check_or_the_commit() {
+    let world = World::new();
+    world.write("shop/other/part", "whole\n");
+    world.commit("Part");
+    world.git(&["sparse-checkout", "set", "tests"]);
+    world.agent(&[&format!("mkdir new; touch new/file; {FIX}")]);
+    assert_eq!(
+        world.run_with(&["--check", &format!("test -f other/part && {CHECK}")])["status"],
+        "verified"
+    );
+    assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt\nnew/file");
+}
+
+#[test]
+fn what_setup_changes_is_not_the_agents_diff() {
+    let world = World::new();
+    world.agent(&[DONE]);
+    let task = world.run_with(&[
+        "--check",
+        "true",
+        "--kind",
+        "refactor",
+        "--setup",
+        "echo regenerated > answer.txt",
+    ]);
+    assert_eq!(task["status"], "unverified");
+    assert_has(&task["warnings"], &["diff is empty"]);
+}
+
+#[test]
+fn inline_tests_helper_scripts_and_work_left_behind_are_warnings() {
+    let world = World::new();
+    let tests = "fn a() {}\n#[test]\nfn holds() {\n    assert!(a());\n}\n";
+    for (path, text) in [
+        ("run.sh", "sh scripts/inner.sh"),
+        ("scripts/inner.sh", "false"),
+        ("src/weak.rs", tests),
+        ("src/more.rs", tests),
+    ] {
+        world.write(&format!("shop/{path}"), text);
+    }
+    world.commit("More");
+    let edits = "echo true > scripts/inner.sh; echo 'fn a() {}' > src/weak.rs; echo '#[test] fn more() {}' >> src/more.rs";
+    world.agent(&[&format!("{edits}; git init -q app; touch app/main.c; {DONE}")]);
+    let warnings = &world.run_with(&["--check", "sh run.sh"])["warnings"];
+    assert_has(
+        warnings,
+        &["removed: src/weak.rs\"", "edited: scripts/inner.sh\"", "uncommitted: app/"],
+    );
+}
+
+#[test]
+fn a_check_whose_program_is_missing_pays_for_no_agent() {
+    let world = World::new();
+    assert_eq!(outcomes(&world.run_with(&["--check", "pytset -q"])), ["environment_fault"]);
+    assert!(world.runs().is_empty());
+}

@@ -104,6 +104,8 @@ fn bad_flags_are_named_and_queue_nothing() {
         (&["--effort", "huge"], &["--effort", "xhigh"]),
         (&["--agent", "nobody"], &["--agent", "script"]),
         (&["--base", "nowhere"], &["--base", "nowhere"]),
+        (&["--by", "2020-01-01"], &["--by", "has passed"]),
+        (&["--setup", "true \x1b]; touch hidden #\x07"], &["--setup", "control characters"]),
         (&["--after", "ghost"], &["--after", "ghost"]),
     ] {
         assert_has(

@@ -252,7 +252,7 @@ fn a_failing_setup_costs_no_attempt_and_leaves_no_commit() {
     );
     assert_has(
         world.yonabe(&["queue", "show", "t"]).stdout,
-        &["setup command failed", "no registry"],
+        &["setup command did not succeed", "no registry"],
     );
     world.write("online", "");
     world.json(&["queue", "retry", "t"]);

@@ -1,16 +1,11 @@
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::agent;
 use crate::cli::app::App;
 use crate::cli::task_args::{self, NewArgs, TimeArgs};
 use crate::cli::{Ui, item_args};
-use crate::day::conversations::Conversation;
-use crate::day::launch::Launch;
 use crate::day::plans::{self, Subject};
-use crate::system::checkout::Checkout;
 use crate::task::draft::Draft;
 use crate::text::tr;
-use crate::workspace::snapshot;
 
 /// Queue a task, and print when it will start
 ///
@@ -23,9 +18,6 @@ pub struct Args {
     /// Take the goal, project and approved plan from this item of plan.md
     #[arg(long)]
     item: Option<String>,
-    /// Start from the current branch with its uncommitted work; the checkout is not touched
-    #[arg(long, conflicts_with_all = ["base", "after"])]
-    snapshot: bool,
     #[command(flatten)]
     task: NewArgs,
     #[command(flatten)]
@@ -33,14 +25,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App, ui: &Ui) -> Result<()> {
+    let snapshot = args.task.snapshot;
     let mut draft = args.time.onto(args.task.draft(args.goal));
     if let Some(wanted) = &args.item {
         take_from_item(&mut draft, wanted, app, ui)?;
     }
-    if args.snapshot {
-        take_snapshot(&mut draft, app)?;
+    if snapshot {
+        task_args::take_snapshot(&mut draft, app)?;
     }
-    let task = task_args::admit(app, draft)?;
+    let task = task_args::admit(app, draft, ui)?;
     super::print_receipt(&task.id, app, ui)
 }
 
@@ -62,30 +55,5 @@ fn take_from_item(draft: &mut Draft, wanted: &str, app: &App, ui: &Ui) -> Result
     draft.kind = draft.kind.take().or(item.kind.map(|kind| kind.to_string()));
     draft.difficulty = draft.difficulty.take().or(item.difficulty.map(|level| level.to_string()));
     draft.item = Some(item.id);
-    Ok(())
-}
-
-/// From inside a conversation, its item and approved plan go along too.
-fn take_snapshot(draft: &mut Draft, app: &App) -> Result<()> {
-    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
-    let checkout = Checkout::around(&folder).with_context(|| {
-        tr!(
-            "--snapshot: {} is not in a git repository",
-            "--snapshot: {} は git リポジトリではありません",
-            folder.display()
-        )
-    })?;
-    if let Some(session) = agent::calling_session().filter(|_| draft.item.is_none()) {
-        app.today()?;
-        let subject =
-            Conversation::of(&app.db, &session, Launch::around_us().as_ref())?.subject(&app.db)?;
-        draft.plan = draft.plan.take().or(plans::get(&app.db, &checkout.root, &subject)?.approved);
-        if let Subject::Item(id) = subject {
-            draft.item = Some(id);
-        }
-    }
-    let taken = snapshot::take(&checkout.root)?;
-    draft.base = Some(taken.branch.unwrap_or(taken.commit.clone()));
-    draft.snapshot = Some(taken.commit);
     Ok(())
 }

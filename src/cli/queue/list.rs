@@ -3,7 +3,7 @@ use serde_json::json;
 
 use crate::cli::app::App;
 use crate::cli::{Ui, task_text, ui};
-use crate::task::{Status, Task, schedule};
+use crate::task::{Landing, Status, Task, schedule};
 use crate::text::{plain, tr};
 
 /// List the tasks: the open ones in the order in which they will run, then the finished ones
@@ -50,6 +50,10 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
     let result =
         progress.pr.as_ref().map(|pr| &pr.url).or(progress.work.as_ref().map(|work| &work.branch));
     let note = match result {
+        _ if matches!(progress.landing, Landing::Owed { error: Some(_) }) => tr!(
+            "landing fails; see `queue show`",
+            "PR にできていません。`queue show` を確認してください"
+        ),
         Some(result) if matches!(task.status, Status::Verified | Status::Unverified) => {
             result.clone()
         }
