@@ -14,7 +14,7 @@ use support::{CHECK, Ran, World, YONABE};
 type Benchmark = fn() -> bool;
 
 const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("slice", slice_overhead), ("gate", gate), ("start", start)];
+    &[("slice", slice_overhead), ("gate", gate), ("start", start), ("tick", idle_tick)];
 
 fn main() -> ExitCode {
     let word = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
@@ -92,6 +92,11 @@ fn start() -> bool {
         "",
         10.0,
     )
+}
+
+fn idle_tick() -> bool {
+    let world = a_working_day();
+    against_version("idle tick", &world, world.command(YONABE).arg("tick"), "", 5.0)
 }
 
 /// A plan.md of 20 days with 10 items each, and a store with 10,000 finished tasks.

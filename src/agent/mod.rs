@@ -1,6 +1,7 @@
 //! Every vendor format: flags, streams, hooks and settings. Wire types stay inside this module.
 
 pub mod claude;
+mod codex;
 mod observed;
 pub mod probe;
 
@@ -10,18 +11,18 @@ use std::process::{Command, ExitStatus};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use observed::{Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span};
+pub use observed::{
+    Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span, Tokens,
+};
 
 use crate::system::job::Signal;
 use crate::system::process;
-
-/// Variables that would bill an API account instead of the subscription.
-pub const API_KEY_VARIABLES: [&str; 1] = ["ANTHROPIC_API_KEY"];
 
 /// A coding agent's command line.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Agent {
     Claude,
+    Codex,
     /// Any other program: it runs in the worktree with the prompt on standard input.
     Custom(Vec<String>),
 }
@@ -76,6 +77,7 @@ impl Agent {
         match (command, name) {
             (Some(command), _) => Some(Self::Custom(command.into())),
             (None, "claude") => Some(Self::Claude),
+            (None, "codex") => Some(Self::Codex),
             (None, _) => None,
         }
     }
@@ -83,6 +85,7 @@ impl Agent {
     pub fn program(&self) -> &str {
         match self {
             Self::Claude => "claude",
+            Self::Codex => "codex",
             Self::Custom(command) => &command[0],
         }
     }
@@ -96,7 +99,17 @@ impl Agent {
     pub fn can_sandbox(&self) -> bool {
         match self {
             Self::Claude => claude::sandbox::available(),
+            // It brings its own.
+            Self::Codex => true,
             Self::Custom(_) => false,
+        }
+    }
+
+    /// Variables that would bill an API account instead of the subscription.
+    pub fn api_key_variables(&self) -> &'static [&'static str] {
+        match self {
+            Self::Codex => &["ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY"],
+            _ => &["ANTHROPIC_API_KEY"],
         }
     }
 
@@ -105,6 +118,7 @@ impl Agent {
         let mut command = process::command(self.program());
         match self {
             Self::Claude => claude::headless::configure(&mut command, run)?,
+            Self::Codex => codex::configure(&mut command, run),
             Self::Custom(words) => {
                 command
                     .args(&words[1..])
@@ -125,7 +139,15 @@ impl Agent {
     pub fn read(&self, line: &str, observed: &mut Observed) {
         match self {
             Self::Claude => claude::stream::read(line, observed),
+            Self::Codex => codex::stream::read(line, observed),
             Self::Custom(_) => observed.append_message(line),
+        }
+    }
+
+    /// Takes in what it has written elsewhere than to its standard output.
+    pub fn catch_up(&self, observed: &mut Observed) {
+        if *self == Self::Codex {
+            codex::rollout::catch_up(observed);
         }
     }
 
@@ -140,6 +162,13 @@ impl Agent {
         match &observed.ending {
             Some(ending) => ending.clone(),
             None if stopped.contains(&signal) => Ending::Interrupted,
+            // Codex answers a signal with exit code 1 and no last event.
+            None if *self == Self::Codex
+                && observed.session_id.is_some()
+                && status.code() == Some(1) =>
+            {
+                Ending::Interrupted
+            }
             None if !self.streams_events() && status.success() => Ending::Finished,
             None if !self.streams_events() || observed.session_id.is_some() => {
                 Ending::Failed(complaint)
@@ -152,7 +181,9 @@ impl Agent {
 /// A line of any agent's log as a person would read it. `None` for bookkeeping.
 pub fn narrate(line: &str) -> Option<String> {
     match serde_json::from_str::<serde_json::Value>(line) {
-        Ok(event) if event["type"].is_string() => claude::stream::narrate(&event),
+        Ok(event) if event["type"].is_string() => {
+            claude::stream::narrate(&event).or_else(|| codex::stream::narrate(&event))
+        }
         _ => Some(line.into()),
     }
 }
@@ -179,4 +210,8 @@ pub fn is_our_caller() -> bool {
 /// The conversation whose shell runs this process.
 pub fn calling_session() -> Option<String> {
     std::env::var("CLAUDE_CODE_SESSION_ID").ok()
+}
+
+fn unix_seconds(value: &serde_json::Value) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_second(value.as_f64()? as i64).ok()
 }

@@ -1,6 +1,7 @@
 //! What we learn from a run, in terms that do not depend on the vendor.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub struct Observed {
     /// Set once the agent has given its result.
     pub ending: Option<Ending>,
     pub cost: Option<Cost>,
+    /// Only from an agent that reports no cost.
+    pub tokens: Option<Tokens>,
     /// The tools that it was not allowed to use.
     pub denied: Vec<String>,
     /// A usage limit that is in force, with its reset if that is known.
@@ -28,7 +31,9 @@ pub struct Observed {
     /// Quota figures that nobody has taken yet.
     pub quota: Vec<QuotaWindow>,
     /// Whether it runs on an API key.
-    pub(super) billed: bool,
+    pub billed: bool,
+    /// The rollout file of Codex, and how much of it has been read.
+    pub(super) rollout: Option<(PathBuf, u64)>,
     /// The vendor's name for the last API error.
     pub(super) api_error: Option<String>,
 }
@@ -68,6 +73,8 @@ pub enum Ending {
     Overage {
         resets_at: Option<Timestamp>,
     },
+    /// We ended it to leave the quota that is reserved for the day.
+    Reserve,
     /// It started in another permission mode than we asked for.
     WrongMode {
         got: String,
@@ -174,6 +181,14 @@ pub struct Cost {
 pub enum CostBasis {
     Reported,
     Estimated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// Without the cached ones.
+    pub input: u64,
+    pub cached_input: u64,
+    pub output: u64,
 }
 
 /// How much of one of the subscription's windows is used.

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use super::{API_KEY_VARIABLES, Agent, Fault, FaultKind};
+use super::{Agent, Fault, FaultKind, codex};
 use crate::system::process;
 
 /// The version that CI runs against.
 pub fn tested_version(agent: &Agent) -> Option<&'static str> {
     match agent {
         Agent::Claude => Some("2.1.358"),
+        Agent::Codex => Some("0.177.3"),
         Agent::Custom(_) => None,
     }
 }
@@ -22,10 +23,13 @@ pub fn login(agent: &Agent, use_api_key: bool) -> Option<Fault> {
     let mut command = process::command(agent.program());
     match agent {
         Agent::Claude => command.args(["auth", "status"]),
-        Agent::Custom(_) => return None,
+        Agent::Codex if !codex::uses_another_provider() => command.args(["login", "status"]),
+        Agent::Codex | Agent::Custom(_) => return None,
     };
-    let withheld: Vec<&str> = API_KEY_VARIABLES
-        .into_iter()
+    let withheld: Vec<&str> = agent
+        .api_key_variables()
+        .iter()
+        .copied()
         .filter(|name| !use_api_key && std::env::var_os(name).is_some())
         .collect();
     for name in &withheld {

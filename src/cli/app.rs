@@ -6,10 +6,12 @@ use serde_json::Value;
 use super::Ui;
 use crate::config::{Config, Paths};
 use crate::day::today::Today;
-use crate::night::Runner;
+use crate::night::ticker::Ticker;
+use crate::night::{Runner, awake, outlook};
 use crate::store::{self, Db};
 use crate::system::clock;
 use crate::task::{Task, queue, slices, view};
+use crate::text::{plain, tr};
 
 pub struct App {
     pub paths: Paths,
@@ -33,6 +35,28 @@ impl App {
         let mut task = queue::get(&self.db, id)?;
         task.expire(clock::now());
         Ok(task)
+    }
+
+    pub fn outlook(&self, task: &Task) -> Result<String> {
+        outlook::of(task, &self.db, &self.config, &self.paths)
+    }
+
+    /// For when a task has just become pending: warns if no tick will come, and holds off sleep.
+    pub fn see_to_the_night(&self, ui: &Ui) {
+        if let Some(warning) = Ticker::read(&self.paths).warning() {
+            ui.note(&tr!("warning: {warning}", "警告: {warning}"));
+        }
+        self.keep_awake(ui);
+    }
+
+    pub fn keep_awake(&self, ui: &Ui) {
+        if let Err(error) = awake::ensure(&self.db, &self.config, &self.paths) {
+            let cause = plain::headline(&format!("{error:#}"), 200);
+            ui.note(&tr!(
+                "warning: the machine cannot be kept awake ({cause}); if it never sleeps, set night.keep_awake = false",
+                "警告: スリープを防げません（{cause}）。スリープしないマシンなら night.keep_awake = false にしてください"
+            ));
+        }
     }
 
     pub fn today(&self) -> Result<Today> {

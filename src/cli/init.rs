@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::app::App;
 use super::{Ui, ui};
-use crate::config::{Config, edit};
-use crate::setup::{self, Changes};
+use crate::config::{Config, Paths, edit};
+use crate::night::ticker::Ticker;
+use crate::setup::{self, Changes, timer};
 use crate::system::checkout::Checkout;
 use crate::text::tr;
 
@@ -23,6 +24,9 @@ pub struct Args {
     /// Register the current repository under [projects]
     #[arg(long)]
     register: bool,
+    /// Install the timer that runs queued tasks
+    #[arg(long)]
+    timer: bool,
     /// Accept every offer
     #[arg(short, long)]
     yes: bool,
@@ -82,6 +86,17 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
             edit::set(&file, &["projects", &name, "path"], &*root)?;
         }
     }
+    let question = tr!(
+        "Install the timer that runs queued tasks at night?",
+        "キューのタスクを夜に実行するタイマーを登録しますか？"
+    );
+    if !Ticker::read(&app.paths).installed && offer("timer", args.timer, question)? {
+        // The rest is in place, so only a timer that was asked for by name can fail the command.
+        match super::schedule::install(&App::open(ui)?, ui) {
+            Err(error) if !args.timer => ui.note(&tr!("warning: {error:#}", "警告: {error:#}")),
+            installed => installed?,
+        }
+    }
     let next = tr!(
         "Next: `yonabe doctor` checks everything, and `yonabe start` begins the day.",
         "次は `yonabe doctor` で確認し、`yonabe start` で作業を始めてください。"
@@ -93,9 +108,10 @@ pub fn uninstall(ui: &Ui) -> Result<()> {
     // Broken settings must not keep anyone from leaving.
     let _ = super::app::settings(ui);
     let changes = setup::uninstall()?;
+    timer::remove(&Paths::locate()?)?;
     let done = tr!(
-        "Our hooks, status line and skills are gone. Your tasks, worktrees and settings are kept.",
-        "フック・ステータスライン・スキルを外しました。タスク・ワークツリー・設定は残しています。"
+        "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings are kept.",
+        "フック・ステータスライン・スキル・タイマーを外しました。タスク・ワークツリー・設定は残しています。"
     );
     ui.data(|| Ok(json!(changes)), || Ok(describe(&changes, done)))
 }

@@ -7,10 +7,13 @@ mod doctor;
 mod done;
 mod init;
 mod item_args;
+mod morning;
 mod plan;
 mod queue;
 mod run;
+mod schedule;
 mod start;
+mod status;
 mod statusline;
 mod task_args;
 mod task_text;
@@ -23,9 +26,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::night::SliceDir;
+use crate::night::{SliceDir, awake};
 use crate::system::clock;
 use crate::text::{Language, ProblemKind, tr};
+use app::App;
 use ui::Ui;
 
 /// Runs a coding agent's queued tasks unattended and lands verified draft pull requests
@@ -52,6 +56,12 @@ enum Command {
     Tick(tick::Args),
     Done(done::DoneArgs),
     Defer(done::DeferArgs),
+    /// Manage the timer that ticks every quarter of an hour
+    #[command(subcommand)]
+    Schedule(schedule::Command),
+    Morning(morning::Args),
+    /// Show quota, spend, the queue, and why nothing is running
+    Status,
     Start(start::Args),
     /// Today's list in plan.md
     #[command(subcommand)]
@@ -60,9 +70,9 @@ enum Command {
     #[command(subcommand)]
     Plan(plan::Command),
     Init(init::Args),
-    /// Take our hooks, status line and skills out of Claude Code; data is kept
+    /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is kept
     Uninstall,
-    /// Check the agent, hooks, gh and store, and say how to mend what is wrong
+    /// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
     Doctor,
     /// Show the whole job in a scratch repository, with a script standing in for the agent
     Demo,
@@ -72,13 +82,21 @@ enum Command {
     /// Answer one of the agent's hook events, given as JSON on standard input
     Hook,
     Statusline(statusline::Args),
+    /// Wait until tonight's last task has ended; this runs under the sleep inhibitor
+    #[command(hide = true)]
+    StayAwake,
 }
 
 impl Command {
     /// Whether an agent may run it. A new command is refused unless it is listed here.
     fn is_allowed_in_a_slice(&self) -> bool {
         match self {
-            Self::Done(_) | Self::Defer(_) | Self::Hook | Self::Demo | Self::Config(_) => true,
+            Self::Done(_)
+            | Self::Defer(_)
+            | Self::Hook
+            | Self::Status
+            | Self::Demo
+            | Self::Config(_) => true,
             Self::Queue(command) => command.only_reads(),
             Self::Plan(plan::Command::Show(_))
             | Self::Today(today::Command::Show | today::Command::Pace) => true,
@@ -114,7 +132,13 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
     match command {
         Command::Run(args) => return run::run(args, ui),
         Command::Hook => return Ok(hook()),
-        Command::Queue(command) => queue::run(command, ui),
+        Command::Queue(command) => return queue::run(command, ui),
+        Command::Schedule(command) => schedule::run(&command, ui),
+        Command::Morning(args) => morning::run(&args, ui),
+        Command::Status => status::run(ui),
+        Command::StayAwake => {
+            App::open(ui).and_then(|app| awake::stay(&app.db, &app.config, &app.paths))
+        }
         Command::Tick(args) => tick::run(&args, ui),
         Command::Done(args) => done::done(args, ui),
         Command::Defer(args) => done::defer(args, ui),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::app::App;
 use super::task_args::{self, NewArgs};
 use super::{Ui, task_text};
-use crate::night::Runner;
+use crate::night::{Runner, awake};
 use crate::system::clock;
 use crate::task::Status;
 use crate::text::{ProblemKind, tr};
@@ -39,6 +39,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     }
     let task = task_args::admit(&app, draft, ui)?;
     ui.note(&task_text::frozen_terms(&task));
+    // Nothing is lost if the machine does sleep, and the person is here to see that.
+    let _ = awake::ensure(&app.db, &app.config, &app.paths);
     let task = runner.run(&task.id)?;
     ui.data(|| app.task_json(&task), || task_text::details(&app, &task))?;
     Ok(if task.status == Status::Verified { ExitCode::SUCCESS } else { NOT_VERIFIED.into() })

@@ -4,55 +4,20 @@ use anyhow::Result;
 
 use super::app::App;
 use super::ui;
-use crate::night::pr_text;
-use crate::night::readiness::{Situation, Wait};
+use crate::night::{outlook, pr_text};
 use crate::system::clock;
+use crate::task::Task;
 use crate::task::slices::{self, Slice, Spend};
-use crate::task::{Status, Task};
 use crate::text::{plain, tr, when};
-
-/// When a pending task will start, or why any other has its status.
-pub fn outlook(app: &App, task: &Task) -> Result<String> {
-    let (schedule, zone) = (&task.spec.schedule, task.spec.schedule.zone());
-    match task.status {
-        Status::Pending => {}
-        Status::Running => {
-            return Ok(tr!(
-                "slice {} is running",
-                "スライス {} を実行中です",
-                task.progress.last_slice
-            ));
-        }
-        _ => return Ok(pr_text::grounds(task)),
-    }
-    let now = clock::now();
-    Ok(match Situation::read(&app.db, &app.config, now)?.wait(task)? {
-        Some(Wait::Until(start)) if schedule.is_over(start) => tr!(
-            "will expire unstarted: the night's window opens only at {}; give it --at or --now",
-            "開始されないまま期限切れになります。夜間の枠は {} からです。--at か --now を指定してください",
-            when::show(start, &zone)
-        ),
-        Some(wait) => wait.describe(&zone),
-        None => tr!(
-            "starts at the next tick (due now, {})",
-            "次の tick で開始します（現在 {}）",
-            when::show(now, &zone)
-        ),
-    })
-}
 
 /// When a task will start, and what was frozen into it.
 pub fn receipt(app: &App, task: &Task) -> Result<String> {
-    Ok(format!("{}: {}\n{}", task.id, outlook(app, task)?, frozen_terms(task)))
+    Ok(format!("{}: {}\n{}", task.id, app.outlook(task)?, frozen_terms(task)))
 }
 
 /// The repository and the commands that will run in it, some of which may have come from there.
 pub fn frozen_terms(task: &Task) -> String {
-    ui::table(&[], labelled(terms(task)))
-        .lines()
-        .map(|line| format!("  {line}"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    ui::indented(2, labelled(terms(task)))
 }
 
 pub fn details(app: &App, task: &Task) -> Result<String> {
@@ -71,7 +36,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
     };
     let opening = vec![
         (tr!("task", "タスク"), Some(task.id.clone())),
-        (tr!("status", "状態"), Some(format!("{}: {}", task.status, outlook(app, task)?))),
+        (tr!("status", "状態"), Some(format!("{}: {}", task.status, app.outlook(task)?))),
         (
             tr!("warnings", "警告"),
             lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),
@@ -88,7 +53,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("kind", "種類"), words(&nature)),
         (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
         (tr!("notes", "メモ"), lines(progress.notes.clone())),
-        (tr!("proof", "検証"), proof(task)),
+        (tr!("proof", "検証"), pr_text::proof_lines(task)),
         (
             tr!("claim", "申告"),
             progress.claim.as_ref().and_then(|claim| {
@@ -99,6 +64,11 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("next step", "次の一手"), handoff.map(|handoff| handoff.next_step.clone())),
         (tr!("slices", "スライス"), lines(slices.iter().map(slice_line).collect())),
         (tr!("cost", "費用"), (!slices.is_empty()).then(|| Spend::of(&slices).describe())),
+        (
+            tr!("go on", "次の操作"),
+            Some(outlook::next_command(task))
+                .filter(|command| !command.starts_with("yonabe queue show")),
+        ),
     ];
     Ok(ui::table(&[], labelled([opening, terms(task), closing].concat())))
 }
@@ -120,23 +90,6 @@ fn terms(task: &Task) -> Vec<(String, Option<String>)> {
             spec.schedule.deadline.map(|deadline| when::show(deadline, &spec.schedule.zone())),
         ),
     ]
-}
-
-fn proof(task: &Task) -> Option<String> {
-    let proof = task.current_proof()?;
-    let mut lines = vec![tr!("before: {}", "変更前: {}", pr_text::result_of(&proof.on_base))];
-    lines.extend(proof.on_base_with_tests.iter().map(|run| {
-        tr!(
-            "before, with the new tests: {}",
-            "変更前に新しいテストを追加: {}",
-            pr_text::result_of(run)
-        )
-    }));
-    lines.push(tr!("after: {}", "変更後: {}", pr_text::result_of(&proof.on_commit)));
-    if !proof.on_commit.passed() {
-        lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
-    }
-    Some(lines.join("\n"))
 }
 
 fn slice_line(slice: &Slice) -> String {

@@ -1,46 +1,98 @@
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::json;
 
+use super::Ui;
 use super::app::App;
-use super::{Ui, task_text};
+use crate::night::{awake, heartbeat};
+use crate::setup::timer;
+use crate::system::{clock, signals};
 use crate::text::tr;
+
+const QUARTER_SECONDS: i64 = 15 * 60;
 
 /// Run the tasks that are due; this is what a timer calls
 ///
-/// It first finishes what an earlier runner left open. If another runner is at work, it exits 0 at once.
+/// It first finishes what an earlier runner left open, and notes which PRs were merged or closed. If
+/// another runner is at work, it exits 0 at once.
 #[derive(clap::Args)]
 pub struct Args {
     /// Run one slice at most
     #[arg(long)]
     once: bool,
+    /// Tick now and then at :00, :15, :30 and :45, for a machine with no timer
+    #[arg(long = "loop")]
+    forever: bool,
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
+    if !args.forever {
+        return tick(args, heartbeat::started_by_timer(), ui);
+    }
+    signals::catch()?;
+    // The wall clock decides, so that waking from sleep brings one tick at once, and only one.
+    let quarter = || clock::now().as_second().div_euclid(QUARTER_SECONDS);
+    while !signals::stop_requested() {
+        let this_quarter = quarter();
+        if let Err(error) = tick(args, true, ui) {
+            ui.fail(&error);
+        }
+        while quarter() == this_quarter && !signals::stop_requested() {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    }
+    Ok(())
+}
+
+fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
     let app = App::open(ui)?;
+    heartbeat::beat(&app.paths, by_timer);
+    let nothing = |state: &str, text: String| {
+        ui.data(
+            || Ok(json!({"busy": state == "busy", "paused": state == "paused", "tasks": []})),
+            || Ok(text),
+        )
+    };
+    if timer::answer_probe(&app.config, &app.paths)? {
+        return nothing(
+            "probed",
+            tr!("Probed for `schedule install`.", "`schedule install` のための確認をしました。"),
+        );
+    }
+    if app.paths.paused().exists() {
+        return nothing(
+            "paused",
+            tr!(
+                "Ticks are paused; `yonabe schedule resume` ends that.",
+                "tick は一時停止中です。`yonabe schedule resume` で再開します。"
+            ),
+        );
+    }
     let tell = |line: &str| ui.note(line);
     let Some(runner) = app.runner(&tell)? else {
-        return ui.data(
-            || Ok(json!({"busy": true, "tasks": []})),
-            || Ok(tr!("Another runner is at work.", "別のランナーが実行中です。")),
-        );
+        return nothing("busy", tr!("Another runner is at work.", "別のランナーが実行中です。"));
     };
+    // After a reboot nothing else would start it again. A refusal was reported at queueing.
+    let _ = awake::ensure(&app.db, &app.config, &app.paths);
     let ids = runner.tick(if args.once { 1 } else { usize::MAX })?;
+    if ids.is_empty() {
+        return nothing(
+            "idle",
+            tr!(
+                "Nothing can start now; `yonabe status` says why.",
+                "いま開始できるタスクはありません。理由は `yonabe status` で確認できます。"
+            ),
+        );
+    }
     let tasks = ids.iter().map(|id| app.task(id)).collect::<Result<Vec<_>>>()?;
     ui.data(
-        || Ok(json!({"busy": false, "tasks": app.tasks_json(&tasks)?})),
-        || match tasks.is_empty() {
-            true => Ok(tr!("Nothing is due.", "実行するタスクはありません。")),
-            false => tasks
+        || Ok(json!({"busy": false, "paused": false, "tasks": app.tasks_json(&tasks)?})),
+        || {
+            tasks
                 .iter()
-                .map(|task| {
-                    Ok(format!(
-                        "{}: {}: {}\n",
-                        task.id,
-                        task.status,
-                        task_text::outlook(&app, task)?
-                    ))
-                })
-                .collect(),
+                .map(|task| Ok(format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?)))
+                .collect()
         },
     )
 }

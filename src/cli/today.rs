@@ -9,6 +9,7 @@ use crate::day::pace::{Entry, Pace};
 use crate::day::plans::{self, Subject};
 use crate::day::today::{Item, Today};
 use crate::day::{draft, launch, launches};
+use crate::night::morning;
 use crate::system::{clock, files};
 use crate::task::{queue, slices};
 use crate::text::{tr, when};
@@ -124,16 +125,7 @@ fn pace(app: &App, today: &Today, ui: &Ui) -> Result<()> {
 }
 
 fn add_section(app: &App, today: &Today, dry_run: bool, ui: &Ui) -> Result<()> {
-    // The night began when the last working day did, so that a weekend's results count too.
-    let zone = app.config.zone();
-    let earlier = today
-        .date
-        .series(jiff::Span::new().days(-1))
-        .skip(1)
-        .take(30)
-        .find(|day| app.config.day.is_working(*day));
-    let since = when::at(earlier.unwrap_or(today.date), app.config.day.start.0, &zone)
-        .unwrap_or(clock::now());
+    let since = morning::default_since(&app.config, clock::now());
     let mut ids: Vec<String> =
         slices::since(&app.db, since)?.into_iter().map(|(id, _)| id).collect();
     ids.sort();

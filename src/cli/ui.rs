@@ -132,6 +132,14 @@ fn unanswered(error: inquire::InquireError) -> anyhow::Error {
 
 /// Rows in aligned columns, wrapped to the terminal if there is one. `header` may be empty.
 pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    lay_out(0, header, rows)
+}
+
+pub fn indented(indent: u16, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    lay_out(indent, &[], rows)
+}
+
+fn lay_out(indent: u16, header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING);
     if io::stdout().is_terminal() {
@@ -145,7 +153,8 @@ pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> 
     }));
     let last = table.column_count().saturating_sub(1);
     for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((0, if index == last { 0 } else { 2 }));
+        column
+            .set_padding((if index == 0 { indent } else { 0 }, if index == last { 0 } else { 2 }));
         if index == 0 {
             // The first column is an id or a label, which must stay whole.
             column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);

@@ -20,7 +20,7 @@ use crate::system::files;
 use crate::text::{Language, ProblemKind, nearest, tr};
 
 /// The agents that need no entry under `[agents]`.
-pub const BUILT_IN_AGENTS: [&str; 1] = ["claude"];
+pub const BUILT_IN_AGENTS: [&str; 2] = ["claude", "codex"];
 
 impl Config {
     /// The settings in `path`, or the defaults if there is no such file.
@@ -45,6 +45,19 @@ impl Config {
         paths
             .config
             .join(self.day.plan_file.as_deref().map_or("plan.md".into(), files::expand_home))
+    }
+
+    /// `night.agent_args` are for `night.agent`: another agent would not know its flags.
+    pub fn agent_args(&self, agent: &str) -> Vec<String> {
+        let lists = [
+            (agent == self.night.agent, &self.night.agent_args),
+            (agent == "codex", &self.codex.args),
+        ];
+        lists
+            .into_iter()
+            .filter(|(applies, _)| *applies)
+            .flat_map(|(_, args)| args.clone())
+            .collect()
     }
 
     pub fn custom_command(&self, agent: &str) -> Option<&[String]> {

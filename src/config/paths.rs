@@ -54,6 +54,32 @@ impl Paths {
         self.data.join("checkouts").join(task)
     }
 
+    /// Held while `queue resume` has the task open.
+    pub fn takeover_lock(&self, task: &str) -> PathBuf {
+        self.data.join("resumed").join(task)
+    }
+
+    pub fn awake_lock(&self) -> PathBuf {
+        self.data.join("awake.lock")
+    }
+
+    /// While it exists, ticks do nothing.
+    pub fn paused(&self) -> PathBuf {
+        self.data.join("paused")
+    }
+
+    pub fn probe_request(&self) -> PathBuf {
+        self.data.join("probe-request.json")
+    }
+
+    pub fn probe_result(&self) -> PathBuf {
+        self.data.join("probe.json")
+    }
+
+    pub fn heartbeats(&self) -> PathBuf {
+        self.logs.join("heartbeats")
+    }
+
     pub fn hook_faults(&self) -> PathBuf {
         self.logs.join("hook-faults.log")
     }

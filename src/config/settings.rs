@@ -18,6 +18,7 @@ pub struct Config {
     pub gate: Gate,
     pub day: Day,
     pub night: Night,
+    pub codex: Codex,
     pub memory: Memory,
     pub projects: BTreeMap<String, Project>,
     pub agents: BTreeMap<String, CustomAgent>,
@@ -132,11 +133,43 @@ pub struct Night {
     pub max_night_usd: f64,
     #[serde(deserialize_with = "percent")]
     pub reserve_percent_per_workday: f64,
+    #[serde(deserialize_with = "percent")]
+    pub morning_window_percent: f64,
+    #[serde(deserialize_with = "at_least_one")]
     pub max_open_prs: u32,
     pub push: bool,
     pub use_api_key: bool,
     pub agent_args: Vec<String>,
     pub pass_env: Vec<String>,
+    pub keep_awake: bool,
+    pub notify_command: Vec<String>,
+    pub follow_up_from: Vec<String>,
+}
+
+/// Codex reports tokens only. These prices turn them into an estimate that the dollar caps can hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Codex {
+    pub model: Option<String>,
+    pub args: Vec<String>,
+    #[serde(deserialize_with = "not_negative")]
+    pub input_usd_per_mtok: f64,
+    #[serde(deserialize_with = "not_negative")]
+    pub cached_input_usd_per_mtok: f64,
+    #[serde(deserialize_with = "not_negative")]
+    pub output_usd_per_mtok: f64,
+}
+
+impl Default for Codex {
+    fn default() -> Self {
+        Self {
+            model: None,
+            args: vec![],
+            input_usd_per_mtok: 5.0,
+            cached_input_usd_per_mtok: 0.5,
+            output_usd_per_mtok: 30.0,
+        }
+    }
 }
 
 impl Default for Night {
@@ -158,11 +191,15 @@ impl Default for Night {
             max_task_usd: 40.0,
             max_night_usd: 100.0,
             reserve_percent_per_workday: 12.0,
+            morning_window_percent: 30.0,
             max_open_prs: 5,
             push: true,
             use_api_key: false,
             agent_args: vec![],
             pass_env: vec![],
+            keep_awake: true,
+            notify_command: vec![],
+            follow_up_from: vec![],
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::items;
 use super::today::{Item, Today};
 use crate::activity;
 use crate::config::Config;
+use crate::stats::Spread;
 use crate::store::Db;
 use crate::system::clock;
 use crate::task::queue;
@@ -21,17 +21,9 @@ const OVERRUN_MINUTES: f64 = 15.0;
 
 pub struct Pace<'a> {
     pub available_minutes: f64,
-    pub ratio: Option<Ratio>,
+    /// Actual over estimated time, of the last ticked items.
+    pub ratio: Option<Spread>,
     pub entries: Vec<Entry<'a>>,
-}
-
-/// The median of actual over estimated time, with the lowest and the highest.
-#[derive(Clone, Copy, Serialize)]
-pub struct Ratio {
-    pub median: f64,
-    pub low: f64,
-    pub high: f64,
-    pub n: usize,
 }
 
 pub struct Entry<'a> {
@@ -98,7 +90,7 @@ impl<'a> Pace<'a> {
     }
 }
 
-fn ratio(db: &Db) -> Result<Option<Ratio>> {
+fn ratio(db: &Db) -> Result<Option<Spread>> {
     let mut ratios = vec![];
     for item in items::recently_done(db, RATIO_ITEMS)? {
         let actual = activity::minutes_on(db, &item.id)?;
@@ -108,12 +100,5 @@ fn ratio(db: &Db) -> Result<Option<Ratio>> {
                 .map(|estimate| actual / estimate),
         );
     }
-    ratios.sort_by(f64::total_cmp);
-    let n = ratios.len();
-    Ok((n > 0).then(|| Ratio {
-        median: ratios[(n - 1) / 2].midpoint(ratios[n / 2]),
-        low: ratios[0],
-        high: ratios[n - 1],
-        n,
-    }))
+    Ok(Spread::of(ratios))
 }

@@ -1,31 +1,24 @@
-//! Running the agent: starting it, keeping its log, and cutting it off when it must end.
+//! Running the agent: its command, its prompt, and what is kept of its run.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::process::Command;
-use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::allowance::Allowance;
 use super::bench::Bench;
 use super::choice::{self, Choice};
 use super::prompt;
-use crate::agent::{self, Agent, Confinement, Ending, Fault, FaultKind, Headless, Observed};
+use super::watch::{self, WRAP_UP_SECONDS, Watch};
+use crate::agent::{Confinement, Ending, Fault, FaultKind, Headless, Observed};
 use crate::config::Sandbox;
-use crate::quota::readings::{self, Source};
-use crate::system::job::{self, Beat};
-use crate::system::{clock, files, process, sweep};
+use crate::system::{clock, files, job, process, sweep};
 use crate::task::slices::{AgentRun, Slice};
 use crate::task::{Task, Warning, queue};
-use crate::text::redact::KeyBlock;
 use crate::text::{Language, plain};
 use crate::workspace::Worktree;
-
-/// The agent is asked to wrap up this long before the end, or a fifth of a shorter slice.
-const WRAP_UP_SECONDS: f64 = 300.0;
-/// How long an agent may stay after giving its result.
-const LINGER: Duration = Duration::from_secs(15);
 
 impl Bench<'_> {
     pub fn attend(
@@ -49,26 +42,34 @@ impl Bench<'_> {
                 task.progress.warn(Warning::Unsandboxed)
             })?;
         }
-        let budget_usd = config.night.max_slice_usd.min(self.runner.task_budget_left(task)?);
+        let tonight = Allowance::read(self.runner.db, config, task.agent(config), clock::now())?;
+        let budget_usd = config
+            .night
+            .max_slice_usd
+            .min(self.runner.task_budget_left(task)?)
+            .min(tonight.left_usd);
+        // Whole ten-thousandths, so that no float's tail ends up on the command line.
+        let budget_usd = (budget_usd * 1e4).round().max(1.0) / 1e4;
         let ends_at = end_of_slice(task, config.night.slice_minutes, clock::now());
         let mut command = match self.command(task, choice, sandbox, budget_usd, ends_at, worktree) {
             Ok(command) => command,
             Err(error) => return fault(FaultKind::Launch, &format!("{error:#}")),
         };
-        let mut watch = Watch::new(self, task, agent, ends_at)?;
+        let mut watch = Watch::new(self, task, agent, ends_at, budget_usd)?;
         self.note_start(task, slice, agent.streams_events().then_some(budget_usd))?;
 
         let ended = job::supervise(&mut command, agent.stop_signal(), |beat| watch.on(beat));
         // The report is read only once nothing of the agent's can still change it.
         sweep::end_jobs();
         let ending = match ended {
-            Ok(ended) => ended.cut.unwrap_or_else(|| agent.ending(&watch.observed, ended.status)),
+            Ok(ended) => watch.ending(ended),
             Err(error) => Ending::Fault(Fault::new(
                 FaultKind::Launch,
                 &format!("{}: {error}", agent.program()),
             )),
         };
-        Ok(self.summarize(ending, watch.observed))
+        let weekly_percent = watch.weekly_rise();
+        Ok(AgentRun { weekly_percent, ..self.summarize(task, ending, watch.observed) })
     }
 
     /// What can still be learned, from its log and report, of an agent whose runner died.
@@ -81,8 +82,9 @@ impl Bench<'_> {
                 .lines()
                 .map_while(Result::ok)
                 .for_each(|line| agent.read(&line, &mut observed));
+            agent.catch_up(&mut observed);
         }
-        self.summarize(observed.ending.clone().unwrap_or(Ending::Interrupted), observed)
+        self.summarize(task, observed.ending.clone().unwrap_or(Ending::Interrupted), observed)
     }
 
     fn command(
@@ -107,7 +109,7 @@ impl Bench<'_> {
             outbox: &self.dir.outbox(),
             scratch: self.dir.path(),
             yonabe: &yonabe,
-            extra_args: &config.night.agent_args,
+            extra_args: &config.agent_args(task.agent(config)),
         })?;
 
         // `yonabe done` must reach this very binary, whatever is on PATH.
@@ -119,8 +121,8 @@ impl Bench<'_> {
         environment.apply_to(&mut command);
 
         let minutes = clock::seconds_between(clock::now(), ends_at) / 60.0;
-        let prompt =
-            Language::En.scope(|| prompt::for_slice(task, ends_at, minutes, config.language()));
+        let prompt = Language::En
+            .scope(|| prompt::for_slice(task, &choice.agent, ends_at, minutes, config.language()));
         let prompt_file = self.dir.path().join("prompt.md");
         files::write_atomically(&prompt_file, &*self.redactor.redact(&prompt))?;
         command
@@ -130,7 +132,7 @@ impl Bench<'_> {
         Ok(command)
     }
 
-    fn summarize(&self, ending: Ending, observed: Observed) -> AgentRun {
+    fn summarize(&self, task: &Task, ending: Ending, observed: Observed) -> AgentRun {
         let clean = |text: &str| {
             plain::tail(self.redactor.redact(&plain::inert(text)).trim(), 2000).into_owned()
         };
@@ -138,8 +140,9 @@ impl Bench<'_> {
             (Err(error), Ending::Finished) => (None, Ending::Failed(format!("{error:#}"))),
             (report, ending) => (report.ok().flatten(), ending),
         };
-        let key_dropped =
-            agent::API_KEY_VARIABLES.iter().any(|name| self.environment.withholds(name));
+        let key_dropped = choice::agent_of(task, self.runner.config).is_some_and(|agent| {
+            agent.api_key_variables().iter().any(|name| self.environment.withholds(name))
+        });
         let ending = match ending {
             Ending::Fault(Fault { kind: FaultKind::Login, detail }) if key_dropped => {
                 Ending::Fault(Fault::new(FaultKind::ApiKeyDropped, &clean(&detail)))
@@ -148,8 +151,18 @@ impl Bench<'_> {
             Ending::Failed(cause) => Ending::Failed(clean(&cause)),
             other => other,
         };
-        let Observed { last_message, denied, session_id, cost, .. } = observed;
-        AgentRun { ending, report, last_message: clean(&last_message), denied, session_id, cost }
+        let cost = watch::cost_of(&observed, self.runner.config);
+        let Observed { last_message, denied, session_id, tokens, .. } = observed;
+        AgentRun {
+            ending,
+            report,
+            last_message: clean(&last_message),
+            denied,
+            session_id,
+            cost,
+            tokens,
+            weekly_percent: None,
+        }
     }
 }
 
@@ -157,115 +170,4 @@ impl Bench<'_> {
 fn end_of_slice(task: &Task, minutes: f64, now: Timestamp) -> Timestamp {
     let deadline = task.spec.schedule.deadline.unwrap_or(Timestamp::MAX);
     clock::after(now, minutes * 60.0).min(deadline.max(clock::after(now, WRAP_UP_SECONDS)))
-}
-
-/// Follows a running agent. Whatever [`Watch::on`] returns ends it.
-struct Watch<'a> {
-    bench: &'a Bench<'a>,
-    task: &'a Task,
-    agent: &'a Agent,
-    log: File,
-    key: KeyBlock,
-    observed: Observed,
-    ends_at: Timestamp,
-    wrap_up_at: Option<Timestamp>,
-    has_spoken: bool,
-}
-
-impl<'a> Watch<'a> {
-    fn new(bench: &'a Bench, task: &'a Task, agent: &'a Agent, ends_at: Timestamp) -> Result<Self> {
-        let notice = WRAP_UP_SECONDS.min(clock::seconds_between(clock::now(), ends_at) / 5.0);
-        Ok(Self {
-            bench,
-            task,
-            agent,
-            log: files::append_to(&bench.dir.agent_log())?,
-            key: KeyBlock::default(),
-            observed: Observed::default(),
-            ends_at,
-            wrap_up_at: Some(clock::after(ends_at, -notice)),
-            has_spoken: false,
-        })
-    }
-
-    fn on(&mut self, beat: Beat) -> Option<Ending> {
-        match beat {
-            Beat::Stdout(line) | Beat::Stderr(line) if self.key.hides(line) => None,
-            Beat::Stdout(line) => {
-                self.has_spoken = true;
-                self.agent.read(line, &mut self.observed);
-                self.keep_quota();
-                self.write_log(line).or_else(|| self.objection())
-            }
-            Beat::Stderr(line) => {
-                self.observed.append_stderr(line);
-                self.write_log(line)
-            }
-            Beat::Pulse { running, silent } => self.on_pulse(running, silent),
-        }
-    }
-
-    fn keep_quota(&mut self) {
-        let (runner, now) = (self.bench.runner, clock::now());
-        let session = self.observed.session_id.as_deref().unwrap_or_default();
-        let source =
-            Source { agent: self.agent.program(), session, response: now.as_millisecond() };
-        // Figures that could not be stored are tried again with the next line.
-        if readings::record(runner.db, &source, &self.observed.quota, now).is_ok() {
-            self.observed.quota.clear();
-        }
-    }
-
-    /// An agent that cannot be logged is ended: the disk is full, so its work could not be kept.
-    fn write_log(&mut self, line: &str) -> Option<Ending> {
-        let error = self
-            .log
-            .write_all(format!("{}\n", self.bench.redactor.redact_line(line)).as_bytes())
-            .err()?;
-        Some(Ending::Fault(Fault::new(
-            FaultKind::Repository,
-            &format!("cannot write the log: {error}"),
-        )))
-    }
-
-    /// A reason to end it at once, from what it has reported.
-    fn objection(&self) -> Option<Ending> {
-        let wanted: &str = self.bench.runner.config.night.permission_mode.into();
-        if let Some(got) = self.observed.permission_mode.as_ref().filter(|got| *got != wanted) {
-            return Some(Ending::WrongMode { got: got.clone() });
-        }
-        self.observed.overage.map(|resets_at| Ending::Overage { resets_at })
-    }
-
-    fn on_pulse(&mut self, running: Duration, silent: Duration) -> Option<Ending> {
-        let (night, now) = (&self.bench.runner.config.night, clock::now());
-        if self.wrap_up_at.take_if(|at| now >= *at).is_some() {
-            // Without the notice it is cut off at the end, which we handle too.
-            let _ = self.bench.dir.ask_to_wrap_up(&prompt::wrap_up(self.ends_at, self.task));
-        }
-        let streams = self.agent.streams_events();
-        match &self.observed.ending {
-            Some(ending) if silent > LINGER || now >= self.ends_at => Some(ending.clone()),
-            _ if self.bench.must_stop() => Some(Ending::Interrupted),
-            _ if now >= self.ends_at => Some(
-                self.observed
-                    .limit
-                    .map_or(Ending::OutOfTime, |resets_at| Ending::UsageLimit { resets_at }),
-            ),
-            _ if streams
-                && !self.has_spoken
-                && running.as_secs_f64() > night.first_output_seconds =>
-            {
-                let detail = format!(
-                    "no output in {} s (night.first_output_seconds)",
-                    night.first_output_seconds
-                );
-                Some(Ending::Fault(Fault::new(FaultKind::Launch, &detail)))
-            }
-            _ if streams && silent.as_secs_f64() > night.silence_minutes * 60.0 => {
-                Some(Ending::Hung)
-            }
-            _ => None,
-        }
-    }
 }

@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 
-use super::{Runner, SliceDir, slice_dir};
+use super::{Runner, SliceDir, choice, heartbeat, prove, slice_dir};
+use crate::agent::Fault;
 use crate::quota::ledger;
 use crate::store;
 use crate::system::git::Git;
@@ -13,8 +15,9 @@ use crate::system::{clock, files, signals};
 use crate::task::slices::{self, Slice};
 use crate::task::{Status, Task, queue};
 use crate::text::redact::Redactor;
+use crate::text::tr;
 use crate::workspace::shell::Shell;
-use crate::workspace::{Environment, Includes};
+use crate::workspace::{Environment, Includes, Worktree};
 
 pub(super) struct Bench<'a> {
     pub runner: &'a Runner<'a>,
@@ -23,7 +26,10 @@ pub(super) struct Bench<'a> {
     pub redactor: Redactor,
     pub environment: Environment,
     task_id: String,
+    /// Another status than this means that the person has stepped in.
+    status: Status,
     looked_at_store: Cell<Instant>,
+    last_beat: Cell<Timestamp>,
 }
 
 impl<'a> Bench<'a> {
@@ -35,8 +41,8 @@ impl<'a> Bench<'a> {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
         let redactor = Redactor::knowing(includes.variables().into_iter().chain(ours));
-        let api_keys: &[&str] =
-            if night.use_api_key { &[] } else { &crate::agent::API_KEY_VARIABLES };
+        let agent = choice::agent_of(task, runner.config).filter(|_| !night.use_api_key);
+        let api_keys = agent.map(|agent| agent.api_key_variables()).unwrap_or_default();
         let mut environment = Environment::withholding(api_keys, &night.pass_env, dir.path());
         environment.set(slice_dir::VARIABLE, dir.path());
         environment.set("YONABE_TASK_ID", &task.id);
@@ -47,8 +53,29 @@ impl<'a> Bench<'a> {
             redactor,
             environment,
             task_id: task.id.clone(),
+            status: task.status,
             looked_at_store: Instant::now().into(),
+            last_beat: clock::now().into(),
         })
+    }
+
+    /// Copies the included files and runs setup, if that has not been done. Returns its failure.
+    pub fn set_up(&self, task: &Task, worktree: &Worktree) -> Result<Option<Fault>> {
+        self.includes.copy_into(worktree.folder())?;
+        let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
+        if let Some(setup) = setup {
+            self.runner.say(task, &tr!("running setup", "セットアップを実行します"));
+            let minutes = self.runner.config.night.setup_minutes;
+            let run = self.shell(|shell| {
+                shell.run(setup, worktree.folder(), minutes, &self.dir.setup_log())
+            })?;
+            if !run.passed() {
+                return Ok(Some(prove::setup_fault(&run)));
+            }
+        }
+        worktree.finish_preparing()?;
+        setup.map(|setup| worktree.mark_set_up_with(setup)).transpose()?;
+        Ok(None)
     }
 
     pub fn shell<T>(&self, with: impl FnOnce(&Shell) -> T) -> T {
@@ -61,9 +88,13 @@ impl<'a> Bench<'a> {
 
     /// Whether the runner was told to stop, or the task is no longer ours to run.
     pub fn must_stop(&self) -> bool {
+        if clock::seconds_between(self.last_beat.get(), clock::now()) > 60.0 {
+            self.last_beat.set(clock::now());
+            heartbeat::beat(self.runner.paths, heartbeat::started_by_timer());
+        }
         if self.looked_at_store.get().elapsed() > Duration::from_millis(500) {
             if queue::get(self.runner.db, &self.task_id)
-                .is_ok_and(|task| task.status != Status::Running)
+                .is_ok_and(|task| task.status != self.status)
             {
                 return true;
             }

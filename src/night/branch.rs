@@ -69,11 +69,8 @@ impl Runner<'_> {
         }
         let saved = worktree.save(&work.branch, &work.head, work.pushed.as_deref(), message)?;
         // The checkpoint keeps this slice's result, whatever later happens to the branch.
-        repo.run(&[
-            "update-ref",
-            &format!("refs/yonabe/{}/{}", task.id, task.progress.last_slice),
-            &saved.head,
-        ])?;
+        worktree
+            .keep(&format!("refs/yonabe/{}/{}", task.id, task.progress.last_slice), &saved.head)?;
         (work.head, work.branch_lags) = (saved.head, saved.branch_lags);
         *task = queue::update(self.db, &task.id, |task| {
             task.progress.work = Some(work.clone());

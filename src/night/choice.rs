@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::quota::readings;
 use crate::routing::{self, Ladder, estimate};
 use crate::store::Db;
-use crate::task::Task;
+use crate::task::{Kind, Task};
 
 pub struct Choice {
     pub agent: Agent,
@@ -36,12 +36,20 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
             .value
         }
     };
-    let kind = spec.kind.clone().or(estimate::kind(&task.title()));
+    let answering = task.progress.review.as_ref().and_then(|_| Kind::new("review"));
+    let kind = answering.or(spec.kind.clone()).or(estimate::kind(&task.title()));
     let weekly =
         readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
     let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
 
     let recommended = task.progress.handoff.as_ref().and_then(|handoff| handoff.model.as_deref());
+    let effort = spec.effort.unwrap_or(route.effort);
+    if agent == Agent::Codex {
+        // The ladder's names are Claude's.
+        let recommended = recommended.filter(|model| ladder.rung_of(model).is_none());
+        let model = spec.model.as_deref().or(recommended).or(config.codex.model.as_deref());
+        return Ok(Some(Choice { model: model.map(Into::into), agent, effort }));
+    }
     let model = match (&task.progress.raised_model, &spec.model, recommended) {
         (Some(model), ..) | (None, Some(model), _) => model,
         (None, None, Some(model)) if agent != Agent::Claude && ladder.rung_of(model).is_none() => {
@@ -53,9 +61,5 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
             .unwrap_or(route.rung)
             .max(ladder.floor())),
     };
-    Ok(Some(Choice {
-        model: Some(model.into()),
-        agent,
-        effort: spec.effort.unwrap_or(route.effort),
-    }))
+    Ok(Some(Choice { model: Some(model.into()), agent, effort }))
 }

@@ -53,6 +53,7 @@ impl Runner<'_> {
         let outcome = verdict::outcome(&evidence);
         (slice.outcome, slice.ended_at) = (Some(outcome), Some(clock::now()));
 
+        let mut new_fault = None;
         let task = store::atomically(self.db, || {
             slices::save(self.db, &task.id, &slice)?;
             queue::try_update(self.db, &task.id, |task| {
@@ -60,8 +61,9 @@ impl Runner<'_> {
                 let idle = findings.unchanged && run.ending != Ending::Interrupted;
                 task.end_slice(outcome, idle, &run.denied, &self.config.night);
                 self.stop_if_spent(task)?;
-                self.park_as_needed(task, &slice, &run)?;
-                let shows = !outcome.is_failure() && outcome.counts() || task.progress.pr.is_some();
+                new_fault = self.park_as_needed(task, &slice, &run)?;
+                let shows = !outcome.is_failure() && outcome != Outcome::EnvironmentFault
+                    || task.progress.pr.is_some();
                 if shows && !findings.changes.is_empty() && task.status != Status::Cancelled {
                     task.progress.landing = Landing::Owed { error: None };
                 }
@@ -75,6 +77,8 @@ impl Runner<'_> {
             ),
             _ => self.say(&task, &format!("{outcome}: {}", outcome.meaning())),
         }
+        self.notify_of_fault(new_fault);
+        self.notify_if_stuck(&task);
         if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }
     }
 
@@ -141,13 +145,15 @@ impl Runner<'_> {
             Some(SetupFailed(run)) => Some(prove::setup_fault(run)),
             None => (!error.is::<Abandoned>()).then(|| repository_fault(error)),
         };
+        let mut new_fault = None;
         let task = queue::try_update(self.db, &task.id, |task| {
             if task.status == Status::Running {
                 task.status = Status::Pending;
             }
-            fault.clone().map(|fault| self.park(task, fault)).transpose()?;
+            new_fault = fault.clone().map(|fault| self.park(task, fault)).transpose()?.flatten();
             Ok(())
         })?;
+        self.notify_of_fault(new_fault);
         if task.status == Status::Cancelled && fault.is_none() {
             return self.resume_slice(&task.id);
         }
@@ -155,9 +161,14 @@ impl Runner<'_> {
     }
 
     /// Parks what the ending says cannot run for now, or lifts what this slice has shown to be over.
-    fn park_as_needed(&self, task: &mut Task, slice: &Slice, run: &AgentRun) -> Result<()> {
+    fn park_as_needed(
+        &self,
+        task: &mut Task,
+        slice: &Slice,
+        run: &AgentRun,
+    ) -> Result<Option<Fault>> {
         let park_queue = |cause, until| {
-            holds::place(self.db, Scope::Queue, cause, until, clock::now()).map(drop)
+            holds::place(self.db, Scope::Queue, cause, until, clock::now()).map(|_| None)
         };
         match &run.ending {
             Ending::UsageLimit { resets_at } => park_queue(Cause::UsageLimit, *resets_at),
@@ -170,7 +181,7 @@ impl Runner<'_> {
                     .and_then(|model| Ladder(&self.config.routing).above(model))
                     .map(Into::into);
                 match task.progress.raised_model {
-                    Some(_) => Ok(()),
+                    Some(_) => Ok(None),
                     None => self.park(
                         task,
                         Fault::new(
@@ -180,20 +191,33 @@ impl Runner<'_> {
                     ),
                 }
             }
-            _ if slice.from_commit.is_none() => Ok(()),
+            _ if slice.from_commit.is_none() => Ok(None),
             _ => {
                 let (agent, now) = (task.agent(self.config), clock::now());
                 holds::lift(self.db, |hold| {
                     hold.scope.covers(task, agent) && (hold.until <= now || !hold.is_about_quota())
-                })
+                })?;
+                Ok(None)
             }
         }
     }
 
-    fn park(&self, task: &Task, fault: Fault) -> Result<()> {
+    /// Returns the fault unless the same one has parked the same tasks before.
+    fn park(&self, task: &Task, fault: Fault) -> Result<Option<Fault>> {
         self.say(task, &fault.to_string());
         let scope = Scope::of(&fault, task, task.agent(self.config));
-        holds::place(self.db, scope, Cause::Fault(fault), None, clock::now()).map(drop)
+        let hold = holds::place(self.db, scope, Cause::Fault(fault.clone()), None, clock::now())?;
+        Ok((hold.repeats == 0).then_some(fault))
+    }
+
+    fn notify_of_fault(&self, fault: Option<Fault>) {
+        let Some(fault) = fault else { return };
+        self.config.language().scope(|| {
+            self.notify(
+                &tr!("yonabe: tasks are parked", "yonabe: タスクを保留しています"),
+                &plain::head(&fault.to_string(), 400),
+            )
+        });
     }
 }
 

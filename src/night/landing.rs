@@ -36,8 +36,12 @@ impl Runner<'_> {
             if stored.progress.landing != Landing::NotDue || landing == Landing::Landed {
                 stored.progress.landing = landing;
             }
-            stored.progress.pr = task.progress.pr;
+            stored.progress.pr = task.progress.pr.clone();
+            task.progress.pr.iter().for_each(|pr| stored.note_pr(pr.state));
         })?;
+        if task.progress.landing == Landing::Held {
+            self.notify_if_stuck(&task);
+        }
         self.say(&task, &pr_text::whereabouts(&task).unwrap_or_default());
         Ok(())
     }
@@ -188,7 +192,7 @@ fn ours(mut prs: Vec<PullRequest>, task: &Task, work: &Work) -> Option<PullReque
     Some(prs.swap_remove(found))
 }
 
-fn state_of(pr: &PullRequest) -> PrState {
+pub(super) fn state_of(pr: &PullRequest) -> PrState {
     match pr.state.as_str() {
         "MERGED" => PrState::Merged,
         "CLOSED" => PrState::Closed,

@@ -1,18 +1,33 @@
 //! Unattended work: choosing a task, running a slice of it, proving and landing the result.
 
+pub mod aftercare;
+pub mod allowance;
 mod attend;
+pub mod awake;
 mod bench;
 mod branch;
 mod choice;
 mod conclude;
+pub mod forecast;
+pub mod heartbeat;
 mod landing;
+pub mod morning;
+mod notify;
+pub mod outlook;
 pub mod pr_text;
+pub mod preflight;
+pub mod probe;
 mod prompt;
 mod prove;
 pub mod readiness;
 mod slice;
 mod slice_dir;
+pub mod takeover;
+pub mod ticker;
 mod verdict;
+mod watch;
+
+use std::cell::Cell;
 
 use anyhow::Result;
 
@@ -26,7 +41,7 @@ use crate::system::{clock, signals};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Claim, Landing, Status, StopReason, Task, holds, queue, schedule};
 use crate::text::{ProblemKind, tr};
-use readiness::Situation;
+use readiness::{Situation, Wait};
 
 /// The one process that may run slices. It holds the lock for as long as it lives.
 pub struct Runner<'a> {
@@ -35,7 +50,9 @@ pub struct Runner<'a> {
     paths: &'a Paths,
     /// Gets a line for each step, for whoever is watching.
     tell: &'a dyn Fn(&str),
-    _lock: RunnerLock,
+    /// Whether a tick, and not the person, has asked for the work. Only then is the reserve kept.
+    scheduled: Cell<bool>,
+    _lock: Option<RunnerLock>,
 }
 
 impl<'a> Runner<'a> {
@@ -48,13 +65,18 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
-        Ok(Some(Self { db, config, paths, tell, _lock: lock }))
+        Ok(Some(Self { db, config, paths, tell, scheduled: false.into(), _lock: Some(lock) }))
     }
 
     /// Finishes what was left open, then runs slices while any is due, up to `max_slices`. Returns
     /// the ids of the tasks that it worked on.
     pub fn tick(&self, max_slices: usize) -> Result<Vec<String>> {
+        self.scheduled.set(true);
         let mut touched = self.finish_leftovers()?;
+        queue::active(self.db)?
+            .iter()
+            .take_while(|_| !signals::stop_requested())
+            .for_each(|task| self.look_after(task));
         for _ in 0..max_slices {
             let Some(task) = self.next_due()? else { break };
             self.run_slice(&task.id)?;
@@ -77,7 +99,7 @@ impl<'a> Runner<'a> {
                     task.stop(StopReason::Interrupted);
                 }
             })?;
-            let mut situation = Situation::read(self.db, self.config, clock::now())?;
+            let mut situation = self.situation()?;
             // The person is here and may have mended an older fault, so that gets another try.
             situation.holds.retain(|hold| hold.placed_at >= started || hold.is_about_quota());
             if task.status != Status::Pending || situation.obstacle(&task)?.is_some() {
@@ -95,9 +117,7 @@ impl<'a> Runner<'a> {
                 break;
             }
             if task.progress.slice_open {
-                let parked = Situation::read(self.db, self.config, clock::now())?
-                    .fault_hold(&task)
-                    .is_some();
+                let parked = self.situation()?.fault_hold(&task).is_some();
                 if parked && task.status == Status::Pending {
                     continue;
                 }
@@ -112,22 +132,68 @@ impl<'a> Runner<'a> {
         Ok(touched)
     }
 
+    /// The most urgent task that can start. On the way it notes what keeps the others.
     fn next_due(&self) -> Result<Option<Task>> {
         let mut tasks = queue::active(self.db)?;
+        tasks.retain(|task| task.status == Status::Pending || task.progress.waits_for_earlier);
         if tasks.is_empty() || signals::stop_requested() {
             return Ok(None);
         }
-        let situation = Situation::read(self.db, self.config, clock::now())?;
+        let situation = self.situation()?;
         tasks.sort_by_key(schedule::urgency);
-        let mut due = None;
-        for task in tasks.into_iter().filter(|task| task.status == Status::Pending) {
-            if task.spec.schedule.is_over(situation.now) {
-                queue::update(self.db, &task.id, |task| task.expire(situation.now))?;
-            } else if due.is_none() && situation.wait(&task)?.is_none() {
-                due = Some(task);
+        let is_late = |task: &mut Task| {
+            task.status == Status::Pending && task.spec.schedule.is_over(situation.now)
+        };
+        for task in tasks.extract_if(.., is_late) {
+            queue::update(self.db, &task.id, |task| task.expire(situation.now))?;
+        }
+        for mut task in tasks {
+            if task.progress.waits_for_earlier {
+                task = self.release_if_earlier_went_on(&task)?;
+            }
+            match situation.wait(&task)? {
+                _ if task.status != Status::Pending => {}
+                None => return Ok(Some(task)),
+                Some(Wait::Until(_)) => {}
+                Some(wait) => self.note_obstacle(&task, &wait)?,
             }
         }
-        Ok(due)
+        Ok(None)
+    }
+
+    fn note_obstacle(&self, task: &Task, wait: &Wait) -> Result<()> {
+        let obstacle =
+            Some(self.config.language().scope(|| wait.describe(&task.spec.schedule.zone())));
+        let needs_person = matches!(wait, Wait::After(_, status) if status.is_finished());
+        if task.progress.last_obstacle == obstacle && !needs_person {
+            return Ok(());
+        }
+        let task = queue::update(self.db, &task.id, |task| {
+            task.progress.last_obstacle = obstacle;
+            if needs_person && task.status == Status::Pending {
+                task.wait_for_person();
+                task.progress.waits_for_earlier = true;
+            }
+        })?;
+        self.notify_if_stuck(&task);
+        Ok(())
+    }
+
+    /// Retrying the earlier task, or dropping the link, is the person's answer for this one too.
+    fn release_if_earlier_went_on(&self, task: &Task) -> Result<Task> {
+        let earlier = task.spec.after.as_ref().map(|id| queue::get(self.db, id)).transpose()?;
+        if earlier.is_some_and(|earlier| {
+            matches!(earlier.status, Status::Stopped | Status::Expired | Status::Cancelled)
+        }) {
+            return Ok(task.clone());
+        }
+        queue::try_update(self.db, &task.id, |task| {
+            if task.progress.waits_for_earlier { task.reopen(None, clock::now()) } else { Ok(()) }
+        })
+    }
+
+    fn situation(&self) -> Result<Situation<'_>> {
+        Situation::read(self.db, self.config, self.paths, clock::now())
     }
 
     fn say(&self, task: &Task, what: &str) {

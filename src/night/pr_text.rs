@@ -145,7 +145,16 @@ pub fn grounds(task: &Task) -> String {
             "the push is held back; see the warnings.",
             "push を保留しています。警告を確認してください。"
         ),
-        (Status::Waiting, _) => tr!("it waits for an answer.", "回答を待っています。"),
+        (Status::Waiting, _) if progress.waits_for_earlier => {
+            format!("{}.", progress.last_obstacle.as_deref().unwrap_or_default())
+        }
+        (Status::Waiting, _) if task.question().is_some() => {
+            tr!("it waits for an answer.", "回答を待っています。")
+        }
+        (Status::Waiting, _) => tr!(
+            "its branch has changed since it was checked.",
+            "チェック後にブランチが変更されました。"
+        ),
         (Status::Stopped, _) => {
             tr!("{}.", "{}。", progress.stop.map(|stop| stop.to_string()).unwrap_or_default())
         }
@@ -163,6 +172,9 @@ pub fn whereabouts(task: &Task) -> Option<String> {
     let work = progress.work.as_ref().filter(|work| work.head != work.base)?;
     let (branch, url) = (&work.branch, progress.pr.as_ref().map_or("", |pr| &pr.url));
     let place = match &progress.landing {
+        Landing::Landed if !task.has_open_pr() => {
+            format!("PR {url} ({})", progress.pr.as_ref()?.state)
+        }
         Landing::Landed => tr!("draft PR {url}", "ドラフト PR {url}"),
         Landing::NotDue => tr!("local branch {branch}", "ローカルブランチ {branch}"),
         Landing::NoRemote => tr!(
@@ -210,6 +222,20 @@ pub fn whereabouts(task: &Task) -> Option<String> {
         ),
         false => place,
     })
+}
+
+/// The check before and after, for the terminal.
+pub fn proof_lines(task: &Task) -> Option<String> {
+    let proof = task.current_proof()?;
+    let mut lines = vec![tr!("before: {}", "変更前: {}", result_of(&proof.on_base))];
+    lines.extend(proof.on_base_with_tests.iter().map(|run| {
+        tr!("before, with the new tests: {}", "変更前に新しいテストを追加: {}", result_of(run))
+    }));
+    lines.push(tr!("after: {}", "変更後: {}", result_of(&proof.on_commit)));
+    if !proof.on_commit.passed() {
+        lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
+    }
+    Some(lines.join("\n"))
 }
 
 pub fn result_of(run: &ShellRun) -> String {

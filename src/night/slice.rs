@@ -5,23 +5,27 @@ use anyhow::{Context, Result};
 
 use super::bench::Bench;
 use super::choice::{self, Choice};
-use super::{Runner, SliceDir};
+use super::{Runner, SliceDir, readiness};
 use crate::agent::{Ending, Fault, FaultKind};
 use crate::quota::ledger;
 use crate::store;
+use crate::system::git::Git;
 use crate::system::{clock, files, sweep};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Handoff, Status, StopReason, Task, queue};
 use crate::text::tr;
-use crate::workspace::Conflict;
 use crate::workspace::shell::Abandoned;
+use crate::workspace::{Conflict, Worktree};
 
 /// Less than this buys nothing.
 const SMALLEST_BUDGET_USD: f64 = 0.001;
 
 impl Runner<'_> {
     pub(super) fn run_slice(&self, id: &str) -> Result<()> {
-        let Some((mut task, mut slice, choice)) = self.claim(id)? else { return Ok(()) };
+        let Some((mut task, mut slice, choice)) = self.claim(id)? else {
+            self.notify_if_stuck(&queue::get(self.db, id)?);
+            return Ok(());
+        };
         let model = slice.model.as_deref().unwrap_or(task.agent(self.config));
         self.say(
             &task,
@@ -42,6 +46,10 @@ impl Runner<'_> {
                 task.status = Status::Running;
             }
         })?;
+        // A half-made worktree can make every git command in the repository fail.
+        let (repo, own) = (Git::at(&task.repo), self.paths.worktree(id));
+        let _ = Worktree::discard(&repo, &self.paths.clean_checkout(id));
+        let _ = Worktree::discard_if_incomplete(&repo, &own);
         let mut slice = slices::of(self.db, id)?.pop().context("the open slice has no record")?;
         if slice.run.is_none() {
             self.say(
@@ -67,7 +75,9 @@ impl Runner<'_> {
             let mut claimed = false;
             let task = queue::try_update(self.db, id, |task| {
                 self.stop_if_spent(task)?;
-                claimed = task.status == Status::Pending && !task.progress.slice_open;
+                claimed = task.status == Status::Pending
+                    && !task.progress.slice_open
+                    && !readiness::is_with_person(self.paths, task);
                 if claimed {
                     task.begin_slice();
                 }
@@ -118,26 +128,8 @@ impl Runner<'_> {
         };
         let worktree = self.enter_branch(task)?;
         let bench = Bench::new(self, task, slice.number)?;
-        bench.includes.copy_into(worktree.folder())?;
-        if let Some(setup) =
-            task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup))
-        {
-            self.say(task, &tr!("running setup", "セットアップを実行します"));
-            let run = bench.shell(|shell| {
-                shell.run(
-                    setup,
-                    worktree.folder(),
-                    self.config.night.setup_minutes,
-                    &bench.dir.setup_log(),
-                )
-            })?;
-            if !run.passed() {
-                return Ok(AgentRun::bare(Ending::Fault(super::prove::setup_fault(&run))));
-            }
-            worktree.finish_preparing()?;
-            worktree.mark_set_up_with(setup)?;
-        } else {
-            worktree.finish_preparing()?;
+        if let Some(failed) = bench.set_up(task, &worktree)? {
+            return Ok(AgentRun::bare(Ending::Fault(failed)));
         }
         match task.spec.check.as_ref().and_then(|check| bench.missing_program(check)) {
             Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),

@@ -33,7 +33,9 @@ pub fn outcome(evidence: &Evidence) -> Outcome {
         (None, Ending::OutOfTime | Ending::OutOfBudget | Ending::Hung | Ending::Interrupted) => {
             Outcome::OutOfTime
         }
-        (None, Ending::UsageLimit { .. } | Ending::Overage { .. }) => Outcome::Limit,
+        (None, Ending::UsageLimit { .. } | Ending::Overage { .. } | Ending::Reserve) => {
+            Outcome::Limit
+        }
         (None, Ending::Fault(_) | Ending::WrongMode { .. }) => Outcome::EnvironmentFault,
     }
 }
@@ -115,6 +117,10 @@ fn cause(ending: &Ending) -> String {
         Ending::UsageLimit { .. } | Ending::Overage { .. } => {
             tr!("The slice stopped at the usage limit.", "スライスは利用上限で止まりました。")
         }
+        Ending::Reserve => tr!(
+            "The slice stopped to leave quota for the working days.",
+            "勤務日の分を残すため、スライスを止めました。"
+        ),
         Ending::WrongMode { got } => tr!(
             "The agent started in permission mode {got}.",
             "エージェントが権限モード {got} で起動しました。"

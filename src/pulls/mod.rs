@@ -1,5 +1,6 @@
 //! Pull requests, through gh.
 
+mod feedback;
 mod remote;
 mod template;
 
@@ -8,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+pub use feedback::Checks;
 pub use template::template;
 
 use crate::system::gh::Gh;
@@ -95,20 +97,27 @@ impl Repository {
     }
 
     pub fn rewrite(&self, url: &str, title: &str, body: &str) -> Result<()> {
-        let number = url.rsplit('/').next().unwrap_or(url);
-        let edited = self.run(&["pr", "edit", number, "--title", title, "--body-file", "-"], body);
+        let edited =
+            self.run(&["pr", "edit", number_of(url), "--title", title, "--body-file", "-"], body);
         // `pr edit` also reads projects, which fails with an older gh or a narrow token.
-        edited.or_else(|error| self.patch(url, title, body).ok_or(error)).map(drop)
+        let change = serde_json::json!({"title": title, "body": body}).to_string();
+        edited
+            .or_else(|error| {
+                self.rest(url, "", &["--method", "PATCH", "--input", "-"], &change).or(Err(error))
+            })
+            .map(drop)
     }
 
-    fn patch(&self, url: &str, title: &str, body: &str) -> Option<String> {
-        let (host, path) = url.split_once("://")?.1.split_once('/')?;
-        let (repository, number) = path.rsplit_once("/pull/")?;
-        let path = format!("repos/{repository}/pulls/{number}");
-        let change = serde_json::json!({"title": title, "body": body}).to_string();
-        self.gh
-            .run(&["api", &path, "--hostname", host, "--method", "PATCH", "--input", "-"], &change)
-            .ok()
+    pub fn reopen(&self, url: &str) -> Result<()> {
+        self.run(&["pr", "reopen", number_of(url)], "").map(drop)
+    }
+
+    /// Calls the REST endpoint of the PR at `url`, or the one at `below` under it.
+    fn rest(&self, url: &str, below: &str, args: &[&str], input: &str) -> Result<String> {
+        let parts = url.split_once("://").and_then(|(_, rest)| rest.split_once('/'));
+        let (host, path) = parts.with_context(|| format!("{url} is not a PR's URL"))?;
+        let path = format!("repos/{}{below}", path.replace("/pull/", "/pulls/"));
+        self.gh.run(&[&["api", &path, "--hostname", host], args].concat(), input)
     }
 
     /// Keeps gh from sending requests to a host that the person never told it about.
@@ -133,4 +142,8 @@ impl Repository {
             _ => error,
         })
     }
+}
+
+fn number_of(url: &str) -> &str {
+    url.rsplit('/').next().unwrap_or(url)
 }

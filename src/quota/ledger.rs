@@ -27,3 +27,11 @@ pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
         "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE task_id = ?1 AND slice > ?2";
     Ok(db.query_row(sql, params![task, after_slice], |row| row.get(0))?)
 }
+
+/// What all calls from `since` on have spent or reserved.
+pub fn since(db: &Db, since: Timestamp) -> Result<f64> {
+    let mut query = db.prepare_cached(
+        "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE reserved_at >= ?1",
+    )?;
+    Ok(query.query_row([Millis(since)], |row| row.get(0))?)
+}

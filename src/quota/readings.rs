@@ -82,6 +82,19 @@ pub fn current(db: &Db, agent: &str, now: Timestamp) -> Result<Quota> {
     Ok(Quota { five_hour: latest(Span::FiveHour)?, seven_day: latest(Span::SevenDay)? })
 }
 
+/// The readings of a period, oldest first.
+pub fn history(
+    db: &Db,
+    agent: &str,
+    span: Span,
+    from: Timestamp,
+    to: Timestamp,
+) -> Result<Vec<Reading>> {
+    let sql = "SELECT used_percent, resets_at, seen_at FROM readings
+               WHERE agent = ?1 AND span = ?2 AND seen_at BETWEEN ?3 AND ?4 ORDER BY seen_at";
+    store::rows(db, sql, params![agent, <&str>::from(span), Millis(from), Millis(to)], read)
+}
+
 fn read(row: &Row) -> rusqlite::Result<Reading> {
     Ok(Reading {
         used_percent: row.get(0)?,

@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{faults, relink};
+use super::{faults, relink, timer};
 use crate::agent::claude::{self, home, wiring};
 use crate::agent::{Agent, probe};
 use crate::config::{Config, Paths, Sandbox};
+use crate::night::ticker::Ticker;
 use crate::store;
 use crate::system::gh::Gh;
 use crate::system::{clock, process};
@@ -67,7 +68,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     )];
     let config = config.unwrap_or_default();
     findings.extend(agent(&config));
-    findings.extend([hooks(), git(), gh()]);
+    findings.extend([hooks(), git(), gh(), the_timer(paths)]);
     findings
         .extend(the_store(paths, &config).unwrap_or_else(|error| vec![failed("store", &error)]));
     findings
@@ -223,6 +224,45 @@ fn gh() -> Finding {
                 "未インストールのため、成果はローカルブランチに残ります"
             ),
             tr!("install GitHub's `gh`", "GitHub の `gh` をインストールしてください"),
+        ),
+    }
+}
+
+fn the_timer(paths: &Paths) -> Finding {
+    let (state, install) = (
+        Ticker::read(paths),
+        tr!("run `yonabe schedule install`", "`yonabe schedule install` を実行してください"),
+    );
+    let failed = timer::last_probes(paths).unwrap_or_default().into_iter().find(|probe| !probe.ok);
+    match failed {
+        _ if state.paused => Health::Warning.found(
+            "timer",
+            tr!("ticks are paused", "tick は一時停止中です"),
+            tr!("run `yonabe schedule resume`", "`yonabe schedule resume` を実行してください"),
+        ),
+        _ if !state.installed && !state.ticking => Health::Warning.found(
+            "timer",
+            tr!(
+                "not installed, so queued tasks do not start by themselves",
+                "未登録のため、キューのタスクは自動では始まりません"
+            ),
+            install,
+        ),
+        _ if state.installed && !state.scheduler.is_loaded() => Health::Error.found(
+            "timer",
+            tr!("{} has not loaded it", "{} に読み込まれていません", state.scheduler),
+            install,
+        ),
+        Some(probe) => Health::Warning.found(
+            "timer",
+            format!("{}, {}: {}", probe.name, probe.subject, probe.detail),
+            tr!("mend that, then {install}", "それを直してから {install}"),
+        ),
+        None if state.ticking => fine("timer", tr!("ticking", "動作中")),
+        None => Health::Warning.found(
+            "timer",
+            tr!("no tick has come in the last 25 minutes", "この25分間 tick がありません"),
+            tr!("unless the machine has just woken, {install}", "スリープ明けでなければ {install}"),
         ),
     }
 }

@@ -4,6 +4,7 @@ pub mod doctor;
 pub mod faults;
 mod relink;
 mod skills;
+pub mod timer;
 
 use std::path::{Path, PathBuf};
 

@@ -1,3 +1,92 @@
-//! How things stand, at a glance.
+//! How things stand, at a glance: quota, spend, the queue, and why nothing is running.
 
 pub mod line;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::config::{Config, Paths};
+use crate::night::allowance::Allowance;
+use crate::night::outlook;
+use crate::night::ticker::Ticker;
+use crate::quota::readings::{self, Quota};
+use crate::store::Db;
+use crate::system::lock;
+use crate::task::slices::{self, Spend};
+use crate::task::{Status, Task, queue, schedule};
+use crate::text::{tr, when};
+
+#[derive(Serialize)]
+pub struct Overview {
+    pub quota: Quota,
+    pub allowance: Allowance,
+    /// What the slices since the last `day.start` cost.
+    #[serde(skip)]
+    pub spend: Spend,
+    pub timer: Ticker,
+    pub open_prs: u32,
+    /// The tasks that have not finished, in the order in which they will run.
+    pub tasks: Vec<Line>,
+    /// `None` while a slice runs.
+    pub idle_reason: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Line {
+    pub task_id: String,
+    pub status: Status,
+    pub reason: String,
+}
+
+impl Overview {
+    pub fn read(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Self> {
+        let mut open: Vec<Task> = queue::unfinished(db)?;
+        open.iter_mut().for_each(|task| task.expire(now));
+        open.retain(|task| !task.status.is_finished());
+        open.sort_by_key(|task| {
+            (
+                task.status != Status::Running,
+                task.status != Status::Pending,
+                schedule::urgency(task),
+            )
+        });
+        let line = |task: &Task| {
+            Ok(Line {
+                task_id: task.id.clone(),
+                status: task.status,
+                reason: outlook::of(task, db, config, paths)?,
+            })
+        };
+        let (tasks, timer) =
+            (open.iter().map(line).collect::<Result<Vec<_>>>()?, Ticker::read(paths));
+        let idle_reason = match tasks.first() {
+            None => Some(tr!("the queue is empty", "キューは空です")),
+            Some(first) if first.status == Status::Waiting => {
+                Some(tr!("every open task waits for you", "未完了のタスクはすべて対応待ちです"))
+            }
+            Some(first)
+                if first.status == Status::Running && lock::is_held(&paths.runner_lock()) =>
+            {
+                None
+            }
+            Some(first) => Some(
+                [format!("{}: {}", first.task_id, first.reason)]
+                    .into_iter()
+                    .chain(timer.warning().filter(|_| !timer.paused))
+                    .collect::<Vec<_>>()
+                    .join("; "),
+            ),
+        };
+        let today = slices::since(db, when::last_at(config.day.start.0, now, &config.zone()))?;
+        Ok(Self {
+            quota: readings::current(db, &config.night.agent, now)?,
+            allowance: Allowance::read(db, config, &config.night.agent, now)?,
+            spend: Spend::of(today.iter().map(|(_, slice)| slice)),
+            open_prs: queue::count_open_prs(db)?,
+            timer,
+            tasks,
+            idle_reason,
+        })
+    }
+}

@@ -28,8 +28,8 @@ pub fn open(path: &Path) -> Result<Db> {
         ProblemKind::Store.error(
             tr!("cannot open the store {}: {error:#}", "ストア {} を開けません: {error:#}", path.display()),
             tr!(
-                "nothing was changed; check the file's permissions and the free space, or move the file aside to start afresh",
-                "何も変更していません。権限と空き容量を確認するか、ファイルを別の場所に移して作り直してください"
+                "nothing was changed; check the free space and the file's permissions; only if it is damaged, move it aside to start afresh",
+                "何も変更していません。空き容量と権限を確認してください。壊れている場合にかぎり、別の場所に移せば作り直されます"
             ),
         )
     })

@@ -25,6 +25,11 @@ pub fn now() -> Timestamp {
     from_real(Timestamp::now())
 }
 
+/// Whether this is a rehearsal under `YONABE_NOW`.
+pub fn is_shifted() -> bool {
+    SHIFT.get().is_some()
+}
+
 fn from_real(instant: Timestamp) -> Timestamp {
     SHIFT.get().map_or(instant, |shift| after(instant, shift.as_secs_f64()))
 }

@@ -89,3 +89,17 @@ pub fn expand_home(path: &Path) -> PathBuf {
         _ => path.to_owned(),
     }
 }
+
+/// The XDG folder for settings, which git and systemd use too.
+pub fn config_home() -> PathBuf {
+    std::env::var_os("XDG_CONFIG_HOME")
+        .filter(|home| !home.is_empty())
+        .map_or(expand_home("~/.config".as_ref()), PathBuf::from)
+}
+
+/// Whether less than a megabyte is free where `path` is.
+pub fn is_disk_full(path: &Path) -> bool {
+    rustix::fs::statvfs(path).is_ok_and(|disk| {
+        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 20
+    })
+}

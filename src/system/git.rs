@@ -85,6 +85,12 @@ impl Git {
         self.ask(&["config", "--get", key])
     }
 
+    pub fn signs_commits(&self) -> Result<bool> {
+        Ok(self
+            .ask(&["config", "--type=bool", "commit.gpgSign"])?
+            .is_some_and(|signs| signs == "true"))
+    }
+
     /// The commit that `revision` names, if any.
     pub fn resolve(&self, revision: &str) -> Result<Option<String>> {
         self.ask(&[

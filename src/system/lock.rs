@@ -1,4 +1,4 @@
-//! The lock that allows one runner at a time. The OS releases it when its holder dies.
+//! Locks, above all the one that allows one runner at a time. The OS releases a lock when its holder dies.
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
@@ -17,11 +17,7 @@ pub struct RunnerLock {
 impl RunnerLock {
     /// Takes the lock and ends whatever a dead holder left running. `None` if it is held.
     pub fn take(path: &Path) -> Result<Option<Self>> {
-        let mut file = files::append_to(path)?;
-        match file.try_lock() {
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            locked => locked.with_context(|| format!("cannot lock {}", path.display()))?,
-        }
+        let Some(mut file) = try_hold(path)? else { return Ok(None) };
         let mut dead = String::new();
         file.read_to_string(&mut dead)?;
         if !dead.is_empty() {
@@ -41,4 +37,25 @@ impl Drop for RunnerLock {
             let _ = self.file.set_len(0);
         }
     }
+}
+
+/// Takes the lock at `path` for as long as the file stays open. `None` if it is held.
+pub fn try_hold(path: &Path) -> Result<Option<File>> {
+    let file = files::append_to(path)?;
+    let mut locked = file.try_lock();
+    // A shared lock can be had only if the obstacle is a mere `is_held`, which is over in a moment.
+    while matches!(locked, Err(TryLockError::WouldBlock)) && !is_held(path) {
+        locked = file.try_lock();
+    }
+    match locked {
+        Err(TryLockError::WouldBlock) => Ok(None),
+        locked => {
+            locked.map(|()| Some(file)).with_context(|| format!("cannot lock {}", path.display()))
+        }
+    }
+}
+
+pub fn is_held(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

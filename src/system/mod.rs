@@ -2,11 +2,13 @@
 
 pub mod checkout;
 pub mod clock;
+pub mod desktop;
 pub mod files;
 pub mod gh;
 pub mod git;
 pub mod job;
 pub mod lock;
 pub mod process;
+pub mod scheduler;
 pub mod signals;
 pub mod sweep;

@@ -36,6 +36,11 @@ pub fn mark(command: &mut Command, role: Role) {
     }
 }
 
+/// For a process that is meant to outlive the runner.
+pub fn unmark(command: &mut Command) {
+    command.env_remove(VARIABLE);
+}
+
 /// Ends what this runner's jobs left running.
 pub fn end_jobs() {
     if let Some(runner) = RUNNER.get() {

@@ -46,7 +46,7 @@ pub enum Cause {
 
 impl Hold {
     pub fn is_about_quota(&self) -> bool {
-        !matches!(self.cause, Cause::Fault(_))
+        self.cause.fault_kind().is_none()
     }
 }
 
@@ -75,6 +75,15 @@ impl Scope {
     }
 }
 
+impl Cause {
+    fn fault_kind(&self) -> Option<FaultKind> {
+        match self {
+            Self::Fault(fault) => Some(fault.kind),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Cause {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&match self {
@@ -95,7 +104,9 @@ pub fn place(
     until: Option<Timestamp>,
     now: Timestamp,
 ) -> Result<Hold> {
-    let earlier = all(db)?.into_iter().find(|hold| hold.scope == scope);
+    let earlier = all(db)?
+        .into_iter()
+        .find(|hold| hold.scope == scope && hold.cause.fault_kind() == cause.fault_kind());
     let repeats = earlier.map_or(0, |hold| hold.repeats + 1);
     let wait = (FIRST_WAIT_SECONDS * 2f64.powf(repeats.into())).min(LONGEST_WAIT_SECONDS);
     let until = until.filter(|until| *until > now).unwrap_or(clock::after(now, wait));

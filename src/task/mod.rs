@@ -47,6 +47,14 @@ impl Task {
         self.spec.agent.as_deref().unwrap_or(&config.night.agent)
     }
 
+    pub fn question(&self) -> Option<&str> {
+        self.progress.handoff.as_ref()?.question.as_deref()
+    }
+
+    pub fn has_open_pr(&self) -> bool {
+        self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Open)
+    }
+
     /// The proof, if it is about the task's present head.
     pub fn current_proof(&self) -> Option<&Proof> {
         let head = &self.progress.work.as_ref()?.head;
@@ -92,6 +100,17 @@ pub struct Progress {
     pub warnings: Vec<Warning>,
     pub landing: Landing,
     pub pr: Option<Pr>,
+    /// Why it last could not start when it was due, in the person's language.
+    pub last_obstacle: Option<String>,
+    /// It waits because the task that it comes after has failed.
+    pub waits_for_earlier: bool,
+    /// The review that the next slices are to answer.
+    pub review: Option<String>,
+    pub follow_ups: u32,
+    /// The ids of the reviews and comments that were taken up.
+    pub seen_reviews: Vec<String>,
+    /// Whether its worktree and logs have been looked at since it was merged or cancelled.
+    pub cleaned_up: bool,
 }
 
 /// What one slice tells the next.

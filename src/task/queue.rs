@@ -64,6 +64,20 @@ pub fn active(db: &Db) -> Result<Vec<Task>> {
     store::rows(db, &format!("{SELECT} WHERE active ORDER BY position"), [], read)
 }
 
+pub fn unfinished(db: &Db) -> Result<Vec<Task>> {
+    store::rows(
+        db,
+        &format!("{SELECT} WHERE status IN ('pending', 'running', 'waiting') ORDER BY position"),
+        [],
+        read,
+    )
+}
+
+pub fn count_open_prs(db: &Db) -> Result<u32> {
+    let sql = "SELECT count(*) FROM tasks WHERE active AND status != 'cancelled' AND progress ->> '$.pr.state' = 'open'";
+    Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
+}
+
 /// The newest tasks that were worked on to an end.
 pub fn recently_ended(db: &Db, count: u32) -> Result<Vec<Ended>> {
     // Only these fields are read, since `start` waits for this.

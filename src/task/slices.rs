@@ -6,7 +6,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Handoff, Outcome};
-use crate::agent::{Cost, CostBasis, Effort, Ending};
+use crate::agent::{Cost, CostBasis, Effort, Ending, Tokens};
 use crate::store::{self, Db, Json, Millis};
 use crate::text::{plain, tr};
 
@@ -37,6 +37,9 @@ pub struct AgentRun {
     pub denied: Vec<String>,
     pub session_id: Option<String>,
     pub cost: Option<Cost>,
+    pub tokens: Option<Tokens>,
+    /// How many points of the weekly quota went by while it ran.
+    pub weekly_percent: Option<f64>,
 }
 
 impl AgentRun {
@@ -49,6 +52,8 @@ impl AgentRun {
             denied: vec![],
             session_id: None,
             cost: None,
+            tokens: None,
+            weekly_percent: None,
         }
     }
 }

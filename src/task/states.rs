@@ -6,9 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, Handoff, Landing, Task};
+use super::{Claim, Handoff, Landing, PrState, Task};
 use crate::config::Night;
 use crate::text::{ProblemKind, tr};
+
+const MAX_FOLLOW_UPS: u32 = 3;
 
 #[derive(
     Clone,
@@ -103,6 +105,7 @@ pub enum StopReason {
     Budget,
     Denied,
     Interrupted,
+    PrEnded,
 }
 
 impl fmt::Display for StopReason {
@@ -128,6 +131,9 @@ impl fmt::Display for StopReason {
                 "the agent was denied the same tools twice; see night.permission_mode",
                 "同じツールが2回続けて拒否されました。night.permission_mode を確認してください"
             ),
+            Self::PrEnded => {
+                tr!("its PR was merged or closed", "PR がマージまたはクローズされました")
+            }
             Self::Interrupted => tr!("you interrupted it", "手動で中断されました"),
         })
     }
@@ -139,6 +145,43 @@ impl Task {
         matches!(self.status, Status::Pending | Status::Running)
             || self.progress.slice_open
             || matches!(self.progress.landing, Landing::Owed { .. })
+            || self.progress.waits_for_earlier
+            || self.has_open_pr()
+            || self.needs_cleanup()
+    }
+
+    pub fn needs_cleanup(&self) -> bool {
+        let progress = &self.progress;
+        let merged = progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Merged)
+            && self.status.is_finished();
+        (merged || self.status == Status::Cancelled)
+            && progress.work.is_some()
+            && !progress.slice_open
+            && !progress.cleaned_up
+    }
+
+    /// Takes note of its PR's new state. No more work goes into one that has ended.
+    pub fn note_pr(&mut self, state: PrState) {
+        self.progress.pr.iter_mut().for_each(|pr| pr.state = state);
+        if state != PrState::Open && matches!(self.status, Status::Pending | Status::Waiting) {
+            (self.status, self.progress.stop) = (Status::Stopped, Some(StopReason::PrEnded));
+        }
+    }
+
+    pub fn can_follow_up(&self) -> bool {
+        matches!(self.status, Status::Verified | Status::Unverified)
+            && self.has_open_pr()
+            && self.progress.follow_ups < MAX_FOLLOW_UPS
+    }
+
+    /// Reopens it to answer a review. A reviewer is not the person, so the caps go on counting.
+    pub fn follow_up(&mut self, review: String, now: Timestamp) {
+        if self.can_follow_up() {
+            self.status = Status::Pending;
+            self.spec.schedule.deadline.take_if(|deadline| *deadline < now);
+            self.progress.follow_ups += 1;
+            self.progress.review = Some(review);
+        }
     }
 
     /// Expires it if its deadline has passed.
@@ -148,13 +191,18 @@ impl Task {
             && self.spec.schedule.is_over(now)
         {
             self.status = Status::Expired;
+            // Its PR would go on promising another slice.
+            if self.has_open_pr() && self.progress.landing == Landing::Landed {
+                self.progress.landing = Landing::Owed { error: None };
+            }
         }
     }
 
     /// Claims it for a new slice, and returns that slice's number.
     pub fn begin_slice(&mut self) -> u32 {
         self.status = Status::Running;
-        self.progress.stop = None;
+        (self.progress.stop, self.progress.last_obstacle, self.progress.cleaned_up) =
+            (None, None, false);
         self.progress.slice_open = true;
         self.progress.last_slice += 1;
         self.progress.last_slice
@@ -189,6 +237,7 @@ impl Task {
             Outcome::Question => Status::Waiting,
             _ => Status::Pending,
         };
+        progress.review.take_if(|_| self.status.is_finished());
         let reached = [
             (progress.failures >= limits.max_failures, StopReason::Failures),
             (denied_again, StopReason::Denied),
@@ -231,7 +280,7 @@ impl Task {
                 tr!("to drop its work, close its PR", "成果を捨てるには PR を閉じてください"),
             ));
         }
-        self.status = Status::Cancelled;
+        (self.status, self.progress.waits_for_earlier) = (Status::Cancelled, false);
         if owed {
             self.progress.landing = Landing::NotDue;
         }
@@ -249,6 +298,7 @@ impl Task {
         (progress.failures, progress.idle_slices, progress.counted_slices) = (0, 0, 0);
         (progress.stop, progress.reopened_after_slice) = (None, progress.last_slice);
         progress.denied.clear();
+        (progress.waits_for_earlier, progress.last_obstacle) = (false, None);
         let question = progress.handoff.as_mut().and_then(|handoff| handoff.question.take());
         progress.notes.extend(note.map(|note| match question {
             Some(question) => format!("Q: {question}\nA: {note}"),
@@ -272,7 +322,7 @@ impl Task {
 
     /// A person's `done` for work that is on no branch of ours, so that nothing can be checked.
     pub fn finish_unchecked(&mut self, claim: Claim) {
-        self.status = Status::Unverified;
+        (self.status, self.progress.waits_for_earlier) = (Status::Unverified, false);
         (self.progress.claim, self.progress.handoff, self.progress.stop) =
             (Some(claim), None, None);
     }

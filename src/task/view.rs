@@ -99,5 +99,6 @@ fn slice(slice: &Slice) -> Value {
         "started_at": slice.started_at,
         "ended_at": slice.ended_at,
         "cost_usd": slice.cost().map(|cost| cost.usd),
+        "tokens": slice.run.as_ref().and_then(|run| run.tokens),
     })
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Includes, worktree};
+use super::{Includes, Worktree, worktree};
 use crate::system::git::Git;
 use crate::system::sweep;
 
@@ -42,6 +42,6 @@ impl Drop for CleanCheckout<'_> {
     fn drop(&mut self) {
         sweep::end_jobs();
         // What stays is removed before the next checkout at this path.
-        let _ = worktree::discard(self.repo, self.folder());
+        let _ = Worktree::discard(self.repo, self.folder());
     }
 }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Environment;
 use crate::system::job::{self, Beat, ShellRun, Signal};
@@ -66,6 +66,7 @@ impl Shell<'_> {
         logged
             .and_then(|()| writeln!(log, "[{}]", ended.status))
             .context("cannot write the log")?;
+        ensure!(ended.status.success() || !files::is_disk_full(folder), "the disk is full");
         let output = output.replace(&*folder.to_string_lossy(), ".");
         Ok(ShellRun {
             exit_code: ended.status.code(),

@@ -61,6 +61,22 @@ impl Worktree {
         Ok(Self { git, git_dir })
     }
 
+    /// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that is
+    /// not mounted, and `git worktree remove` refuses a half-made one.
+    pub fn discard(repo: &Git, folder: &Path) -> Result<()> {
+        ensure!(folder.is_absolute(), "{} is not an absolute path", folder.display());
+        let git_dir = git_dir_of(repo, folder);
+        files::remove(folder)?;
+        git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+    }
+
+    /// Deletes a worktree whose creation was cut short. It holds no work.
+    pub fn discard_if_incomplete(repo: &Git, folder: &Path) -> Result<()> {
+        let incomplete =
+            git_dir_of(repo, folder).is_some_and(|git_dir| !git_dir.join(COMPLETE).exists());
+        if incomplete { Self::discard(repo, folder) } else { Ok(()) }
+    }
+
     pub fn folder(&self) -> &Path {
         self.git.folder()
     }
@@ -243,6 +259,12 @@ impl Worktree {
         Ok(Saved { head, branch_lags: !follows, unsigned })
     }
 
+    /// Points a ref that only we write at `commit`, whatever lock a killed git left on it.
+    pub fn keep(&self, name: &str, commit: &str) -> Result<()> {
+        files::remove(&self.git_dir.join(format!("../../{name}.lock")))?;
+        self.git.run(&["update-ref", name, commit]).map(drop)
+    }
+
     /// Whether it is just as [`Self::save`] left it at `commit`: detached, with nothing changed.
     pub fn rests_at(&self, commit: &str) -> Result<bool> {
         let args = [
@@ -299,10 +321,7 @@ impl Worktree {
         let mut args: Vec<&str> =
             identity.iter().map(String::as_str).chain(["commit-tree", tree]).collect();
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        let signs = self
-            .git
-            .ask(&["config", "--type=bool", "commit.gpgSign"])?
-            .is_some_and(|signs| signs == "true");
+        let signs = self.git.signs_commits()?;
         if signs && let Ok(commit) = self.git.run_signing(&[&args[..], &["-S"]].concat(), message) {
             return Ok((commit, false));
         }
@@ -339,10 +358,9 @@ impl Worktree {
     fn all_excludes(&self) -> Result<String> {
         let configured =
             self.git.ask(&["config", "--type=path", "core.excludesFile"])?.map(PathBuf::from);
-        let xdg = std::env::var_os("XDG_CONFIG_HOME")
-            .map_or(files::expand_home("~/.config".as_ref()), PathBuf::from);
         let theirs =
-            fs::read_to_string(configured.unwrap_or(xdg.join("git/ignore"))).unwrap_or_default();
+            fs::read_to_string(configured.unwrap_or(files::config_home().join("git/ignore")))
+                .unwrap_or_default();
         Ok(format!("{}\n{}", theirs.trim_start_matches('\u{feff}'), self.own_excludes()))
     }
 
@@ -353,7 +371,7 @@ impl Worktree {
 
 /// Adds a detached worktree in place of whatever is at `folder`. Returns its git and git directory.
 pub(super) fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
-    discard(repo, folder)?;
+    Worktree::discard(repo, folder)?;
     files::create_private_dir(folder)?;
     let folder = folder.canonicalize()?;
     // A check on part of the files would prove nothing, so the person's sparse checkout is not copied.
@@ -369,15 +387,6 @@ pub(super) fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathB
     ])?;
     let git_dir = git_dir_of(repo, &folder).context("git did not register the worktree")?;
     Ok((Git::pinned(&folder, &git_dir), git_dir))
-}
-
-/// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that is
-/// not mounted, and `git worktree remove` refuses a half-made one.
-pub(super) fn discard(repo: &Git, folder: &Path) -> Result<()> {
-    ensure!(folder.is_absolute(), "{} is not an absolute path", folder.display());
-    let git_dir = git_dir_of(repo, folder);
-    files::remove(folder)?;
-    git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
 }
 
 /// Found from the repository's side: the worktree's `.git` file is the agent's to rewrite.

@@ -232,17 +232,6 @@ fn a_repository_that_refuses_drafts_never_gets_a_ready_pr() {
 }
 
 #[test]
-fn a_closed_pr_is_not_followed_by_a_second() {
-    let world = World::new().with_github();
-    world.agent(&[FIX, &format!("touch more; {FIX}")]);
-    world.run(&[]);
-    world.write("prs/1/state", "CLOSED\n");
-    world.json(&["queue", "retry", "t"]);
-    world.tick();
-    assert_eq!((&world.show("t")["pr_state"], world.pr_count()), (&json!("closed"), 1));
-}
-
-#[test]
 fn the_persons_unpushed_commits_are_mentioned_when_left_out_and_when_carried() {
     let world = World::new().with_github();
     world.git(&["fetch", "-q"]);

@@ -1,14 +1,20 @@
 //! The binary, run as a user runs it, in one test program.
 
+mod allowance;
+mod evening;
 mod frame;
 mod gate;
 mod import;
 mod landing;
+mod morning;
+mod outcomes;
 mod proof;
 mod queue;
+mod recovery;
 mod setup;
 mod slice;
 mod start;
 #[path = "../support/mod.rs"]
 mod support;
+mod timer;
 mod today;

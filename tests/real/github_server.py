@@ -25,6 +25,7 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
     def __init__(self, socket: Path):
         super().__init__(str(socket), Handler)
         self.prs: list[Json] = []
+        self.line_comments: list[Json] = []
         self.allows_drafts = True
         self.allows_projects = True
 
@@ -51,6 +52,9 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
             pr = next(pr for pr in self.prs if pr["id"] == change["pullRequestId"])
             pr.update({key: change[key] for key in ("title", "body") if key in change})
             return {"data": {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}}
+        if operation == "PullRequestReopen":
+            self.prs[int(variables["input"]["pullRequestId"][3:]) - 1]["state"] = "OPEN"
+            return {"data": {"reopenPullRequest": {"pullRequest": {"id": "PR"}}}}
         if "__type(" in query:
             return {"data": {}}
         return {"errors": [{"message": f"the mock does not know {operation}"}]}
@@ -80,6 +84,10 @@ class Handler(BaseHTTPRequestHandler):
         request = self.read()
         self.reply(self.server.answer(request["query"], request.get("variables") or {}))
 
+    def do_GET(self) -> None:
+        assert "/pulls/1/comments" in self.path
+        self.reply(self.server.line_comments)
+
     def do_PATCH(self) -> None:
         number = int(self.path.removeprefix("/repos/acme/shop/pulls/"))
         self.server.prs[number - 1].update(self.read())
@@ -95,7 +103,7 @@ class Handler(BaseHTTPRequestHandler):
         request: Json = json.loads(data)
         return request
 
-    def reply(self, answer: Json) -> None:
+    def reply(self, answer: Json | list[Json]) -> None:
         body = json.dumps(answer)
         self.send_response(200)
         self.send_header("content-type", "application/json")

@@ -15,6 +15,12 @@ from model_server import Json, MockServer
 
 REMOTE_URL = "http://github.localhost/acme/shop.git"
 CHECK = "python3 -B -m unittest -q"
+CODEX_CONFIG = """model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = { plugins = false, apps = false }
+model_providers.mock = { name = "mock", base_url = "URL/v1", env_key = "MOCK_API_KEY" }
+"""
 TEST = """import unittest
 
 from calc import add
@@ -51,6 +57,7 @@ class World:
             "CLAUDE_CODE_OAUTH_TOKEN": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "MOCK_API_KEY": "dummy",
             "GH_HOST": "github.localhost",
             "GH_TOKEN": "dummy",
             "GH_TELEMETRY": "false",
@@ -58,6 +65,7 @@ class World:
         (root / "tmp").mkdir()
         self.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
         self.write("home/.config/gh/config.yml", f"http_unix_socket: {root}/gh.sock\n")
+        self.write("home/.codex/config.toml", CODEX_CONFIG.replace("URL", self.url))
         self.write("my shop/calc.py", "def add(a, b):\n    return a - b\n")
         self.write("my shop/test_calc.py", TEST)
         self.git("init", "-qb", "main")
@@ -79,6 +87,7 @@ class World:
         night = {
             "permission_mode": "acceptEdits",
             "sandbox": "required",
+            "keep_awake": False,
             "agent_args": ["--allowedTools", "Bash"],
         } | settings
         lines = [f"{key} = {json.dumps(value)}" for key, value in night.items()]

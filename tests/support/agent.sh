@@ -17,6 +17,14 @@ init() { printf '{"type":"system","subtype":"init","session_id":"s%s","permissio
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 result() { printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,"total_cost_usd":%s}\n' "$1"; }
 
+# quota STATUS FIVE_HOUR WEEKLY RESET [MORE]: fractions, and one Unix time for both resets.
+quota() {
+    printf '{"type":"rate_limit_event","rate_limit_info":{"status":"%s","resetsAt":%s%s,"unifiedWindows":{' "$1" "$4" "$5"
+    printf '"five_hour":{"utilization":%s,"resetsAt":%s},"seven_day":{"utilization":%s,"resetsAt":%s}}}}\n' "$2" "$4" "$3" "$4"
+}
+# ending NAME: a captured result, on one line.
+ending() { tr -d '\n' <"$SAMPLES/claude/results/$1.json"; echo; }
+
 script=$WORLD/script-$run
 [ -f "$script" ] || script=$WORLD/script-last
 . "$script"

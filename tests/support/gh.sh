@@ -5,6 +5,8 @@ mkdir -p "$prs"
 echo "$*" >>"$WORLD/gh-calls"
 if [ -f "$WORLD/gh-error" ]; then cat "$WORLD/gh-error" >&2; exit 1; fi
 
+if [ "$1" = api ]; then cat "$WORLD/line-comments" 2>/dev/null || echo '[]'; exit; fi
+
 verb=$2 subject=$3
 while [ $# -gt 0 ]; do
     case $1 in
@@ -37,5 +39,6 @@ case $verb in
         number=$(($(ls "$prs" | wc -l) + 1))
         mv "$new" "$prs/$number"
         echo "https://github.com/acme/shop/pull/$number" ;;
+    reopen) echo OPEN >"$prs/$subject/state" ;;
     edit) cat >"$prs/$subject/body"; printf '%s\n' "$title" >"$prs/$subject/title" ;;
 esac

@@ -52,6 +52,7 @@ impl World {
             symlink(which::which(tool).unwrap(), world.path("bin").join(tool)).unwrap();
         }
         symlink(support_script("agent.sh"), world.path("bin/agent")).unwrap();
+        world.write("notify.sh", "printf '%s\\n' \"$*\" | tr '\\n' ' ' >> \"$WORLD/notified\"; echo >> \"$WORLD/notified\"");
         world.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
         world.write("shop/answer.txt", "0\n");
         world.write(
@@ -106,7 +107,8 @@ impl World {
             "agent = 'script'"
         };
         let config = format!(
-            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n{lines}\n"
+            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\nnotify_command = ['sh', '{}']\n{lines}\n",
+            self.path("notify.sh").display()
         );
         self.write("yonabe/config.toml", &config);
     }
@@ -132,6 +134,14 @@ impl World {
             .nth(1)
             .unwrap()
             .into()
+    }
+
+    pub fn notifications(&self) -> Vec<String> {
+        fs::read_to_string(self.path("notified"))
+            .unwrap_or_default()
+            .lines()
+            .map(Into::into)
+            .collect()
     }
 
     pub fn pr_count(&self) -> usize {
@@ -175,7 +185,8 @@ impl World {
             .env_clear()
             .current_dir(&self.repo)
             .env("WORLD", &self.root)
-            .env("GIT_CONFIG_NOSYSTEM", "1");
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("SAMPLES", sample(""));
         command
             .env("PATH", self.path("bin"))
             .env("HOME", self.path("home"))

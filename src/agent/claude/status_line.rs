@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::stream::seconds;
-use crate::agent::{QuotaWindow, Span};
+use crate::agent::{QuotaWindow, Span, unix_seconds};
 
 pub struct Input {
     pub session: String,
@@ -23,7 +22,7 @@ pub fn parse(input: &[u8]) -> Input {
         Some(QuotaWindow {
             span,
             used_percent: window["used_percentage"].as_f64()?,
-            resets_at: seconds(&window["resets_at"])?,
+            resets_at: unix_seconds(&window["resets_at"])?,
         })
     };
     Input {

@@ -3,10 +3,11 @@
 //! Endings come from typed events only, never from what a tool printed. The format drifts, so a
 //! field of an unexpected shape is treated as absent.
 
-use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::agent::{Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span};
+use crate::agent::{
+    Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span, unix_seconds,
+};
 use crate::text::plain;
 
 pub fn read(line: &str, observed: &mut Observed) {
@@ -53,7 +54,7 @@ fn read_message(event: &Value, observed: &mut Observed) {
 }
 
 fn read_quota(info: &Value, observed: &mut Observed) {
-    let resets_at = seconds(&info["resetsAt"]);
+    let resets_at = unix_seconds(&info["resetsAt"]);
     observed.limit = (info["status"] == "rejected").then_some(resets_at);
     if info["isUsingOverage"] == true {
         observed.overage = Some(resets_at);
@@ -61,7 +62,7 @@ fn read_quota(info: &Value, observed: &mut Observed) {
     for span in [Span::FiveHour, Span::SevenDay] {
         let window = &info["unifiedWindows"][<&str>::from(span)];
         if let (Some(used), Some(resets_at)) =
-            (window["utilization"].as_f64(), seconds(&window["resetsAt"]))
+            (window["utilization"].as_f64(), unix_seconds(&window["resetsAt"]))
         {
             observed.quota.push(QuotaWindow {
                 span,
@@ -154,12 +155,9 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-pub(super) fn seconds(value: &Value) -> Option<Timestamp> {
-    Timestamp::from_second(value.as_f64()? as i64).ok()
-}
-
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
     use serde_json::json;
 
     use super::*;

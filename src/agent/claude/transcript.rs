@@ -35,3 +35,10 @@ pub fn opening(transcript: &Path) -> Option<Opening> {
         }
     })
 }
+
+/// Whether the conversation can still be resumed.
+pub fn exists(session: &str) -> bool {
+    let mut projects =
+        std::fs::read_dir(super::home::folder().join("projects")).into_iter().flatten().flatten();
+    projects.any(|project| project.path().join(format!("{session}.jsonl")).is_file())
+}

@@ -1,13 +1,14 @@
-//! `queue edit`, `cancel` and `retry`.
+//! `queue edit`, `cancel`, `retry` and `answer`.
 
 use anyhow::Result;
 
 use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::cli::task_args::{self, FieldArgs, TimeArgs};
+use crate::night::aftercare;
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
-use crate::task::{Status, Task, holds, queue};
+use crate::task::{PrState, Status, Task, holds, queue};
 use crate::text::{ProblemKind, redact, tr};
 
 /// Change a task that is not running; an empty value clears a field
@@ -90,13 +91,47 @@ pub fn cancel(id: &str, app: &App, ui: &Ui) -> Result<()> {
 }
 
 pub fn retry(args: RetryArgs, app: &App, ui: &Ui) -> Result<()> {
-    let note = args.note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
-    let draft = args.time.onto(Draft::default());
-    queue::try_update(&app.db, &args.id, |task| {
+    reopen(&args.id, args.note.as_deref(), &args.time.onto(Draft::default()), app, ui)
+}
+
+pub fn answer(id: &str, text: &str, app: &App, ui: &Ui) -> Result<()> {
+    let task = app.task(id)?;
+    if task.status != Status::Waiting {
+        return Err(ProblemKind::State.error(
+            tr!(
+                "{id} is {}, not waiting for an answer",
+                "{id} は {} で、回答を待っていません",
+                task.status
+            ),
+            tr!(
+                "to tell it something anyway, use `yonabe queue retry {id} --note TEXT`",
+                "それでも伝えるには `yonabe queue retry {id} --note TEXT` を使ってください"
+            ),
+        ));
+    }
+    // The person has seen that the earlier task failed, and wants this one to go on without it.
+    let after = task.progress.waits_for_earlier.then(String::new);
+    reopen(id, Some(text), &Draft { after, ..Draft::default() }, app, ui)
+}
+
+fn reopen(id: &str, note: Option<&str>, draft: &Draft, app: &App, ui: &Ui) -> Result<()> {
+    let task = app.task(id)?;
+    task.ensure_idle()?;
+    if aftercare::reopen_pr(&app.db, &task)? == Some(PrState::Merged) {
+        return Err(ProblemKind::State.error(
+            tr!(
+                "the PR of {id} is merged, so more work could not land there",
+                "{id} の PR はマージ済みのため、これ以上の作業を載せられません"
+            ),
+            tr!("queue the rest as a new task", "残りは新しいタスクとして登録してください"),
+        ));
+    }
+    let note = note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
+    queue::try_update(&app.db, id, |task| {
         task.reopen(note, clock::now())?;
-        apply(&draft, task, app)
+        apply(draft, task, app)
     })?;
-    super::print_receipt(&args.id, app, ui)
+    super::print_receipt(id, app, ui)
 }
 
 fn apply(draft: &Draft, task: &mut Task, app: &App) -> Result<()> {

@@ -2,7 +2,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::app::App;
-use crate::cli::{Ui, task_text, ui};
+use crate::cli::{Ui, ui};
 use crate::task::{Landing, Status, Task, schedule};
 use crate::text::{plain, tr};
 
@@ -57,7 +57,7 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
         Some(result) if matches!(task.status, Status::Verified | Status::Unverified) => {
             result.clone()
         }
-        _ => plain::headline(&task_text::outlook(app, task)?, 100),
+        _ => plain::headline(&app.outlook(task)?, 100),
     };
     let project = task.repo.file_name().unwrap_or_default().to_string_lossy().into();
     Ok(vec![

@@ -11,6 +11,7 @@ use crate::agent;
 use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::night::SliceDir;
+use crate::system::lock;
 use crate::task::{Status, Task};
 use crate::text::tr;
 
@@ -42,7 +43,8 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
         let task = app.task(&args.id)?;
         print_new_lines(args, &task, &mut printed, app, ui)?;
         let started = task.progress.last_slice > 0;
-        idle_polls = if task.status == Status::Running || !started { 0 } else { idle_polls + 1 };
+        let is_live = task.status == Status::Running && lock::is_held(&app.paths.runner_lock());
+        idle_polls = if is_live || !started { 0 } else { idle_polls + 1 };
         if !args.follow
             || !matches!(task.status, Status::Running | Status::Pending)
             || idle_polls > POLLS_BETWEEN_SLICES

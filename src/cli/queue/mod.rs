@@ -4,12 +4,17 @@ mod add;
 mod change;
 mod list;
 mod log;
+mod preflight;
+mod resume;
 mod transfer;
+
+use std::process::ExitCode;
 
 use anyhow::Result;
 
 use super::app::App;
 use super::{Ui, task_text};
+use crate::task::Status;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,6 +33,14 @@ pub enum Command {
         id: String,
     },
     Retry(change::RetryArgs),
+    /// Answer a waiting task, which then goes on
+    Answer {
+        id: String,
+        #[arg(allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        text: String,
+    },
+    Resume(resume::Args),
+    Preflight(preflight::Args),
 }
 
 impl Command {
@@ -36,7 +49,7 @@ impl Command {
     }
 }
 
-pub fn run(command: Command, ui: &Ui) -> Result<()> {
+pub fn run(command: Command, ui: &Ui) -> Result<ExitCode> {
     let app = App::open(ui)?;
     match command {
         Command::Add(args) => add::run(args, &app, ui),
@@ -51,11 +64,18 @@ pub fn run(command: Command, ui: &Ui) -> Result<()> {
         Command::Edit(args) => change::edit(args, &app, ui),
         Command::Cancel { id } => change::cancel(&id, &app, ui),
         Command::Retry(args) => change::retry(args, &app, ui),
-    }
+        Command::Answer { id, text } => change::answer(&id, &text, &app, ui),
+        Command::Resume(args) => resume::run(&args, &app, ui),
+        Command::Preflight(args) => return preflight::run(&args, &app, ui),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Prints a task that was just queued or changed.
 fn print_receipt(id: &str, app: &App, ui: &Ui) -> Result<()> {
     let task = app.task(id)?;
+    if task.status == Status::Pending {
+        app.see_to_the_night(ui);
+    }
     ui.data(|| app.task_json(&task), || task_text::receipt(app, &task))
 }

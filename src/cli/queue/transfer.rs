@@ -55,6 +55,9 @@ pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
         clock::now(),
     )?;
     let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
+    if !tasks.is_empty() {
+        app.see_to_the_night(ui);
+    }
     let (count, skipped) = (tasks.len(), imported.skipped_lines.len());
     ui.data(
         || Ok(json!({"tasks": app.tasks_json(&tasks)?, "skipped": skipped})),

@@ -1,0 +1,97 @@
+//! Following the rollout file of a running Codex: quota and token counts are only there.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::agent::{Ending, Observed, QuotaWindow, Span, Tokens, unix_seconds};
+
+/// Takes in what has been written since the last call.
+pub fn catch_up(observed: &mut Observed) -> Option<()> {
+    if observed.rollout.is_none() {
+        observed.rollout =
+            Some((find(&super::home().join("sessions"), observed.session_id.as_ref()?, 3)?, 0));
+    }
+    let (path, mut offset) = observed.rollout.clone()?;
+    let (mut file, mut line) = (BufReader::new(File::open(&path).ok()?), Vec::new());
+    file.seek(SeekFrom::Start(offset)).ok()?;
+    while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+        offset += line.len() as u64;
+        read(&serde_json::from_slice::<Value>(&line).unwrap_or_default()["payload"], observed);
+        line.clear();
+    }
+    observed.rollout = Some((path, offset));
+    if observed.ending.is_some() {
+        // It came to an end without a single response, and so without a cost.
+        observed.tokens.get_or_insert(Tokens { input: 0, cached_input: 0, output: 0 });
+    }
+    if let (Some(Ending::UsageLimit { resets_at }), Some(known)) =
+        (&mut observed.ending, observed.limit)
+    {
+        *resets_at = known;
+    }
+    Some(())
+}
+
+fn read(payload: &Value, observed: &mut Observed) {
+    if payload["error"]["codex_error_info"] == "usage_limit_exceeded" {
+        observed.ending = Some(Ending::UsageLimit { resets_at: None });
+    }
+    if payload["type"] != "token_count" {
+        return;
+    }
+    observed.tokens =
+        super::stream::tokens(&payload["info"]["total_token_usage"]).or(observed.tokens);
+    let window = |name: &str| {
+        let window = &payload["rate_limits"][name];
+        let span = if window["window_minutes"].as_u64()? <= 24 * 60 {
+            Span::FiveHour
+        } else {
+            Span::SevenDay
+        };
+        Some(QuotaWindow {
+            span,
+            used_percent: window["used_percent"].as_f64()?,
+            resets_at: unix_seconds(&window["resets_at"])?,
+        })
+    };
+    let windows: Vec<QuotaWindow> =
+        ["primary", "secondary"].into_iter().filter_map(window).collect();
+    let full = windows.iter().filter(|window| window.used_percent >= 100.0);
+    observed.limit = full.map(|window| window.resets_at).max().map(Some);
+    // Only a subscription has windows.
+    observed.billed = windows.is_empty();
+    observed.quota.extend(windows);
+}
+
+/// Rollouts lie in `YEAR/MONTH/DAY`. Ours is in one of the last two of each.
+fn find(folder: &Path, session: &str, depth: u32) -> Option<PathBuf> {
+    let mut entries: Vec<PathBuf> =
+        fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path()).collect();
+    if depth == 0 {
+        return entries
+            .into_iter()
+            .find(|file| file.to_string_lossy().ends_with(&format!("{session}.jsonl")));
+    }
+    entries.retain(|entry| entry.is_dir());
+    entries.sort();
+    entries.iter().rev().take(2).find_map(|inner| find(inner, session, depth - 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_captured_rollout_gives_tokens_and_both_windows() {
+        let rollout = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/codex/rollout.jsonl");
+        let mut observed = Observed { rollout: Some((rollout.into(), 0)), ..Observed::default() };
+        catch_up(&mut observed).unwrap();
+        assert_eq!(observed.tokens, Some(Tokens { input: 1500, cached_input: 5000, output: 250 }));
+        let last =
+            observed.quota.iter().rev().take(2).map(|window| (window.span, window.used_percent));
+        assert_eq!(last.collect::<Vec<_>>(), [(Span::SevenDay, 91.0), (Span::FiveHour, 42.0)]);
+    }
+}

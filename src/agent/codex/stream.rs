@@ -1,0 +1,100 @@
+//! Reading `codex exec --json`. An `error` item or event can be a mere warning; only `turn.failed` ends a run.
+
+use serde_json::Value;
+
+use crate::agent::{Ending, Fault, FaultKind, Observed, Tokens};
+use crate::text::plain;
+
+pub fn read(line: &str, observed: &mut Observed) {
+    let Ok(event) = serde_json::from_str::<Value>(line) else { return };
+    match event["type"].as_str().unwrap_or_default() {
+        "thread.started" => observed.session_id = event["thread_id"].as_str().map(Into::into),
+        "item.completed" if event["item"]["type"] == "agent_message" => {
+            observed.last_message = event["item"]["text"].as_str().unwrap_or_default().into();
+        }
+        "turn.completed" => {
+            observed.tokens = tokens(&event["usage"]);
+            observed.ending = Some(Ending::Finished);
+        }
+        "turn.failed" => {
+            observed.ending = Some(failure(event["error"]["message"].as_str().unwrap_or_default()))
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn tokens(usage: &Value) -> Option<Tokens> {
+    let (all_input, cached_input) =
+        (usage["input_tokens"].as_u64()?, usage["cached_input_tokens"].as_u64().unwrap_or(0));
+    Some(Tokens {
+        input: all_input.saturating_sub(cached_input),
+        cached_input,
+        output: usage["output_tokens"].as_u64()?,
+    })
+}
+
+/// The event has only prose. The rollout, read later, says more about a usage limit.
+fn failure(message: &str) -> Ending {
+    let said = message.to_lowercase();
+    let has = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    let kind = match () {
+        () if has(&["usage limit"]) => return Ending::UsageLimit { resets_at: None },
+        () if has(&[
+            "401",
+            "403",
+            "unauthorized",
+            "log in",
+            "sign in",
+            "environment variable",
+            "quota exceeded",
+        ]) =>
+        {
+            FaultKind::Login
+        }
+        () if has(&["404", "model is not supported", "model_not_found"]) => FaultKind::Model,
+        () if has(&[
+            "429",
+            "status 5",
+            "high demand",
+            "capacity",
+            "disconnected",
+            "connection",
+            "retry limit",
+        ]) =>
+        {
+            FaultKind::Service
+        }
+        () => return Ending::Failed(message.into()),
+    };
+    Ending::Fault(Fault::new(kind, message))
+}
+
+pub fn narrate(event: &Value) -> Option<String> {
+    let (item, text) =
+        (&event["item"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    Some(match (event["type"].as_str()?, item["type"].as_str().unwrap_or_default()) {
+        ("item.started", "command_execution") => {
+            format!("→ {}", plain::headline(&text(&item["command"]), 200))
+        }
+        ("item.completed", "command_execution") => {
+            let mark = if item["exit_code"] == 0 { "←" } else { "✗" };
+            format!(
+                "  {mark} {}",
+                plain::head(text(&item["aggregated_output"]).trim(), 400).replace('\n', "\n    ")
+            )
+        }
+        ("item.completed", "file_change") => format!(
+            "→ edit {}",
+            item["changes"]
+                .as_array()?
+                .iter()
+                .map(|change| text(&change["path"]))
+                .collect::<Vec<_>>()
+                .join(" ")
+        ),
+        ("item.completed", "agent_message") => text(&item["text"]),
+        ("turn.failed", _) => format!("· failed: {}", text(&event["error"]["message"])),
+        ("turn.completed", _) => "· completed".into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,55 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::app::App;
+use super::{Ui, ui};
+use crate::night::morning::{self, Morning};
+use crate::system::{clock, files};
+use crate::task::schedule;
+use crate::text::tr;
+use crate::text::when::{self, Typed};
+
+/// Report what became of every task, with the one command to go on for each
+#[derive(clap::Args)]
+pub struct Args {
+    /// From the last 19:00, or from 2026-07-19T19:00 [default: the start of the last working day]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| when::parse(text).ok_or("not a time such as 19:00 or 2026-07-19"))]
+    since: Option<Typed>,
+    /// Print Markdown
+    #[arg(long)]
+    markdown: bool,
+    /// Also write a self-contained page with a timeline and the quota curve
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, ui: &Ui) -> Result<()> {
+    let (app, now) = (App::open(ui)?, clock::now());
+    let zone = app.config.zone();
+    let since = args.since.and_then(|typed| match typed {
+        Typed::Clock(time) => Some(when::last_at(time, now, &zone)),
+        other => schedule::resolve_start(other, now, &zone),
+    });
+    let report = Morning::gather(
+        &app.db,
+        &app.config,
+        &app.paths,
+        since.unwrap_or_else(|| morning::default_since(&app.config, now)),
+        now,
+    )?;
+    if let Some(file) = &args.html {
+        files::rewrite(
+            &std::path::absolute(file)?,
+            &app.config.language().scope(|| report.html())?,
+        )?;
+        ui.note(&tr!("Wrote {}", "{} に書き出しました", file.display()));
+    }
+    let table = |facts: Vec<(String, String)>| {
+        ui::indented(4, facts.into_iter().map(|(label, text)| vec![label, text]))
+    };
+    ui.data(
+        || Ok(report.json()),
+        || Ok(if args.markdown { report.markdown() } else { report.text(table) }),
+    )
+}

@@ -1,0 +1,84 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::app::App;
+use super::{Ui, ui};
+use crate::quota::readings::Reading;
+use crate::status::Overview;
+use crate::system::clock;
+use crate::text::{plain, tr, when};
+
+pub fn run(ui: &Ui) -> Result<()> {
+    let (app, now) = (App::open(ui)?, clock::now());
+    let (overview, zone) =
+        (Overview::read(&app.db, &app.config, &app.paths, now)?, app.config.zone());
+    let reading = |reading: Option<Reading>| match reading {
+        Some(Reading { used_percent, resets_at, seen_at }) => {
+            let (reset, age) = (
+                when::show(resets_at, &zone),
+                when::length(clock::seconds_between(seen_at, now).max(0.0)),
+            );
+            tr!(
+                "{used_percent}% used, resets at {reset} (read {age} ago)",
+                "{used_percent}% 使用、{reset} にリセット（{age}前の値）"
+            )
+        }
+        None => tr!("no current reading", "有効な記録がありません"),
+    };
+    let (start, counted) =
+        (String::from(app.config.day.start), plain::dollars(overview.allowance.spent_usd));
+    let spend = match overview.spend {
+        spend if spend.known.is_none() && spend.unknown_slices == 0 => {
+            tr!("nothing since {start}", "{start} 以降はありません")
+        }
+        spend => tr!(
+            "{} since {start}; {counted} counts against the cap",
+            "{start} 以降 {}。上限に数えるのは {counted}",
+            spend.describe()
+        ),
+    };
+    let last_tick =
+        overview.timer.last_tick.map_or(tr!("no tick yet", "tick はまだありません"), |at| {
+            tr!("last tick at {}", "最後の tick は {}", when::show(at, &zone))
+        });
+    let running = overview
+        .idle_reason
+        .as_ref()
+        .map_or(tr!("a slice is running", "スライスを実行中です"), |why| {
+            tr!("nothing is running: {why}", "実行中のタスクはありません: {why}")
+        });
+    let rows = [
+        (tr!("five-hour", "5時間枠"), reading(overview.quota.five_hour)),
+        (tr!("weekly", "週の枠"), reading(overview.quota.seven_day)),
+        (tr!("spend", "費用"), spend),
+        (tr!("allowance", "夜間の枠"), overview.allowance.to_string()),
+        (tr!("timer", "タイマー"), overview.timer.warning().unwrap_or(last_tick)),
+        (
+            tr!("queue", "キュー"),
+            tr!(
+                "{} open task(s); {} PR(s) await review",
+                "未完了 {} 件、レビュー待ちの PR {} 件",
+                overview.tasks.len(),
+                overview.open_prs
+            ),
+        ),
+        (tr!("runner", "ランナー"), running),
+    ];
+    let tasks = overview.tasks.iter().map(|line| {
+        vec![line.task_id.clone(), line.status.to_string(), plain::headline(&line.reason, 160)]
+    });
+    ui.data(
+        || {
+            let mut data = json!(overview);
+            data["cost_usd"] = json!(overview.spend.known.map(|cost| cost.usd));
+            Ok(data)
+        },
+        || {
+            Ok(format!(
+                "{}\n\n{}",
+                ui::table(&[], rows.map(|(label, text)| vec![label, text])),
+                ui::table(&[], tasks)
+            ))
+        },
+    )
+}

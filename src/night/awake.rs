@@ -1,0 +1,60 @@
+//! Keeping the machine awake from queueing until tonight's last task has ended.
+//!
+//! A small process of ours runs under the system's sleep inhibitor, and exits when nothing is left.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::readiness::{Situation, Wait};
+use crate::config::{Config, Paths};
+use crate::store::Db;
+use crate::system::{clock, desktop, lock, process};
+use crate::task::{Status, queue};
+use crate::text::when;
+
+const POLL: Duration = Duration::from_secs(2);
+
+/// Starts that process if it is needed and not running. An error means that sleep cannot be held off.
+pub fn ensure(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
+    if lock::is_held(&paths.awake_lock()) || !is_needed(db, config, paths)? {
+        return Ok(());
+    }
+    desktop::keep_awake_during(&[&process::own_path()?.to_string_lossy(), "stay-awake"])
+}
+
+/// The body of that process.
+pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
+    let Some(_only_one) = lock::try_hold(&paths.awake_lock())? else { return Ok(()) };
+    while paths.store().exists() && is_needed(db, config, paths)? {
+        std::thread::sleep(POLL);
+    }
+    Ok(())
+}
+
+/// Whether a task runs, or can start before the next `day.start`.
+fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
+    let mut tasks = queue::active(db)?;
+    tasks.retain(|task| matches!(task.status, Status::Pending | Status::Running));
+    if tasks.is_empty() || !config.night.keep_awake {
+        return Ok(false);
+    }
+    let situation = Situation::read(db, config, paths, clock::now())?;
+    let morning = when::next_at(config.day.start.0, situation.now, &config.zone());
+    for task in &tasks {
+        let start = match situation.wait(task)? {
+            _ if task.status == Status::Running => return Ok(true),
+            Some(Wait::Until(start)) => start,
+            Some(Wait::Parked(hold)) => situation.due_from(task, hold.until),
+            None | Some(Wait::Unchecked | Wait::WithPerson) => situation.now,
+            // The task that it waits for decides; the others need the person or the next day.
+            Some(Wait::After(..) | Wait::Paused | Wait::Allowance(_) | Wait::OpenPrs(_)) => {
+                continue;
+            }
+        };
+        if start < morning && !task.spec.schedule.is_over(start) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,136 @@
+//! Which of the queued tasks fit into tonight, going by what earlier tasks took.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::allowance::Allowance;
+use crate::config::{Config, Window};
+use crate::stats::Spread;
+use crate::store::Db;
+use crate::system::clock;
+use crate::task::slices::{self, Slice};
+use crate::task::{Outcome, Task, queue};
+use crate::text::{tr, when};
+
+const HISTORY_SECONDS: f64 = 60.0 * 86400.0;
+
+/// What a whole task has taken. Each figure is `None` if no earlier task has it.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Typical {
+    pub minutes: Option<Spread>,
+    pub usd: Option<Spread>,
+    pub weekly_percent: Option<Spread>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fit {
+    /// There is no history to go by.
+    Unknown,
+    Fits(Timestamp),
+    DoesNot(String),
+}
+
+impl Typical {
+    pub fn read(db: &Db, now: Timestamp) -> Result<Self> {
+        let mut by_task: BTreeMap<String, Vec<Slice>> = BTreeMap::new();
+        for (task, slice) in slices::since(db, clock::after(now, -HISTORY_SECONDS))? {
+            if slice.agent.is_some() && slice.outcome.is_some_and(Outcome::counts) {
+                by_task.entry(task).or_default().push(slice);
+            }
+        }
+        // A task that is half done would make tasks look shorter than they are.
+        by_task.retain(|id, _| queue::get(db, id).is_ok_and(|task| task.status.is_finished()));
+        let spread = |of: fn(&Slice) -> Option<f64>| {
+            Spread::of(
+                by_task.values().filter_map(|slices| slices.iter().map(of).sum::<Option<f64>>()),
+            )
+        };
+        Ok(Self {
+            minutes: spread(|slice| {
+                Some(clock::seconds_between(slice.started_at, slice.ended_at?) / 60.0)
+            }),
+            usd: spread(|slice| Some(slice.cost()?.usd)),
+            weekly_percent: spread(|slice| slice.run.as_ref()?.weekly_percent),
+        })
+    }
+}
+
+/// Plays the night through with the median task. `tasks` are in the order in which they will run. Pure.
+pub fn fits(
+    tasks: &[Task],
+    typical: Typical,
+    allowance: &Allowance,
+    open_prs: u32,
+    config: &Config,
+    now: Timestamp,
+) -> Vec<Fit> {
+    let (zone, night, median) = (config.zone(), &config.night, |spread: Option<Spread>| {
+        spread.map_or(0.0, |spread| spread.median)
+    });
+    let opens = night.window.open_from(now, &zone);
+    let closes = match night.window {
+        Window::Daily { closes, .. } => when::next_at(closes.0, opens, &zone),
+        Window::Always => when::next_at(config.day.start.0, opens, &zone),
+    };
+    let morning = when::next_at(config.day.start.0, closes, &zone);
+    let due = |task: &Task| task.spec.schedule.due_from(now, night.window, &zone);
+    // The dollar cap starts afresh with each day.
+    let mut usd = if when::next_at(config.day.start.0, now, &zone) <= opens {
+        night.max_night_usd
+    } else {
+        allowance.left_usd
+    };
+    let mut percent = allowance
+        .weekly
+        .map_or(f64::INFINITY, |weekly| weekly.ceiling_percent - weekly.used_percent);
+    let (mut clock_at, mut prs, mut fits) = (now, open_prs, vec![Fit::Unknown; tasks.len()]);
+
+    let mut left: Vec<usize> = (0..tasks.len()).collect();
+    let follows = |index: usize, other: usize| {
+        tasks[index].spec.after.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&tasks[other].id))
+    };
+    while let Some(index) = left
+        .iter()
+        .copied()
+        .filter(|index| !left.iter().any(|other| follows(*index, *other)))
+        .min_by_key(|index| due(&tasks[*index]).max(clock_at))
+    {
+        left.retain(|other| *other != index);
+        let (task, is_new) = (&tasks[index], tasks[index].progress.work.is_none());
+        let start = due(task).max(clock_at);
+        let end = clock::after(start, median(typical.minutes) * 60.0);
+        let last_start = if task.spec.schedule.startable_at.is_some() { morning } else { closes };
+        let obstacle = match () {
+            () if (0..tasks.len())
+                .any(|other| follows(index, other) && matches!(fits[other], Fit::DoesNot(_))) =>
+            {
+                tr!("the task before it does not", "先行タスクが収まりません")
+            }
+            () if start >= last_start => tr!("it would not start tonight", "今夜は開始できません"),
+            () if task.spec.schedule.is_over(end) => {
+                tr!("it would pass its deadline", "期限を過ぎます")
+            }
+            () if usd <= 0.0 || usd < median(typical.usd) => {
+                tr!("night.max_night_usd would be reached", "night.max_night_usd に達します")
+            }
+            () if percent <= 0.0 || percent < median(typical.weekly_percent) => {
+                tr!("the weekly reserve would be reached", "週の予備分に達します")
+            }
+            () if is_new && prs >= night.max_open_prs => {
+                tr!("night.max_open_prs would be reached", "night.max_open_prs に達します")
+            }
+            () => {
+                (clock_at, usd, percent) =
+                    (end, usd - median(typical.usd), percent - median(typical.weekly_percent));
+                prs += u32::from(task.progress.pr.is_none() && night.push);
+                fits[index] = if typical.minutes.is_some() { Fit::Fits(end) } else { Fit::Unknown };
+                continue;
+            }
+        };
+        fits[index] = Fit::DoesNot(obstacle);
+    }
+    fits
+}

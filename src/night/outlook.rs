@@ -1,0 +1,90 @@
+//! Where a task stands, in the words that lists and reports use.
+
+use anyhow::Result;
+
+use super::pr_text;
+use super::readiness::{Situation, Wait};
+use crate::config::{Config, Paths};
+use crate::store::Db;
+use crate::system::{clock, lock};
+use crate::task::{Landing, PrState, Status, Task};
+use crate::text::{tr, when};
+
+/// When a pending task will start, or why any other has its status.
+pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String> {
+    let (schedule, zone, now) = (&task.spec.schedule, task.spec.schedule.zone(), clock::now());
+    let slice = task.progress.last_slice;
+    Ok(match (task.status, &task.progress.last_obstacle) {
+        (Status::Running, _) if lock::is_held(&paths.runner_lock()) => {
+            tr!("slice {slice} is running", "スライス {slice} を実行中です")
+        }
+        (Status::Running, _) => tr!(
+            "its runner died; the next tick recovers slice {slice}",
+            "ランナーが落ちました。次の tick でスライス {slice} を復旧します"
+        ),
+        (Status::Expired, Some(obstacle)) => tr!(
+            "its deadline passed while it waited: {obstacle}",
+            "待っている間に期限を過ぎました: {obstacle}"
+        ),
+        (Status::Pending, _) => match Situation::read(db, config, paths, now)?.wait(task)? {
+            Some(Wait::Until(start)) if schedule.is_over(start) => tr!(
+                "will expire unstarted: the night's window opens only at {}; give it --at or --now",
+                "開始されないまま期限切れになります。夜間の枠は {} からです。--at か --now を指定してください",
+                when::show(start, &zone)
+            ),
+            Some(wait) => {
+                let earlier =
+                    task.progress.last_obstacle.as_ref().filter(|_| matches!(wait, Wait::Until(_)));
+                wait.describe(&zone)
+                    + &earlier
+                        .map(|obstacle| {
+                            tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
+                        })
+                        .unwrap_or_default()
+            }
+            None => tr!(
+                "starts at the next tick (due now, {})",
+                "次の tick で開始します（現在 {}）",
+                when::show(now, &zone)
+            ),
+        },
+        _ => pr_text::grounds(task),
+    })
+}
+
+/// The one command with which the person would go on.
+pub fn next_command(task: &Task) -> String {
+    let (id, progress) = (&task.id, &task.progress);
+    let open_pr = progress.pr.as_ref().filter(|pr| pr.state == PrState::Open);
+    match (task.status, open_pr, &progress.work) {
+        (Status::Verified, Some(pr), _) => {
+            shell_words::join(["gh", "pr", "view", &pr.url, "--web"])
+        }
+        (Status::Unverified, Some(pr), _) => shell_words::join(["gh", "pr", "checkout", &pr.url]),
+        (Status::Verified | Status::Unverified, None, Some(work))
+            if work.head != work.base && progress.pr.is_none() =>
+        {
+            format!(
+                "git -C {} diff {:.10} {:.10}",
+                shell_words::quote(&task.repo.to_string_lossy()),
+                work.base,
+                work.head
+            )
+        }
+        (Status::Waiting, ..) if progress.landing == Landing::Held => {
+            format!("yonabe queue resume {id}")
+        }
+        (Status::Waiting, ..) if progress.waits_for_earlier => {
+            format!("yonabe queue retry {}", task.spec.after.as_ref().unwrap_or(id))
+        }
+        (Status::Waiting, ..) if task.question().is_some() => {
+            format!("yonabe queue answer {id} \"…\"")
+        }
+        (Status::Waiting, ..) => format!("yonabe done --task {id} --summary \"…\""),
+        (Status::Stopped, ..) => format!("yonabe queue retry {id} --note \"…\""),
+        (Status::Running, ..) => format!("yonabe queue log {id} -f"),
+        (Status::Pending, ..) if progress.counted_slices > 0 => format!("yonabe queue resume {id}"),
+        (Status::Pending | Status::Expired, ..) => format!("yonabe queue retry {id} --now"),
+        _ => format!("yonabe queue show {id}"),
+    }
+}

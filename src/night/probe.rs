@@ -1,0 +1,110 @@
+//! Trying what a night will need, without a model call: the login, the remote, gh and signing.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{self, Agent};
+use crate::config::Config;
+use crate::pulls::Repository;
+use crate::system::git::Git;
+use crate::text::{plain, redact, tr};
+use crate::workspace::base::{self, RemoteHeads};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Probe {
+    pub name: String,
+    /// The agent or the repository.
+    pub subject: String,
+    pub ok: bool,
+    pub detail: String,
+}
+
+pub fn all(config: &Config, agents: BTreeSet<&str>, repos: BTreeSet<PathBuf>) -> Vec<Probe> {
+    let logins = agents.into_iter().map(|name| probe("login", name, login(config, name)));
+    logins.chain(repos.iter().flat_map(|repo| of_repository(config, repo))).collect()
+}
+
+fn login(config: &Config, name: &str) -> Result<String> {
+    let Some(agent) = Agent::named(name, config.custom_command(name)) else {
+        bail!("[agents.{name}] is not in the settings")
+    };
+    match agent::probe::login(&agent, config.night.use_api_key) {
+        Some(fault) => bail!("{fault}"),
+        None if agent.streams_events() => Ok(tr!(
+            "a login is there; only a model call shows whether it has expired",
+            "ログイン情報はあります。期限切れかどうかはモデルを呼ぶまでわかりません"
+        )),
+        None => Ok(tr!("the program is there", "プログラムはあります")),
+    }
+}
+
+fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {
+    let (git, subject) = (Git::at(repo), repo.display().to_string());
+    // On macOS this is where a folder such as ~/Documents is refused to a background job.
+    let remote = match base::remote(&git) {
+        Ok(remote) => remote.filter(|_| config.night.push),
+        Err(error) => return vec![probe("repository", &subject, Err(error))],
+    };
+    let mut results = vec![("signing", signing(&git).transpose())];
+    match remote {
+        Some(remote) => {
+            results.extend([("remote", Some(push(&git, &remote))), ("gh", Some(gh(repo, &remote)))])
+        }
+        None => results.push((
+            "remote",
+            Some(Ok(tr!(
+                "nothing will be pushed, so results stay local",
+                "push しないため、成果はローカルに残ります"
+            ))),
+        )),
+    }
+    results.into_iter().filter_map(|(name, result)| Some(probe(name, &subject, result?))).collect()
+}
+
+fn push(git: &Git, remote: &str) -> Result<String> {
+    RemoteHeads::list(git, remote)?;
+    git.remote(&[
+        "push",
+        "--dry-run",
+        "--no-verify",
+        "--quiet",
+        remote,
+        "HEAD:refs/heads/yonabe-probe",
+    ])?;
+    Ok(tr!("{remote} can be read and pushed to", "{remote} の読み取りと push ができます"))
+}
+
+fn gh(repo: &Path, remote: &str) -> Result<String> {
+    let Some(github) = Repository::behind(repo, remote)? else {
+        bail!(tr!(
+            "gh is not on PATH, so results will stay on local branches",
+            "gh が PATH にないため、成果はローカルブランチに残ります"
+        ));
+    };
+    github
+        .of_branch("yonabe-probe")
+        .map(|_| tr!("its pull requests can be read", "PR を読み取れます"))
+}
+
+/// `None` if the person does not sign.
+fn signing(git: &Git) -> Result<Option<String>> {
+    if !git.signs_commits()? {
+        return Ok(None);
+    }
+    // The commit is on no branch, and git collects it in time.
+    git.run_signing(&["commit-tree", "-S", "HEAD^{tree}"], "probe")?;
+    Ok(Some(tr!("commits can be signed without a prompt", "プロンプトなしで署名できます")))
+}
+
+fn probe(name: &str, subject: &str, result: Result<String>) -> Probe {
+    let (ok, detail) = (result.is_ok(), result.unwrap_or_else(|error| format!("{error:#}")));
+    Probe {
+        name: name.into(),
+        subject: subject.into(),
+        ok,
+        detail: plain::head(&redact::redact(&detail), 500).into_owned(),
+    }
+}

@@ -1,0 +1,85 @@
+//! `queue resume`: the person works in a task's worktree, and no tick touches it meanwhile.
+
+use anyhow::{Context, Result};
+
+use super::bench::Bench;
+use super::{Runner, choice, prompt};
+use crate::config::{Config, Paths};
+use crate::store::Db;
+use crate::system::{lock, signals};
+use crate::task::{Status, Task, queue, slices};
+use crate::text::{Language, ProblemKind, tr};
+
+/// What to open, and where.
+pub struct Seat<'a> {
+    pub task: &'a Task,
+    pub folder: &'a std::path::Path,
+    pub agent: crate::agent::Agent,
+    /// The conversation of the last slice.
+    pub session: Option<String>,
+    pub briefing: String,
+}
+
+/// Prepares the worktree, runs `work` in it, and commits what that leaves.
+pub fn with_person(
+    db: &Db,
+    config: &Config,
+    paths: &Paths,
+    tell: &dyn Fn(&str),
+    id: &str,
+    work: impl FnOnce(Seat) -> Result<()>,
+) -> Result<Task> {
+    let id = &queue::get(db, id)?.id;
+    let busy = |message| {
+        ProblemKind::Busy.error(
+            message,
+            tr!("try again when that has ended", "それが終わってからやり直してください"),
+        )
+    };
+    // The OS drops this lock with us, so a crash cannot leave the task held.
+    let _held = lock::try_hold(&paths.takeover_lock(id))?.ok_or_else(|| {
+        busy(tr!(
+            "{id} is already open in `queue resume`",
+            "{id} はすでに `queue resume` で開いています"
+        ))
+    })?;
+    let mut task = queue::try_update(db, id, |task| task.ensure_idle())?;
+    if task.progress.slice_open {
+        return Err(busy(tr!(
+            "the last slice of {id} waits for a tick to check it",
+            "{id} の直前のスライスは tick によるチェック待ちです"
+        )));
+    }
+    // It needs no runner's lock: it touches only this task, which it holds.
+    let runner = Runner { db, config, paths, tell, scheduled: false.into(), _lock: None };
+    signals::catch()?;
+    let judged = task.progress.work.as_ref().map(|work| work.head.clone());
+    let worktree = runner.enter_branch(&mut task)?;
+    if let Some(failed) =
+        Bench::new(&runner, &task, task.progress.last_slice)?.set_up(&task, &worktree)?
+    {
+        runner.say(&task, &failed.to_string());
+        worktree.finish_preparing()?;
+    }
+    let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
+    let agent =
+        choice::agent_of(&task, config).context("the task's agent is not in the settings")?;
+    let briefing = Language::En.scope(|| prompt::for_person(&task));
+    let worked = work(Seat { task: &task, folder: worktree.folder(), agent, session, briefing });
+
+    // `yonabe done` may have run meanwhile, and judged a newer commit.
+    let mut after = queue::get(db, id)?;
+    let judged = if after.progress.last_slice == task.progress.last_slice {
+        judged
+    } else {
+        after.progress.work.as_ref().map(|work| work.head.clone())
+    };
+    let head = runner.save_work(&mut after, "Changes made in `yonabe queue resume`")?.head;
+    worked?;
+    queue::update(db, id, |task| {
+        // The verdict was about another commit.
+        if matches!(task.status, Status::Verified | Status::Unverified) && Some(head) != judged {
+            task.wait_for_person();
+        }
+    })
+}

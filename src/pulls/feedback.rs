@@ -1,0 +1,85 @@
+//! What others say about a pull request: reviews, comments on lines, and checks.
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Repository, number_of};
+
+/// A review, or one of its comments on a line.
+pub struct Remark {
+    pub id: String,
+    pub author: String,
+    /// The review's state, or the comment's file and line.
+    pub about: String,
+    pub body: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Checks {
+    pub passed: usize,
+    pub pending: usize,
+    /// Their names.
+    pub failed: Vec<String>,
+}
+
+impl Remark {
+    /// Whether it is a submitted review that is neither an approval nor dismissed.
+    pub fn asks_for_work(&self) -> bool {
+        ["CHANGES_REQUESTED", "COMMENTED"].contains(&self.about.as_str())
+    }
+}
+
+impl Repository {
+    pub fn reviews(&self, url: &str) -> Result<Vec<Remark>> {
+        let remark = |review: &Value| Remark {
+            id: format!("{}@{}", text(&review["id"]), text(&review["submittedAt"])),
+            author: text(&review["author"]["login"]),
+            about: text(&review["state"]),
+            body: text(&review["body"]),
+        };
+        Ok(self.view(url, "reviews")?.iter().map(remark).collect())
+    }
+
+    pub fn line_comments(&self, url: &str) -> Result<Vec<Remark>> {
+        let printed = self.rest(url, "/comments", &["--paginate"], "")?;
+        // Each page is a JSON array of its own.
+        let pages = serde_json::Deserializer::from_str(&printed)
+            .into_iter::<Vec<Value>>()
+            .collect::<Result<Vec<_>, _>>()?;
+        let remark = |comment: &Value| Remark {
+            id: comment["id"].to_string(),
+            author: text(&comment["user"]["login"]),
+            about: format!(
+                "{}:{}",
+                text(&comment["path"]),
+                comment["line"].as_u64().or(comment["original_line"].as_u64()).unwrap_or(1)
+            ),
+            body: text(&comment["body"]),
+        };
+        Ok(pages.iter().flatten().map(remark).collect())
+    }
+
+    pub fn checks(&self, url: &str) -> Result<Checks> {
+        let mut checks = Checks::default();
+        // A check run has a name and a conclusion; a commit status has a context and a state.
+        for check in self.view(url, "statusCheckRollup")? {
+            match (text(&check["conclusion"]) + &text(&check["state"])).as_str() {
+                "SUCCESS" | "NEUTRAL" | "SKIPPED" => checks.passed += 1,
+                "" | "PENDING" | "EXPECTED" => checks.pending += 1,
+                _ => checks.failed.push(text(&check["name"]) + &text(&check["context"])),
+            }
+        }
+        Ok(checks)
+    }
+
+    fn view(&self, url: &str, field: &str) -> Result<Vec<Value>> {
+        let printed = self.run(&["pr", "view", number_of(url), "--json", field], "")?;
+        let pr: Value = serde_json::from_str(&printed).context("gh pr view printed no JSON")?;
+        Ok(pr[field].as_array().cloned().unwrap_or_default())
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}

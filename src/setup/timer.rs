@@ -1,0 +1,136 @@
+//! The timer that calls `yonabe tick`, and the probe that shows whether a night would work under it.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::config::{Config, Paths};
+use crate::night::heartbeat::{self, TIMER_VARIABLE};
+use crate::night::probe::{self, Probe};
+use crate::store::Db;
+use crate::system::checkout::Checkout;
+use crate::system::scheduler::{Scheduler, Timer};
+use crate::system::{files, process};
+use crate::task::queue;
+use crate::text::{Language, ProblemKind, tr};
+
+/// Where things are, and nothing secret: a unit file is no place for a token.
+const RECORDED: [&str; 8] = [
+    "YONABE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GH_CONFIG_DIR",
+    "TZ",
+];
+const PICK_UP: Duration = Duration::from_secs(20);
+const PROBING: Duration = Duration::from_secs(180);
+
+/// The timer as this shell would have it: with its PATH, its folders and its language.
+pub fn describe(paths: &Paths, language: Language) -> Result<Timer> {
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let path = variable("PATH").unwrap_or_default();
+    let path: Vec<&str> = path.split(':').filter(|folder| folder.starts_with('/')).collect();
+    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"]
+        .into_iter()
+        .find_map(variable)
+        .filter(|locale| locale.starts_with("ja") == (language == Language::Ja));
+    let fallback = if language == Language::Ja { "ja_JP.UTF-8" } else { "en_US.UTF-8" };
+    let mut environment = vec![
+        ("PATH".into(), path.join(":")),
+        ("LANG".into(), locale.unwrap_or(fallback.into())),
+        (TIMER_VARIABLE.into(), "1".into()),
+    ];
+    for name in RECORDED {
+        // It may have been given as a relative path.
+        let value = variable(name).map(|value| {
+            if name == "YONABE_HOME" { paths.data.to_string_lossy().into() } else { value }
+        });
+        environment.extend(value.map(|value| (name.into(), value)));
+    }
+    Ok(Timer {
+        argv: vec![process::own_path()?.to_string_lossy().into(), "tick".into()],
+        environment,
+        log: paths.logs.join("timer.log"),
+    })
+}
+
+/// Installs the timer, and has the real scheduler run a tick that probes in place of working.
+pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
+    let named = config.projects.values().map(|project| files::expand_home(&project.path));
+    let here = Checkout::around(".".as_ref()).map(|checkout| checkout.main_root().into());
+    let repos: BTreeSet<_> =
+        queue::active(db)?.into_iter().map(|task| task.repo).chain(named).chain(here).collect();
+    let (request, result) = (paths.probe_request(), paths.probe_result());
+    files::remove(&result)?;
+    // launchd runs a tick as soon as it has loaded the job, so the request comes first.
+    files::write_atomically(&request, serde_json::to_string(&repos)?)?;
+    let fired = Scheduler::NATIVE
+        .install(&describe(paths, config.language())?)
+        .and_then(|()| Scheduler::NATIVE.fire());
+    let picked_up = fired.is_ok() && wait_until(PICK_UP, || !request.exists());
+    files::remove(&request)?;
+    fired.map_err(|error| {
+        let hint = tr!("on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe schedule install --print cron`", "それがないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install --print cron` の行を登録してください");
+        ProblemKind::Environment.error(format!("{}: {error:#}", Scheduler::NATIVE), hint)
+    })?;
+    files::remove(&paths.paused())?;
+    if picked_up && wait_until(PROBING, || result.exists()) {
+        return last_probes(paths);
+    }
+    let detail = match picked_up {
+        true => tr!(
+            "the probe hangs; look for a dialog that asks for access to a folder or a key",
+            "プローブが止まっています。フォルダや鍵へのアクセスを求めるダイアログがないか確認してください"
+        ),
+        false => tr!(
+            "the scheduler started no tick; if one is running now, install again when it has ended",
+            "スケジューラーが tick を起動しませんでした。実行中の tick があれば、終了後にもう一度インストールしてください"
+        ),
+    };
+    Ok(vec![Probe {
+        name: "timer".into(),
+        subject: Scheduler::NATIVE.to_string(),
+        ok: false,
+        detail,
+    }])
+}
+
+/// In a tick that the timer started: runs the probe if one is asked for, and says whether it did.
+pub fn answer_probe(config: &Config, paths: &Paths) -> Result<bool> {
+    let Some(request) =
+        files::read_text(&paths.probe_request())?.filter(|_| heartbeat::started_by_timer())
+    else {
+        return Ok(false);
+    };
+    files::remove(&paths.probe_request())?;
+    let probes =
+        probe::all(config, [config.night.agent.as_str()].into(), serde_json::from_str(&request)?);
+    files::write_atomically(&paths.probe_result(), serde_json::to_string(&probes)?)?;
+    Ok(true)
+}
+
+pub fn last_probes(paths: &Paths) -> Result<Vec<Probe>> {
+    Ok(files::read_text(&paths.probe_result())?
+        .map(|text| serde_json::from_str(&text))
+        .transpose()?
+        .unwrap_or_default())
+}
+
+pub fn remove(paths: &Paths) -> Result<()> {
+    if Scheduler::NATIVE.is_installed() {
+        Scheduler::NATIVE.remove()?;
+    }
+    files::remove(&paths.probe_result())
+}
+
+fn wait_until(limit: Duration, holds: impl Fn() -> bool) -> bool {
+    let started = Instant::now();
+    while !holds() && started.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    holds()
+}

@@ -1,0 +1,205 @@
+//! Crashes, overlap and cleaning up.
+
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+/// Notes an earlier run that is still alive, then does the task in two slices. `written` lists the
+/// files that were certainly on disk.
+const TWO_SLICES: &str = r#"
+for pid in $(cat "$WORLD/pids" 2>/dev/null); do
+    if [ -d /proc/$pid ] && grep -qs "$WORLD" /proc/$pid/environ; then echo $pid >> "$WORLD/overlap"; fi
+done
+sleep 600 &
+echo $$ $! > "$WORLD/pids"
+init; echo work > work-$run; echo "$YONABE_TASK_ID:work-$run" >> "$WORLD/written"; sleep 0.02
+if [ -f notes.txt ]; then echo 42 > answer.txt; yonabe done --summary Done
+else echo half > notes.txt; git add -A; git commit -qm Half; yonabe defer --reason r --next-step n; fi
+result 0.01
+"#;
+
+/// Kills every process of this world at once, as a power cut would.
+fn cut_the_power(world: &World) {
+    let mark = format!("WORLD={}", world.root.display());
+    wait_until("the world's processes to die", || {
+        let mut system = sysinfo::System::new().unwrap();
+        let detail = sysinfo::ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_environ(sysinfo::UpdateKind::Always);
+        system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, detail);
+        let ours = system
+            .processes()
+            .values()
+            .filter(|process| process.environ().iter().any(|entry| *entry == *mark));
+        ours.filter(|process| process.kill()).count() == 0
+    });
+}
+
+fn kill(mut runner: Child) -> bool {
+    let was_running = runner.try_wait().unwrap().is_none();
+    runner.kill().unwrap();
+    runner.wait().unwrap();
+    was_running
+}
+
+#[test]
+fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
+    let mut random = fastrand::Rng::with_seed(2026);
+    let (mut kills, mut whole_tick) = (0, Duration::ZERO);
+    while kills < 200 {
+        let world = World::new().with_github().with_claude();
+        world.night("max_slices = 999\nmax_task_usd = 99999\nmax_night_usd = 99999");
+        world.agent(&[TWO_SLICES]);
+        world.add("t", &["--now", "--setup", "touch built"]);
+        // The first round is not killed. It shows how long a tick takes on this machine.
+        let (started, measuring) = (Instant::now(), whole_tick.is_zero());
+        for _ in 0..if measuring { 0 } else { 12 } {
+            let runner = world.spawn(&["tick"]);
+            std::thread::sleep(whole_tick.mul_f64(random.f64() * 0.5));
+            if !kill(runner) {
+                break;
+            }
+            kills += 1;
+            if random.bool() {
+                cut_the_power(&world);
+            }
+        }
+        wait_until("the dead runner's lock", || world.json(&["tick"])["busy"] == false);
+        whole_tick = if measuring { started.elapsed() } else { whole_tick };
+
+        let task = world.show("t");
+        assert_eq!(
+            json!([task["status"], task["failures"], task["landing"]["state"]]),
+            json!(["verified", 0, "landed"]),
+            "{task:#}"
+        );
+        assert_eq!((world.pr_count(), world.path("overlap").exists()), (1, false), "{task:#}");
+        let pushed = world.remote_git(&["ls-tree", "--name-only", "yonabe/t"]);
+        assert!(
+            world.read("written").lines().all(|line| pushed.lines().any(|file| file == &line[2..])),
+            "{pushed}"
+        );
+        assert!(!pushed.contains("built"));
+        assert_eq!(world.git(&["status", "--porcelain"]), "");
+        assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
+    }
+}
+
+#[test]
+fn the_next_tick_ends_leftovers_clears_the_sandboxs_debris_and_saves_the_work() {
+    let world = World::new().with_claude();
+    let debris = "touch .bashrc \"$WORLD/shop/.git/config.lock\"; chmod 444 \"$WORLD/shop/.git/config.lock\"; touch \"$(git rev-parse --git-dir)/index.lock\"";
+    let orphan = "set -m; sleep 600 & echo $! > \"$WORLD/pid\"";
+    world.agent(&[&format!("init; say 'Half way'; echo draft > notes.txt; {debris}; {orphan}; touch \"$WORLD/started\"; wait"), &format!("init; {FIX}; result 1")]);
+    world.add("t", &["--now"]);
+    let runner = world.spawn(&["tick"]);
+    world.wait_for_file("started");
+    wait_until("the log", || world.yonabe(&["queue", "log", "t"]).stdout.contains("Half way"));
+    kill(runner);
+    assert!(is_alive(&world.path("pid")));
+    assert_has(world.yonabe(&["queue", "list"]).stdout, &["runner died"]);
+
+    world.tick();
+    assert!(!is_alive(&world.path("pid")) && !world.path("shop/.git/config.lock").exists());
+    assert_eq!(outcomes(&world.show("t")), ["out_of_time", "verified"]);
+    assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt\nnotes.txt");
+    assert_has(world.read("prompt-2"), &["interrupted", "Half way"]);
+}
+
+#[test]
+fn a_runner_that_is_stopped_or_killed_during_the_check_does_not_pay_for_the_agent_again() {
+    for stop in [Signal::TERM, Signal::KILL] {
+        let world = World::new();
+        world.agent(&[FIX]);
+        let check = format!(
+            "[ -f \"$WORLD/checking\" ] || {{ touch \"$WORLD/checking\"; sleep 600; }}; {CHECK}"
+        );
+        world.json(&["queue", "add", "x", "--id", "t", "--now", "--check", &check]);
+        let runner = world.spawn(&["tick"]);
+        world.wait_for_file("checking");
+        signal(runner.id(), stop);
+        Ran::wait(runner);
+        world.tick();
+        assert_eq!((outcomes(&world.show("t")), world.runs().len()), (vec!["verified"], 1));
+    }
+}
+
+#[test]
+fn twenty_ticks_and_twenty_adds_at_once_lose_nothing_and_claim_nothing_twice() {
+    let world = World::new();
+    world.agent(&[&format!(
+        "mkdir \"$WORLD/alone\" || touch \"$WORLD/overlap\"; {FIX}; rm -r \"$WORLD/alone\""
+    )]);
+    let ids: Vec<String> = (10..30).map(|number| format!("t{number}")).collect();
+    let both = |id: &String| {
+        [
+            world.spawn(&["queue", "add", "x", "--id", id, "--check", CHECK, "--now"]),
+            world.spawn(&["tick"]),
+        ]
+    };
+    for child in ids.iter().flat_map(both).collect::<Vec<_>>() {
+        Ran::wait(child).ok();
+    }
+    world.tick();
+    let mut runs = world.runs();
+    runs.sort();
+    assert_eq!((runs, world.path("overlap").exists()), (ids, false));
+    assert_eq!(
+        world.json(&["queue", "list", "--status", "verified"])["tasks"].as_array().unwrap().len(),
+        20
+    );
+}
+
+#[test]
+fn merged_and_cancelled_tasks_are_cleaned_up_but_never_unpushed_work() {
+    let mut world = World::new().with_github();
+    let ask = format!("{DEFER} --question 'Well?'");
+    world.agent(&[FIX, FIX, &ask, &ask]);
+    for id in ["merged", "edited", "pushed"] {
+        world.add(id, &["--now"]);
+    }
+    world.tick();
+    world.night("push = false");
+    world.add("unpushed", &["--now"]);
+    world.tick();
+    for state in ["prs/1/state", "prs/2/state"] {
+        world.write(state, "MERGED\n");
+    }
+    world.write("yonabe/worktrees/edited/mine.txt", "x");
+    for id in ["pushed", "unpushed"] {
+        world.json(&["queue", "cancel", id]);
+    }
+    let kept = |world: &World| {
+        ["merged", "edited", "pushed", "unpushed"].map(|id| {
+            ["worktrees", "logs/tasks"]
+                .map(|folder| world.path(&format!("yonabe/{folder}/{id}")).exists())
+        })
+    };
+
+    world.set_now("2099-01-01T00:00:00Z");
+    world.tick();
+    assert_eq!(kept(&world), [[true; 2]; 4], "nothing is deleted in a rehearsal");
+    world.set_now("");
+    world.tick();
+    assert_eq!(kept(&world), [[false; 2], [true; 2], [false; 2], [true; 2]]);
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 3);
+}
+
+#[test]
+fn nothing_prompts_and_a_signature_that_fails_does_not_lose_the_commit() {
+    let world = World::new().with_github();
+    world.git(&["config", "commit.gpgSign", "true"]);
+    world.write_program(
+        "shop/.git/hooks/pre-push",
+        "echo \"$GIT_TERMINAL_PROMPT $GH_PROMPT_DISABLED $GIT_SSH_COMMAND\" > \"$WORLD/push-env\"",
+    );
+    world.agent(&[FIX]);
+    assert_has(&world.run(&[])["warnings"], &["unsigned"]);
+    assert_has(world.read("push-env"), &["0 1 ssh -o BatchMode=yes"]);
+    world.add("next", &[]);
+    assert_has(world.yonabe(&["queue", "preflight"]).stdout, &["signing  FAILS"]);
+}
