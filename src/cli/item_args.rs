@@ -40,6 +40,15 @@ pub fn resolve(app: &App, today: &Today, wanted: &str, ui: &Ui) -> Result<(Item,
         }
         Found::None => {
             let free = items::free(&app.db, wanted.trim(), clock::now())?;
+            if items::looks_like_id(&free.text) {
+                return Err(ProblemKind::NotFound.error(
+                    tr!("there is no open item {wanted}", "未完了の項目 {wanted} はありません"),
+                    tr!(
+                        "`yonabe today show` lists the items",
+                        "項目の一覧は `yonabe today show` で見られます"
+                    ),
+                ));
+            }
             return Ok((
                 Item { id: free.id.clone(), title: free.text.clone(), ..Item::default() },
                 Some(free),

@@ -62,7 +62,7 @@ pub fn run(command: &Command, ui: &Ui) -> Result<()> {
     let (subject, folder) = target.resolve(&app, ui)?;
     match command {
         Command::Show(_) => {}
-        Command::Revoke(_) => plans::revoke(&app.db, &folder, &subject)?,
+        Command::Revoke(_) => plans::revoke(&app.db, &subject)?,
         Command::Approve { file, .. } => {
             let known = plans::get(&app.db, &folder, &subject)?;
             let text = match file {

@@ -87,15 +87,16 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         decided => decided?,
     };
     notes.extend(decision.quota_note.clone());
-    notes.extend(request.passed.disables_hooks().then(|| {
+    notes.extend(request.passed.disables_hooks(&decision.launch.folder).then(|| {
         tr!(
-            "your arguments turn hooks off, and the gate with them",
-            "引数でフックが無効になるため、ゲートも働きません"
+            "Claude Code's settings or arguments turn hooks off, so the gate is OFF",
+            "Claude Code の設定か引数でフックが無効なため、ゲートは働きません"
         )
     }));
     notes.dedup();
 
-    let (model, effort) = (&decision.model, &decision.effort);
+    let [model, effort] =
+        [&decision.model, &decision.effort].map(|choice| choice.as_deref().unwrap_or("default"));
     let mut reasons = vec![
         tr!("work:  {work}", "作業:   {work}"),
         tr!("plan:  {}", "計画:   {}", decision.plan_reason),
@@ -117,8 +118,8 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
                 "cwd": decision.launch.folder,
                 "difficulty": decision.difficulty,
                 "kind": decision.kind,
-                "model": model,
-                "effort": effort,
+                "model": decision.model,
+                "effort": decision.effort,
                 "permission_mode": decision.permission_mode,
                 "reasons": reasons,
                 "argv": decision.argv,

@@ -118,7 +118,7 @@ fn pace(app: &App, today: &Today, ui: &Ui) -> Result<()> {
                 tr!("{to_do} of estimated work remains, and {left} until {end}.", "見積もりのある作業は残り{to_do}、{end} まで{left}です。"),
                 if overflow.is_empty() { tr!("It fits.", "間に合います。") } else { tr!("It no longer fits. Drop or queue:", "間に合いません。次を見送るか夜に回してください:") },
             ];
-            lines.extend(overflow.iter().map(|item| format!("  {}: yonabe queue add --item {}", item.full_title(), item.id)));
+            lines.extend(overflow.iter().map(|item| format!("  {}: yonabe queue add --item {} --check \"CMD\"", item.full_title(), item.id)));
             Ok(lines.join("\n"))
         },
     )

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::civil::Date;
 
 use super::plan_file::{PlanFile, When};
-use super::today;
+use super::{copies, today};
 use crate::config::Config;
 use crate::task::{Status, Task};
 use crate::text::{plain, tr};
@@ -67,7 +67,7 @@ fn carried_over(file: &PlanFile, today: Date, has_today: bool) -> Vec<String> {
         .filter(|date| *date < today)
         .max();
     let mut wanted = BTreeSet::new();
-    for group in today::group(file, today) {
+    for group in copies::group(file, today) {
         let line = &file.lines[group.current];
         if !line.ticked
             && line.when.map(|when| when.date(today)) == last_day

@@ -113,13 +113,19 @@ impl Gate<'_> {
                 path => vec![root_around(&path).unwrap_or(root.clone())],
             },
             Call::Shell(_) => {
-                let roots: Vec<PathBuf> =
-                    [root.clone()].into_iter().chain(root_around(cwd)).collect();
-                let written = steps.iter().flat_map(writes::of);
+                let owner = |path: PathBuf| match path.starts_with(&root) {
+                    true => Some((root.clone(), path)),
+                    // A clone in a temporary folder is an experiment, not a project.
+                    false => Some((
+                        root_around(&path)
+                            .filter(|other| !is_temporary(other) || cwd.starts_with(other))?,
+                        path,
+                    )),
+                };
+                let written = steps.iter().flat_map(writes::of).filter_map(owner);
                 written
-                    .filter_map(|path| {
-                        roots.iter().find(|root| path.starts_with(root) && !is_note(&path)).cloned()
-                    })
+                    .filter(|(root, path)| !is_note(path) && !is_build_output(root, path))
+                    .map(|(root, _)| root)
                     .collect()
             }
             Call::ProposePlan(_) => vec![],
@@ -164,7 +170,32 @@ fn our_arguments(step: &Step) -> Option<Vec<&str>> {
         .then(|| words[1..].iter().map(String::as_str).filter(|word| *word != "--json").collect())
 }
 
-/// The top of the working tree around a path that need not exist.
+/// The top of the working tree around a path that need not exist. A home folder that is kept in
+/// git is no project.
 fn root_around(path: &Path) -> Option<PathBuf> {
-    Checkout::around(path.ancestors().find(|folder| folder.is_dir())?).map(|checkout| checkout.root)
+    let root = Checkout::around(path.ancestors().find(|folder| folder.is_dir())?)?.root;
+    std::env::home_dir().is_none_or(|home| files::resolve(&home) != root).then_some(root)
+}
+
+fn is_temporary(path: &Path) -> bool {
+    [std::env::temp_dir(), "/tmp".into()]
+        .iter()
+        .any(|folder| path.starts_with(files::resolve(folder)))
+}
+
+/// Whether a plain line of the project's `.gitignore` covers `path`, as with a test's log or cache.
+/// Patterns are not matched: a hook may not start git, and compiling them would outlast the hook.
+fn is_build_output(root: &Path, path: &Path) -> bool {
+    let ignored = std::fs::read_to_string(root.join(".gitignore")).unwrap_or_default();
+    let parts: Vec<_> =
+        path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
+    let covers = |line: &str| match line.strip_prefix('*') {
+        Some(end) => end.starts_with('.') && parts.iter().any(|part| part.ends_with(end)),
+        None => parts.iter().any(|part| part == line),
+    };
+    ignored
+        .lines()
+        .map(|line| line.trim().trim_matches('/'))
+        .filter(|line| !line.contains(".env"))
+        .any(covers)
 }

@@ -12,11 +12,13 @@ use rusqlite::{OptionalExtension, Row, params};
 
 use crate::store::{self, Db, Millis};
 use crate::system::clock;
-use crate::text::words::Words;
+use crate::text::words::{Words, is_same_work};
 use crate::text::{plain, redact};
 
-/// For this long, an item that is in no file keeps its identity, and with it its approval.
-const KEPT_SECONDS: f64 = 7.0 * 86400.0;
+/// For this long an item whose line has gone keeps its identity, as between a cut and a paste.
+const GONE_SECONDS: f64 = 3600.0;
+/// The same for one that was typed after `start`, from its last use.
+const FREE_SECONDS: f64 = 7.0 * 86400.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -163,7 +165,10 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
             };
             matches[index] = rows
                 .iter()
-                .position(|row| anywhere || known[*row].context == item.context)
+                .position(|row| {
+                    known[*row].context == item.context
+                        || anywhere && could_have_moved(item, &known[*row])
+                })
                 .map(|at| rows.remove(at));
         }
     }
@@ -176,8 +181,10 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
     unmatched.sort_by_key(|index| !seen[*index].open);
     for index in unmatched {
         let words = Words::of(seen[index].text);
-        let rewordings = left.iter().enumerate().filter(|(_, (row, theirs))| {
-            (seen[index].open || known[*row].state == State::Open) && words.is_rewording_of(theirs)
+        let rewordings = left.iter().enumerate().filter(|(_, (row, _))| {
+            (seen[index].open || known[*row].state == State::Open)
+                && is_same_work(seen[index].text, &known[*row].text)
+                && could_have_moved(&seen[index], &known[*row])
         });
         let best = rewordings
             .max_by(|(_, (_, a)), (_, (_, b))| words.likeness(a).total_cmp(&words.likeness(b)));
@@ -186,13 +193,29 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
     matches
 }
 
+/// "Write tests" under another parent is other work; a title that says more has been moved there.
+fn could_have_moved(item: &Seen, row: &Known) -> bool {
+    let (here, there) = (item.context, row.context.as_str());
+    here == there
+        || here.is_empty()
+        || there.is_empty()
+        || Words::of(item.text).count() >= 3
+        || is_same_work(here, there)
+}
+
 const SELECT: &str =
     "SELECT id, text, estimate_minutes, context, state, ticks, changed_at FROM items";
 
 fn alive(db: &Db, now: Timestamp) -> Result<Vec<Known>> {
-    let sql =
-        format!("{SELECT} WHERE state = 'open' OR state IN ('gone', 'free') AND changed_at > ?1");
-    store::rows(db, &sql, [Millis(clock::after(now, -KEPT_SECONDS))], read)
+    let sql = format!(
+        "{SELECT} WHERE state = 'open' OR state = 'gone' AND changed_at > ?1 OR state = 'free' AND changed_at > ?2"
+    );
+    store::rows(
+        db,
+        &sql,
+        [GONE_SECONDS, FREE_SECONDS].map(|kept| Millis(clock::after(now, -kept))),
+        read,
+    )
 }
 
 fn read(row: &Row) -> rusqlite::Result<Known> {
@@ -205,6 +228,11 @@ fn read(row: &Row) -> rusqlite::Result<Known> {
         ticks: row.get(5)?,
         changed_at: row.get::<_, Millis>(6)?.0,
     })
+}
+
+pub fn looks_like_id(text: &str) -> bool {
+    text.strip_prefix('i')
+        .is_some_and(|rest| rest.len() == 5 && rest.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
 /// Made from the words, so that a dry run shows the id that the real one will give.

@@ -59,8 +59,9 @@ pub struct Request {
 }
 
 pub struct Decision {
-    pub model: String,
-    pub effort: String,
+    /// `None` leaves it to the agent.
+    pub model: Option<String>,
+    pub effort: Option<String>,
     pub permission_mode: Option<String>,
     pub difficulty: Difficulty,
     pub kind: Option<Kind>,
@@ -147,6 +148,12 @@ pub fn decide(
             "{model} なら計画には opus を使えます"
         ));
     }
+    if permission_mode.as_deref() == Some("plan") && model == "haiku" {
+        reasons.push(tr!(
+            "in plan mode Claude Code itself uses sonnet in place of haiku",
+            "プランモードの間は、Claude Code が haiku の代わりに sonnet を使います"
+        ));
+    }
     reasons.extend(
         passed.effort.as_ref().map(|_| tr!("but --effort wins", "ただし --effort を優先します")),
     );
@@ -157,7 +164,15 @@ pub fn decide(
         );
         tr!("weekly quota {used}%, read {age} ago", "週の使用量 {used}%（{age}前）")
     }));
-    let effort = passed.effort.clone().unwrap_or(route.effort.to_string());
+    let (mut model, mut effort) =
+        (Some(model.to_owned()), passed.effort.clone().or(Some(route.effort.to_string())));
+    if passed.resumes() && item.is_none() && request.difficulty.is_none() {
+        (model, effort) = (passed.model.clone(), passed.effort.clone());
+        reasons = vec![tr!(
+            "a resumed conversation is not routed; name its item or --difficulty for that",
+            "再開する会話はルーティングしません。必要なら項目か --difficulty を指定してください"
+        )];
+    }
 
     let launch = Launch {
         folder: folder.into(),
@@ -166,8 +181,8 @@ pub fn decide(
         note_folders: passed.note_folders(folder),
     };
     let argv = passed.argv(Additions {
-        model: Some(model),
-        effort: Some(&effort),
+        model: model.as_deref(),
+        effort: effort.as_deref(),
         permission_mode: permission_mode.as_deref(),
         context: context(
             item.map(Item::full_title).as_deref(),
@@ -185,7 +200,7 @@ pub fn decide(
         )
     });
     Ok(Decision {
-        model: model.into(),
+        model,
         effort,
         permission_mode,
         difficulty,

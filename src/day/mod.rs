@@ -1,6 +1,7 @@
 //! The working day: today's items, the launch, the plan gate and the pace.
 
 pub mod conversations;
+mod copies;
 pub mod draft;
 pub mod evening;
 pub mod gate;

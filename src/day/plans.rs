@@ -77,10 +77,10 @@ pub fn approve(
     Ok(())
 }
 
-/// Ends an approval. Its text stays, as a proposal.
-pub fn revoke(db: &Db, folder: &Path, subject: &Subject) -> Result<()> {
-    let sql = "UPDATE plans SET proposed = coalesce(proposed, approved), approved = NULL, approved_at = NULL
-               WHERE subject = ?1 AND project_id = ?2";
-    db.execute(sql, params![subject.key(), projects::find(db, folder)?])?;
+/// Ends the approvals of `subject` in every project. Their texts stay, as proposals.
+pub fn revoke(db: &Db, subject: &Subject) -> Result<()> {
+    let sql = "UPDATE plans SET proposed = coalesce(proposed, nullif(approved, '')), approved = NULL, approved_at = NULL
+               WHERE subject = ?1";
+    db.execute(sql, [subject.key()])?;
     Ok(())
 }

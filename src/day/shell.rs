@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
 
+use crate::system::checkout::Checkout;
 use crate::system::files;
 
 /// Stands for a value that is known only when the line runs.
@@ -112,6 +113,9 @@ impl Reader {
                             .map(|target| Step { cwd, action: Action::Redirect(target) }),
                     );
                 }
+                "heredoc_body" if is_fed_to_a_shell(node, script) && nesting < MAX_NESTING => {
+                    self.read(&script[node.byte_range()], cwd, nesting + 1)
+                }
                 "command" => {
                     let mut cursor = node.walk();
                     let arguments = node
@@ -180,6 +184,17 @@ impl Reader {
             "number" | "variable_name" => text.into(),
             "string" | "concatenation" | "command_name" => parts(),
             "command_substitution" if text == "$(pwd)" => self.variable("PWD", cwd),
+            "command_substitution" if text.contains("git rev-parse --show-toplevel") => cwd
+                .and_then(Checkout::around)
+                .map_or(UNKNOWN.into(), |checkout| checkout.root.to_string_lossy().into()),
+            // These list files from here.
+            "command_substitution"
+                if ["$(git ls-files", "$(git diff", "$(git grep", "$(find .", "$(grep "]
+                    .iter()
+                    .any(|start| text.starts_with(start)) =>
+            {
+                format!("./{UNKNOWN}")
+            }
             "simple_expansion" | "expansion" => {
                 self.variable(text.trim_matches(['$', '{', '}']), cwd)
             }
@@ -199,14 +214,28 @@ impl Reader {
     }
 }
 
+fn is_fed_to_a_shell(heredoc: Node, script: &str) -> bool {
+    let command =
+        heredoc.parent().and_then(|redirect| redirect.parent()?.child_by_field_name("body"));
+    command.is_some_and(|command| {
+        ["sh", "bash", "zsh", "bash -s"].contains(&&script[command.byte_range()])
+    })
+}
+
 /// The command that wrappers such as `sudo` and `xargs` run.
 fn unwrapped(mut words: Vec<String>) -> Vec<String> {
     while let Some(program) = words.first_mut() {
-        *program = program.rsplit('/').next().unwrap_or(program).to_owned();
+        *program = program
+            .rsplit('/')
+            .next()
+            .and_then(|name| name.split('@').next())
+            .unwrap_or(program)
+            .to_owned();
         let runs_a_tool = ["uv", "poetry", "pnpm", "bundle"].contains(&program.as_str());
         let program = program.clone();
-        if runs_a_tool
-            && words.get(1).is_some_and(|verb| verb == "exec" || verb == "run" && program != "pnpm")
+        let second = words.get(1).map_or("", String::as_str);
+        if runs_a_tool && (second == "exec" || second == "run" && program != "pnpm")
+            || program.starts_with("python") && second == "-m"
         {
             words.drain(..2);
             continue;

@@ -8,8 +8,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use jiff::civil::Date;
 
+use super::copies;
 use super::items::{self, Seen};
-use super::plan_file::{Line, PlanFile};
+use super::plan_file::PlanFile;
 use crate::config::{Config, Paths};
 use crate::store::{Db, marks};
 use crate::system::files;
@@ -52,14 +53,6 @@ pub enum Found<'a> {
     None,
 }
 
-/// The lines that are one piece of work.
-pub(super) struct Group {
-    context: String,
-    /// The copy that says how it stands: the one under the latest day up to today.
-    pub current: usize,
-    pub lines: Vec<usize>,
-}
-
 impl Item {
     pub fn full_title(&self) -> String {
         self.parents.iter().chain([&self.title]).map(String::as_str).collect::<Vec<_>>().join(" › ")
@@ -74,7 +67,7 @@ impl Today {
             return Ok(Self { date, path, ..Self::default() });
         };
         let file = parse(&text, config, date);
-        let groups = group(&file, date);
+        let groups = copies::group(&file, date);
         let seen: Vec<Seen> = groups.iter().map(|group| group.seen(&file)).collect();
         let ids = items::sync(db, &seen, now)?;
         marks::set(db, SYNCED, &version)?;
@@ -162,59 +155,8 @@ impl Today {
     }
 }
 
-impl Group {
-    fn seen<'a>(&'a self, file: &'a PlanFile) -> Seen<'a> {
-        let line = &file.lines[self.current];
-        let ticks = self.lines.iter().filter(|index| file.lines[**index].ticked).count() as u32;
-        Seen {
-            text: &line.title,
-            context: &self.context,
-            open: !line.ticked,
-            ticks,
-            estimate_minutes: line.tags.estimate_minutes,
-        }
-    }
-}
-
 pub(super) fn parse(text: &str, config: &Config, today: Date) -> PlanFile {
     PlanFile::parse(text, &config.projects.keys().map(String::as_str).collect::<Vec<_>>(), today)
-}
-
-/// Equal words under different parents or projects are different work. A copy with neither joins
-/// its original, if there is only one.
-pub(super) fn group(file: &PlanFile, today: Date) -> Vec<Group> {
-    let context = |line: &Line| {
-        let parents = file.parents_of(line).map(|index| file.lines[index].title.as_str());
-        plain::fold(&parents.chain(line.project()).collect::<Vec<_>>().join("\n"))
-    };
-    let mut tasks: Vec<(usize, String)> = file
-        .lines
-        .iter()
-        .enumerate()
-        .filter(|(_, line)| line.is_task)
-        .map(|(index, line)| (index, context(line)))
-        .collect();
-    tasks.sort_by_key(|(_, context)| context.is_empty());
-    let (mut groups, mut by_title) = (Vec::<Group>::new(), HashMap::<String, Vec<usize>>::new());
-    for (index, context) in tasks {
-        let same_title = by_title.entry(plain::fold(&file.lines[index].title)).or_default();
-        let only = same_title.first().filter(|_| same_title.len() == 1 && context.is_empty());
-        match same_title.iter().find(|group| groups[**group].context == context).or(only) {
-            Some(group) => groups[*group].lines.push(index),
-            None => {
-                same_title.push(groups.len());
-                groups.push(Group { context, current: index, lines: vec![index] });
-            }
-        }
-    }
-    let standing = |index: &usize| {
-        let line = &file.lines[*index];
-        (line.when.map(|when| when.date(today)).filter(|date| *date <= today), !line.ticked)
-    };
-    for group in &mut groups {
-        group.current = group.lines.iter().copied().max_by_key(standing).unwrap_or(group.current);
-    }
-    groups
 }
 
 /// Changes whenever the file does. Empty if there is none.

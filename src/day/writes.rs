@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use super::shell::{Action, Step, UNKNOWN};
+use super::shell::{Action, Step};
 
 const HERE: &str = ".";
 
@@ -37,15 +37,16 @@ const FIXERS: &[(&str, &[&str])] = &[
     ("rubocop", &["-a", "-A", "--autocorrect"]),
     ("ruff", &["format", "--fix"]),
     ("cargo", &["fmt", "fix", "--fix", "add", "remove"]),
-    ("go", &["fmt", "get"]),
-    ("npm", &["uninstall"]),
-    ("pnpm", &["add", "remove"]),
-    ("yarn", &["add", "remove"]),
+    ("go", &["fmt", "get", "tidy"]),
+    ("terraform", &["fmt"]),
+    ("gh", &["checkout"]),
+    ("npm", &["uninstall", "rm", "--fix", "--write"]),
+    ("pnpm", &["add", "remove", "--fix", "--write"]),
+    ("yarn", &["add", "remove", "--fix", "--write"]),
     ("uv", &["add", "remove"]),
 ];
 /// With one of these, a writer only reports.
-const DRY: &[&str] =
-    &["--check", "--dry-run", "--diff", "--stat", "--numstat", "--help", "--version"];
+const DRY: &[&str] = &["--check", "--dry-run", "--check-only", "--diff", "--help", "--version"];
 
 pub fn of(step: &Step) -> Vec<PathBuf> {
     let words = match &step.action {
@@ -70,7 +71,7 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
         })
     };
     let here_if = |writes: bool| if writes { vec![HERE] } else { vec![] };
-    if has(DRY) {
+    if has(DRY) || program == "isort" && has(&["-c"]) || program == "rsync" && short('n', "e") {
         return vec![];
     }
     match program {
@@ -87,6 +88,9 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
                 .or_else(last)
                 .into_iter()
                 .collect()
+        }
+        "gzip" | "gunzip" if !short('c', "") && !short('t', "") && !short('l', "") => {
+            operands(args, &[])
         }
         "dd" => args.iter().filter_map(|arg| arg.strip_prefix("of=")).collect(),
         "sed" | "gsed"
@@ -106,11 +110,13 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
             operands(args, &["-i", "-v"]).into_iter().skip(1).collect()
         }
         "yq" if has(&["-i", "--inplace"]) => operands(args, &[]).into_iter().skip(1).collect(),
-        "sort" | "curl" => value_of(args, &["-o", "--output"])
-            .filter(|file| *file != "-")
-            .into_iter()
-            .chain(here_if(program == "curl" && short('O', "XHdo")))
-            .collect(),
+        "sort" | "curl" => {
+            value_of(args, &["-o", "--output", "-so", "-Lo", "-sLo", "-sSLo", "-fsSLo"])
+                .filter(|file| *file != "-")
+                .into_iter()
+                .chain(here_if(program == "curl" && short('O', "XHdo")))
+                .collect()
+        }
         "wget" if !has(&["--spider"]) && !args.iter().any(|arg| arg.ends_with("O-")) => {
             Some(value_of(args, &["-O", "-qO", "--output-document", "-P"]).unwrap_or(HERE))
                 .filter(|file| *file != "-")
@@ -118,27 +124,33 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
                 .collect()
         }
         "patch" => vec![value_of(args, &["-d", "--directory"]).unwrap_or(HERE)],
-        "unzip" if !has(&["-l", "-p", "-t"]) => vec![value_of(args, &["-d"]).unwrap_or(HERE)],
-        "tar"
-            if short('x', "f")
-                || has(&["--extract"])
-                || args.first().is_some_and(|first| first.starts_with('x')) =>
-        {
-            vec![value_of(args, &["-C", "--directory"]).unwrap_or(HERE)]
+        "unzip" if !has(&["-l", "-p", "-t", "-v", "-Z"]) => {
+            vec![value_of(args, &["-d"]).unwrap_or(HERE)]
         }
+        "tar" => by_tar(args),
         "find" => by_find(args),
         "git" => by_git(args),
         "npm" if has(&["install", "i", "add"]) => here_if(
-            operands(args, &[]).len() > 1 && !has(&["-g", "--global"]) && !has(&["test", "run"]),
+            operands(args, &["--prefix", "--loglevel", "-w", "--workspace", "--omit", "--cache"])
+                .len()
+                > 1
+                && !has(&["-g", "--global"])
+                && !has(&["test", "run"]),
         ),
         _ => {
-            // A subcommand counts only in first place: `cargo test add` runs a test.
+            // A subcommand counts only in its place: `cargo test add` runs a test.
+            let named = operands(args, &[]);
+            let subcommand =
+                named.iter().find(|word| !word.starts_with('+') && !["mod", "pr"].contains(word));
             let triggers = |word: &&str| {
-                if word.starts_with('-') { args.contains(word) } else { args.first() == Some(word) }
+                if word.starts_with('-') { args.contains(word) } else { subcommand == Some(word) }
             };
-            here_if(
-                FIXERS.iter().any(|(name, words)| *name == program && words.iter().any(triggers)),
-            )
+            let all_absolute = !named.is_empty() && named.iter().all(|word| word.starts_with('/'));
+            match FIXERS.iter().any(|(name, words)| *name == program && words.iter().any(triggers))
+            {
+                true if all_absolute => named,
+                writes => here_if(writes),
+            }
         }
     }
 }
@@ -146,7 +158,12 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
 fn by_git<'a>(args: &[&'a str]) -> Vec<&'a str> {
     let words = operands(args, &["-C", "-c"]);
     let only_looks = match words[..] {
+        _ if args.contains(&"-h") => true,
         ["stash", "list" | "show", ..] => true,
+        ["apply", ..] => {
+            ["--stat", "--numstat", "--summary"].iter().any(|flag| args.contains(flag))
+                && !args.contains(&"--apply")
+        }
         ["clean", ..] => args
             .iter()
             .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains('n')),
@@ -159,6 +176,15 @@ fn by_git<'a>(args: &[&'a str]) -> Vec<&'a str> {
     };
     let writes = words.first().is_some_and(|command| GIT_WRITERS.contains(command)) && !only_looks;
     writes.then(|| value_of(args, &["-C"]).unwrap_or(HERE)).into_iter().collect()
+}
+
+fn by_tar<'a>(args: &[&'a str]) -> Vec<&'a str> {
+    let mode = args.first().filter(|first| !first.starts_with("--")).copied().unwrap_or_default();
+    if mode.contains('c') && mode.ends_with('f') {
+        return args.get(1).copied().filter(|file| *file != "-").into_iter().collect();
+    }
+    let extracts = mode.contains('x') && !mode.contains('O') || args.contains(&"--extract");
+    extracts.then(|| value_of(args, &["-C", "--directory"]).unwrap_or(HERE)).into_iter().collect()
 }
 
 fn by_find<'a>(args: &[&'a str]) -> Vec<&'a str> {
@@ -182,9 +208,7 @@ fn by_find<'a>(args: &[&'a str]) -> Vec<&'a str> {
 fn edited_files<'a>(args: &[&'a str], script_flags: &[&str]) -> Vec<&'a str> {
     let flagged =
         args.iter().any(|arg| script_flags.iter().any(|flag| arg.split('=').next() == Some(flag)));
-    let files = operands(args, script_flags).into_iter().skip(usize::from(!flagged));
-    // Editing in place the files that `$(grep -l …)` finds is plain enough.
-    files.map(|file| if file.chars().eq([UNKNOWN]) { HERE } else { file }).collect()
+    operands(args, script_flags).into_iter().skip(usize::from(!flagged)).collect()
 }
 
 /// The arguments that are neither flags nor the values of the flags in `valued`.
@@ -253,6 +277,20 @@ mod tests {
             "cargo fmt",
             "curl -s -o lib.js localhost",
             "tar xzf /tmp/a.tgz",
+            "tar czf a.tgz src",
+            "python3 -m black .",
+            "pnpm prettier --write .",
+            "npx -y prettier@3 --write .",
+            "cargo +nightly fmt",
+            "npm run lint -- --fix",
+            "git pull --stat",
+            "git apply --stat --apply x",
+            "curl -sSLo lib.js localhost",
+            "rm $(git ls-files)",
+            "gh pr checkout 3",
+            "go mod tidy",
+            "gzip a.txt",
+            "bash <<EOF\necho x > a.txt\nEOF",
         ] {
             assert!(writes_into_project(script), "{script}");
         }
@@ -285,6 +323,16 @@ mod tests {
             "find . -name '*.rs' -exec grep -l x {} +",
             "command -v rm",
             "tar tf a.tar",
+            "tar xOf a.tgz README",
+            "isort --check-only .",
+            "git apply --summary x.patch",
+            "unzip -v a.zip",
+            "rsync -an src/ dst/",
+            "git commit -h",
+            "npm install --prefix web",
+            "prettier --write /tmp/a.js",
+            "python3 -m pytest -q",
+            "gh pr view 3",
             "echo 'unclosed",
         ] {
             assert!(!writes_into_project(script), "{script}");

@@ -93,8 +93,12 @@ struct Visit<'a> {
 impl<'a> Visit<'a> {
     fn open(gate: &'a Gate, event: &Event) -> Result<Self> {
         let db = store::open_briefly(&gate.paths.store())?;
-        let mut visit =
-            Self { conversation: Conversation::of(&db, &event.session, gate.launch)?, db, gate };
+        let find = if matches!(event.kind, Kind::SessionStart(Start::Continued)) {
+            Conversation::resumed
+        } else {
+            Conversation::of
+        };
+        let mut visit = Self { conversation: find(&db, &event.session, gate.launch)?, db, gate };
         if visit.conversation.item.is_some()
             && let Err(error) = Today::refresh(&visit.db, gate.config, gate.paths, clock::now())
         {

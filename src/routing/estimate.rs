@@ -67,27 +67,46 @@ const CLEAR: &[&str] = &[
     "バージョンを上げ",
     "文言",
 ];
-/// In English these count only as the opening verb: "List the endpoints", not "Fix the user list".
-const ROUTINE_OPENINGS: &[&str] = &["list", "format", "reformat", "tabulate", "enumerate", "count"];
+/// These count only at the start: "List the endpoints", not "Fix the user list".
+const ROUTINE_OPENINGS: &[&str] =
+    &["list", "format", "reformat", "tabulate", "enumerate", "count", "summarize", "summarise"];
 const ROUTINE: &[&str] = &[
-    "summarize",
-    "summarise",
-    "summary",
-    "formatting",
-    "listing of",
-    "list of",
+    "a summary",
+    "summary of",
+    "a list of",
+    "a listing",
     "meeting notes",
     "release notes",
     "要約",
     "まとめる",
-    "まとめ",
     "整形",
     "フォーマット",
-    "一覧",
+    "一覧化",
+    "一覧にする",
+    "一覧を出",
+    "一覧を作",
+    "一覧作成",
     "リストアップ",
     "列挙",
     "議事録",
     "日報",
+];
+/// With one of these, simple words can hide a bug or a risk.
+const DOUBTS: &[&str] = &[
+    "production",
+    "database",
+    "handling",
+    "not",
+    "fails",
+    "broken",
+    "wrong",
+    "本番",
+    "機能",
+    "ない",
+    "崩れ",
+    "エラー",
+    "箇所",
+    "共通",
 ];
 /// With one of these, a summary or a list is the thing being built.
 const BUILDING: &[&str] = &[
@@ -129,6 +148,13 @@ const KINDS: &[(&str, &[&str])] = &[
             "address review",
             "address the review",
             "code review",
+            "reviewer",
+            "reviewers",
+            "cr feedback",
+            "コメント対応",
+            "コメントに対応",
+            "レビュー修正",
+            "レビュー反映",
             "respond to review",
             "respond to the review",
             "answer review",
@@ -160,14 +186,15 @@ pub struct Guess {
 
 pub fn kind(title: &str) -> Option<Kind> {
     let title = plain::fold(title);
+    // Correcting or summarising a design document is not designing.
+    let is_chore = opening(&title, ROUTINE_OPENINGS)
+        .or(sign(&title, &["typo", "typos", "誤字", "タイポ", "要約"]))
+        .is_some();
     let by_verb = opening(&title, &["design", "plan"]).map(|_| "plan");
-    Kind::new(
-        KINDS
-            .iter()
-            .find(|(_, signs)| sign(&title, signs).is_some())
-            .map(|(kind, _)| *kind)
-            .or(by_verb)?,
-    )
+    let fits = |(kind, signs): &&(&str, &[&str])| {
+        sign(&title, signs).is_some() && !(is_chore && *kind == "plan")
+    };
+    Kind::new(KINDS.iter().find(fits).map(|(kind, _)| *kind).or(by_verb)?)
 }
 
 pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
@@ -186,7 +213,7 @@ pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
             let (title, value, count) =
                 (plain::headline(&hardest.title, 40), hardest.difficulty, similar.len());
             let reason = tr!(
-                "similar work, \"{title}\", turned out {value} (n = {count})",
+                "similar work, \"{title}\", was {value} (n = {count})",
                 "似た作業「{title}」が {value} でした（n = {count}）"
             );
             return Guess { value, reason };
@@ -227,14 +254,15 @@ pub fn precedents_from_tasks(db: &Db, settings: &Routing) -> Result<Vec<Preceden
 
 fn by_words(title: &str) -> Option<Guess> {
     let title = plain::fold(title);
-    let is_thinking = kind(&title).is_some_and(|kind| !kind.is("refactor"));
+    let is_simple =
+        kind(&title).is_none_or(|kind| kind.is("refactor")) && sign(&title, DOUBTS).is_none();
     let routine = opening(&title, ROUTINE_OPENINGS)
         .or(sign(&title, ROUTINE))
         .filter(|_| sign(&title, BUILDING).is_none());
     let signs = [
         (Difficulty::Hard, sign(&title, HARD)),
-        (Difficulty::Clear, sign(&title, CLEAR).filter(|_| !is_thinking)),
-        (Difficulty::Routine, routine.filter(|_| !is_thinking)),
+        (Difficulty::Clear, sign(&title, CLEAR).filter(|_| is_simple)),
+        (Difficulty::Routine, routine.filter(|_| is_simple)),
     ];
     signs.into_iter().find_map(|(value, word)| Some(Guess { value, reason: says(word?) }))
 }
@@ -274,6 +302,15 @@ mod tests {
             ("通知一覧の設計", Normal, Some("plan")),
             ("Design the export API", Normal, Some("plan")),
             ("Show the pricing plan", Normal, None),
+            ("ユーザー一覧が表示されない", Normal, None),
+            ("Summary emails are sent twice", Normal, None),
+            ("バリデーションを一箇所にまとめる", Normal, None),
+            ("Rename the users table in production", Normal, None),
+            ("翻訳機能を作る", Normal, None),
+            ("Respond to reviewer feedback", Normal, Some("review")),
+            ("PR #123 のコメント対応", Normal, Some("review")),
+            ("設計書のtypo修正", Clear, None),
+            ("Summarise design doc", Routine, None),
         ] {
             assert_eq!(difficulty(title, &[]).value, expected, "{title}");
             assert_eq!(

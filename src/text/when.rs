@@ -75,6 +75,7 @@ pub fn show(instant: Timestamp, zone: &TimeZone) -> String {
 pub fn length(seconds: f64) -> String {
     let minutes = (seconds / 60.0).round() as i64;
     match (minutes / 60, minutes % 60) {
+        _ if seconds == 0.0 => tr!("0 min", "0分"),
         _ if seconds < 9.95 => tr!("{seconds:.1} s", "{seconds:.1}秒"),
         _ if seconds < 59.5 => tr!("{seconds:.0} s", "{seconds:.0}秒"),
         (0, minutes) => tr!("{minutes} min", "{minutes}分"),

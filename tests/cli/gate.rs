@@ -297,3 +297,46 @@ fn a_broken_store_opens_the_gate_and_doctor_shows_the_fault() {
         &["hook faults", "PreToolUse: the store has format 0"],
     );
 }
+
+#[test]
+fn a_reworded_copy_under_today_is_the_same_item_and_twins_under_two_headings_are_not() {
+    let world = world().with_env("YONABE_NOW", "2026-07-21T10:00:00+09:00");
+    let yesterday = "## 7/20\n- [ ] Fix login form\n";
+    world.plan(yesterday);
+    world.start(&["1"]).approve("Plan");
+    world.plan(&format!("{yesterday}## 7/21\n- [ ] Fix the login form\n"));
+    let talk = world.start(&["1"]);
+    assert!(talk.can_edit());
+    world.plan(&format!("{yesterday}## 7/21\n- [x] Fix the login form\n"));
+    assert!(!talk.can_edit());
+
+    world.plan("## Frontend\n- [ ] Write tests\n## Backend\n- [ ] Write tests\n");
+    world.start(&["1"]).approve("Plan");
+    assert!(!world.start(&["2"]).can_edit());
+}
+
+#[test]
+fn resuming_another_items_conversation_does_not_bring_the_approval_along() {
+    let world = world();
+    let other = world.start(&["2"]).session;
+    let mut talk = world.start(&["1"]);
+    talk.approve("Plan");
+    talk.session = other;
+    talk.send("SessionStart", json!({"source": "resume"}));
+    assert!(!talk.can_edit());
+    assert!(world.dry_run(&["--", "--continue"])["effort"].is_null());
+}
+
+#[test]
+fn a_test_runs_ignored_output_passes_and_the_top_of_the_repository_is_known() {
+    let world = world();
+    world.write("shop/.gitignore", "*.log\n/build/\n.env\n");
+    let talk = world.start(&["1"]);
+    assert!(!talk.is_denied("Bash", bash("mkdir -p build && pytest | tee test.log")));
+    assert!(talk.is_denied("Bash", bash("echo A=1 > .env")));
+    assert!(
+        talk.is_denied("Bash", bash("cd \"$(git rev-parse --show-toplevel)\" && echo x > a.txt"))
+    );
+    world.write("home/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert_has(&world.dry_run(&["1"])["reasons"], &["gate is OFF"]);
+}

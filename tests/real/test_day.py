@@ -40,6 +40,7 @@ def test_an_edit_is_denied_until_the_plan_is_approved(world):
         write(world, "approved.txt"),
         {"text": "ALLDONE"},
     )
+    world.write("home/.claude/settings.json", '{"env": {"CLAUDE_CODE_EFFORT_LEVEL": "low"}}')
     world.open_terminal("yonabe", "start")
     world.see("Which work", "greet", "Enter")
     world.see("How hard", "Enter")
@@ -85,6 +86,14 @@ def test_an_approval_with_clear_context_opens_the_gate(world):
     assert world.yonabe("plan", "show")["plan"] == "# Plan v2\n"
     first = world.requests()[0]
     assert "sonnet" in first["model"] and first["output_config"]["effort"] == "medium"
+
+
+def test_a_shell_write_into_another_repository_is_denied_too(world):
+    world.git("init", "-q", "../api")
+    world.script(bash("echo x > ../api/a.txt"), {"text": "ALLDONE"})
+    world.open_terminal("yonabe", "start", "--", "go")
+    world.see("ALLDONE")
+    assert denials(world.requests()[-1]) == 1
 
 
 def test_quota_from_the_status_line_lowers_the_next_launch(world):

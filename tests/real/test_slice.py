@@ -22,6 +22,7 @@ def test_a_failing_test_is_repaired_and_becomes_a_draft_pr(world):
         DONE,
         STOP,
     )
+    world.write("home/.claude/settings.json", '{"env": {"CLAUDE_CODE_EFFORT_LEVEL": "low"}}')
     task = world.run("--model", "sonnet", "--effort", "high")
 
     assert (task["status"], task["warnings"]) == ("verified", [])

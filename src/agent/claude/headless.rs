@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{settings, wiring};
+use super::{EFFORT_VARIABLE, settings, wiring};
 use crate::agent::{Confinement, Headless};
 use crate::system::files;
 
@@ -41,6 +41,7 @@ fn unattended_settings(run: &Headless) -> Value {
     sandbox["filesystem"] = json!({"allowWrite": [run.outbox]});
     json!({
         "sandbox": sandbox,
+        "env": {EFFORT_VARIABLE: run.effort},
         "permissions": {
             "allow": ["Bash(yonabe done:*)", "Bash(yonabe defer:*)"],
             "deny": ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)", "Bash(*yonabe queue add*)"],

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{home, settings, wiring};
+use super::{EFFORT_VARIABLE, home, settings, wiring};
 use crate::system::files;
 
 /// Plans with the strong model, and implements with the one below.
@@ -67,8 +67,9 @@ impl Passed {
     }
 
     /// Whether they keep our hooks from running.
-    pub fn disables_hooks(&self) -> bool {
-        self.has_any(&["--bare", "--safe-mode"]) || self.settings["disableAllHooks"] == true
+    pub fn disables_hooks(&self, project: &Path) -> bool {
+        self.has_any(&["--bare", "--safe-mode"])
+            || self.setting("/disableAllHooks", project) == true
     }
 
     pub fn note_folders(&self, project: &Path) -> Vec<PathBuf> {
@@ -77,14 +78,19 @@ impl Passed {
 
     /// The whole command line. Theirs come last, since a variadic flag would swallow ours.
     pub fn argv(&self, ours: Additions) -> Vec<String> {
-        let mut layers = [self.settings.clone()].into_iter().chain(home::settings_in(ours.project));
-        let their_line =
-            layers.find_map(|settings| settings.get("statusLine").cloned()).unwrap_or_default();
-        let settings = json!({
+        let their_line = self.setting("/statusLine", ours.project);
+        let mut settings = json!({
             "hooks": wiring::hooks(&wiring::hook_command_for_launch(ours.yonabe), &wiring::EVENTS),
             "statusLine": wiring::status_line(ours.yonabe, &their_line),
             "env": {ours.variable.0: ours.variable.1},
         });
+        // The variable beats `--effort`. It also blocks `/effort`, so it is set only to replace theirs.
+        if ours.effort.is_some()
+            && (std::env::var_os(EFFORT_VARIABLE).is_some()
+                || !self.setting(&format!("/env/{EFFORT_VARIABLE}"), ours.project).is_null())
+        {
+            settings["env"][EFFORT_VARIABLE] = ours.effort.into();
+        }
         let settings = settings::merged(self.settings.clone(), settings).to_string();
         let context =
             self.system_prompt.iter().cloned().chain(ours.context).collect::<Vec<_>>().join("\n\n");
@@ -105,6 +111,12 @@ impl Passed {
             .map(String::from)
             .chain(self.rest.iter().cloned())
             .collect()
+    }
+
+    /// The value in force at a JSON pointer, or null.
+    fn setting(&self, pointer: &str, project: &Path) -> Value {
+        let mut layers = [self.settings.clone()].into_iter().chain(home::settings_in(project));
+        layers.find_map(|settings| settings.pointer(pointer).cloned()).unwrap_or_default()
     }
 
     fn has_any(&self, flags: &[&str]) -> bool {

@@ -10,3 +10,5 @@ pub mod status_line;
 pub(super) mod stream;
 pub mod transcript;
 pub mod wiring;
+
+const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";

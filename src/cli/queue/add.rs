@@ -5,6 +5,7 @@ use crate::cli::task_args::{self, NewArgs, TimeArgs};
 use crate::cli::{Ui, item_args};
 use crate::day::plans::{self, Subject};
 use crate::task::draft::Draft;
+use crate::task::queue;
 use crate::text::tr;
 
 /// Queue a task, and print when it will start
@@ -54,6 +55,15 @@ fn take_from_item(draft: &mut Draft, wanted: &str, app: &App, ui: &Ui) -> Result
     draft.next_step.get_or_insert(item.full_title());
     draft.kind = draft.kind.take().or(item.kind.map(|kind| kind.to_string()));
     draft.difficulty = draft.difficulty.take().or(item.difficulty.map(|level| level.to_string()));
+    for twin in
+        queue::unfinished(&app.db)?.iter().filter(|task| task.spec.item.as_ref() == Some(&item.id))
+    {
+        ui.note(&tr!(
+            "warning: the item is already queued as {}",
+            "警告: この項目はすでに {} として登録されています",
+            twin.id
+        ));
+    }
     draft.item = Some(item.id);
     Ok(())
 }

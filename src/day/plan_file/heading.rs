@@ -76,7 +76,32 @@ pub fn read(line: &str, underlined: Option<usize>, today: Date) -> Option<(usize
 pub fn when(title: &str, today: Date) -> Option<When> {
     let says_today = ["today", "今日", "本日", "きょう"].iter().any(|word| mentions(title, word))
         && !["not", "after", "やらない", "以降", "以外"].iter().any(|word| mentions(title, word));
+    if ["tomorrow", "明日"].iter().any(|word| title.starts_with(word)) {
+        return today.tomorrow().ok().map(When::Date);
+    }
+    let says_today = says_today && !is_about_the_past(title);
     date_in(title, says_today, today).map(When::Date).or(says_today.then_some(When::Today))
+}
+
+/// Whether it heads a diary, not a list of things to do.
+pub fn is_about_the_past(title: &str) -> bool {
+    let signs = [
+        "done",
+        "completed",
+        "finished",
+        "notes",
+        "log",
+        "learned",
+        "やった",
+        "メモ",
+        "振り返り",
+        "学び",
+        "完了",
+        "済",
+    ];
+    signs.iter().any(|word| mentions(title, word))
+        && !title.contains("未完了")
+        && !mentions(title, "not")
 }
 
 fn date_in(title: &str, says_today: bool, today: Date) -> Option<Date> {
@@ -183,6 +208,9 @@ mod tests {
         assert_eq!(day_of("## Today (7/3)"), Some(date(2026, 7, 3)));
         for line in [
             "## Not today",
+            "## 今日やったこと",
+            "## Done today",
+            "## 今日のメモ",
             "## 今日やらない",
             "## Sprint 7/6",
             "## v7.6",

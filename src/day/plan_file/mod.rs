@@ -49,11 +49,13 @@ pub struct Line {
     pub when: Option<When>,
     /// False for a note, or for a label over other entries.
     pub is_task: bool,
+    pub heading_title: String,
     has_box: bool,
     heading: usize,
 }
 
 struct Heading {
+    title: String,
     level: usize,
     when: Option<When>,
     project: Option<String>,
@@ -108,6 +110,7 @@ impl PlanFile {
                     when,
                     project: tags::project_named_by(&title, projects),
                     section,
+                    title,
                 });
                 heading_count += 1;
                 parents.clear();
@@ -130,20 +133,26 @@ impl PlanFile {
         let from_parent = outer.and_then(|outer| {
             outer.project().map(String::from).or(tags::project_named_by(&outer.title, projects))
         });
-        let struck = title.starts_with("~~") && title.ends_with("~~");
+        let heading_title = headings.last().map_or("", |heading| &heading.title);
+        let says_done =
+            ["(済)", "(完了)", "(done)"].iter().any(|end| plain::fold(&title).ends_with(end));
+        let struck = title.starts_with("~~") && title[2..].contains("~~")
+            || says_done
+            || checkbox.is_none() && heading::is_about_the_past(heading_title);
         self.lines.push(Line {
             ticked: struck
                 || checkbox.is_some_and(|mark| !" /!?".contains(mark))
                 || outer.is_some_and(|outer| outer.ticked),
             // `[>]` marks a copy that has moved on to another day.
             is_task: checkbox.is_some_and(|mark| mark != '>') && !title.is_empty(),
-            title: title.trim_matches('~').into(),
+            title: title.replace("~~", ""),
             written: written.into(),
             tags,
             inherited_project: from_parent
                 .or(headings.iter().rev().find_map(|outer| outer.project.clone())),
             parent,
             when: headings.iter().rev().find_map(|outer| outer.when),
+            heading_title: heading_title.into(),
             has_box: checkbox.is_some(),
             heading,
         });
@@ -305,7 +314,9 @@ mod tests {
             "- [-] a",
             "- [>] a",
             "✅ a",
-            "- [ ] ~~a~~",
+            "- [ ] ~~a~~ not needed",
+            "・a（済）",
+            "## Done\n- a",
             "- [ ]",
             "**bold**",
             "---",

@@ -21,7 +21,8 @@ pub struct Tags {
 pub fn split(written: &str, projects: &[&str]) -> (String, Tags) {
     let mut tags = Tags::default();
     let written = written.split_once("<!--").map_or(written, |(shown, _)| shown);
-    let unbracketed = without_bracketed_tags(written, &mut tags, projects);
+    let unbracketed =
+        with_glued_tag_apart(without_bracketed_tags(written, &mut tags, projects), projects);
     let mut words: Vec<&str> = unbracketed.split_whitespace().collect();
     let mut index = 0;
     while index < words.len() {
@@ -35,13 +36,20 @@ pub fn split(written: &str, projects: &[&str]) -> (String, Tags) {
         }
     }
     // A bare length is an estimate only at the end, and not in "Cut the timeout to 30m".
-    if let [.., before, last] = words[..]
-        && !["to", "every", "after", "than", "by", "of"].contains(&before)
-        && let Some(minutes) =
-            minutes(&plain::fold(last)).filter(|_| tags.estimate_minutes.is_none())
-    {
-        tags.estimate_minutes = Some(minutes);
-        words.pop();
+    for count in [2, 1] {
+        let Some((title, last)) = words.split_at_checked(words.len().wrapping_sub(count)) else {
+            continue;
+        };
+        let is_one_length = count == 1 || last[1].chars().all(char::is_alphabetic);
+        if title
+            .last()
+            .is_some_and(|before| !["to", "every", "after", "than", "by", "of"].contains(before))
+            && is_one_length
+            && tags.estimate_minutes.is_none()
+            && fill(&mut tags.estimate_minutes, minutes(&plain::fold(&last.concat())))
+        {
+            words.truncate(title.len());
+        }
     }
     (words.join(" ").trim_end_matches([' ', '-', '—', '|', ',']).into(), tags)
 }
@@ -50,6 +58,28 @@ pub fn split(written: &str, projects: &[&str]) -> (String, Tags) {
 pub fn project_named_by(title: &str, projects: &[&str]) -> Option<String> {
     known(plain::fold(title).trim_matches(['@', '*', ':']), projects)
         .or_else(|| split(title, projects).1.project)
+}
+
+/// Japanese has no spaces, so a last tag can touch the words: 画面修正@shop, 画面修正30分.
+fn with_glued_tag_apart(mut text: String, projects: &[&str]) -> String {
+    let mut end = text.trim_end().len();
+    let glued = |text: &str, end: usize| {
+        let starts = text[..end].char_indices().rev().take(24).map(|(at, _)| at);
+        starts.into_iter().find(|at| {
+            let (after_word, tag) = (
+                text[..*at].ends_with(|c: char| !narrow(c).is_ascii() && c.is_alphabetic()),
+                plain::fold(&text[*at..end]),
+            );
+            after_word
+                && !text[..*at].ends_with(['間', '約'])
+                && (Tags::default().take_marked(&tag, projects) || minutes(&tag).is_some())
+        })
+    };
+    while let Some(at) = glued(&text, end) {
+        text.insert(at, ' ');
+        end = at;
+    }
+    text
 }
 
 /// Drops each pair of brackets that holds nothing but tags, such as `(2h, hard)`.
@@ -74,6 +104,11 @@ fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> 
                 (*tags, rest) = (more, after);
             }
             None => {
+                // In `(1h, blocked)` the estimate counts, and the remark stays.
+                let first = inside.and_then(|(inside, _)| inside.split_once([',', '、']));
+                tags.estimate_minutes = tags
+                    .estimate_minutes
+                    .or(first.and_then(|(first, _)| minutes(&plain::fold(first))));
                 kept.push_str(before);
                 rest = after;
             }
@@ -100,7 +135,12 @@ impl Tags {
     /// `key:value`, `#word`, `@project` or `~30m`.
     fn take_marked(&mut self, tag: &str, projects: &[&str]) -> bool {
         if let Some(bare) = tag.strip_prefix(['#', '@', '+', '~', '〜', '!', '⏱']) {
-            return self.take_bare(bare, projects);
+            // Nearly a project's name is a slip that `start` should report, not a person's name.
+            let is_slip = tag.starts_with('@')
+                && bare.len() > 3
+                && projects.iter().any(|name| strsim::osa_distance(&plain::fold(name), bare) == 1);
+            return self.take_bare(bare, projects)
+                || fill(&mut self.project, is_slip.then(|| bare.into()));
         }
         let Some((key, value)) = tag.trim_end_matches(',').split_once([':', '=']) else {
             return false;
@@ -150,8 +190,17 @@ fn difficulty(word: &str) -> Option<Difficulty> {
 
 /// `30m`, `1.5h`, `1h30m`, `90 min`, `2時間` or `1時間半`.
 fn minutes(text: &str) -> Option<f64> {
+    let text = ["くらい", "ぐらい", "ほど", "程度"]
+        .iter()
+        .fold(text.trim_start_matches('約'), |text, about| text.trim_end_matches(about));
+    // Of a range, the upper end.
+    let is_number = |text: &str| !text.is_empty() && text.parse::<f64>().is_ok();
     let text = text
-        .trim_start_matches('約')
+        .split_once(['-', '~', '〜'])
+        .filter(|(low, _)| is_number(low))
+        .map_or(text, |(_, high)| high);
+    let text = text
+        .replace("半日", "4h")
         .replace("時間半", "h30m")
         .replace("時間", "h")
         .replace('分', "m");
@@ -186,6 +235,25 @@ mod tests {
             "【shop】Do it 種類：レビュー 難易度：hard - 90分",
         ] {
             assert_eq!(split(written, &["Shop"]), ("Do it".into(), expected.clone()), "{written}");
+        }
+    }
+
+    #[test]
+    fn loose_estimates_and_glued_tags_are_read() {
+        for (written, title, minutes, project) in [
+            ("画面修正30分＠shop", "画面修正", 30.0, Some("shop")),
+            ("画面修正1時間30分", "画面修正", 90.0, None),
+            ("画面修正（30分くらい）", "画面修正", 30.0, None),
+            ("画面修正（半日）", "画面修正", 240.0, None),
+            ("Thing - 2 hours", "Thing", 120.0, None),
+            ("Thing (1-2h) @shpo", "Thing", 120.0, Some("shpo")),
+            ("Thing (1h, blocked)", "Thing (1h, blocked)", 60.0, None),
+        ] {
+            let (words, tags) = split(written, &["shop"]);
+            assert_eq!(
+                (words.as_str(), tags.estimate_minutes, tags.project.as_deref()),
+                (title, Some(minutes), project)
+            );
         }
     }
 

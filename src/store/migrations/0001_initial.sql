@@ -110,6 +110,7 @@ CREATE TABLE conversations (
     project_id   INTEGER NOT NULL REFERENCES projects (id),
     item         TEXT,
     started_at   INTEGER NOT NULL,
+    detached     INTEGER NOT NULL, -- it was resumed in a launch for another item
     opening_read INTEGER NOT NULL -- we know whether it began with an approved plan
 ) STRICT, WITHOUT ROWID;
 
@@ -119,8 +120,8 @@ CREATE TABLE launches (
     project_id INTEGER NOT NULL REFERENCES projects (id),
     item       TEXT,
     text       TEXT,
-    model      TEXT NOT NULL,
-    effort     TEXT NOT NULL,
+    model      TEXT,
+    effort     TEXT,
     difficulty TEXT, -- only if the person chose it
     no_plan    INTEGER NOT NULL
 ) STRICT;
