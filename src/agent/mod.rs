@@ -161,6 +161,7 @@ impl Agent {
         let complaint = format!("{} ({status})", observed.stderr.trim()).trim().to_owned();
         match &observed.ending {
             Some(ending) => ending.clone(),
+            None if let Some(resets_at) = observed.limit => Ending::UsageLimit { resets_at },
             None if stopped.contains(&signal) => Ending::Interrupted,
             // Codex answers a signal with exit code 1 and no last event.
             None if *self == Self::Codex

@@ -97,6 +97,7 @@ pub enum FaultKind {
     Login,
     /// Login failed, and we had withheld an API key.
     ApiKeyDropped,
+    Billing,
     Service,
     Model,
     PermissionMode,
@@ -127,6 +128,10 @@ impl fmt::Display for Fault {
             FaultKind::ApiKeyDropped => tr!(
                 "the agent cannot log in, and its API key was withheld to avoid surprise bills; log in with a subscription or set night.use_api_key = true",
                 "エージェントがログインできません。想定外の請求を避けるため API キーは渡していません。サブスクリプションでログインするか night.use_api_key = true にしてください"
+            ),
+            FaultKind::Billing => tr!(
+                "the account has no credit; see its billing page",
+                "アカウントの残高がありません。請求設定を確認してください"
             ),
             FaultKind::Service => tr!(
                 "the model's service or the network is unavailable",

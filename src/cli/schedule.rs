@@ -41,7 +41,10 @@ pub fn run(command: &Command, ui: &Ui) -> Result<()> {
             files::remove(&app.paths.paused())?;
             app.keep_awake(ui);
         }
-        Command::Remove => timer::remove(&app.paths)?,
+        Command::Remove => {
+            timer::remove(&app.paths)?;
+            ui.note(&tr!("The timer is removed.", "タイマーを削除しました。"));
+        }
     }
     status(&app, ui)
 }

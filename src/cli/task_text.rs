@@ -66,7 +66,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("cost", "費用"), (!slices.is_empty()).then(|| Spend::of(&slices).describe())),
         (
             tr!("go on", "次の操作"),
-            Some(outlook::next_command(task))
+            Some(outlook::next_command(task, &app.db, &app.config, &app.paths)?)
                 .filter(|command| !command.starts_with("yonabe queue show")),
         ),
     ];

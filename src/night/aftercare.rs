@@ -9,7 +9,7 @@ use crate::store::Db;
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::{Pr, PrState, Status, Task, Warning, queue};
-use crate::text::{plain, redact, tr};
+use crate::text::{ProblemKind, plain, redact, tr};
 use crate::workspace::Worktree;
 use crate::workspace::base;
 
@@ -71,9 +71,13 @@ impl Runner<'_> {
                 format!("{} ({}):\n{}\n\n", remark.author, remark.about, remark.body.trim())
             })
             .collect();
+        let within_caps =
+            self.can_pay_for(task)? && task.progress.counted_slices < self.config.night.max_slices;
         let task = queue::update(self.db, &task.id, |task| {
             task.progress.seen_reviews.extend(remarks.iter().map(|remark| remark.id.clone()));
-            if !text.is_empty() {
+            if !within_caps {
+                task.progress.warn(Warning::ReviewLeft);
+            } else if !text.is_empty() {
                 task.follow_up(
                     plain::head(&redact::redact(&text), MAX_REVIEW_CHARS).into_owned(),
                     clock::now(),
@@ -129,16 +133,17 @@ pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
     }
 }
 
-/// Makes a task's PR able to take more work, as a retry needs.
-pub fn reopen_pr(db: &Db, task: &Task) -> Result<Option<PrState>> {
+/// Makes a task's PR able to take more work, or refuses if it is merged.
+pub fn reopen_pr(db: &Db, task: &Task) -> Result<()> {
     if task.progress.pr.is_none() {
-        return Ok(None);
+        return Ok(());
     }
     // Offline, what we last saw must do.
     let task = note_pr_state(db, task).unwrap_or(task.clone());
-    let (state, id) = (task.progress.pr.as_ref().map(|pr| pr.state), &task.id);
-    if state != Some(PrState::Closed) {
-        return Ok(state);
+    let id = &task.id;
+    ensure_not_merged(&task)?;
+    if task.has_open_pr() {
+        return Ok(());
     }
     let (github, pr) = github_of(&task)?;
     github.reopen(&pr.url).with_context(|| {
@@ -147,8 +152,21 @@ pub fn reopen_pr(db: &Db, task: &Task) -> Result<Option<PrState>> {
             "{id} の PR は閉じられていて、再開できません"
         )
     })?;
-    queue::update(db, id, |task| task.note_pr(PrState::Open))?;
-    Ok(Some(PrState::Open))
+    queue::update(db, id, |task| task.note_pr(PrState::Open)).map(drop)
+}
+
+pub(super) fn ensure_not_merged(task: &Task) -> Result<()> {
+    let id = &task.id;
+    if task.is_merged() {
+        return Err(ProblemKind::State.error(
+            tr!(
+                "the PR of {id} is merged, so more work could not land there",
+                "{id} の PR はマージ済みのため、これ以上の作業を載せられません"
+            ),
+            tr!("queue the rest as a new task", "残りは新しいタスクとして登録してください"),
+        ));
+    }
+    Ok(())
 }
 
 pub(super) fn github_of(task: &Task) -> Result<(Repository, &Pr)> {

@@ -25,6 +25,8 @@ pub struct Allowance {
     /// Less than this is not worth starting an agent for.
     #[serde(skip)]
     smallest_usd: f64,
+    /// When the dollar cap starts afresh.
+    pub renews_at: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -36,7 +38,7 @@ pub struct Ceiling {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exhausted {
-    Dollars(f64),
+    Dollars { spent_usd: f64, until: Timestamp },
     Weekly(Ceiling),
     FiveHour(Ceiling),
 }
@@ -71,12 +73,14 @@ impl Allowance {
             left_usd: (night.max_night_usd - spent_usd).max(0.0),
             weekly,
             five_hour: into_the_day.map(|reading| ceiling(reading, night.morning_window_percent)),
+            renews_at: when::next_at(config.day.start.0, now, &config.zone()),
             smallest_usd: night.max_slice_usd.min(night.max_night_usd) / 100.0,
         }
     }
 
     pub fn dollars_exhausted(&self) -> Option<Exhausted> {
-        (self.left_usd <= self.smallest_usd).then_some(Exhausted::Dollars(self.spent_usd))
+        (self.left_usd <= self.smallest_usd)
+            .then_some(Exhausted::Dollars { spent_usd: self.spent_usd, until: self.renews_at })
     }
 
     pub fn quota_exhausted(&self) -> Option<Exhausted> {
@@ -85,6 +89,15 @@ impl Allowance {
             .filter(reached)
             .map(Exhausted::Weekly)
             .or(self.five_hour.filter(reached).map(Exhausted::FiveHour))
+    }
+}
+
+impl Exhausted {
+    pub fn until(self) -> Timestamp {
+        match self {
+            Self::Dollars { until, .. } => until,
+            Self::Weekly(ceiling) | Self::FiveHour(ceiling) => ceiling.resets_at,
+        }
     }
 }
 
@@ -112,6 +125,9 @@ impl fmt::Display for Allowance {
             plain::dollars(self.left_usd)
         );
         let weekly = match self.weekly {
+            _ if let Some(exhausted) = self.quota_exhausted() => {
+                tr!("no quota for now: {exhausted}", "いま使える枠はありません: {exhausted}")
+            }
             Some(Ceiling { used_percent, ceiling_percent, .. }) => {
                 tr!(
                     "the weekly quota may go from {used_percent}% up to {ceiling_percent}%",
@@ -130,7 +146,8 @@ impl fmt::Display for Allowance {
 impl fmt::Display for Exhausted {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&match *self {
-            Self::Dollars(spent) => tr!("{} is spent or reserved, which reaches night.max_night_usd", "使用・予約済みの {} が night.max_night_usd に達しています", plain::dollars(spent)),
+            Self::Dollars { spent_usd: spent, .. } => tr!("{} is spent or reserved, which reaches night.max_night_usd", "使用・予約済みの {} が night.max_night_usd に達しています", plain::dollars(spent)),
+            Self::Weekly(Ceiling { used_percent: 100.0.., .. }) => tr!("the weekly quota is used up", "週の枠を使い切っています"),
             Self::Weekly(Ceiling { used_percent, ceiling_percent, .. }) => tr!(
                 "the weekly quota is at {used_percent}%, and all above {ceiling_percent}% is the reserve for the working days before its reset",
                 "週の使用量が {used_percent}% です。{ceiling_percent}% を超える分は、リセットまでの勤務日のために残します"

@@ -44,13 +44,12 @@ fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
     for task in &tasks {
         let start = match situation.wait(task)? {
             _ if task.status == Status::Running => return Ok(true),
-            Some(Wait::Until(start)) => start,
-            Some(Wait::Parked(hold)) => situation.due_from(task, hold.until),
             None | Some(Wait::Unchecked | Wait::WithPerson) => situation.now,
-            // The task that it waits for decides; the others need the person or the next day.
-            Some(Wait::After(..) | Wait::Paused | Wait::Allowance(_) | Wait::OpenPrs(_)) => {
-                continue;
-            }
+            Some(wait) => match wait.until() {
+                Some(until) => situation.due_from(task, until),
+                // That takes the person, or an earlier task, which decides for itself.
+                None => continue,
+            },
         };
         if start < morning && !task.spec.schedule.is_over(start) {
             return Ok(true);

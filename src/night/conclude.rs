@@ -7,6 +7,7 @@ use super::bench::Bench;
 use super::prove::{self, SetupFailed};
 use super::verdict::{self, Evidence};
 use crate::agent::{Ending, Fault, FaultKind};
+use crate::quota::ledger;
 use crate::routing::Ladder;
 use crate::store;
 use crate::system::git::Git;
@@ -56,6 +57,9 @@ impl Runner<'_> {
         let mut new_fault = None;
         let task = store::atomically(self.db, || {
             slices::save(self.db, &task.id, &slice)?;
+            if !outcome.counts() {
+                ledger::spare_task(self.db, &task.id, slice.number)?;
+            }
             queue::try_update(self.db, &task.id, |task| {
                 self.config.language().scope(|| record(task, outcome, &evidence, &findings));
                 let idle = findings.unchanged && run.ending != Ending::Interrupted;

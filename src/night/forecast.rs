@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::allowance::Allowance;
+use super::allowance::{Allowance, Exhausted};
 use crate::config::{Config, Window};
 use crate::stats::Spread;
 use crate::store::Db;
@@ -58,9 +58,11 @@ impl Typical {
     }
 }
 
-/// Plays the night through with the median task. `tasks` are in the order in which they will run. Pure.
+/// Plays the night through with the median task. `tasks` are in the order in which they will run.
+/// `parked_until` says when the holds on one end. Pure.
 pub fn fits(
     tasks: &[Task],
+    parked_until: impl Fn(&Task) -> Option<Timestamp>,
     typical: Typical,
     allowance: &Allowance,
     open_prs: u32,
@@ -76,13 +78,17 @@ pub fn fits(
         Window::Always => when::next_at(config.day.start.0, opens, &zone),
     };
     let morning = when::next_at(config.day.start.0, closes, &zone);
-    let due = |task: &Task| task.spec.schedule.due_from(now, night.window, &zone);
-    // The dollar cap starts afresh with each day.
-    let mut usd = if when::next_at(config.day.start.0, now, &zone) <= opens {
-        night.max_night_usd
-    } else {
-        allowance.left_usd
+    let no_quota_until = allowance.quota_exhausted().map(Exhausted::until);
+    let due = |task: &Task| {
+        task.spec.schedule.due_from(
+            parked_until(task).max(no_quota_until).unwrap_or(now),
+            night.window,
+            &zone,
+        )
     };
+    // The dollar cap starts afresh with each day.
+    let mut usd =
+        if allowance.renews_at <= opens { night.max_night_usd } else { allowance.left_usd };
     let mut percent = allowance
         .weekly
         .map_or(f64::INFINITY, |weekly| weekly.ceiling_percent - weekly.used_percent);
@@ -103,13 +109,28 @@ pub fn fits(
         let start = due(task).max(clock_at);
         let end = clock::after(start, median(typical.minutes) * 60.0);
         let last_start = if task.spec.schedule.startable_at.is_some() { morning } else { closes };
+        if allowance.weekly.is_some_and(|weekly| weekly.resets_at <= start) {
+            percent = f64::INFINITY;
+        }
         let obstacle = match () {
             () if (0..tasks.len())
                 .any(|other| follows(index, other) && matches!(fits[other], Fit::DoesNot(_))) =>
             {
                 tr!("the task before it does not", "先行タスクが収まりません")
             }
-            () if start >= last_start => tr!("it would not start tonight", "今夜は開始できません"),
+            () if start >= last_start || task.spec.schedule.is_over(start) => {
+                match (parked_until(task), no_quota_until) {
+                    (_, Some(until)) => tr!(
+                        "there is no quota for it until {}",
+                        "{} まで枠がありません",
+                        when::show(until, &zone)
+                    ),
+                    (Some(until), _) => {
+                        tr!("it is parked until {}", "{} まで保留中です", when::show(until, &zone))
+                    }
+                    _ => tr!("it would not start tonight", "今夜は開始できません"),
+                }
+            }
             () if task.spec.schedule.is_over(end) => {
                 tr!("it would pass its deadline", "期限を過ぎます")
             }

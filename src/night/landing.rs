@@ -7,7 +7,7 @@ use super::{Runner, pr_text};
 use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Landing, Leak, Pr, PrState, Task, Warning, Work, queue, slices};
-use crate::text::{plain, redact};
+use crate::text::{plain, redact, tr};
 use crate::workspace::base::{self, RemoteHeads};
 use crate::workspace::{changes, scan};
 
@@ -15,7 +15,7 @@ impl Runner<'_> {
     /// Lands the task's head if that is owed. A failure is recorded for the next tick to retry.
     pub(super) fn land(&self, id: &str) -> Result<()> {
         let mut task = queue::get(self.db, id)?;
-        if !matches!(task.progress.landing, Landing::Owed { .. }) {
+        if !task.owes_landing() {
             return Ok(());
         }
         let landing =
@@ -28,6 +28,13 @@ impl Runner<'_> {
                     ),
                 },
             });
+        let first_failure = task.progress.landing == Landing::Owed { error: None }
+            && matches!(landing, Landing::Owed { .. });
+        // One broken login fails every task's landing, and is worth one notification.
+        let is_news = first_failure
+            && !queue::active(self.db)?
+                .iter()
+                .any(|other| matches!(other.progress.landing, Landing::Owed { error: Some(_) }));
         let task = queue::update(self.db, id, |stored| {
             if landing == Landing::Held {
                 stored.wait_for_person();
@@ -39,6 +46,14 @@ impl Runner<'_> {
             stored.progress.pr = task.progress.pr.clone();
             task.progress.pr.iter().for_each(|pr| stored.note_pr(pr.state));
         })?;
+        if is_news {
+            self.config.language().scope(|| {
+                self.notify(
+                    &tr!("yonabe: {id} cannot land", "yonabe: {id} を PR にできません"),
+                    &pr_text::whereabouts(&task).unwrap_or_default(),
+                )
+            });
+        }
         if task.progress.landing == Landing::Held {
             self.notify_if_stuck(&task);
         }

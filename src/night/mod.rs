@@ -39,7 +39,7 @@ use crate::store::{self, Db};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Claim, Landing, Status, StopReason, Task, holds, queue, schedule};
+use crate::task::{Claim, Status, StopReason, Task, holds, queue, schedule};
 use crate::text::{ProblemKind, tr};
 use readiness::{Situation, Wait};
 
@@ -122,7 +122,7 @@ impl<'a> Runner<'a> {
                     continue;
                 }
                 self.resume_slice(&task.id)?;
-            } else if matches!(task.progress.landing, Landing::Owed { .. }) {
+            } else if task.owes_landing() {
                 self.land(&task.id)?;
             } else {
                 continue;
@@ -164,7 +164,7 @@ impl<'a> Runner<'a> {
     fn note_obstacle(&self, task: &Task, wait: &Wait) -> Result<()> {
         let obstacle =
             Some(self.config.language().scope(|| wait.describe(&task.spec.schedule.zone())));
-        let needs_person = matches!(wait, Wait::After(_, status) if status.is_finished());
+        let needs_person = matches!(wait, Wait::After(earlier) if earlier.has_failed());
         if task.progress.last_obstacle == obstacle && !needs_person {
             return Ok(());
         }
@@ -182,9 +182,7 @@ impl<'a> Runner<'a> {
     /// Retrying the earlier task, or dropping the link, is the person's answer for this one too.
     fn release_if_earlier_went_on(&self, task: &Task) -> Result<Task> {
         let earlier = task.spec.after.as_ref().map(|id| queue::get(self.db, id)).transpose()?;
-        if earlier.is_some_and(|earlier| {
-            matches!(earlier.status, Status::Stopped | Status::Expired | Status::Cancelled)
-        }) {
+        if earlier.is_some_and(|earlier| earlier.has_failed()) {
             return Ok(task.clone());
         }
         queue::try_update(self.db, &task.id, |task| {

@@ -22,7 +22,7 @@ impl Runner<'_> {
             let why = task.question().map_or_else(|| pr_text::grounds(task), Into::into);
             self.notify(
                 &title,
-                &format!("{}\n{}", plain::head(&why, 300), outlook::next_command(task)),
+                &format!("{}\n{}", plain::head(&why, 300), outlook::command_by_status(task)),
             );
         });
     }

@@ -1,6 +1,7 @@
 //! Where a task stands, in the words that lists and reports use.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::pr_text;
 use super::readiness::{Situation, Wait};
@@ -32,31 +33,61 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
                 "開始されないまま期限切れになります。夜間の枠は {} からです。--at か --now を指定してください",
                 when::show(start, &zone)
             ),
-            Some(wait) => {
-                let earlier =
-                    task.progress.last_obstacle.as_ref().filter(|_| matches!(wait, Wait::Until(_)));
-                wait.describe(&zone)
-                    + &earlier
-                        .map(|obstacle| {
-                            tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
-                        })
-                        .unwrap_or_default()
+            Some(Wait::Until(start)) => {
+                let then = Situation::read(db, config, paths, start)?.wait(task)?;
+                let caveat = match (then, &task.progress.last_obstacle) {
+                    (Some(obstacle), _) => tr!(
+                        "; but as things stand, {}",
+                        "。ただし現状では、{}",
+                        obstacle.describe(&zone)
+                    ),
+                    (None, Some(obstacle)) => {
+                        tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
+                    }
+                    (None, None) => String::new(),
+                };
+                Wait::Until(start).describe(&zone) + &caveat
             }
+            Some(wait) => wait.describe(&zone),
             None => tr!(
                 "starts at the next tick (due now, {})",
                 "次の tick で開始します（現在 {}）",
                 when::show(now, &zone)
             ),
         },
+        (Status::Verified | Status::Unverified, _) if task.owes_landing() => tr!(
+            "not landed yet: {}",
+            "まだ PR になっていません: {}",
+            pr_text::whereabouts(task).unwrap_or_default()
+        ),
         _ => pr_text::grounds(task),
     })
 }
 
-/// The one command with which the person would go on.
-pub fn next_command(task: &Task) -> String {
+/// The one command with which the person would go on. For a pending task, it is the one that
+/// removes what would keep it from starting now.
+pub fn next_command(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String> {
+    let mut started_now = task.clone();
+    started_now.spec.schedule.startable_at = Some(Timestamp::MIN);
+    let wait = (task.status == Status::Pending)
+        .then(|| Situation::read(db, config, paths, clock::now())?.wait(&started_now));
+    Ok(match wait.transpose()?.flatten() {
+        Some(Wait::Paused) => "yonabe schedule resume".into(),
+        Some(Wait::OpenPrs(_)) => "yonabe queue list --status verified,unverified".into(),
+        Some(Wait::After(earlier)) => next_command(&earlier, db, config, paths)?,
+        Some(Wait::Unchecked) => "yonabe tick".into(),
+        // With no quota for the night, the person can still take it on themselves.
+        Some(Wait::Allowance(_)) => format!("yonabe queue resume {}", task.id),
+        Some(Wait::Parked(hold)) if hold.is_about_quota() => "yonabe status".into(),
+        _ => command_by_status(task),
+    })
+}
+
+pub(super) fn command_by_status(task: &Task) -> String {
     let (id, progress) = (&task.id, &task.progress);
     let open_pr = progress.pr.as_ref().filter(|pr| pr.state == PrState::Open);
     match (task.status, open_pr, &progress.work) {
+        (Status::Verified | Status::Unverified, ..) if task.owes_landing() => "yonabe tick".into(),
         (Status::Verified, Some(pr), _) => {
             shell_words::join(["gh", "pr", "view", &pr.url, "--web"])
         }

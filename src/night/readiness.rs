@@ -9,7 +9,7 @@ use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::lock;
 use crate::task::holds::{self, Hold};
-use crate::task::{Status, Task, queue};
+use crate::task::{Task, queue};
 use crate::text::{tr, when};
 
 pub struct Situation<'a> {
@@ -26,7 +26,7 @@ pub enum Wait {
     Until(Timestamp),
     Parked(Hold),
     /// For the task that it comes after.
-    After(String, Status),
+    After(Box<Task>),
     /// For the check of its last slice.
     Unchecked,
     WithPerson,
@@ -65,9 +65,7 @@ impl<'a> Situation<'a> {
     /// What stops `task` even when the person asks for it now. The reserve and the limit on PRs
     /// are there for the person, so they do not.
     pub fn obstacle(&self, task: &Task) -> Result<Option<Wait>> {
-        let holds =
-            self.holds.iter().filter(|hold| hold.scope.covers(task, task.agent(self.config)));
-        if let Some(hold) = holds.max_by_key(|hold| hold.until) {
+        if let Some(hold) = self.hold_over(task) {
             return Ok(Some(Wait::Parked(hold.clone())));
         }
         if task.progress.slice_open {
@@ -77,9 +75,9 @@ impl<'a> Situation<'a> {
             return Ok(Some(Wait::WithPerson));
         }
         if let Some(after) = task.spec.after.as_ref().filter(|_| task.progress.work.is_none()) {
-            let status = queue::get(self.db, after)?.status;
-            if !matches!(status, Status::Verified | Status::Unverified) {
-                return Ok(Some(Wait::After(after.clone(), status)));
+            let earlier = queue::get(self.db, after)?;
+            if earlier.has_failed() || !earlier.status.is_finished() {
+                return Ok(Some(Wait::After(earlier.into())));
             }
         }
         Ok(self.allowance(task)?.dollars_exhausted().map(Wait::Allowance))
@@ -87,6 +85,14 @@ impl<'a> Situation<'a> {
 
     pub fn due_from(&self, task: &Task, from: Timestamp) -> Timestamp {
         task.spec.schedule.due_from(from, self.config.night.window, &self.config.zone())
+    }
+
+    /// The hold that parks `task` the longest.
+    pub fn hold_over(&self, task: &Task) -> Option<&Hold> {
+        self.holds
+            .iter()
+            .filter(|hold| hold.scope.covers(task, task.agent(self.config)))
+            .max_by_key(|hold| hold.until)
     }
 
     /// A hold that keeps even the check of `task` from running.
@@ -105,6 +111,16 @@ pub fn is_with_person(paths: &Paths, task: &Task) -> bool {
 }
 
 impl Wait {
+    /// When it ends by itself, if it does.
+    pub fn until(&self) -> Option<Timestamp> {
+        match self {
+            Self::Until(start) => Some(*start),
+            Self::Parked(hold) => Some(hold.until),
+            Self::Allowance(exhausted) => Some(exhausted.until()),
+            _ => None,
+        }
+    }
+
     pub fn describe(&self, zone: &TimeZone) -> String {
         match self {
             Self::Until(start) => tr!("starts at {}", "{} に開始します", when::show(*start, zone)),
@@ -114,13 +130,19 @@ impl Wait {
                 when::show(hold.until, zone),
                 hold.cause
             ),
-            Self::After(id, status) if status.is_finished() => tr!(
-                "it comes after {id}, which has ended as {status}",
-                "先行タスク {id} が {status} で終了しています"
-            ),
-            Self::After(id, _) => {
-                tr!("starts after {id} has finished", "{id} の完了後に開始します")
-            }
+            Self::After(earlier) => match (&earlier.id, earlier.status) {
+                (id, _) if !earlier.has_failed() => {
+                    tr!("starts after {id} has finished", "{id} の完了後に開始します")
+                }
+                (id, _) if earlier.progress.pr.is_some() && !earlier.has_open_pr() => tr!(
+                    "it comes after {id}, whose PR was closed",
+                    "先行タスク {id} の PR が閉じられました"
+                ),
+                (id, status) => tr!(
+                    "it comes after {id}, which has ended as {status}",
+                    "先行タスク {id} が {status} で終了しています"
+                ),
+            },
             Self::Unchecked => tr!(
                 "its last slice will be checked at the next tick",
                 "直前のスライスを次の tick でチェックします"
@@ -133,7 +155,11 @@ impl Wait {
                 "tick は一時停止中です。`yonabe schedule resume` で再開します"
             ),
             Self::Allowance(exhausted) => {
-                tr!("no allowance: {exhausted}", "夜間の枠がありません: {exhausted}")
+                tr!(
+                    "no allowance until {}: {exhausted}",
+                    "{} まで枠がありません: {exhausted}",
+                    when::show(exhausted.until(), zone)
+                )
             }
             Self::OpenPrs(count) => tr!(
                 "{count} PR(s) await your review, which reaches night.max_open_prs",

@@ -105,8 +105,12 @@ impl Runner<'_> {
             - ledger::of_task(self.db, &task.id, task.progress.reopened_after_slice)?)
     }
 
+    pub(super) fn can_pay_for(&self, task: &Task) -> Result<bool> {
+        Ok(self.task_budget_left(task)? >= SMALLEST_BUDGET_USD)
+    }
+
     pub(super) fn stop_if_spent(&self, task: &mut Task) -> Result<()> {
-        if self.task_budget_left(task)? < SMALLEST_BUDGET_USD {
+        if !self.can_pay_for(task)? {
             task.stop(StopReason::Budget);
         }
         Ok(())
@@ -166,8 +170,8 @@ fn run_that_never_began(error: &anyhow::Error) -> AgentRun {
                 "マージ後のブランチから続けてください。"
             ),
             question: Some(tr!(
-                "Can you merge the local and the remote branch, then retry the task?",
-                "ローカルとリモートのブランチをマージしてから、タスクを再実行してもらえますか？"
+                "Please merge it: check out the task's branch, run `git merge {commit:.10}`, resolve the conflicts and commit. Then answer this.",
+                "タスクのブランチをチェックアウトして `git merge {commit:.10}` を実行し、衝突を解消してコミットしてから、回答してください。"
             )),
             model: None,
         };

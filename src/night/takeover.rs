@@ -1,9 +1,12 @@
 //! `queue resume`: the person works in a task's worktree, and no tick touches it meanwhile.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 use super::bench::Bench;
-use super::{Runner, choice, prompt};
+use super::{Runner, aftercare, choice, prompt};
+use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::{lock, signals};
@@ -13,8 +16,8 @@ use crate::text::{Language, ProblemKind, tr};
 /// What to open, and where.
 pub struct Seat<'a> {
     pub task: &'a Task,
-    pub folder: &'a std::path::Path,
-    pub agent: crate::agent::Agent,
+    pub folder: &'a Path,
+    pub agent: Agent,
     /// The conversation of the last slice.
     pub session: Option<String>,
     pub briefing: String,
@@ -44,6 +47,7 @@ pub fn with_person(
         ))
     })?;
     let mut task = queue::try_update(db, id, |task| task.ensure_idle())?;
+    aftercare::ensure_not_merged(&task)?;
     if task.progress.slice_open {
         return Err(busy(tr!(
             "the last slice of {id} waits for a tick to check it",

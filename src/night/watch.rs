@@ -160,11 +160,12 @@ impl<'a> Watch<'a> {
             }
             Some(ending) if silent > LINGER || now >= self.ends_at => Some(ending.clone()),
             _ if self.bench.must_stop() => Some(Ending::Interrupted),
-            _ if now >= self.ends_at => Some(
-                self.observed
-                    .limit
-                    .map_or(Ending::OutOfTime, |resets_at| Ending::UsageLimit { resets_at }),
-            ),
+            _ if let Some(resets_at) = self.observed.limit
+                && (silent > LINGER || now >= self.ends_at) =>
+            {
+                Some(Ending::UsageLimit { resets_at })
+            }
+            _ if now >= self.ends_at => Some(Ending::OutOfTime),
             _ if streams
                 && !self.has_spoken
                 && running.as_secs_f64() > night.first_output_seconds =>

@@ -21,10 +21,18 @@ pub fn settle(db: &Db, task: &str, slice: u32, cost_usd: f64) -> Result<()> {
     Ok(())
 }
 
+/// For a slice that a limit or a fault ended: if it never settled, that is not held against the task.
+pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
+    db.execute(
+        "UPDATE ledger SET spares_task = 1 WHERE task_id = ?1 AND slice = ?2",
+        params![task, slice],
+    )?;
+    Ok(())
+}
+
 /// What a task's slices after number `after_slice` have spent or reserved.
 pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
-    let sql =
-        "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE task_id = ?1 AND slice > ?2";
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd * (1 - spares_task))) FROM ledger WHERE task_id = ?1 AND slice > ?2";
     Ok(db.query_row(sql, params![task, after_slice], |row| row.get(0))?)
 }
 

@@ -124,6 +124,7 @@ pub fn remove(paths: &Paths) -> Result<()> {
     if Scheduler::NATIVE.is_installed() {
         Scheduler::NATIVE.remove()?;
     }
+    files::remove(&paths.paused())?;
     files::remove(&paths.probe_result())
 }
 

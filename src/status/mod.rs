@@ -26,7 +26,7 @@ pub struct Overview {
     pub spend: Spend,
     pub timer: Ticker,
     pub open_prs: u32,
-    /// The tasks that have not finished, in the order in which they will run.
+    /// The tasks that have not finished or not landed, in the order in which they will run.
     pub tasks: Vec<Line>,
     /// `None` while a slice runs.
     pub idle_reason: Option<String>,
@@ -41,9 +41,9 @@ pub struct Line {
 
 impl Overview {
     pub fn read(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Self> {
-        let mut open: Vec<Task> = queue::unfinished(db)?;
+        let mut open: Vec<Task> = queue::unsettled(db)?;
         open.iter_mut().for_each(|task| task.expire(now));
-        open.retain(|task| !task.status.is_finished());
+        open.retain(|task| !task.status.is_finished() || task.owes_landing());
         open.sort_by_key(|task| {
             (
                 task.status != Status::Running,

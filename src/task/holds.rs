@@ -55,7 +55,7 @@ impl Scope {
     pub fn of(fault: &Fault, task: &Task, agent: &str) -> Self {
         use FaultKind::*;
         match fault.kind {
-            Launch | Login | ApiKeyDropped | Service | PermissionMode | Sandbox => {
+            Launch | Login | ApiKeyDropped | Billing | Service | PermissionMode | Sandbox => {
                 Self::Agent(agent.into())
             }
             Setup => Self::Setup(task.project, task.spec.setup.clone().unwrap_or_default()),

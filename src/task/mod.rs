@@ -51,6 +51,23 @@ impl Task {
         self.progress.handoff.as_ref()?.question.as_deref()
     }
 
+    /// Whether a task that comes after it has nothing to build on.
+    pub fn has_failed(&self) -> bool {
+        match self.progress.pr.as_ref().map(|pr| pr.state) {
+            Some(PrState::Closed) => true,
+            Some(PrState::Merged) => false,
+            _ => matches!(self.status, Status::Stopped | Status::Expired | Status::Cancelled),
+        }
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Merged)
+    }
+
+    pub fn owes_landing(&self) -> bool {
+        matches!(self.progress.landing, Landing::Owed { .. })
+    }
+
     pub fn has_open_pr(&self) -> bool {
         self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Open)
     }

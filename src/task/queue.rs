@@ -64,17 +64,20 @@ pub fn active(db: &Db) -> Result<Vec<Task>> {
     store::rows(db, &format!("{SELECT} WHERE active ORDER BY position"), [], read)
 }
 
-pub fn unfinished(db: &Db) -> Result<Vec<Task>> {
+/// The active tasks, and those that wait for the person.
+pub fn unsettled(db: &Db) -> Result<Vec<Task>> {
     store::rows(
         db,
-        &format!("{SELECT} WHERE status IN ('pending', 'running', 'waiting') ORDER BY position"),
+        &format!("{SELECT} WHERE active OR status = 'waiting' ORDER BY position"),
         [],
         read,
     )
 }
 
+/// The PRs that await review, with those that are still to be opened.
 pub fn count_open_prs(db: &Db) -> Result<u32> {
-    let sql = "SELECT count(*) FROM tasks WHERE active AND status != 'cancelled' AND progress ->> '$.pr.state' = 'open'";
+    let sql = "SELECT count(*) FROM tasks WHERE active AND status != 'cancelled' 
+               AND coalesce(progress ->> '$.pr.state' = 'open', progress -> '$.landing.owed' IS NOT NULL)";
     Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
 }
 

@@ -77,11 +77,14 @@ impl Outcome {
                 "完了と報告されましたが、チェックは失敗します"
             ),
             Self::Deferred => tr!("handed off to the next slice", "次のスライスに引き継ぎました"),
-            Self::Question => tr!("the agent has a question", "エージェントから質問があります"),
+            Self::Question => tr!("there is a question for you", "質問があります"),
             Self::OutOfTime => {
                 tr!("cut off, with its work kept", "打ち切られました。作業は保存済みです")
             }
-            Self::Limit => tr!("the usage limit was reached", "利用上限に達しました"),
+            Self::Limit => tr!(
+                "no more quota may be used for now, at no cost to the task",
+                "いまはこれ以上枠を使えません。失敗には数えません"
+            ),
             Self::EnvironmentFault => tr!(
                 "not the task's fault, so it costs no attempt",
                 "タスクの問題ではないため、失敗には数えません"
@@ -124,8 +127,8 @@ impl fmt::Display for StopReason {
                 "スライス数の上限に達しました（night.max_slices）"
             ),
             Self::Budget => tr!(
-                "it reached its dollar cap (night.max_task_usd)",
-                "金額の上限に達しました（night.max_task_usd）"
+                "what it spent, and what its killed slices had reserved, reached night.max_task_usd",
+                "使った額と強制終了されたスライスの予約額が night.max_task_usd に達しました"
             ),
             Self::Denied => tr!(
                 "the agent was denied the same tools twice; see night.permission_mode",
@@ -144,7 +147,7 @@ impl Task {
     pub fn is_active(&self) -> bool {
         matches!(self.status, Status::Pending | Status::Running)
             || self.progress.slice_open
-            || matches!(self.progress.landing, Landing::Owed { .. })
+            || self.owes_landing()
             || self.progress.waits_for_earlier
             || self.has_open_pr()
             || self.needs_cleanup()
@@ -152,8 +155,7 @@ impl Task {
 
     pub fn needs_cleanup(&self) -> bool {
         let progress = &self.progress;
-        let merged = progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Merged)
-            && self.status.is_finished();
+        let merged = self.is_merged() && self.status.is_finished();
         (merged || self.status == Status::Cancelled)
             && progress.work.is_some()
             && !progress.slice_open
@@ -266,9 +268,9 @@ impl Task {
     }
 
     pub fn cancel(&mut self) -> Result<()> {
-        let owed = matches!(self.progress.landing, Landing::Owed { .. });
+        let owed = self.owes_landing();
         if matches!(self.status, Status::Verified | Status::Unverified)
-            && self.progress.pr.is_some()
+            && self.has_open_pr()
             && !owed
         {
             let (id, status) = (&self.id, self.status);

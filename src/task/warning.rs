@@ -14,6 +14,7 @@ pub enum Warning {
     PassedOnBase,
     TimedOutOnBase,
     EmptyDiff,
+    ReviewLeft,
     LeftBehind(Vec<String>),
     /// The PR also holds this many commits that were in the base and not in its target.
     CarriesCommits(u32),
@@ -48,6 +49,7 @@ impl Warning {
                 | Self::PassedOnBase
                 | Self::TimedOutOnBase
                 | Self::CarriesCommits(_)
+                | Self::ReviewLeft
                 | Self::EmptyDiff
                 | Self::Leak(_)
         )
@@ -87,6 +89,10 @@ impl Warning {
             Self::CarriesCommits(count) => tr!(
                 "The task started from {count} commit(s) that the target branch lacks. They are in this PR too, and not in its list of changes.",
                 "このタスクは、マージ先にない {count} 件のコミットの上で始まりました。それらもこの PR に含まれますが、変更一覧には載っていません。"
+            ),
+            Self::ReviewLeft => tr!(
+                "A review was not taken up, because the task has reached its caps.",
+                "タスクが上限に達しているため、レビューには対応していません。"
             ),
             Self::EmptyDiff => tr!(
                 "The diff is empty: nothing was changed.",

@@ -208,3 +208,61 @@ fn a_withheld_api_key_is_named_when_login_fails() {
     world.tick();
     assert_eq!(world.show("t")["status"], "verified");
 }
+
+#[test]
+fn work_that_cannot_land_is_reported_once_stays_in_view_and_counts_as_an_open_pr() {
+    let mut world = world().with_github();
+    world.night("max_open_prs = 2");
+    world.write("gh-error", "HTTP 401");
+    world.agent(&[&fix(1.0)]);
+    for id in ["a", "b", "c"] {
+        world.add(id, &[]);
+    }
+    world.tick();
+    world.tick();
+    assert_eq!((world.runs().len(), world.notifications().len()), (2, 1));
+    world.set_now("2026-07-24T08:00:00+09:00");
+    assert_has(world.yonabe(&["status"]).stdout, &["not landed yet"]);
+    assert_has(
+        world.yonabe(&["morning"]).stdout,
+        &["3 task(s)", "HTTP 401", "queue list --status verified"],
+    );
+}
+
+#[test]
+fn the_evening_is_told_of_a_reserve_and_of_a_reset_during_the_night() {
+    let world = world().with_env("YONABE_NOW", "2026-07-20T19:00:00+09:00");
+    world.quota((0.0, SOON), (95.0, THURSDAY));
+    assert_has(
+        world.yonabe(&["queue", "add", "x", "--check", "false"]).stdout,
+        &["but as things stand, no allowance until 2026-07-23"],
+    );
+    assert_eq!(world.json(&["queue", "preflight"])["tasks"][0]["forecast"]["fits"], false);
+    world.quota((0.0, SOON), (100.0, SOON));
+    assert!(world.json(&["queue", "preflight"])["tasks"][0]["forecast"]["fits"].is_null());
+    // There is no inhibitor here, so the warning shows that staying awake was tried.
+    assert_has(
+        world.yonabe(&["queue", "add", "x", "--check", "false"]).stderr,
+        &["cannot be kept awake"],
+    );
+}
+
+#[test]
+fn slices_that_a_limit_cut_off_do_not_use_up_the_tasks_dollars() {
+    let mut world = world();
+    world.night("max_task_usd = 15");
+    world.agent(&[&format!("init; quota rejected 1 0.1 {}; exit 1", unix(SOON)), &fix(1.0)]);
+    world.add("t", &[]);
+    world.tick();
+    world.add("hurried", &["--by", "00:30"]);
+    assert_has(
+        &world.json(&["queue", "preflight"])["tasks"][0]["forecast"]["reason"],
+        &["until 2026-07-21 01:00"],
+    );
+    world.set_now("2026-07-21T01:01:00+09:00");
+    world.tick();
+    assert_eq!(
+        (outcomes(&world.show("t")), &world.json(&["status"])["allowance"]["spent_usd"]),
+        (vec!["limit", "verified"], &json!(16.0))
+    );
+}

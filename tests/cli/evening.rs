@@ -129,3 +129,15 @@ fn it_waits_for_the_person_if_that_one_fails_and_goes_on_when_they_retry_it() {
     world.tick();
     assert_eq!(world.runs(), ["first", "first", "second"]);
 }
+
+#[test]
+fn nothing_is_built_on_work_whose_pr_was_closed() {
+    let world = World::new().with_github();
+    world.agent(&[FIX]);
+    world.run(&[]);
+    world.add("second", &["--now", "--after", "t"]);
+    world.write("prs/1/state", "CLOSED\n");
+    world.tick();
+    assert_eq!((&world.show("second")["status"], world.runs().len()), (&json!("waiting"), 1));
+    assert_eq!(world.json(&["queue", "cancel", "t"])["status"], "cancelled");
+}

@@ -228,3 +228,28 @@ fn reviews_by_trusted_logins_become_three_follow_ups_at_most_as_quoted_data() {
         json!([CHECK, "verified", 1])
     );
 }
+
+#[test]
+fn a_review_does_not_fail_a_task_that_has_no_dollars_left() {
+    let world = World::new().with_github().with_claude();
+    world.night("follow_up_from = ['lead']\nmax_task_usd = 1");
+    world.agent(&[&format!("init; {FIX}; result 1")]);
+    world.run(&[]);
+    world.write(
+        "prs/1/more",
+        &format!(",\"reviews\":{}", json!([review("1", "lead", "COMMENTED", "Nit")])),
+    );
+    world.tick();
+    assert_has(world.yonabe(&["morning"]).stdout, &["Ready for review", "not taken up"]);
+}
+
+#[test]
+fn a_failed_task_stays_in_the_report_until_it_is_dealt_with() {
+    let mut world = World::new().with_env("YONABE_NOW", "2026-07-20T23:00:00+09:00");
+    world.agent(&["exit 1"]);
+    world.run(&[]);
+    world.set_now("2026-08-20T08:00:00+09:00");
+    assert_eq!(world.json(&["morning"])["tasks"][0]["group"], "failed");
+    world.json(&["queue", "cancel", "t"]);
+    assert_eq!(world.json(&["morning"])["tasks"], json!([]));
+}

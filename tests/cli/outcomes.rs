@@ -14,6 +14,7 @@ fn every_headless_ending_has_its_outcome() {
         ("ending prompt-blocked".into(), "environment_fault"),
         ("quota rejected 1 0 4000000000; ending usage-limit; exit 1".into(), "limit"),
         ("ending usage-limit; exit 1".into(), "environment_fault"),
+        ("quota rejected 1 0 4000000000; exit 1".into(), "limit"),
         ("ending 401; exit 1".into(), "environment_fault"),
         ("ending 529; exit 1".into(), "environment_fault"),
         ("ending auto-mode-unchecked; exit 1".into(), "environment_fault"),

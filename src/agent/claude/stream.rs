@@ -99,9 +99,8 @@ fn ending(result: &Value, observed: &Observed) -> Ending {
         return fault(FaultKind::PermissionMode);
     }
     match (result["api_error_status"].as_u64(), observed.api_error.as_deref()) {
-        (Some(401..=403), _) | (_, Some("authentication_failed" | "billing_error")) => {
-            fault(FaultKind::Login)
-        }
+        (Some(402), _) | (_, Some("billing_error")) => fault(FaultKind::Billing),
+        (Some(401 | 403), _) | (_, Some("authentication_failed")) => fault(FaultKind::Login),
         (Some(404), _) | (_, Some("model_not_found")) => fault(FaultKind::Model),
         (Some(408 | 429 | 500..), _) => fault(FaultKind::Service),
         (None, _) if result["terminal_reason"] == "api_error" => fault(FaultKind::Service),

@@ -39,18 +39,10 @@ fn failure(message: &str) -> Ending {
     let has = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
     let kind = match () {
         () if has(&["usage limit"]) => return Ending::UsageLimit { resets_at: None },
-        () if has(&[
-            "401",
-            "403",
-            "unauthorized",
-            "log in",
-            "sign in",
-            "environment variable",
-            "quota exceeded",
-        ]) =>
-        {
+        () if has(&["401", "403", "unauthorized", "log in", "sign in", "environment variable"]) => {
             FaultKind::Login
         }
+        () if has(&["quota exceeded"]) => FaultKind::Billing,
         () if has(&["404", "model is not supported", "model_not_found"]) => FaultKind::Model,
         () if has(&[
             "429",

@@ -56,7 +56,7 @@ fn take_from_item(draft: &mut Draft, wanted: &str, app: &App, ui: &Ui) -> Result
     draft.kind = draft.kind.take().or(item.kind.map(|kind| kind.to_string()));
     draft.difficulty = draft.difficulty.take().or(item.difficulty.map(|level| level.to_string()));
     for twin in
-        queue::unfinished(&app.db)?.iter().filter(|task| task.spec.item.as_ref() == Some(&item.id))
+        queue::unsettled(&app.db)?.iter().filter(|task| task.spec.item.as_ref() == Some(&item.id))
     {
         ui.note(&tr!(
             "warning: the item is already queued as {}",

@@ -8,7 +8,7 @@ use crate::cli::task_args::{self, FieldArgs, TimeArgs};
 use crate::night::aftercare;
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
-use crate::task::{PrState, Status, Task, holds, queue};
+use crate::task::{Status, Task, holds, queue};
 use crate::text::{ProblemKind, redact, tr};
 
 /// Change a task that is not running; an empty value clears a field
@@ -117,15 +117,7 @@ pub fn answer(id: &str, text: &str, app: &App, ui: &Ui) -> Result<()> {
 fn reopen(id: &str, note: Option<&str>, draft: &Draft, app: &App, ui: &Ui) -> Result<()> {
     let task = app.task(id)?;
     task.ensure_idle()?;
-    if aftercare::reopen_pr(&app.db, &task)? == Some(PrState::Merged) {
-        return Err(ProblemKind::State.error(
-            tr!(
-                "the PR of {id} is merged, so more work could not land there",
-                "{id} の PR はマージ済みのため、これ以上の作業を載せられません"
-            ),
-            tr!("queue the rest as a new task", "残りは新しいタスクとして登録してください"),
-        ));
-    }
+    aftercare::reopen_pr(&app.db, &task)?;
     let note = note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
     queue::try_update(&app.db, id, |task| {
         task.reopen(note, clock::now())?;

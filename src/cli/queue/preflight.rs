@@ -9,8 +9,9 @@ use crate::cli::{Ui, schedule, ui};
 use crate::night::allowance::Allowance;
 use crate::night::forecast::{self, Fit, Typical};
 use crate::night::preflight::Rehearsal;
+use crate::night::readiness::Situation;
 use crate::night::ticker::Ticker;
-use crate::night::{pr_text, probe};
+use crate::night::{Runner, pr_text, probe};
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
 use crate::text::{plain, tr, when};
@@ -35,15 +36,23 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<ExitCode> {
 
     let (allowance, typical) =
         (Allowance::read(&app.db, config, &config.night.agent, now)?, Typical::read(&app.db, now)?);
-    let fits =
-        forecast::fits(&pending, typical, &allowance, queue::count_open_prs(&app.db)?, config, now);
+    let situation = Situation::read(&app.db, config, &app.paths, now)?;
+    let parked_until = |task: &Task| situation.hold_over(task).map(|hold| hold.until);
+    let fits = forecast::fits(
+        &pending,
+        parked_until,
+        typical,
+        &allowance,
+        queue::count_open_prs(&app.db)?,
+        config,
+        now,
+    );
     let tell = |line: &str| ui.note(line);
     let runner = wait_for_runner(app, &tell)?;
     let chosen =
         pending.iter().zip(fits).filter(|(task, _)| wanted.is_empty() || wanted.contains(&task.id));
-    let results = chosen
-        .map(|(task, fit)| Ok((task, runner.rehearse(task)?, fit)))
-        .collect::<Result<Vec<_>>>()?;
+    let results =
+        chosen.map(|(task, fit)| rehearse(&runner, task, fit)).collect::<Result<Vec<_>>>()?;
     let tasks = || results.iter().map(|(task, ..)| *task);
     let probes = probe::all(
         config,
@@ -72,6 +81,16 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<ExitCode> {
         },
     )?;
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn rehearse<'a>(runner: &Runner, task: &'a Task, fit: Fit) -> Result<(&'a Task, Rehearsal, Fit)> {
+    let rehearsal = runner.rehearse(task)?;
+    let fit = if rehearsal.problems.is_empty() {
+        fit
+    } else {
+        Fit::DoesNot(tr!("it cannot run", "実行できません"))
+    };
+    Ok((task, rehearsal, fit))
 }
 
 fn task_json((task, rehearsal, fit): &(&Task, Rehearsal, Fit)) -> Value {

@@ -80,8 +80,8 @@ impl Gap {
             );
         }
         tr!(
-            "asleep {from}-{to}: tasks were due, and no tick came",
-            "スリープ {from}-{to}: 実行待ちのタスクがありましたが、tick が来ませんでした"
+            "asleep {from}-{to}: no tick came, and tasks fell due meanwhile",
+            "スリープ {from}-{to}: tick が来ず、その間に実行時刻を迎えたタスクがあります"
         )
     }
 }

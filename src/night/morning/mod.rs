@@ -37,6 +37,7 @@ pub struct Entry {
     pub task: Task,
     pub slices: Vec<Slice>,
     pub reason: String,
+    pub next_command: String,
     /// `None` without an open PR, or if GitHub could not be asked.
     pub checks: Option<Checks>,
 }
@@ -68,7 +69,7 @@ pub fn default_since(config: &Config, now: Timestamp) -> Timestamp {
 }
 
 impl Morning {
-    /// Has every task that is open, has an open PR, or was touched from `since` on.
+    /// Has every task that still needs something, and those that were touched from `since` on.
     pub fn gather(
         db: &Db,
         config: &Config,
@@ -81,13 +82,11 @@ impl Morning {
         let mut entries = vec![];
         for mut task in queue::all(db)? {
             task.expire(now);
-            let expired_lately =
-                task.status == Status::Expired && !task.spec.schedule.is_over(since);
+            let is_new = task.created_at >= since || worked_on.contains(&task.id);
+            let failed = matches!(task.status, Status::Stopped | Status::Expired)
+                && task.progress.pr.is_none();
             if task.status.is_finished()
-                && !(task.has_open_pr()
-                    || expired_lately
-                    || task.created_at >= since
-                    || worked_on.contains(&task.id))
+                && !(is_new || failed || task.has_open_pr() || task.owes_landing())
             {
                 continue;
             }
@@ -103,6 +102,7 @@ impl Morning {
             entries.push(Entry {
                 group: Group::of(&task, &slices),
                 reason: outlook::of(&task, db, config, paths)?,
+                next_command: outlook::next_command(&task, db, config, paths)?,
                 checks,
                 slices,
                 task,

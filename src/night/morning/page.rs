@@ -5,7 +5,6 @@ use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 
 use super::{Entry, Morning};
-use crate::night::outlook;
 use crate::quota::readings::Reading;
 use crate::report;
 use crate::system::clock;
@@ -96,7 +95,7 @@ fn card(entry: &Entry) -> Value {
         .as_ref()
         .map(|pr| &pr.url)
         .filter(|url| url.starts_with("https://") || url.starts_with("http://"));
-    json!({"id": entry.task.id, "title": plain::headline(&entry.task.spec.goal, 160), "url": url, "facts": entry.facts(), "command": outlook::next_command(&entry.task)})
+    json!({"id": entry.task.id, "title": plain::headline(&entry.task.spec.goal, 160), "url": url, "facts": entry.facts(), "command": entry.next_command})
 }
 
 impl Axis {

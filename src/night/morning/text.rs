@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Entry, Morning};
-use crate::night::{outlook, pr_text};
+use crate::night::pr_text;
 use crate::pulls::Checks;
 use crate::task::slices::Spend;
 use crate::task::{Status, view};
@@ -42,7 +42,7 @@ impl Entry {
             ("GitHub".into(), checks),
             (
                 tr!("cost", "費用"),
-                (!self.slices.is_empty()).then(|| {
+                self.slices.iter().any(|slice| slice.from_commit.is_some()).then(|| {
                     tr!(
                         "{}, in {} slice(s)",
                         "{}、{} スライス",
@@ -78,6 +78,7 @@ impl Morning {
         parts.extend(
             self.seven_day
                 .last()
+                .filter(|reading| reading.resets_at > self.until)
                 .map(|reading| tr!("weekly quota at {}%", "週の使用量 {}%", reading.used_percent)),
         );
         parts.join("; ")
@@ -92,11 +93,8 @@ impl Morning {
             for entry in entries {
                 lines.push(format!("\n  {}: {}", entry.task.id, entry.task.title()));
                 lines.push(table(
-                    [
-                        entry.facts(),
-                        vec![(tr!("go on", "次の操作"), outlook::next_command(&entry.task))],
-                    ]
-                    .concat(),
+                    [entry.facts(), vec![(tr!("go on", "次の操作"), entry.next_command.clone())]]
+                        .concat(),
                 ));
             }
         }
@@ -117,7 +115,7 @@ impl Morning {
                 let facts = entry
                     .facts()
                     .into_iter()
-                    .chain([(tr!("go on", "次の操作"), outlook::next_command(&entry.task))]);
+                    .chain([(tr!("go on", "次の操作"), entry.next_command.clone())]);
                 blocks.push(
                     facts
                         .map(|(label, text)| format!("- {label}: {}", markdown::code(&text)))
@@ -135,7 +133,7 @@ impl Morning {
             task["group"] = json!(entry.group);
             task["reason"] = json!(entry.reason);
             task["checks"] = json!(entry.checks);
-            task["next_command"] = json!(outlook::next_command(&entry.task));
+            task["next_command"] = json!(entry.next_command);
             task
         };
         json!({

@@ -46,6 +46,7 @@ CREATE TABLE ledger (
     reserved_at INTEGER NOT NULL,
     cap_usd     REAL NOT NULL,
     cost_usd    REAL, -- NULL until settled: the cap counts instead
+    spares_task INTEGER NOT NULL DEFAULT 0, -- the cap then counts for the night only
     PRIMARY KEY (task_id, slice)
 ) STRICT;
 CREATE INDEX ledger_by_time ON ledger (reserved_at);
