@@ -28,25 +28,25 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
             "待っている間に期限を過ぎました: {obstacle}"
         ),
         (Status::Pending, _) => match Situation::read(db, config, paths, now)?.wait(task)? {
-            Some(Wait::Until(start)) if schedule.is_over(start) => tr!(
-                "will expire unstarted: the night's window opens only at {}; give it --at or --now",
-                "開始されないまま期限切れになります。夜間の枠は {} からです。--at か --now を指定してください",
-                when::show(start, &zone)
-            ),
             Some(Wait::Until(start)) => {
-                let then = Situation::read(db, config, paths, start)?.wait(task)?;
-                let caveat = match (then, &task.progress.last_obstacle) {
-                    (Some(obstacle), _) => tr!(
+                let last_time = task.progress.last_obstacle.as_ref().map(|obstacle| {
+                    tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
+                });
+                if schedule.is_over(start) {
+                    let opens = when::show(start, &zone);
+                    return Ok(tr!(
+                        "will expire first: the night's window opens only at {opens}; give it --at or --now",
+                        "先に期限切れになります。夜間の枠は {opens} からです。--at か --now を指定してください"
+                    ) + &last_time.unwrap_or_default());
+                }
+                let then = Situation::read(db, config, paths, start)?.wait(task)?.map(|obstacle| {
+                    tr!(
                         "; but as things stand, {}",
                         "。ただし現状では、{}",
                         obstacle.describe(&zone)
-                    ),
-                    (None, Some(obstacle)) => {
-                        tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
-                    }
-                    (None, None) => String::new(),
-                };
-                Wait::Until(start).describe(&zone) + &caveat
+                    )
+                });
+                Wait::Until(start).describe(&zone) + &then.or(last_time).unwrap_or_default()
             }
             Some(wait) => wait.describe(&zone),
             None => tr!(

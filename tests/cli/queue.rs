@@ -22,7 +22,7 @@ fn adding_prints_when_the_task_will_start_and_what_it_will_run() {
         &["starts at 2026-07-20 19:00 JST", "2026-07-21 08:00 JST"],
     );
     assert_has(add(&["--now"]), &["next tick"]);
-    assert_has(add(&["--by", "20:00"]), &["will expire unstarted"]);
+    assert_has(add(&["--by", "20:00"]), &["will expire first"]);
 }
 
 #[test]

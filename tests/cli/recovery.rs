@@ -68,6 +68,8 @@ fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
                 cut_the_power(&world);
             }
         }
+        // The remote stands for a server, which our power cut would not have reached.
+        let _ = std::fs::remove_file(world.path("remote.git/refs/heads/yonabe/t.lock"));
         wait_until("the dead runner's lock", || world.json(&["tick"])["busy"] == false);
         whole_tick = if measuring { started.elapsed() } else { whole_tick };
 
