@@ -9,6 +9,7 @@ mod config;
 mod day;
 mod demo;
 mod hook;
+mod memory;
 mod night;
 mod pulls;
 mod quota;

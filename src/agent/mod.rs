@@ -1,7 +1,9 @@
 //! Every vendor format: flags, streams, hooks and settings. Wire types stay inside this module.
 
+pub mod ask;
 pub mod claude;
 mod codex;
+pub mod happening;
 mod observed;
 pub mod probe;
 
@@ -17,6 +19,9 @@ pub use observed::{
 
 use crate::system::job::Signal;
 use crate::system::process;
+
+/// Set by an agent that started us; the one that we start is not its child.
+pub const OUTER_AGENT: [&str; 3] = ["CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID"];
 
 /// A coding agent's command line.
 #[derive(Clone, Debug, PartialEq)]

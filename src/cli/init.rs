@@ -24,6 +24,9 @@ pub struct Args {
     /// Register the current repository under [projects]
     #[arg(long)]
     register: bool,
+    /// Learn from the transcripts that Claude Code and Codex have kept
+    #[arg(long)]
+    ingest: bool,
     /// Install the timer that runs queued tasks
     #[arg(long)]
     timer: bool,
@@ -85,6 +88,13 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
         )? {
             edit::set(&file, &["projects", &name, "path"], &*root)?;
         }
+    }
+    let question = tr!(
+        "Learn from your past conversations with Claude Code and Codex?",
+        "Claude Code や Codex との過去の会話から学習しますか？"
+    );
+    if app.config.memory.enabled && offer("ingest", args.ingest, question)? {
+        ui.note(&super::memory::ingest_everything(&app.config, &app.paths, ui)?);
     }
     let question = tr!(
         "Install the timer that runs queued tasks at night?",

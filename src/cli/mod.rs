@@ -6,9 +6,12 @@ mod demo;
 mod doctor;
 mod done;
 mod init;
+mod input;
 mod item_args;
+mod memory;
 mod morning;
 mod plan;
+mod progress;
 mod queue;
 mod run;
 mod schedule;
@@ -69,6 +72,7 @@ enum Command {
     /// The plan that opens the gate for an item or a conversation
     #[command(subcommand)]
     Plan(plan::Command),
+    Memory(memory::Args),
     Init(init::Args),
     /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is kept
     Uninstall,
@@ -98,6 +102,7 @@ impl Command {
             | Self::Demo
             | Self::Config(_) => true,
             Self::Queue(command) => command.only_reads(),
+            Self::Memory(args) => args.only_reads(),
             Self::Plan(plan::Command::Show(_))
             | Self::Today(today::Command::Show | today::Command::Pace) => true,
             _ => false,
@@ -145,6 +150,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Start(args) => start::run(&args, ui),
         Command::Today(command) => today::run(&command, ui),
         Command::Plan(command) => plan::run(&command, ui),
+        Command::Memory(args) => memory::run(&args, ui),
         Command::Init(args) => init::init(&args, ui),
         Command::Uninstall => init::uninstall(ui),
         Command::Doctor => return doctor::run(ui),

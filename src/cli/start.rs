@@ -38,6 +38,9 @@ pub struct Args {
     /// Skip plan mode and the gate for this launch; this is recorded
     #[arg(long)]
     no_plan: bool,
+    /// Neither learn from this launch nor advise in it
+    #[arg(long)]
+    no_memory: bool,
     /// Only explain the decisions
     #[arg(long)]
     dry_run: bool,
@@ -145,6 +148,7 @@ fn decide(
         difficulty: args.difficulty,
         kind: args.kind.clone(),
         no_plan: args.no_plan,
+        no_memory: args.no_memory,
         store_is_broken,
         passed,
     };

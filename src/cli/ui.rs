@@ -54,6 +54,18 @@ impl Ui {
         let _ = writeln!(io::stderr(), "{}", plain::inert(text));
     }
 
+    /// Tells of an error that the command outlives, and of what it does `instead`.
+    pub fn warn(&self, error: &anyhow::Error, instead: &str) {
+        let hint = error
+            .downcast_ref::<Problem>()
+            .map(|problem| tr!("\nhint: {}", "\nヒント: {}", problem.hint));
+        let cause = redact::redact(&format!("{error:#}"));
+        self.note(
+            &(tr!("warning: {cause}; {instead}", "警告: {cause}。{instead}")
+                + &hint.unwrap_or_default()),
+        );
+    }
+
     pub fn fail(&self, error: &anyhow::Error) -> ExitCode {
         if error
             .downcast_ref::<io::Error>()

@@ -13,10 +13,10 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 
 pub use paths::Paths;
-pub use settings::{ApproveOn, Config, CustomAgent, Night, Routing, Sandbox};
+pub use settings::{ApproveOn, Config, CustomAgent, Embedder, Memory, Night, Routing, Sandbox};
 pub use values::Window;
 
-use crate::system::files;
+use crate::system::{clock, files};
 use crate::text::{Language, ProblemKind, nearest, tr};
 
 /// The agents that need no entry under `[agents]`.
@@ -33,8 +33,7 @@ impl Config {
     }
 
     pub fn zone(&self) -> TimeZone {
-        let named = self.timezone.as_deref().and_then(|name| TimeZone::get(name).ok());
-        named.unwrap_or_else(TimeZone::system)
+        self.timezone.as_deref().and_then(clock::named_zone).unwrap_or_else(clock::system_zone)
     }
 
     pub fn language(&self) -> Language {
@@ -70,7 +69,7 @@ impl Config {
 
     /// A key whose value has the right type and still cannot work, with the cause.
     fn inconsistency(&self) -> Option<(String, String)> {
-        if let Some(zone) = self.timezone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
+        if let Some(zone) = self.timezone.as_ref().filter(|zone| clock::named_zone(zone).is_none()) {
             let cause = tr!(
                 "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
                 "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"

@@ -41,6 +41,25 @@ impl Paths {
         self.data.join("yonabe.db")
     }
 
+    pub fn memory(&self) -> PathBuf {
+        self.data.join("memory.db")
+    }
+
+    /// Held by the process that embeds and grades what hooks have captured.
+    pub fn upkeep_lock(&self) -> PathBuf {
+        self.data.join("memory-upkeep.lock")
+    }
+
+    pub fn models(&self) -> PathBuf {
+        self.data.join("models")
+    }
+
+    /// Whether `folder` is one in which we, and not the person, run an agent.
+    pub fn is_our_workplace(&self, folder: &Path) -> bool {
+        let data = files::resolve(&self.data);
+        ["worktrees", "checkouts", "cells"].iter().any(|ours| folder.starts_with(data.join(ours)))
+    }
+
     pub fn runner_lock(&self) -> PathBuf {
         self.data.join("runner.lock")
     }

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use jiff::civil::{Date, Weekday, time};
 use serde::{Deserialize, Serialize};
 
-use super::values::{Clock, Window, at_least_one, not_negative, percent, positive};
+use super::values::{
+    Clock, Window, at_least_one, fraction, not_negative, percent, positive, some_fraction,
+};
 use crate::text::Language;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -229,16 +231,33 @@ pub enum Sandbox {
 #[serde(default, deny_unknown_fields)]
 pub struct Memory {
     pub enabled: bool,
+    #[serde(deserialize_with = "fraction")]
     pub gamma: f64,
+    #[serde(deserialize_with = "at_least_one")]
     pub max_experiences_per_search: u32,
+    #[serde(deserialize_with = "at_least_one")]
     pub max_experiences: u32,
+    #[serde(deserialize_with = "at_least_one")]
     pub experience_ttl_days: u32,
     pub embedder: Embedder,
     pub cache_embeddings: bool,
-    pub max_cache_size_mb: u32,
+    #[serde(deserialize_with = "not_negative")]
+    pub max_cache_size_mb: f64,
     pub use_llm_evaluation: bool,
     pub evaluation_model: String,
+    #[serde(deserialize_with = "some_fraction")]
     pub similarity_threshold: Option<f64>,
+    pub local_model_path: Option<PathBuf>,
+    pub embedding_endpoint: Option<String>,
+    pub embedding_model: String,
+    #[serde(deserialize_with = "at_least_one")]
+    pub embedding_timeout_ms: u32,
+    #[serde(deserialize_with = "not_negative")]
+    pub embedding_usd_per_mtok: f64,
+    pub api_key_env: String,
+    pub evaluation_endpoint: Option<String>,
+    #[serde(deserialize_with = "not_negative")]
+    pub max_evaluation_usd_per_day: f64,
 }
 
 impl Default for Memory {
@@ -251,16 +270,27 @@ impl Default for Memory {
             experience_ttl_days: 90,
             embedder: Embedder::Builtin,
             cache_embeddings: true,
-            max_cache_size_mb: 500,
+            max_cache_size_mb: 500.0,
             use_llm_evaluation: false,
             evaluation_model: "haiku".into(),
             similarity_threshold: None,
+            local_model_path: None,
+            embedding_endpoint: None,
+            embedding_model: "text-embedding-3-small".into(),
+            embedding_timeout_ms: 1000,
+            embedding_usd_per_mtok: 0.02,
+            api_key_env: "OPENAI_API_KEY".into(),
+            evaluation_endpoint: None,
+            max_evaluation_usd_per_day: 1.0,
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Embedder {
     Builtin,
     Local,

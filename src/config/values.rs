@@ -107,6 +107,14 @@ pub fn percent<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     checked(from, "a percentage from 0 to 100", |number| (0.0..=100.0).contains(&number))
 }
 
+pub fn fraction<'de, D: Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
+    checked(from, "a number from 0 to 1", |number| (0.0..=1.0).contains(&number))
+}
+
+pub fn some_fraction<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    fraction(from).map(Some)
+}
+
 pub fn at_least_one<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
     checked(from, "a whole number from 1 up", |number| number >= 1.0 && number.fract() == 0.0)
         .map(|number| number as u32)

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::launch::Launch;
 use super::plans::Subject;
-use super::shell::{self, Action, Step};
 use super::writes;
 use crate::agent::claude::home;
 use crate::agent::claude::hooks::Call;
@@ -12,6 +11,7 @@ use crate::agent::claude::settings::take_flag;
 use crate::config::{ApproveOn, Config, Paths};
 use crate::system::checkout::Checkout;
 use crate::system::files;
+use crate::system::shell::{self, Action, Step};
 use crate::text::{plain, tr};
 
 /// The gate of one conversation.

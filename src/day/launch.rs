@@ -32,6 +32,7 @@ pub struct Launch {
     pub folder: PathBuf,
     pub item: Option<String>,
     pub no_gate: bool,
+    pub no_memory: bool,
     /// Folders for plans and memory that only `--settings` names.
     pub note_folders: Vec<PathBuf>,
 }
@@ -52,6 +53,7 @@ pub struct Request {
     pub difficulty: Option<Difficulty>,
     pub kind: Option<Kind>,
     pub no_plan: bool,
+    pub no_memory: bool,
     /// An approval could not be stored, so the gate would never open.
     pub store_is_broken: bool,
     /// With the person's explicit model and effort, however they gave them.
@@ -178,6 +180,7 @@ pub fn decide(
         folder: folder.into(),
         item: item.map(|item| item.id.clone()),
         no_gate: request.no_plan || request.store_is_broken,
+        no_memory: request.no_memory,
         note_folders: passed.note_folders(folder),
     };
     let argv = passed.argv(Additions {

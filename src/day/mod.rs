@@ -11,6 +11,5 @@ pub mod launches;
 pub mod pace;
 mod plan_file;
 pub mod plans;
-mod shell;
 pub mod today;
 mod writes;

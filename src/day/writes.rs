@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use super::shell::{Action, Step};
+use crate::system::shell::{Action, Step};
 
 const HERE: &str = ".";
 
@@ -232,7 +232,7 @@ fn value_of<'a>(args: &[&'a str], flags: &[&str]) -> Option<&'a str> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shell;
+    use crate::system::shell;
 
     fn writes_into_project(script: &str) -> bool {
         shell::steps(script, "/project".as_ref())

@@ -1,10 +1,11 @@
 //! What each event does.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use super::remember;
 use crate::activity::{self, Cause, Moment};
 use crate::agent::claude::hooks::{self, Call, Event, Kind, MAX_CONTEXT_CHARS, Start};
 use crate::agent::claude::transcript::{self, Opening};
@@ -15,24 +16,31 @@ use crate::day::launch::{self, Launch};
 use crate::day::plans::{self, Subject};
 use crate::day::today::Today;
 use crate::day::{evening, items};
+use crate::memory::wording::MAX_LESSONS_CHARS;
 use crate::night::SliceDir;
 use crate::setup::faults;
 use crate::store::{self, Db, projects};
 use crate::system::clock;
 
 pub fn to(event: &Event) -> Result<Option<Value>> {
-    // An unattended run passes the gate, and is not the person's time.
-    if let Some(slice) = SliceDir::around_us() {
-        let request =
-            matches!(event.kind, Kind::AfterTool).then(|| slice.wrap_up_request()).flatten();
-        return Ok(request.map(|request| hooks::context(&event.name, &request)));
-    }
-    if matches!(event.kind, Kind::Other) {
-        return Ok(None);
+    let slice = SliceDir::around_us();
+    let wrap_up = || {
+        let request = slice.as_ref()?.wrap_up_request()?;
+        Some(hooks::context(&event.name, &request))
+    };
+    match (&event.kind, &slice) {
+        (Kind::ToolFailed { .. }, _) => {}
+        // An unattended run passes the gate, and is not the person's time.
+        (Kind::AfterTool, Some(_)) => return Ok(wrap_up()),
+        (Kind::Other, _) | (_, Some(_)) => return Ok(None),
+        _ => {}
     }
     let (paths, launch) = (Paths::locate()?, Launch::around_us());
     // `start` goes on with the defaults too.
-    let config = Config::load(&paths.config_file()).inspect_err(faults::log).unwrap_or_default();
+    let loaded = Config::load(&paths.config_file()).inspect_err(faults::log);
+    // Broken settings may be the ones that switch memory off.
+    let may_remember = loaded.is_ok();
+    let config = loaded.unwrap_or_default();
     config.language().make_current();
     let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
     let folder = launch
@@ -40,7 +48,37 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
         .map(|launch| launch.folder.clone())
         .or(started_in)
         .unwrap_or(event.cwd.clone());
-    let gate = Gate { config: &config, paths: &paths, launch: launch.as_ref(), folder: &folder };
+
+    // Each store's faults stay its own.
+    let remember = || may_remember.then(|| remember::on(event, &config, &paths, &folder, slice.as_ref()));
+    let attend = || match slice {
+        Some(_) => Ok(wrap_up()),
+        None => config.language().scope(|| for_the_day(event, &config, &paths, launch.as_ref(), &folder)),
+    };
+    let (remembered, ours) = match event.kind {
+        // The person is waiting, so the two stores are visited side by side.
+        Kind::Prompt(Some(_)) => std::thread::scope(|scope| {
+            let ours = scope.spawn(attend);
+            (remember(), ours.join().unwrap_or(Ok(None)))
+        }),
+        _ => (remember(), attend()),
+    };
+    let log = |error: anyhow::Error| faults::log(&error.context(event.name.clone()));
+    let answers = [ours]
+        .into_iter()
+        .chain(remembered)
+        .filter_map(|answer| answer.map_err(log).ok().flatten());
+    Ok(answers.reduce(hooks::joined))
+}
+
+fn for_the_day(
+    event: &Event,
+    config: &Config,
+    paths: &Paths,
+    launch: Option<&Launch>,
+    folder: &Path,
+) -> Result<Option<Value>> {
+    let gate = Gate { config, paths, launch, folder };
 
     match &event.kind {
         Kind::BeforeTool { call: Call::ProposePlan(plan), .. } => {
@@ -56,12 +94,12 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
             Need::Consent(question) => Ok(ask(Some(question))),
         },
         Kind::SessionStart(start) => Visit::open(&gate, event)?.begin(*start),
-        Kind::Prompt { typed: true } if hooks::is_attended() => {
+        Kind::Prompt(Some(_)) if hooks::is_attended() => {
             let visit = Visit::open(&gate, event)?;
             visit.note(Cause::Person)?;
             let suggestion = evening::suggestion(
                 &visit.db,
-                &config,
+                config,
                 visit.conversation.item.as_deref(),
                 clock::now(),
             )?;
@@ -72,9 +110,9 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
             visit.approve(plan)?;
             visit.note(Cause::Person)
         }
-        Kind::AfterTool => Visit::open(&gate, event)?.note(Cause::Tool),
-        Kind::TurnEnd => Visit::open(&gate, event)?.note(Cause::TurnEnd),
-        Kind::Prompt { .. } | Kind::Other => Ok(None),
+        Kind::AfterTool | Kind::ToolFailed { .. } => Visit::open(&gate, event)?.note(Cause::Tool),
+        Kind::TurnEnd | Kind::SessionEnd => Visit::open(&gate, event)?.note(Cause::TurnEnd),
+        Kind::Prompt(_) | Kind::Other => Ok(None),
     }
 }
 
@@ -134,7 +172,11 @@ impl<'a> Visit<'a> {
             Subject::Item(id) => items::find_open(&self.db, id)?.map(|item| item.text),
             Subject::Conversation(_) => None,
         };
-        let context = launch::context(title.as_deref(), plan.as_deref(), MAX_CONTEXT_CHARS - 500);
+        let context = launch::context(
+            title.as_deref(),
+            plan.as_deref(),
+            MAX_CONTEXT_CHARS - 500 - MAX_LESSONS_CHARS,
+        );
         Ok(context.map(|context| hooks::context("SessionStart", &context)))
     }
 

@@ -1,10 +1,10 @@
 //! `yonabe hook`: one event in, one answer or nothing out, and always exit 0.
 
 mod answer;
+mod remember;
 
 use std::io::{Read, Write};
 use std::process::ExitCode;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -19,18 +19,23 @@ const DEADLINE: Duration = Duration::from_secs(4);
 pub fn run() -> ExitCode {
     // A panic's message would reach the agent's screen; it is logged as a fault instead.
     std::panic::set_hook(Box::new(|panic| faults::log(&anyhow!("{panic}"))));
-    let (sender, answers) = mpsc::channel();
-    let _ = std::thread::Builder::new().spawn(move || sender.send(read_and_answer()));
-    match answers.recv_timeout(DEADLINE) {
+    // The work stays on the main thread, whose allocator grows in larger steps.
+    let _ = std::thread::Builder::new().spawn(give_up_at_the_deadline);
+    match std::panic::catch_unwind(read_and_answer) {
         // If the agent has gone, there is nobody to tell.
         Ok(Ok(Some(answer))) => drop(writeln!(std::io::stdout(), "{answer}")),
         Ok(Err(error)) => faults::log(&error),
-        Err(mpsc::RecvTimeoutError::Timeout) => {
-            faults::log(&anyhow!("no answer within {} s", DEADLINE.as_secs()))
-        }
-        Ok(Ok(None)) | Err(mpsc::RecvTimeoutError::Disconnected) => {}
+        Ok(Ok(None)) | Err(_) => {}
     }
     ExitCode::SUCCESS
+}
+
+fn give_up_at_the_deadline() {
+    std::thread::sleep(DEADLINE);
+    // An answer is printed whole or not at all.
+    let _silence = std::io::stdout().lock();
+    faults::log(&anyhow!("no answer within {} s", DEADLINE.as_secs()));
+    std::process::exit(0);
 }
 
 fn read_and_answer() -> Result<Option<Value>> {

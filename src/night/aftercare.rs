@@ -23,6 +23,9 @@ impl Runner<'_> {
             if task.has_open_pr() {
                 task = note_pr_state(self.db, &task)?;
             }
+            if task.owes_memory_its_pr() {
+                task = self.learn_from_pr(&task)?;
+            }
             if task.can_follow_up() && !self.config.night.follow_up_from.is_empty() {
                 self.take_up_reviews(&task)?;
             }

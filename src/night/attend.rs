@@ -11,9 +11,10 @@ use super::allowance::Allowance;
 use super::bench::Bench;
 use super::choice::{self, Choice};
 use super::prompt;
-use super::watch::{self, WRAP_UP_SECONDS, Watch};
+use super::watch::{WRAP_UP_SECONDS, Watch};
 use crate::agent::{Confinement, Ending, Fault, FaultKind, Headless, Observed};
 use crate::config::Sandbox;
+use crate::quota::cost;
 use crate::system::{clock, files, job, process, sweep};
 use crate::task::slices::{AgentRun, Slice};
 use crate::task::{Task, Warning, queue};
@@ -121,8 +122,11 @@ impl Bench<'_> {
         environment.apply_to(&mut command);
 
         let minutes = clock::seconds_between(clock::now(), ends_at) / 60.0;
-        let prompt = Language::En
-            .scope(|| prompt::for_slice(task, &choice.agent, ends_at, minutes, config.language()));
+        self.dir.name_repository(&task.repo)?;
+        let recalled = self.runner.recall_for(task);
+        let prompt = Language::En.scope(|| {
+            prompt::for_slice(task, &choice.agent, ends_at, minutes, config.language(), &recalled)
+        });
         let prompt_file = self.dir.path().join("prompt.md");
         files::write_atomically(&prompt_file, &*self.redactor.redact(&prompt))?;
         command
@@ -151,7 +155,7 @@ impl Bench<'_> {
             Ending::Failed(cause) => Ending::Failed(clean(&cause)),
             other => other,
         };
-        let cost = watch::cost_of(&observed, self.runner.config);
+        let cost = cost::of(&observed, self.runner.config);
         let Observed { last_message, denied, session_id, tokens, .. } = observed;
         AgentRun {
             ending,

@@ -14,7 +14,7 @@ use crate::system::git::Git;
 use crate::system::{clock, files, signals};
 use crate::task::slices::{self, Slice};
 use crate::task::{Status, Task, queue};
-use crate::text::redact::Redactor;
+use crate::text::redact::{self, Redactor};
 use crate::text::tr;
 use crate::workspace::shell::Shell;
 use crate::workspace::{Environment, Includes, Worktree};
@@ -37,10 +37,8 @@ impl<'a> Bench<'a> {
         let (night, dir) = (&runner.config.night, SliceDir::of(runner.paths, &task.id, number));
         files::create_private_dir(dir.path())?;
         let includes = Includes::of(&task.repo)?;
-        let ours = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        });
-        let redactor = Redactor::knowing(includes.variables().into_iter().chain(ours));
+        let redactor =
+            Redactor::knowing(includes.variables().into_iter().chain(redact::variables()));
         let agent = choice::agent_of(task, runner.config).filter(|_| !night.use_api_key);
         let api_keys = agent.map(|agent| agent.api_key_variables()).unwrap_or_default();
         let mut environment = Environment::withholding(api_keys, &night.pass_env, dir.path());

@@ -81,6 +81,7 @@ impl Runner<'_> {
             ),
             _ => self.say(&task, &format!("{outcome}: {}", outcome.meaning())),
         }
+        self.learn_from(&task, &slice, findings.proof.as_ref());
         self.notify_of_fault(new_fault);
         self.notify_if_stuck(&task);
         if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }

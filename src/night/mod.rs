@@ -11,6 +11,7 @@ mod conclude;
 pub mod forecast;
 pub mod heartbeat;
 mod landing;
+pub mod learning;
 pub mod morning;
 mod notify;
 pub mod outlook;

@@ -16,13 +16,19 @@ pub fn for_slice(
     ends_at: Timestamp,
     minutes: f64,
     language: Language,
+    recalled: &[String],
 ) -> String {
+    let memory = if recalled.is_empty() {
+        String::new()
+    } else {
+        format!("## From memory\n\n{}\n\n", recalled.join("\n\n"))
+    };
     let opening = format!(
         "You are working unattended on the task {}, slice {}. Nobody will answer you.",
         task.id, task.progress.last_slice
     );
     format!(
-        "{opening}\n\n{}\n## How to work\n\n{}\n",
+        "{opening}\n\n{}\n{memory}## How to work\n\n{}\n",
         the_task(task),
         rules(task, agent, ends_at, minutes, language)
     )

@@ -9,6 +9,7 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::agent;
 use crate::config::Paths;
+use crate::memory::outcomes;
 use crate::system::files;
 use crate::task::slices::Report;
 use crate::text::plain;
@@ -35,6 +36,22 @@ impl SliceDir {
 
     pub fn belongs_to(&self, task: &str) -> bool {
         self.0.parent().is_some_and(|logs| logs.ends_with(task))
+    }
+
+    /// The name under which memory knows this slice.
+    pub fn conversation(&self) -> Option<String> {
+        let mut names = self.0.iter().rev().map(|name| name.to_str());
+        let (number, task) = (names.next()??.parse().ok()?, names.next()??);
+        Some(outcomes::conversation_of(task, number))
+    }
+
+    /// Tells the hook whose memory to search. The worktree's own link is the agent's to write.
+    pub fn name_repository(&self, repo: &Path) -> Result<()> {
+        files::write_atomically(&self.0.join("repository"), repo.as_os_str().as_encoded_bytes())
+    }
+
+    pub fn repository(&self) -> Option<PathBuf> {
+        fs::read_to_string(self.0.join("repository")).ok().map(Into::into)
     }
 
     pub fn path(&self) -> &Path {

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use super::allowance::Allowance;
 use super::bench::Bench;
 use super::prompt;
-use crate::agent::{Agent, Cost, CostBasis, Ending, Fault, FaultKind, Observed, Span};
-use crate::config::Config;
+use crate::agent::{Agent, CostBasis, Ending, Fault, FaultKind, Observed, Span};
+use crate::quota::cost;
 use crate::quota::readings::{self, Source};
 use crate::system::job::{Beat, Ended};
 use crate::system::{clock, files};
@@ -152,7 +152,7 @@ impl<'a> Watch<'a> {
         }
         let streams = self.agent.streams_events();
         // Claude Code keeps to its cap itself.
-        let estimate = cost_of(&self.observed, self.bench.runner.config)
+        let estimate = cost::of(&self.observed, self.bench.runner.config)
             .filter(|cost| cost.basis == CostBasis::Estimated);
         match &self.observed.ending {
             None if estimate.is_some_and(|cost| cost.usd > self.budget_usd) => {
@@ -182,22 +182,4 @@ impl<'a> Watch<'a> {
             _ => None,
         }
     }
-}
-
-/// What the agent reported, or else an estimate from its tokens.
-pub fn cost_of(observed: &Observed, config: &Config) -> Option<Cost> {
-    let prices = &config.codex;
-    let estimate = observed.tokens.map(|tokens| {
-        let parts = [
-            (tokens.input, prices.input_usd_per_mtok),
-            (tokens.cached_input, prices.cached_input_usd_per_mtok),
-            (tokens.output, prices.output_usd_per_mtok),
-        ];
-        Cost {
-            usd: parts.iter().map(|(count, price)| *count as f64 * price).sum::<f64>() / 1e6,
-            basis: CostBasis::Estimated,
-            billed: observed.billed,
-        }
-    });
-    observed.cost.or(estimate)
 }

@@ -13,6 +13,21 @@ pub fn reserve(db: &Db, task: &str, slice: u32, cap_usd: f64, now: Timestamp) ->
     Ok(())
 }
 
+/// Reserves for a call that is no slice of a task, and returns its number under `purpose`. A purpose
+/// has a colon, which no task's id has.
+pub fn reserve_next(db: &Db, purpose: &str, cap_usd: f64, now: Timestamp) -> Result<u32> {
+    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd)
+               SELECT ?1, coalesce(max(slice), 0) + 1, ?2, ?3 FROM ledger WHERE task_id = ?1
+               RETURNING slice";
+    Ok(db.query_row(sql, params![purpose, Millis(now), cap_usd], |row| row.get(0))?)
+}
+
+pub fn of_purpose_since(db: &Db, purpose: &str, since: Timestamp) -> Result<f64> {
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger
+               WHERE task_id = ?1 AND reserved_at >= ?2";
+    Ok(db.query_row(sql, params![purpose, Millis(since)], |row| row.get(0))?)
+}
+
 pub fn settle(db: &Db, task: &str, slice: u32, cost_usd: f64) -> Result<()> {
     db.execute(
         "UPDATE ledger SET cost_usd = ?3 WHERE task_id = ?1 AND slice = ?2",

@@ -9,6 +9,7 @@ use super::{faults, relink, timer};
 use crate::agent::claude::{self, home, wiring};
 use crate::agent::{Agent, probe};
 use crate::config::{Config, Paths, Sandbox};
+use crate::memory::Memory;
 use crate::night::ticker::Ticker;
 use crate::store;
 use crate::system::gh::Gh;
@@ -71,6 +72,13 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     findings.extend([hooks(), git(), gh(), the_timer(paths)]);
     findings
         .extend(the_store(paths, &config).unwrap_or_else(|error| vec![failed("store", &error)]));
+    // Nothing else depends on memory, so its faults are only warnings.
+    findings.push(
+        memory(paths, &config).unwrap_or_else(|error| Finding {
+            status: Health::Warning,
+            ..failed("memory", &error)
+        }),
+    );
     findings
         .push(hook_faults(paths, &config).unwrap_or_else(|error| failed("hook faults", &error)));
     findings
@@ -306,6 +314,22 @@ fn the_store(paths: &Paths, config: &Config) -> Result<Vec<Finding>> {
             ),
         });
     Ok([fine("store", paths.store().display().to_string())].into_iter().chain(projects).collect())
+}
+
+fn memory(paths: &Paths, config: &Config) -> Result<Finding> {
+    if !config.memory.enabled {
+        return Ok(fine("memory", tr!("off", "無効")));
+    }
+    let (memory, file) = (Memory::open(config, paths)?, paths.memory().display().to_string());
+    if let Some(damage) = store::damage(&memory.db)? {
+        let remedy = tr!(
+            "move the file aside and run `yonabe memory ingest`",
+            "ファイルを移動してから `yonabe memory ingest` を実行してください"
+        );
+        return Ok(Health::Warning.found("memory", format!("{file}: {damage}"), remedy));
+    }
+    let fault = memory.searcher().fault;
+    fault.map_or(Ok(fine("memory", format!("{file} ({})", config.memory.embedder))), Err)
 }
 
 fn hook_faults(paths: &Paths, config: &Config) -> Result<Finding> {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::config::{Config, Paths};
+use crate::memory::{Memory, scopes};
 use crate::store::Db;
 use crate::store::projects::{self, Missing};
 use crate::system::checkout::Checkout;
@@ -31,6 +32,10 @@ pub fn moved_projects(
         let found = candidates.iter().find(|folder| is_same(&project, &tasks, folder));
         if let Some(folder) = found {
             project.relink(db, folder)?;
+            // `doctor` reports a memory that cannot be opened by itself.
+            if let Some(Ok(memory)) = paths.memory().exists().then(|| Memory::open(config, paths)) {
+                scopes::relink(&memory.db, &project.root, folder)?;
+            }
             for worktree in tasks
                 .iter()
                 .map(|task| paths.worktree(&task.id))

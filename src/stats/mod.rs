@@ -25,3 +25,28 @@ impl Spread {
         })
     }
 }
+
+/// A share of `n` cases, with its 95% Wilson interval.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Share {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+    pub n: usize,
+}
+
+impl Share {
+    /// `None` for no cases.
+    pub fn of(count: usize, n: usize) -> Option<Self> {
+        const Z: f64 = 1.959_963_984_540_054;
+        let (value, pull) = (count as f64 / n as f64, Z * Z / n as f64);
+        let centre = (value + pull / 2.0) / (1.0 + pull);
+        let half = (pull * value * (1.0 - value) + pull * pull / 4.0).sqrt() / (1.0 + pull);
+        (n > 0).then(|| Self {
+            value,
+            low: (centre - half).max(0.0),
+            high: (centre + half).min(1.0),
+            n,
+        })
+    }
+}

@@ -3,13 +3,14 @@
 pub mod marks;
 pub mod projects;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
-use rusqlite::{ToSql, Transaction, TransactionBehavior};
+use rusqlite::{OptionalExtension, ToSql, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,20 +20,17 @@ pub use rusqlite::Connection as Db;
 use crate::system::files;
 use crate::text::{Problem, ProblemKind, tr};
 
-/// One entry for each format version. A released entry never changes.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("migrations/0001_initial.sql"))];
+/// A kind of SQLite file, as one migration for each of its versions. A released one never changes.
+#[derive(Clone, Copy)]
+pub struct Format(pub &'static [M<'static>]);
+
+const MAIN: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
+/// The next process to open the file reads the whole log, so a hook leaves no more than this.
+const MAX_LEFT_LOG_BYTES: u64 = 256 << 10;
 
 /// Opens the store, creating or migrating it as needed.
 pub fn open(path: &Path) -> Result<Db> {
-    open_and_migrate(path).map_err(|error| {
-        ProblemKind::Store.error(
-            tr!("cannot open the store {}: {error:#}", "ストア {} を開けません: {error:#}", path.display()),
-            tr!(
-                "nothing was changed; check the free space and the file's permissions; only if it is damaged, move it aside to start afresh",
-                "何も変更していません。空き容量と権限を確認してください。壊れている場合にかぎり、別の場所に移せば作り直されます"
-            ),
-        )
-    })
+    MAIN.open(path)
 }
 
 /// Like [`open`], for `start`, which would rather go on without a store that is locked.
@@ -50,23 +48,12 @@ pub fn is_at_fault(error: &anyhow::Error) -> bool {
 
 /// Opens the store for a hook or the status line, which neither wait long nor migrate.
 pub fn open_briefly(path: &Path) -> Result<Db> {
-    let db = if path.exists() { Db::open(path)? } else { open_and_migrate(path)? };
-    db.busy_timeout(Duration::from_secs(1))?;
-    db.pragma_update(None, "synchronous", "NORMAL")?;
-    match version(&db)? {
-        found if found == MIGRATIONS.len() => Ok(db),
-        found => bail!(
-            "the store has format {found}, not {}; `yonabe doctor` migrates it",
-            MIGRATIONS.len()
-        ),
-    }
+    MAIN.open_briefly(path)
 }
 
 /// An empty store that is kept nowhere, for going on without the real one.
 pub fn in_memory() -> Result<Db> {
-    let mut db = Db::open_in_memory()?;
-    Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
-    Ok(db)
+    MAIN.in_memory()
 }
 
 /// What SQLite finds wrong with the store, if anything.
@@ -75,36 +62,88 @@ pub fn damage(db: &Db) -> Result<Option<String>> {
     Ok((verdict != "ok").then_some(verdict))
 }
 
-fn open_and_migrate(path: &Path) -> Result<Db> {
-    if !path.exists() {
-        // SQLite would create it readable by everyone.
-        files::append_to(path)?;
+impl Format {
+    pub fn open(self, path: &Path) -> Result<Db> {
+        self.open_and_migrate(path).map_err(|error| {
+            ProblemKind::Store.error(
+                tr!("cannot open the store {}: {error:#}", "ストア {} を開けません: {error:#}", path.display()),
+                tr!(
+                    "nothing was changed; check the free space and the file's permissions; only if it is damaged, move it aside to start afresh",
+                    "何も変更していません。空き容量と権限を確認してください。壊れている場合にかぎり、別の場所に移せば作り直されます"
+                ),
+            )
+        })
     }
-    let mut db = Db::open(path)?;
-    db.busy_timeout(Duration::from_secs(20))?;
-    if version(&db)? != MIGRATIONS.len() {
-        // Two first runs at once must not both switch to WAL and migrate.
-        let turn = files::append_to(&path.with_extension("db.lock"))?;
-        turn.lock()?;
-        migrate(&mut db, path)?;
+
+    pub fn open_briefly(self, path: &Path) -> Result<Db> {
+        let db = if path.exists() { Db::open(path)? } else { self.open_and_migrate(path)? };
+        db.busy_timeout(Duration::from_secs(1))?;
+        let db = match version(&db)? {
+            found if found == self.0.len() => db,
+            // Another process is creating it at this moment.
+            0 => self.open_and_migrate(path)?,
+            found => bail!(
+                "{} has format {found}, not {}; `yonabe doctor` migrates it",
+                path.display(),
+                self.0.len()
+            ),
+        };
+        db.pragma_update(None, "synchronous", "NORMAL")?;
+        // A hook reads each page once, and reusing a buffer is quicker than getting a new one.
+        db.pragma_update(None, "cache_size", 40)?;
+        // A checkpoint waits for the disk twice, which takes longer than all else that a hook does.
+        let log = path.with_extension("db-wal").metadata();
+        let is_short = log.is_ok_and(|log| log.len() < MAX_LEFT_LOG_BYTES);
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short)?;
+        Ok(db)
     }
-    Ok(db)
+
+    pub fn in_memory(self) -> Result<Db> {
+        let mut db = Db::open_in_memory()?;
+        Migrations::from_slice(self.0).to_latest(&mut db)?;
+        Ok(db)
+    }
+
+    /// Where the file at `path` was copied before each of its migrations.
+    pub fn backups(self, path: &Path) -> impl Iterator<Item = PathBuf> {
+        (1..=self.0.len()).map(move |version| backup_of(path, version))
+    }
+
+    fn open_and_migrate(self, path: &Path) -> Result<Db> {
+        if !path.exists() {
+            // SQLite would create it readable by everyone.
+            files::append_to(path)?;
+        }
+        let mut db = Db::open(path)?;
+        db.busy_timeout(Duration::from_secs(20))?;
+        if version(&db)? != self.0.len() {
+            // Two first runs at once must not both switch to WAL and migrate.
+            let turn = files::append_to(&path.with_extension("db.lock"))?;
+            turn.lock()?;
+            self.migrate(&mut db, path)?;
+        }
+        Ok(db)
+    }
+
+    fn migrate(self, db: &mut Db, path: &Path) -> Result<()> {
+        let (found, ours) = (version(db)?, self.0.len());
+        if found > ours {
+            bail!(
+                "a newer yonabe wrote it (format {found}; this one reads up to {ours}), so upgrade yonabe"
+            );
+        }
+        if (1..ours).contains(&found) {
+            let backup = backup_of(path, found);
+            files::write_atomically(&backup, "")?;
+            db.execute("VACUUM INTO ?1", [backup.to_str()]).context("cannot back it up")?;
+        }
+        db.pragma_update(None, "journal_mode", "WAL")?;
+        Ok(Migrations::from_slice(self.0).to_latest(db)?)
+    }
 }
 
-fn migrate(db: &mut Db, path: &Path) -> Result<()> {
-    let (found, ours) = (version(db)?, MIGRATIONS.len());
-    if found > ours {
-        bail!(
-            "a newer yonabe wrote it (format {found}; this one reads up to {ours}), so upgrade yonabe"
-        );
-    }
-    if (1..ours).contains(&found) {
-        let backup = path.with_extension(format!("db.v{found}.bak"));
-        files::write_atomically(&backup, "")?;
-        db.execute("VACUUM INTO ?1", [backup.to_str()]).context("cannot back it up")?;
-    }
-    db.pragma_update(None, "journal_mode", "WAL")?;
-    Ok(Migrations::from_slice(MIGRATIONS).to_latest(db)?)
+fn backup_of(path: &Path, version: usize) -> PathBuf {
+    path.with_extension(format!("db.v{version}.bak"))
 }
 
 fn version(db: &Db) -> Result<usize> {
@@ -130,6 +169,21 @@ pub fn rows<T>(
     read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
 ) -> Result<Vec<T>> {
     Ok(db.prepare_cached(sql)?.query_map(parameters, read)?.collect::<Result<_, _>>()?)
+}
+
+/// The first row of a query, if it has one.
+pub fn row<T>(
+    db: &Db,
+    sql: &str,
+    parameters: impl rusqlite::Params,
+    read: impl FnOnce(&rusqlite::Row) -> rusqlite::Result<T>,
+) -> Result<Option<T>> {
+    Ok(db.prepare_cached(sql)?.query_row(parameters, read).optional()?)
+}
+
+/// Runs a statement that may be run often, and returns how many rows it changed.
+pub fn change(db: &Db, sql: &str, parameters: impl rusqlite::Params) -> Result<usize> {
+    Ok(db.prepare_cached(sql)?.execute(parameters)?)
 }
 
 /// A column of JSON.

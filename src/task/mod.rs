@@ -64,6 +64,13 @@ impl Task {
         self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Merged)
     }
 
+    /// Whether its PR has ended in a way that memory has not been told of.
+    pub fn owes_memory_its_pr(&self) -> bool {
+        let ended =
+            self.progress.pr.as_ref().map(|pr| pr.state).filter(|state| *state != PrState::Open);
+        ended.is_some() && ended != self.progress.learned_pr
+    }
+
     pub fn owes_landing(&self) -> bool {
         matches!(self.progress.landing, Landing::Owed { .. })
     }
@@ -126,6 +133,8 @@ pub struct Progress {
     pub follow_ups: u32,
     /// The ids of the reviews and comments that were taken up.
     pub seen_reviews: Vec<String>,
+    /// The end of its PR that memory has been told of.
+    pub learned_pr: Option<PrState>,
     /// Whether its worktree and logs have been looked at since it was merged or cancelled.
     pub cleaned_up: bool,
 }

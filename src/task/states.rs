@@ -151,6 +151,7 @@ impl Task {
             || self.progress.waits_for_earlier
             || self.has_open_pr()
             || self.needs_cleanup()
+            || self.owes_memory_its_pr()
     }
 
     pub fn needs_cleanup(&self) -> bool {

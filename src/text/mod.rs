@@ -1,5 +1,6 @@
 //! Text that goes to or comes from people: languages, errors, redaction, escaping and times.
 
+pub mod grams;
 mod language;
 pub mod markdown;
 pub mod plain;

@@ -2,64 +2,134 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
 pub const MASK: &str = "[REDACTED]";
 
-/// Formats that are a credential wherever they stand. The first group, if any, is the secret part.
-const TOKENS: &[(&str, &str)] = &[
-    (GITHUB_TOKEN, r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}"),
-    ("GitLab token", r"glpat-[\w-]{20,}"),
-    ("Anthropic key", r"sk-ant-[\w-]{16,}"),
-    ("OpenAI key", r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
-    ("AWS access key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    ("Google key", r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}|\bya29\.[\w-]{30,}"),
-    ("Slack token", r"xox[abeprs]-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/[\w/]{24,}"),
-    ("Stripe key", r"[sr]k_live_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}"),
-    ("package registry token", r"\bnpm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}|\bhf_[A-Za-z0-9]{30,}"),
-    ("SendGrid key", r"\bSG\.[\w-]{20,}\.[\w-]{40,}"),
-    ("JSON web token", r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"),
+/// A kind of secret, the lower-case signs of which a match must hold one, and its pattern. The first
+/// group, if any, is the secret part. A pattern is compiled only once a text has shown one of its
+/// signs, which spares a hook several milliseconds.
+type Rule = (&'static str, &'static [&'static str], &'static str);
+
+/// Formats that are a credential wherever they stand.
+const TOKENS: &[Rule] = &[
+    (
+        GITHUB_TOKEN,
+        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
+        r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
+    ),
+    ("GitLab token", &["glpat-"], r"glpat-[\w-]{20,}"),
+    ("Anthropic key", &["sk-ant-"], r"sk-ant-[\w-]{16,}"),
+    ("OpenAI key", &["sk-"], r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
+    ("AWS access key", &["akia", "asia"], r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    (
+        "Google key",
+        &["aiza", "gocspx-", "ya29."],
+        r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}|\bya29\.[\w-]{30,}",
+    ),
+    (
+        "Slack token",
+        &["xox", "hooks.slack"],
+        r"xox[abeprs]-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/[\w/]{24,}",
+    ),
+    ("Stripe key", &["k_live_", "whsec_"], r"[sr]k_live_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9]{24,}"),
+    (
+        "package registry token",
+        &["npm_", "pypi-", "hf_"],
+        r"\bnpm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}|\bhf_[A-Za-z0-9]{30,}",
+    ),
+    ("SendGrid key", &["sg."], r"\bSG\.[\w-]{20,}\.[\w-]{40,}"),
+    ("JSON web token", &["eyj"], r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}"),
     (
         "private key",
+        &["-----begin"],
         r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:.*?-----END [A-Z ]*-----|.*)",
     ),
 ];
 const GITHUB_TOKEN: &str = "GitHub token";
+const SECRET_NAMES: &[&str] =
+    &["secret", "token", "passw", "_key", "-key", "apikey", "accesskey", "privatekey"];
 
 /// Places where a credential stands. Code and tests fill them with harmless words too, so only a
 /// value that looks generated counts as a finding; any value is hidden.
-const PLACES: &[(&str, &str)] = &[
-    ("password in a URL", r#"://[^\s/:@"']*:([^\s/@"']+)@"#),
+const PLACES: &[Rule] = &[
+    ("password in a URL", &["://"], r#"://[^\s/:@"']*:([^\s/@"']+)@"#),
     (
         "authorization header",
+        &["authorization"],
         r#"(?i)authorization["']?\s*[:=]\s*["']?(?:bearer|basic|token) +([\w.~+/=-]{8,})"#,
     ),
     (
         "secret in an assignment",
+        SECRET_NAMES,
         r#"(?i)(?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)["']?[ \t]*(?:=>|:=|[:=])[ \t]*["']([^\s"']{6,})["']"#,
     ),
     (
         "secret in an assignment",
+        SECRET_NAMES,
         r#"(?m)(?:SECRET|TOKEN|PASSW(?:OR)?D|(?:API|ACCESS|PRIVATE|SECRET)_?KEY|--(?:password|token|api-key))=([^\s"'$][^\s"']{5,})"#,
     ),
     (
         "secret in an assignment",
+        SECRET_NAMES,
         r"(?im)(?:secret|token|passw(?:or)?d|(?:api|access|private|secret)[_-]?key)[ \t]*[:=][ \t]*([a-z+/_-]*[0-9][\w+/=-]{5,})[ \t\r]*$",
     ),
 ];
 
-static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
-    let compile = |pattern| RegexBuilder::new(pattern).unicode(false).build().expect("tested");
-    TOKENS.iter().chain(PLACES).map(|&(kind, pattern)| (kind, compile(pattern))).collect()
-});
+/// How people mention a secret in a sentence or a command. These would spoil a log or a diff, and
+/// are for text of which only the gist matters.
+const MENTIONS: &[Rule] = &[
+    (
+        "secret in a sentence",
+        &[
+            "secret",
+            "token",
+            "passw",
+            "passphrase",
+            "key",
+            "bearer",
+            "パスワード",
+            "トークン",
+            "キー",
+        ],
+        r#"(?i)(?:(?:secret|token|passw(?:or)?d|passphrase|(?:api|access|private|secret)[ _-]?key|bearer)(?: is| ?[:=])?[ "'`]*|(?u:パスワード|トークン|キー)(?u:[はが:： 「])*)([[:graph:]&&[^"'`(]]*[0-9!@#][[:graph:]&&[^"'`(]]*)"#,
+    ),
+    (
+        "secret in a sentence",
+        &["passw", "passphrase", "パスワード"],
+        r#"(?i)(?:pass(?:w(?:or)?d|phrase)(?:=|: | is ["'`])|(?u:パスワード[は:：] ?「?))([[:graph:]&&[^"'`]]{6,})"#,
+    ),
+    (
+        "secret in a command",
+        &[
+            "mysql",
+            "mariadb",
+            "sshpass",
+            "login",
+            "redis-cli",
+            "curl",
+            "--pass",
+            "--token",
+            "--secret",
+            "--api-key",
+            "pass=",
+            "pwd=",
+        ],
+        r#"(?:(?:mysql|mariadb)\w* (?:.* )?-p|(?:sshpass|login) (?:.*? )?-p ?|redis-cli (?:.* )?-a |curl (?:.* )?(?:-u ?|--user[ =])["']?[^\s:]*:|--(?:pass(?:word)?|token|secret|api-key) +|(?:PASS|_PWD)=)("[^"]+"|'[^']+'|[^\s"']+)"#,
+    ),
+];
+
+static PATTERNS: [OnceLock<Regex>; TOKENS.len() + PLACES.len() + MENTIONS.len()] =
+    [const { OnceLock::new() }; _];
 
 /// Hides secrets of known formats, and the values that it was told about.
 #[derive(Clone, Default)]
 pub struct Redactor {
     known: Vec<String>,
+    wary: bool,
 }
 
 struct Match {
@@ -91,7 +161,17 @@ impl Redactor {
         let secrets = variables.into_iter().filter(|(name, value)| {
             secret_name(name) && !name.starts_with("GIT_CONFIG_") && distinctive(value)
         });
-        Self { known: secrets.map(|(_, value)| value).collect() }
+        Self { known: secrets.map(|(_, value)| value).collect(), wary: false }
+    }
+
+    /// Knows the secret variables of this process.
+    pub fn of_environment() -> Self {
+        Self::knowing(variables())
+    }
+
+    /// Also hides what is merely mentioned as a secret, and any long word that looks generated.
+    pub fn wary(self) -> Self {
+        Self { wary: true, ..self }
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -148,14 +228,30 @@ impl Redactor {
     }
 
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
-        let patterns: &[_] = if could_hold_secret(text) { &PATTERNS } else { &[] };
-        let by_format = patterns.iter().enumerate().flat_map(move |(index, (kind, pattern))| {
-            pattern.captures_iter(text.as_bytes()).filter_map(move |groups| {
+        let (lower, mentions) = (text.to_ascii_lowercase(), if self.wary { MENTIONS } else { &[] });
+        let rules = TOKENS.iter().chain(PLACES).chain(mentions).enumerate();
+        let rules =
+            rules.filter(move |(_, (_, signs, _))| signs.iter().any(|sign| lower.contains(sign)));
+        let by_format = rules.flat_map(move |(index, (kind, _, pattern))| {
+            let compile = || RegexBuilder::new(pattern).unicode(false).build().expect("tested");
+            let found = PATTERNS[index].get_or_init(compile).captures_iter(text.as_bytes());
+            found.filter_map(move |groups| {
                 let secret = groups.get(1).or(groups.get(0))?;
                 let certain = index < TOKENS.len() || looks_generated(secret.as_bytes());
-                Some(Match { kind, range: secret.range(), certain })
+                let is_mention = index >= TOKENS.len() + PLACES.len();
+                (!is_mention || secret.len() >= 5).then(|| Match {
+                    kind,
+                    range: secret.range(),
+                    certain,
+                })
             })
         });
+        let words = if self.wary { text } else { "" }.split(|c: char| !c.is_ascii_alphanumeric());
+        let by_look =
+            words.filter(|word| word.len() >= 20 && looks_generated(word.as_bytes())).map(|word| {
+                let start = word.as_ptr().addr() - text.as_ptr().addr();
+                Match { kind: "generated word", range: start..start + word.len(), certain: false }
+            });
         let by_value = self.known.iter().flat_map(move |value| {
             text.match_indices(value).map(|(start, found)| Match {
                 kind: "value of a secret variable",
@@ -163,7 +259,7 @@ impl Redactor {
                 certain: true,
             })
         });
-        by_format.chain(by_value)
+        by_format.chain(by_value).chain(by_look)
     }
 }
 
@@ -182,6 +278,12 @@ impl KeyBlock {
     }
 }
 
+/// This process's environment, as far as it is text.
+pub fn variables() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+}
+
 /// Redacts by format alone.
 pub fn redact(text: &str) -> String {
     Redactor::default().redact(text).into_owned()
@@ -189,14 +291,6 @@ pub fn redact(text: &str) -> String {
 
 pub fn has_github_token(text: &str) -> bool {
     Redactor::default().matches(text).any(|found| found.kind == GITHUB_TOKEN)
-}
-
-/// Every pattern needs a `:`, a `=`, a key's header or a long word. Titles rarely have one, which
-/// spares a short-lived process the milliseconds of compiling the patterns.
-fn could_hold_secret(text: &str) -> bool {
-    let long_word =
-        text.as_bytes().split(|byte| !byte.is_ascii_graphic()).any(|word| word.len() >= 15);
-    long_word || text.contains([':', '=']) || text.contains("-----")
 }
 
 /// Whether letters and digits alternate as in a generated value, unlike in `test-password-123`.
@@ -236,7 +330,7 @@ mod tests {
             ),
         ];
         assert_eq!(samples.len(), TOKENS.len());
-        for (sample, (kind, _)) in samples.iter().zip(TOKENS) {
+        for (sample, (kind, ..)) in samples.iter().zip(TOKENS) {
             assert_eq!(Redactor::default().find(sample), Some(*kind));
             assert_eq!(redact(&format!("鍵は{sample}です")), "鍵は[REDACTED]です");
         }
@@ -258,6 +352,27 @@ mod tests {
             assert!(Redactor::default().find(&real).is_some(), "{real}");
             assert_eq!(Redactor::default().find(&made_up), None, "{made_up}");
             assert_eq!(redact(&made_up), place.replacen("@@", MASK, 1));
+        }
+    }
+
+    #[test]
+    fn a_wary_redactor_also_hides_what_is_mentioned() {
+        let wary = Redactor::default().wary();
+        for place in [
+            "the password is @@ for now",
+            "DBのパスワードは@@です",
+            "mysql -u root -p@@ shop",
+            "curl -s -u admin:@@ localhost",
+            "deploy --token @@ --now",
+            "psql 'host=db password=@@'",
+            "X-Api-Key: @@",
+            "DB_PASS=@@ make",
+        ] {
+            assert_eq!(wary.redact(&place.replace("@@", "hunter2x")), place.replace("@@", MASK));
+        }
+        assert_eq!(wary.redact(&format!("use {}.", generated(24))), "use [REDACTED].");
+        for plain in ["reset the password form", "token 42 is unexpected", "mkdir -p src/login"] {
+            assert_eq!(wary.redact(plain), plain);
         }
     }
 

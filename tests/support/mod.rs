@@ -3,6 +3,9 @@
 
 #![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
 
+pub mod endpoint;
+pub mod talk;
+
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -352,6 +355,25 @@ pub fn is_alive(file: &Path) -> bool {
 /// A string in the shape of a GitHub token, assembled so that scanners pass over this file.
 pub fn fake_token() -> String {
     format!("ghp_{}", "aB3xQ9".repeat(6))
+}
+
+/// A folder of the public data that docs/testing.md lists.
+pub fn public_data(relative: &str) -> PathBuf {
+    let root = std::env::var_os("YONABE_TEST_DATA").expect("YONABE_TEST_DATA must name the public data");
+    let path = Path::new(&root).join(relative);
+    path.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+/// Settings under `[memory]` for the local model, which is downloaded once below `target`.
+pub fn local_model() -> String {
+    let (world, home) = (World::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("local-model"));
+    fs::create_dir_all(&home).unwrap();
+    fs::write(home.join("config.toml"), "[memory]\nembedder = 'local'").unwrap();
+    let way_out = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+    let way_out = std::env::vars().filter(|(name, _)| way_out.contains(&name.as_str()));
+    Ran::of(world.command(YONABE).args(["memory", "prepare"]).envs(way_out).env("YONABE_HOME", &home), "").ok();
+    let folder = home.join("models/paraphrase-multilingual-MiniLM-L12-v2");
+    format!("embedder = 'local'\nlocal_model_path = '{}'", folder.display())
 }
 
 pub fn sample(relative: &str) -> PathBuf {

@@ -6,6 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::happenings::never_ran;
+
 /// Claude Code shows the model only a preview of a longer context.
 pub const MAX_CONTEXT_CHARS: usize = 10_000;
 
@@ -31,9 +33,8 @@ pub struct Event {
 
 pub enum Kind {
     SessionStart(Start),
-    Prompt {
-        typed: bool,
-    },
+    /// The text, if the person typed it.
+    Prompt(Option<String>),
     BeforeTool {
         tool: String,
         call: Call,
@@ -41,7 +42,13 @@ pub enum Kind {
     /// The person approved this plan.
     PlanApproved(String),
     AfterTool,
+    /// A call ran and failed. `command` is empty for another tool than Bash.
+    ToolFailed {
+        command: String,
+        output: String,
+    },
     TurnEnd,
+    SessionEnd,
     Other,
 }
 
@@ -72,6 +79,8 @@ struct Wire<'a> {
     source: Option<String>,
     prompt: Option<String>,
     tool_name: Option<String>,
+    error: Option<String>,
+    is_interrupt: Option<bool>,
     // Either can be a whole file, so they are looked into only where needed.
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
@@ -103,10 +112,9 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
         }),
         "UserPromptSubmit" => {
             let prompt = wire.prompt.unwrap_or_default();
-            Kind::Prompt {
-                typed: !in_subagent
-                    && !MACHINE_TAGS.iter().any(|tag| prompt.trim_start().starts_with(tag)),
-            }
+            let is_typed = !in_subagent
+                && !MACHINE_TAGS.iter().any(|tag| prompt.trim_start().starts_with(tag));
+            Kind::Prompt(is_typed.then_some(prompt))
         }
         "PreToolUse" => {
             let input = fields(wire.tool_input).unwrap_or_default();
@@ -128,8 +136,20 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
             }
             _ => Kind::AfterTool,
         },
+        "PostToolUseFailure"
+            if let Some(output) =
+                wire.error.filter(|error| wire.is_interrupt != Some(true) && !never_ran(error)) =>
+        {
+            Kind::ToolFailed {
+                command: fields(wire.tool_input)
+                    .and_then(|input| input.command)
+                    .unwrap_or_default(),
+                output,
+            }
+        }
         "PostToolUse" | "PostToolUseFailure" => Kind::AfterTool,
-        "Stop" | "SessionEnd" => Kind::TurnEnd,
+        "Stop" => Kind::TurnEnd,
+        "SessionEnd" => Kind::SessionEnd,
         _ => Kind::Other,
     };
     let (session, cwd) = (wire.session_id.unwrap_or_default(), wire.cwd.unwrap_or(".".into()));
@@ -151,6 +171,18 @@ pub fn context(event: &str, text: &str) -> Value {
 /// Shows `text` to the person and not to the model.
 pub fn notice(text: &str) -> Value {
     json!({"systemMessage": text})
+}
+
+/// Two answers as one, with the texts of both.
+pub fn joined(mut first: Value, mut second: Value) -> Value {
+    for place in ["/systemMessage", "/hookSpecificOutput/additionalContext"] {
+        if let (Some(Value::String(earlier)), Some(Value::String(later))) =
+            (first.pointer_mut(place), second.pointer_mut(place))
+        {
+            *later = format!("{earlier}\n{later}");
+        }
+    }
+    super::settings::merged(first, second)
 }
 
 pub fn deny(reason: &str) -> Value {

@@ -1,5 +1,6 @@
 //! Claude Code.
 
+pub(super) mod happenings;
 pub(super) mod headless;
 pub mod home;
 pub mod hooks;

@@ -1,5 +1,6 @@
 //! Codex CLI. It cannot commit in its sandbox, has no dollar cap, and reports tokens and no dollars.
 
+pub(super) mod happenings;
 pub(super) mod rollout;
 pub(super) mod stream;
 

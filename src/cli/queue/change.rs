@@ -5,7 +5,8 @@ use anyhow::Result;
 use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::cli::task_args::{self, FieldArgs, TimeArgs};
-use crate::night::aftercare;
+use crate::memory::Verdict;
+use crate::night::{aftercare, learning};
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
 use crate::task::{Status, Task, holds, queue};
@@ -91,7 +92,17 @@ pub fn cancel(id: &str, app: &App, ui: &Ui) -> Result<()> {
 }
 
 pub fn retry(args: RetryArgs, app: &App, ui: &Ui) -> Result<()> {
-    reopen(&args.id, args.note.as_deref(), &args.time.onto(Draft::default()), app, ui)
+    reopen(&args.id, args.note.as_deref(), &args.time.onto(Draft::default()), app, ui)?;
+    let Some(note) = args.note.filter(|note| !note.trim().is_empty()) else { return Ok(()) };
+    if let Err(error) =
+        learning::judge(&app.config, &app.paths, &app.task(&args.id)?, Verdict::Retried(note))
+    {
+        ui.note(&tr!(
+            "warning: memory was not told: {error:#}",
+            "警告: メモリに記録できません: {error:#}"
+        ));
+    }
+    Ok(())
 }
 
 pub fn answer(id: &str, text: &str, app: &App, ui: &Ui) -> Result<()> {

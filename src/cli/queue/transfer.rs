@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::cli::app::App;
 use crate::cli::{Ui, task_text};
-use crate::system::{clock, files};
+use crate::system::clock;
 use crate::task::{import, view};
-use crate::text::{ProblemKind, tr};
+use crate::text::tr;
 
 /// Queue the tasks in a file, all or none, and print the commands that they will run
 ///
@@ -30,22 +30,7 @@ pub struct ExportArgs {
 
 pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
     let name = args.file.display().to_string();
-    let text = if name == "-" {
-        files::read_all(std::io::stdin()).map(Some)
-    } else {
-        files::read_text(&args.file)
-    };
-    let hint = || {
-        tr!(
-            "give the path of a UTF-8 JSON file, or - for standard input",
-            "UTF-8 の JSON ファイルのパスか、標準入力なら - を指定してください"
-        )
-    };
-    let text = text.map_err(|error| ProblemKind::Input.error(format!("{error:#}"), hint()))?;
-    let text = text.ok_or_else(|| {
-        ProblemKind::NotFound
-            .error(tr!("there is no file {name}", "ファイル {name} がありません"), hint())
-    })?;
+    let text = crate::cli::input::read(&args.file)?;
 
     let imported = import::import(
         &app.db,

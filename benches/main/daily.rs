@@ -1,34 +1,15 @@
-//! Every benchmark, each as whole processes against its baseline in the same run.
-//! `cargo bench` runs all, `cargo bench -- WORD` those with WORD in their name. A miss exits 1.
+//! A slice, the gate, `start` and an idle tick.
 
-#[path = "../tests/support/mod.rs"]
-mod support;
-
-use std::process::{Command, ExitCode};
-use std::time::Instant;
+use std::process::Command;
 
 use serde_json::json;
-use support::{CHECK, Ran, World, YONABE};
 
-/// Prints a benchmark's figures, and returns whether it met its target.
-type Benchmark = fn() -> bool;
-
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("slice", slice_overhead), ("gate", gate), ("start", start), ("tick", idle_tick)];
-
-fn main() -> ExitCode {
-    let word = std::env::args().skip(1).find(|arg| !arg.starts_with('-')).unwrap_or_default();
-    let missed = BENCHMARKS
-        .iter()
-        .filter(|(name, _)| name.contains(&word))
-        .filter(|(_, run)| !run())
-        .count();
-    if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
+use crate::support::{self, CHECK, Ran, World, YONABE};
+use crate::{median, milliseconds};
 
 /// A first slice, the dearest kind: worktree, commit, two clean checkouts, scan, push and PR, in a
 /// repository of 500 files. The baseline is the same agent and the same two checks without yonabe.
-fn slice_overhead() -> bool {
+pub fn slice_overhead() -> bool {
     let world = World::new().with_claude();
     for file in 0..500 {
         world.write(
@@ -62,7 +43,7 @@ fn slice_overhead() -> bool {
 }
 
 /// A denial is the dearest answer: it reads the settings, the store and, for Bash, parses the command.
-fn gate() -> bool {
+pub fn gate() -> bool {
     let world = a_working_day();
     let talk = world.start(&["3"]);
     let calls = [
@@ -83,7 +64,7 @@ fn gate() -> bool {
     met == [true; 2]
 }
 
-fn start() -> bool {
+pub fn start() -> bool {
     let world = a_working_day();
     against_version(
         "start",
@@ -94,7 +75,7 @@ fn start() -> bool {
     )
 }
 
-fn idle_tick() -> bool {
+pub fn idle_tick() -> bool {
     let world = a_working_day();
     against_version("idle tick", &world, world.command(YONABE).arg("tick"), "", 5.0)
 }
@@ -156,13 +137,3 @@ fn against_version(
     measured / baseline <= target
 }
 
-fn milliseconds(work: impl FnOnce()) -> f64 {
-    let started = Instant::now();
-    work();
-    started.elapsed().as_secs_f64() * 1000.0
-}
-
-fn median(mut samples: Vec<f64>) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[samples.len() / 2]
-}

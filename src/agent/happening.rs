@@ -1,0 +1,103 @@
+//! What happened in a conversation, from a line of any agent's transcript or event stream.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::claude::home;
+use super::{claude, codex};
+
+/// One line's news.
+#[derive(Default)]
+pub struct Entry {
+    /// Names the line in every copy of the conversation, where the agent gives lines such a name.
+    pub id: Option<String>,
+    pub at: Option<Timestamp>,
+    pub session: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub happenings: Vec<Happening>,
+}
+
+pub enum Happening {
+    /// No prompt in this conversation has a better claim to be the person's than this.
+    Opening(Voice),
+    Prompt(String, Voice),
+    Call {
+        id: String,
+        act: Act,
+    },
+    Result {
+        id: String,
+        ended: Ended,
+    },
+    /// The person stopped the agent.
+    Interrupt,
+    /// The person ran a command themselves. Its output follows, without an exit code.
+    PersonRan(String),
+    PersonSaw(String),
+}
+
+/// Who wrote a prompt, from the most to the least certainly the person.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub enum Voice {
+    #[default]
+    Typed,
+    /// Given to a headless run, by the person's hand or by a script.
+    Headless,
+    /// Another agent, a plan or a skill.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub enum Act {
+    Run(String),
+    /// `old` is empty for a new file, and both are if the agent does not tell.
+    Change {
+        tool: String,
+        path: String,
+        old: String,
+        new: String,
+    },
+}
+
+pub enum Ended {
+    Passed(String),
+    Failed(String),
+    /// By the person, with what they typed.
+    Rejected(Option<String>),
+    /// It never ran, or its end is not known.
+    Void,
+}
+
+/// Reads one line. Results are large, so those of calls that are not `awaited` may be left out.
+pub fn read(line: &[u8], awaited: &dyn Fn(&str) -> bool) -> Option<Entry> {
+    claude::happenings::read(line, awaited).or_else(|| codex::happenings::read(line))
+}
+
+/// Where the agents keep their transcripts.
+pub fn transcript_folders() -> [PathBuf; 3] {
+    [
+        home::folder().join("projects"),
+        codex::home().join("sessions"),
+        codex::home().join("archived_sessions"),
+    ]
+}
+
+/// Whether `text` opens with a tag such as `<task-notification>`, as what a program inserts does.
+pub(super) fn is_inserted(text: &str) -> bool {
+    let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
+    tag.is_some_and(|tag| {
+        tag.contains(['-', '_']) && tag.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c))
+    })
+}

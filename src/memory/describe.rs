@@ -1,0 +1,114 @@
+//! Text on its way into memory: redacted first, and only then cut.
+
+use std::path::Path;
+
+use super::experience::Action;
+use super::reading::{error_line, prompt, risk};
+use crate::agent::happening::Act;
+use crate::text::plain;
+use crate::text::redact::Redactor;
+
+const MAX_COMMAND_CHARS: usize = 200;
+const MAX_SIDE_CHARS: usize = 80;
+const MAX_WORDS_CHARS: usize = 200;
+/// More than any secret is long, so that one at a cut is still recognised.
+const MARGIN_CHARS: usize = 2000;
+
+pub struct Describer(Redactor);
+
+impl Describer {
+    pub fn new(redactor: Redactor) -> Self {
+        Self(redactor.wary())
+    }
+
+    pub fn whole(&self, text: &str) -> String {
+        self.0.redact(&plain::inert(text)).into_owned()
+    }
+
+    pub fn goal(&self, prompt: &str) -> String {
+        prompt::gist(&self.whole(prompt))
+    }
+
+    pub fn error(&self, line: &str) -> String {
+        error_line::shortened(&self.whole(line))
+    }
+
+    /// The person's words, on one line.
+    pub fn words(&self, text: &str) -> String {
+        self.line(text, MAX_WORDS_CHARS)
+    }
+
+    pub fn command(&self, command: &str) -> String {
+        self.line(command, MAX_COMMAND_CHARS)
+    }
+
+    pub fn json(&self, value: &mut serde_json::Value) {
+        self.0.redact_json(value);
+    }
+
+    /// Paths are given from `root`, so that they read the same in every worktree.
+    pub fn action(&self, act: &Act, root: &Path) -> Action {
+        let root = root.to_string_lossy();
+        let local = |text: &str| {
+            if root.len() > 1 { text.replace(&format!("{root}/"), "") } else { text.into() }
+        };
+        match act {
+            Act::Run(command) => {
+                let moves = [
+                    format!("cd {root} && "),
+                    format!("cd \"{root}\" && "),
+                    format!("cd '{root}' && "),
+                ];
+                let command =
+                    moves.iter().find_map(|start| command.strip_prefix(start)).unwrap_or(command);
+                let summary = self.command(&local(command));
+                let risky = risk::is_risky(&command[..command.floor_char_boundary(64 << 10)])
+                    || risk::is_risky(&summary);
+                Action { tool_name: "Bash".into(), summary, risky }
+            }
+            Act::Change { tool, path, old, new } => {
+                let path = self.line(&local(path), MAX_COMMAND_CHARS);
+                // Such a file holds secrets of any shape, so nothing of its content is kept.
+                let is_sensitive = risk::is_risky(&path)
+                    || [old, new].iter().any(|text| text.contains("PRIVATE KEY"));
+                let summary =
+                    match first_difference(old, new).map(|side| self.line(side, MAX_SIDE_CHARS)) {
+                        _ if is_sensitive => path,
+                        [old, new] if old.is_empty() && new.is_empty() => path,
+                        [old, new] if old.is_empty() => format!("{path}: + {new}"),
+                        [old, new] if new.is_empty() => format!("{path}: - {old}"),
+                        [old, new] => format!("{path}: {old} → {new}"),
+                    };
+                Action {
+                    tool_name: tool.clone(),
+                    risky: is_sensitive || risk::writes_a_risk(new) || risk::silences_a_check(old, new),
+                    summary,
+                }
+            }
+        }
+    }
+
+    fn line(&self, text: &str, max_chars: usize) -> String {
+        let clean = self.whole(&plain::head(text.trim(), max_chars + MARGIN_CHARS));
+        let lines = clean.lines().map(str::trim).filter(|line| !line.is_empty());
+        plain::head(&lines.collect::<Vec<_>>().join(" ⏎ "), max_chars).into_owned()
+    }
+}
+
+/// The first line that each side has and the other lacks, passing over comments if there is code.
+fn first_difference<'a>(old: &'a str, new: &'a str) -> [&'a str; 2] {
+    let lines =
+        |text: &'a str| text.lines().map(str::trim).filter(|line| !line.is_empty()).take(200);
+    [(old, new), (new, old)].map(|(ours, theirs)| {
+        let mut own =
+            lines(ours).filter(|line| !lines(theirs).any(|other| other == *line)).peekable();
+        let first = own.peek().copied();
+        let is_code = |line: &&str| {
+            line.contains(char::is_alphanumeric)
+                && !["# ", "#!", "//", "/*", "* ", "\"\"\""]
+                    .iter()
+                    .any(|mark| line.starts_with(mark))
+        };
+        own.find(is_code).or(first).unwrap_or_default()
+    })
+}

@@ -1,0 +1,98 @@
+//! Experience memory: what was tried and how it turned out, brought back when it is relevant.
+//! docs/memory.md explains the method. It has its own file, so that it can never stop the queue.
+
+pub mod advice;
+mod bookmarks;
+pub mod capture;
+mod describe;
+mod embed;
+mod episode;
+pub mod eval;
+pub mod experience;
+pub mod experiences;
+pub mod forget;
+mod grading;
+mod index;
+pub mod ingest;
+pub mod injections;
+pub mod lessons;
+mod likeness;
+pub mod outcomes;
+mod reading;
+pub mod recall;
+mod repair;
+mod reward;
+pub mod scopes;
+pub mod transfer;
+pub mod upkeep;
+mod vectors;
+pub mod wording;
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite_migration::M;
+
+pub use reward::Verdict;
+
+use crate::config::{self, Config, Paths};
+use crate::store::{Db, Format};
+use crate::system::{clock, files};
+use crate::text::redact::Redactor;
+use describe::Describer;
+
+/// Set to `off`, it switches memory off for a process and all that it starts.
+pub const VARIABLE: &str = "YONABE_MEMORY";
+
+const FORMAT: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
+
+pub struct Memory<'a> {
+    pub db: Db,
+    config: &'a Config,
+    paths: &'a Paths,
+}
+
+/// Gets what is being done, how much of it is done, and how much there is.
+pub type Progress<'a> = &'a dyn Fn(&str, u64, u64);
+
+impl<'a> Memory<'a> {
+    pub fn open(config: &'a Config, paths: &'a Paths) -> Result<Self> {
+        Ok(Self { db: FORMAT.open(&paths.memory())?, config, paths })
+    }
+
+    /// For a hook, which neither waits long nor migrates.
+    pub fn open_briefly(config: &'a Config, paths: &'a Paths) -> Result<Self> {
+        Ok(Self { db: FORMAT.open_briefly(&paths.memory())?, config, paths })
+    }
+
+    fn settings(&self) -> &'a config::Memory {
+        &self.config.memory
+    }
+
+    /// What was kept before this has expired.
+    fn horizon(&self) -> Timestamp {
+        clock::after(clock::now(), -86_400.0 * f64::from(self.settings().experience_ttl_days))
+    }
+}
+
+/// Whether to learn and advise in `folder`, in this process.
+pub fn is_on(config: &Config, folder: &Path) -> bool {
+    let switch = std::env::var(VARIABLE).unwrap_or_default().to_lowercase();
+    !["off", "0", "false", "no"].contains(&switch.as_str()) && is_on_for_project(config, folder)
+}
+
+pub fn is_on_for_project(config: &Config, folder: &Path) -> bool {
+    let mut excluded = config.projects.values().filter(|project| project.memory == Some(false));
+    config.memory.enabled
+        && !excluded.any(|project| {
+            let (theirs, ours) =
+                (scopes::root_of(&files::expand_home(&project.path)), scopes::root_of(folder));
+            // A folder that is gone can be known only by its path.
+            theirs == ours || !folder.exists() && ours.starts_with(theirs)
+        })
+}
+
+fn describer() -> Describer {
+    Describer::new(Redactor::of_environment())
+}

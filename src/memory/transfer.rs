@@ -1,0 +1,297 @@
+//! `episodes.jsonl`: one experience or lesson on each line. Export writes what import reads.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::describe::Describer;
+use super::episode::Said;
+use super::experience::{Action, Experience, Outcome, State};
+use super::experiences::{self, Stored};
+use super::lessons::{self, Lesson};
+use super::reading::risk;
+use super::scopes::Scope;
+use super::{Memory, reward};
+use crate::system::clock;
+use crate::text::grams::stable_hash;
+use crate::text::{ProblemKind, plain, tr};
+
+const MAX_SCORE: f64 = 100.0;
+const GOAL_KEYS: [&str; 6] = ["prompt", "goal", "task", "user_prompt", "query", "description"];
+const ERROR_KEYS: [&str; 4] = ["error", "error_message", "last_error", "error_summary"];
+
+#[derive(Default, Serialize)]
+pub struct Imported {
+    pub added: usize,
+    /// Already there, or forgotten.
+    pub known: usize,
+    /// Older than `experience_ttl_days`, counted back from the file's newest line.
+    pub expired: usize,
+    /// Dropped from the project to keep to `max_experiences`.
+    pub evicted: usize,
+    pub lessons: usize,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    timestamp: Option<Value>,
+    #[serde(default)]
+    state: Value,
+    action: Value,
+    outcome: Option<Outcome>,
+    score: Option<f64>,
+    grade: Option<f64>,
+    origin: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct LessonLine {
+    lesson: String,
+    #[serde(default)]
+    global: bool,
+    /// Empty for a note.
+    #[serde(default)]
+    origins: Vec<String>,
+    timestamp: Timestamp,
+}
+
+pub fn experience_json(stored: &Stored) -> Value {
+    let Experience { timestamp, state, action, outcome, score, grade, conversation, .. } =
+        &stored.experience;
+    json!({
+        "id": stored.id,
+        "timestamp": timestamp,
+        "state": state,
+        "action": action,
+        "outcome": outcome,
+        "score": score,
+        "grade": grade,
+        "conversation": conversation,
+        "origin": format!("{:016x}", stored.origin),
+    })
+}
+
+pub fn lesson_json(lesson: &Lesson) -> Value {
+    let origins: Vec<String> =
+        lesson.origins.iter().map(|origin| format!("{origin:016x}")).collect();
+    json!({
+        "id": format!("L{}", lesson.id),
+        "lesson": lesson.text,
+        "kind": if lesson.is_note { "note" } else { "correction" },
+        "global": lesson.scope.is_none(),
+        "standing": lesson.stands(),
+        "timestamp": lesson.said_at,
+        "origins": origins,
+    })
+}
+
+impl Memory<'_> {
+    /// A project's living experiences, newest first.
+    pub fn experiences(&self, scope: Scope, limit: u32) -> Result<Vec<Stored>> {
+        experiences::of_scope(&self.db, scope, self.horizon(), limit)
+    }
+
+    pub fn counts(&self, scope: Scope) -> Result<experiences::Counts> {
+        experiences::count(&self.db, scope, self.horizon())
+    }
+
+    pub fn export(&self, scope: Scope) -> Result<Vec<Value>> {
+        let lessons = lessons::of(self, scope)?;
+        let lessons = lessons.iter().filter(|lesson| !lesson.retired).map(lesson_json);
+        Ok(self
+            .experiences(scope, u32::MAX)?
+            .iter()
+            .rev()
+            .map(experience_json)
+            .chain(lessons)
+            .collect())
+    }
+
+    /// Takes in all of `text` or nothing. `name` is the file's, for errors.
+    pub fn import(&self, scope: Scope, name: &str, text: &str) -> Result<Imported> {
+        let (describer, zone) = (super::describer(), self.config.zone());
+        let (mut episodes, mut lessons, mut seen) = (vec![], vec![], HashMap::<i64, u32>::new());
+        for (number, value) in values(name, text)? {
+            let read = || -> Result<()> {
+                ensure!(value.is_object(), "it is not a JSON object");
+                if value.get("lesson").is_some() {
+                    lessons.push(serde_path_to_error::deserialize::<_, LessonLine>(value)?);
+                    return Ok(());
+                }
+                // The same line twice is two experiences, and the same file twice is not.
+                let content = stable_hash(&[&value.to_string()]);
+                let repeat = seen.entry(content).and_modify(|count| *count += 1).or_default();
+                let line: Line = serde_path_to_error::deserialize(value)?;
+                let origin = line
+                    .origin
+                    .as_deref()
+                    .and_then(origin_of)
+                    .unwrap_or(content.wrapping_add((*repeat).into()));
+                episodes.push((origin, experience_of(line, &describer, &zone)?));
+                Ok(())
+            };
+            read().map_err(|error| bad_line(name, number, &format!("{error:#}")))?;
+        }
+
+        // A memory that lay in a file was not in use, so it has not aged since its last line.
+        let newest =
+            episodes.iter().map(|(_, experience)| experience.timestamp).max().unwrap_or_default();
+        let (mut report, now) = (Imported::default(), clock::now());
+        let before = self.counts(scope)?.experiences as usize;
+        report.added = self.write(|writer| {
+            for (origin, experience) in episodes {
+                let kept_at = clock::after(
+                    now,
+                    clock::seconds_between(newest.min(now), experience.timestamp),
+                )
+                .min(now);
+                if kept_at < self.horizon() {
+                    report.expired += 1;
+                } else {
+                    report.known += 1;
+                    writer.put_new(scope, origin, experience, kept_at)?;
+                }
+            }
+            for line in lessons {
+                let said = |origin| Said {
+                    origin,
+                    at: line.timestamp,
+                    text: describer.words(&line.lesson),
+                };
+                let sayings: Vec<Said> =
+                    line.origins.iter().filter_map(|origin| origin_of(origin)).map(said).collect();
+                if sayings.is_empty() {
+                    lessons::add_note(&self.db, (!line.global).then_some(scope), &line.lesson)?;
+                }
+                lessons::hear(self, scope, &sayings)?;
+                report.lessons += 1;
+            }
+            Ok(writer.added)
+        })?;
+        report.known -= report.added;
+        report.evicted =
+            (before + report.added).saturating_sub(self.counts(scope)?.experiences as usize);
+        Ok(report)
+    }
+}
+
+/// JSON Lines or one array, each value with its line or place.
+fn values<'a>(
+    name: &'a str,
+    text: &'a str,
+) -> Result<Box<dyn Iterator<Item = (usize, Value)> + 'a>> {
+    let fault = |error: serde_json::Error| {
+        bad_line(
+            name,
+            error.line(),
+            &tr!("not valid JSON: {error}", "JSON として読めません: {error}"),
+        )
+    };
+    if text.trim_start().starts_with('[') {
+        return Ok(Box::new((1..).zip(serde_json::from_str::<Vec<Value>>(text).map_err(fault)?)));
+    }
+    let raw = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
+    let (mut line, mut counted) = (1, 0);
+    let numbered = raw.collect::<Result<Vec<_>, _>>().map_err(fault)?.into_iter().map(move |raw| {
+        let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
+        line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+        (line, serde_json::from_str(raw.get()).unwrap_or_default())
+    });
+    Ok(Box::new(numbered))
+}
+
+fn bad_line(name: &str, number: usize, cause: &str) -> anyhow::Error {
+    ProblemKind::Input.error(
+        format!("{name}:{number}: {cause}"),
+        tr!(
+            "nothing was imported; correct or remove that line (docs/memory.md has the format)",
+            "何も取り込んでいません。その行を直すか削除してください（形式は docs/memory.md）"
+        ),
+    )
+}
+
+fn origin_of(hex: &str) -> Option<i64> {
+    u64::from_str_radix(hex, 16).ok().map(u64::cast_signed)
+}
+
+fn experience_of(line: Line, describer: &Describer, zone: &TimeZone) -> Result<Experience> {
+    let mut action: Action = match line.action {
+        Value::String(summary) => Action { summary, ..Action::default() },
+        action => serde_path_to_error::deserialize(action).context("action")?,
+    };
+    ensure!(!action.label().trim().is_empty(), "action has neither tool_name nor summary");
+    action.risky |= risk::is_risky_summary(&action.tool_name, &action.summary);
+    (action.tool_name, action.summary) =
+        (describer.command(&action.tool_name), describer.command(&action.summary));
+
+    let mut outcome = line.outcome.unwrap_or_default();
+    let score = line.score.unwrap_or_else(|| reward::of_outcome(&outcome));
+    ensure!(
+        score.abs() <= MAX_SCORE,
+        "score is {score}, and must be from -{MAX_SCORE} to {MAX_SCORE}"
+    );
+    for text in [&mut outcome.user_feedback, &mut outcome.error_summary, &mut outcome.command] {
+        *text = text.as_deref().map(|text| describer.words(text)).filter(|text| !text.is_empty());
+    }
+    let timestamp =
+        line.timestamp.map(|at| instant(&at, zone)).transpose()?.unwrap_or_else(clock::now);
+    Ok(Experience {
+        timestamp,
+        state: state_of(line.state, describer)?,
+        action,
+        outcome,
+        score,
+        grade: line.grade,
+        ..Experience::default()
+    })
+}
+
+fn state_of(state: Value, describer: &Describer) -> Result<State> {
+    let mut more = match state {
+        Value::Object(fields) => fields,
+        Value::String(prompt) => Map::from_iter([("prompt".into(), prompt.into())]),
+        _ => bail!("state must be an object, such as {{\"prompt\": \"…\"}}"),
+    };
+    let mut take_text = |keys: &[&str]| {
+        let key = keys.iter().find(|key| more.get(**key).is_some_and(Value::is_string))?;
+        more.shift_remove(*key)?.as_str().map(String::from)
+    };
+    let prompt = describer.goal(&take_text(&GOAL_KEYS).unwrap_or_default());
+    let error = take_text(&ERROR_KEYS).filter(|error| !error.is_empty());
+    let error =
+        error.map(|error| describer.error(&super::reading::error_line::of_failure("", &error)));
+    let files: Vec<String> = match more.shift_remove("files") {
+        Some(Value::Array(files)) => {
+            files.iter().filter_map(Value::as_str).map(|file| describer.command(file)).collect()
+        }
+        Some(Value::String(file)) => vec![describer.command(&file)],
+        _ => vec![],
+    };
+    // These names are ours, and whatever else they held would not read back.
+    for key in ["prompt", "error"] {
+        more.shift_remove(key)
+            .filter(|value| !value.is_null())
+            .map(|value| more.insert(format!("{key}_data"), value));
+    }
+    let mut more = Value::Object(more);
+    describer.json(&mut more);
+    Ok(State { prompt, files, error, more: serde_json::from_value(more)? })
+}
+
+/// With no offset, it is in the person's zone.
+fn instant(value: &Value, zone: &TimeZone) -> Result<Timestamp> {
+    let text = plain::fold(value.as_str().unwrap_or_default()).to_uppercase().replace('/', "-");
+    let local = || {
+        text.parse::<jiff::civil::DateTime>().ok().and_then(|local| zone.to_timestamp(local).ok())
+    };
+    let unix = || Timestamp::from_second(value.as_f64()? as i64).ok();
+    text.parse()
+        .ok()
+        .or_else(local)
+        .or_else(unix)
+        .with_context(|| format!("timestamp is {value}, not a time such as 2026-07-19T19:00:00"))
+}

@@ -1,0 +1,112 @@
+//! The night's dealings with memory. A fault there is told, and never stops a task.
+
+use anyhow::Result;
+
+use super::Runner;
+use super::bench::Bench;
+use crate::config::{Config, Paths};
+use crate::memory::outcomes::{self, SliceRecord};
+use crate::memory::recall::Lookup;
+use crate::memory::{self, Memory, Verdict, scopes};
+use crate::system::git::Git;
+use crate::task::slices::Slice;
+use crate::task::{Outcome, PrState, Proof, Strength, Task, Warning, queue};
+use crate::text::{redact, tr};
+use crate::workspace::changes;
+
+impl Runner<'_> {
+    /// The standing lessons and the advice for the slice that is about to start.
+    pub(super) fn recall_for(&self, task: &Task) -> Vec<String> {
+        let conversation = outcomes::conversation_of(&task.id, task.progress.last_slice);
+        let failed = task.current_proof().filter(|proof| proof.strength() == Strength::Fails);
+        let lookup =
+            Lookup::for_slice(&task.spec.goal, failed.map(|proof| proof.on_commit.output.as_str()));
+        let recalled = self.with_memory(task, |memory| {
+            let scope = scopes::register(&memory.db, &task.repo)?;
+            self.config.language().scope(|| {
+                Ok([
+                    memory.recall_lessons(scope, &conversation)?,
+                    memory.searcher().recall(scope, &conversation, &lookup)?,
+                ])
+            })
+        });
+        recalled
+            .into_iter()
+            .flatten()
+            .flatten()
+            .inspect(|recalled| self.say(task, &recalled.notice))
+            .map(|recalled| recalled.text)
+            .collect()
+    }
+
+    pub(super) fn learn_from(&self, task: &Task, slice: &Slice, proof: Option<&Proof>) {
+        let Some((from, work)) = slice.from_commit.as_ref().zip(task.progress.work.as_ref()) else {
+            return;
+        };
+        let check = proof.and_then(|proof| match slice.outcome? {
+            Outcome::Verified => Some((proof.check.as_str(), None)),
+            // Work that is said to be unfinished may well fail its check.
+            Outcome::FalseClaim | Outcome::Failure if proof.strength() == Strength::Fails => {
+                Some((proof.check.as_str(), Some(proof.on_commit.output.as_str())))
+            }
+            _ => None,
+        });
+        let judges_itself = |warning: &Warning| {
+            matches!(warning, Warning::TestsEdited(_) | Warning::CheckInputsEdited(_))
+        };
+        self.with_memory(task, |memory| {
+            let bench = Bench::new(self, task, slice.number)?;
+            let changed = changes::between(&Git::at(&task.repo), from, &work.head)?;
+            memory.learn_slice(SliceRecord {
+                conversation: &outcomes::conversation_of(&task.id, slice.number),
+                repo: &task.repo,
+                worktree: &crate::system::files::resolve(&self.paths.worktree(&task.id)),
+                goal: &task.spec.goal,
+                log: &bench.dir.agent_log(),
+                changed_files: changed.into_iter().map(|change| change.path).collect(),
+                check,
+                edited_its_judge: task.progress.warnings.iter().any(judges_itself),
+                redactor: bench.redactor.clone(),
+            })?;
+            memory.embed_waiting(None).map(drop)
+        });
+    }
+
+    /// Tells memory, once, that the task's PR was merged or closed.
+    pub(super) fn learn_from_pr(&self, task: &Task) -> Result<Task> {
+        let state = task.progress.pr.as_ref().map(|pr| pr.state);
+        let verdict =
+            if state == Some(PrState::Merged) { Verdict::Merged } else { Verdict::Closed };
+        if let Err(error) = judge(self.config, self.paths, task, verdict) {
+            self.say_of_memory(task, &error);
+        }
+        queue::update(self.db, &task.id, |task| task.progress.learned_pr = state)
+    }
+
+    fn with_memory<T>(&self, task: &Task, work: impl FnOnce(&Memory) -> Result<T>) -> Option<T> {
+        let done = memory::is_on(self.config, &task.repo)
+            .then(|| work(&Memory::open(self.config, self.paths)?));
+        done?.inspect_err(|error| self.say_of_memory(task, error)).ok()
+    }
+
+    fn say_of_memory(&self, task: &Task, error: &anyhow::Error) {
+        self.say(
+            task,
+            &redact::redact(&tr!(
+                "going on without memory: {error:#}",
+                "メモリなしで続けます: {error:#}"
+            )),
+        );
+    }
+}
+
+/// Gives memory the person's verdict on a task.
+pub fn judge(config: &Config, paths: &Paths, task: &Task, verdict: Verdict) -> Result<()> {
+    if !memory::is_on(config, &task.repo) {
+        return Ok(());
+    }
+    let slices: Vec<String> = (1..=task.progress.last_slice)
+        .map(|number| outcomes::conversation_of(&task.id, number))
+        .collect();
+    Memory::open(config, paths)?.judge_task(&task.repo, &slices, verdict)
+}

@@ -1,0 +1,5 @@
+//! Figures on public data, which is not part of this repository. docs/testing.md says how to run them.
+
+mod memory;
+#[path = "../support/mod.rs"]
+mod support;
