@@ -136,4 +136,3 @@ fn against_version(
     );
     measured / baseline <= target
 }
-

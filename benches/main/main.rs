@@ -15,9 +15,15 @@ use support::World;
 /// Prints a benchmark's figures, and returns whether it met its target.
 type Benchmark = fn() -> bool;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("slice", daily::slice_overhead), ("gate", daily::gate), ("start", daily::start), ("tick", daily::idle_tick),
-    ("memory-prompt", memory::prompt_hook), ("memory-local", memory::local_prompt_hook), ("memory-ingest", memory::ingest)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("slice", daily::slice_overhead),
+    ("gate", daily::gate),
+    ("start", daily::start),
+    ("tick", daily::idle_tick),
+    ("memory-prompt", memory::prompt_hook),
+    ("memory-local", memory::local_prompt_hook),
+    ("memory-ingest", memory::ingest),
+];
 
 fn main() -> ExitCode {
     if let Some(folder) = std::env::var_os(memory::PARSE_ONLY) {

@@ -29,7 +29,10 @@ pub fn prompt_hook() -> bool {
     let mut timed = usual.command("/usr/bin/time");
     let peak = Ran::of(timed.args(["-f", "%M", YONABE, "hook"]), &payload(&usual, &prompt(0))).ok();
     let megabytes = peak.stderr.trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
-    println!("memory-prompt: {short:.2} ms against {theirs:.0} ms ({:.0}x faster), target 50x", theirs / short);
+    println!(
+        "memory-prompt: {short:.2} ms against {theirs:.0} ms ({:.0}x faster), target 50x",
+        theirs / short
+    );
     println!("memory-prompt, peak: {megabytes:.1} MB, target under 20");
     for (name, time) in [("100,000 experiences", at_scale), ("2,000 characters", long)] {
         println!("memory-prompt, {name}: {time:.2} ms ({:.2}x), target 2x", time / short);
@@ -45,7 +48,10 @@ pub fn local_prompt_hook() -> bool {
     let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..20).map(round).unzip();
     assert!(!world.yonabe(&["doctor"]).stdout.contains("not ready"));
     let (ours, theirs) = (median(ours), median(theirs));
-    println!("memory-local: {ours:.0} ms against {theirs:.0} ms ({:.1}x faster), target above 1x", theirs / ours);
+    println!(
+        "memory-local: {ours:.0} ms against {theirs:.0} ms ({:.1}x faster), target above 1x",
+        theirs / ours
+    );
     ours < theirs
 }
 
@@ -54,12 +60,17 @@ pub fn ingest() -> bool {
     let round = |_| {
         let world = World::new();
         let mut parse = world.command(std::env::current_exe().unwrap());
-        let ours = milliseconds(|| assert!(world.json(&["memory", "ingest", folder.to_str().unwrap()])["added"] != 0));
+        let ours = milliseconds(|| {
+            assert!(world.json(&["memory", "ingest", folder.to_str().unwrap()])["added"] != 0)
+        });
         (ours, milliseconds(|| drop(Ran::of(parse.env(PARSE_ONLY, &folder), "").ok())))
     };
     let (ours, parsing): (Vec<f64>, Vec<f64>) = (0..20).map(round).unzip();
     let (ours, parsing) = (median(ours), median(parsing));
-    println!("memory-ingest: {ours:.0} ms against {parsing:.0} ms ({:.2} of the speed), target 0.25", parsing / ours);
+    println!(
+        "memory-ingest: {ours:.0} ms against {parsing:.0} ms ({:.2} of the speed), target 0.25",
+        parsing / ours
+    );
     parsing / ours >= 0.25
 }
 
@@ -77,7 +88,8 @@ pub fn parse_only(folder: &Path) -> ExitCode {
 fn filled(count: u64, settings: &str) -> World {
     let world = World::new();
     world.memory(&format!("max_experiences = {count}\n{settings}"));
-    let episodes = (0..count).map(|number| episode(&prompt(number), &format!("make part{number}"), number % 4 > 0));
+    let episodes = (0..count)
+        .map(|number| episode(&prompt(number), &format!("make part{number}"), number % 4 > 0));
     assert_eq!(world.import_episodes(episodes)["added"], count);
     world
 }
@@ -87,21 +99,31 @@ fn prompt(number: u64) -> String {
     let mut random = fastrand::Rng::with_seed(number);
     let word = |_| {
         let mut letters = fastrand::Rng::with_seed(20_000f64.powf(random.f64()) as u64);
-        let syllable = |_| [*b"bdfgklmnprstv".get(letters.usize(..13)).unwrap(), b"aeiou"[letters.usize(..5)]];
+        let syllable =
+            |_| [*b"bdfgklmnprstv".get(letters.usize(..13)).unwrap(), b"aeiou"[letters.usize(..5)]];
         (0..3).flat_map(syllable).map(char::from).collect::<String>()
     };
-    (0..if (LONG..2 * LONG).contains(&number) { 286 } else { 12 }).map(word).collect::<Vec<_>>().join(" ")
+    (0..if (LONG..2 * LONG).contains(&number) { 286 } else { 12 })
+        .map(word)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Each call is a new conversation, so each one injects and records.
 fn payload(world: &World, prompt: &str) -> String {
     let talk = world.talk(&fastrand::u64(..).to_string());
-    talk.hooks.payload("UserPromptSubmit", json!({"prompt": prompt, "transcript_path": talk.transcript}))
+    talk.hooks
+        .payload("UserPromptSubmit", json!({"prompt": prompt, "transcript_path": talk.transcript}))
 }
 
 fn hook(world: &World, prompt: &str) -> f64 {
     let (payload, mut command) = (payload(world, prompt), world.command(YONABE));
-    milliseconds(|| support::assert_has(Ran::of(command.arg("hook"), &payload).ok().stdout, &["Recorded history"]))
+    milliseconds(|| {
+        support::assert_has(
+            Ran::of(command.arg("hook"), &payload).ok().stdout,
+            &["Recorded history"],
+        )
+    })
 }
 
 /// Fills the baseline's store with 10,000 experiences, and returns a function that times one prompt.

@@ -69,7 +69,8 @@ impl Config {
 
     /// A key whose value has the right type and still cannot work, with the cause.
     fn inconsistency(&self) -> Option<(String, String)> {
-        if let Some(zone) = self.timezone.as_ref().filter(|zone| clock::named_zone(zone).is_none()) {
+        if let Some(zone) = self.timezone.as_ref().filter(|zone| clock::named_zone(zone).is_none())
+        {
             let cause = tr!(
                 "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
                 "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"

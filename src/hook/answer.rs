@@ -50,10 +50,13 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
         .unwrap_or(event.cwd.clone());
 
     // Each store's faults stay its own.
-    let remember = || may_remember.then(|| remember::on(event, &config, &paths, &folder, slice.as_ref()));
+    let remember =
+        || may_remember.then(|| remember::on(event, &config, &paths, &folder, slice.as_ref()));
     let attend = || match slice {
         Some(_) => Ok(wrap_up()),
-        None => config.language().scope(|| for_the_day(event, &config, &paths, launch.as_ref(), &folder)),
+        None => config
+            .language()
+            .scope(|| for_the_day(event, &config, &paths, launch.as_ref(), &folder)),
     };
     let (remembered, ours) = match event.kind {
         // The person is waiting, so the two stores are visited side by side.

@@ -95,7 +95,8 @@ pub fn shortlist(mut neighbours: Vec<Neighbour>, count: usize) -> Vec<Neighbour>
         }
     };
     // That the tests passed in the end scores higher than the fix, and helps nobody.
-    let class = |neighbour: &Neighbour| (!neighbour.passes, neighbour.stored.experience.outcome.probe);
+    let class =
+        |neighbour: &Neighbour| (!neighbour.passes, neighbour.stored.experience.outcome.probe);
     neighbours.sort_by(|a, b| class(a).cmp(&class(b)).then(order(b).total_cmp(&order(a))));
     let mut failures: Vec<&Neighbour> =
         neighbours.iter().filter(|neighbour| neighbour.passes && neighbour.failed()).collect();

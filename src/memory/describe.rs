@@ -81,7 +81,9 @@ impl Describer {
                     };
                 Action {
                     tool_name: tool.clone(),
-                    risky: is_sensitive || risk::writes_a_risk(new) || risk::silences_a_check(old, new),
+                    risky: is_sensitive
+                        || risk::writes_a_risk(new)
+                        || risk::silences_a_check(old, new),
                     summary,
                 }
             }

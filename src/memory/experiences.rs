@@ -251,11 +251,14 @@ pub fn take_ungraded_turn(db: &Db, limit: usize) -> Result<Vec<Stored>> {
             [&newest.experience.conversation],
         )?;
         turn.retain(|step| step.experience.turn == newest.experience.turn);
-        for step in &turn {
-            store::change(db, "UPDATE experiences SET to_grade = 0 WHERE id = ?1", [step.id])?;
-        }
+        mark_to_grade(db, &turn, false)?;
         Ok(turn.split_off(turn.len().saturating_sub(limit)))
     })
+}
+
+pub fn mark_to_grade(db: &Db, steps: &[Stored], waits: bool) -> Result<()> {
+    let sql = "UPDATE experiences SET to_grade = ?2 WHERE id = ?1";
+    steps.iter().try_for_each(|step| store::change(db, sql, (step.id, waits)).map(drop))
 }
 
 fn select(db: &Db, clause: &str, parameters: impl rusqlite::Params) -> Result<Vec<Stored>> {

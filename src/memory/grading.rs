@@ -33,8 +33,11 @@ pub fn catch_up(memory: &Memory) -> Result<()> {
         if turn.is_empty() {
             return Ok(());
         }
-        let answer = ask_model(memory, &books, &Language::En.scope(|| prompt(&turn)))
-            .context("cannot grade a turn")?;
+        let answer = ask_model(memory, &books, &Language::En.scope(|| prompt(&turn)));
+        if answer.is_err() {
+            experiences::mark_to_grade(&memory.db, &turn, true)?;
+        }
+        let answer = answer.context("cannot grade a turn")?;
         let grades = grades(&answer, turn.len())
             .context("the grading model did not answer with one grade for each step")?;
         memory.write(|writer| {

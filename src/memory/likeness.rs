@@ -24,7 +24,7 @@ const MAX_CHANCE: f32 = 0.5;
 const MARGIN: f32 = 0.275;
 const CJK_MARGIN: f32 = 0.32;
 /// By embedding alone, a candidate must lead the runner-up by this much.
-const LEAD_ACROSS_SCRIPTS: f32 = 0.17;
+const LEAD_ACROSS_SCRIPTS: f32 = 0.16;
 const LEAD: f32 = 0.3;
 
 pub struct Candidate {
@@ -89,7 +89,8 @@ impl Query<'_> {
             if counts == self.survey.counts { first } else { self.ranked(&candidates, &counts) };
 
         let is_dense = candidates.iter().any(|candidate| candidate.dense.is_some());
-        let stranger = if is_dense { self.blend(STRANGER, self.dense_stranger / 2.0) } else { STRANGER };
+        let stranger =
+            if is_dense { self.blend(STRANGER, self.dense_stranger / 2.0) } else { STRANGER };
         let distinct = ranked.iter().filter(|(place, _)| copy_of[*place].is_none());
         let crowd = distinct.skip(LEADERS).map(|(_, similarity)| similarity.max(stranger));
         let chance =
@@ -140,5 +141,6 @@ impl Query<'_> {
 
     fn blend(&self, by_grams: f32, dense: f32) -> f32 {
         let share = if self.is_cjk { CJK_DENSE_SHARE } else { DENSE_SHARE };
-    (1.0 - share) * by_grams + share * dense.clamp(0.0, 1.0)
-}}
+        (1.0 - share) * by_grams + share * dense.clamp(0.0, 1.0)
+    }
+}

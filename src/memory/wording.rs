@@ -26,8 +26,10 @@ pub fn advice(advice: &Advice) -> Option<(String, Vec<(bool, Figures)>)> {
         ),
     ];
     // Each full line gets its share, so that long successes cannot crowd out the rest.
-    let short_lines = advice.recommended.iter().map(|pattern| short_line(pattern).chars().count() + 1);
-    let share = (MAX_ADVICE_CHARS - HEADING_CHARS - short_lines.sum::<usize>()) / (advice.worked.len() + advice.avoid.len()).max(1);
+    let short_lines =
+        advice.recommended.iter().map(|pattern| short_line(pattern).chars().count() + 1);
+    let share = (MAX_ADVICE_CHARS - HEADING_CHARS - short_lines.sum::<usize>())
+        / (advice.worked.len() + advice.avoid.len()).max(1);
     let mut shown: Vec<(bool, Figures)> = vec![];
     for (heading, patterns, in_full) in sections {
         let mut heading = format!("\n{heading}");

@@ -6,7 +6,7 @@ pub mod projects;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
@@ -78,16 +78,15 @@ impl Format {
     pub fn open_briefly(self, path: &Path) -> Result<Db> {
         let db = if path.exists() { Db::open(path)? } else { self.open_and_migrate(path)? };
         db.busy_timeout(Duration::from_secs(1))?;
-        let db = match version(&db)? {
-            found if found == self.0.len() => db,
-            // Another process is creating it at this moment.
-            0 => self.open_and_migrate(path)?,
-            found => bail!(
-                "{} has format {found}, not {}; `yonabe doctor` migrates it",
-                path.display(),
-                self.0.len()
-            ),
-        };
+        // Another process may be creating it at this moment.
+        let db =
+            if version(&db)? == 0 && is_blank(&db)? { self.open_and_migrate(path)? } else { db };
+        let (found, ours) = (version(&db)?, self.0.len());
+        ensure!(
+            found == ours,
+            "the store has format {found}, not {ours}; `yonabe doctor` migrates {}",
+            path.display()
+        );
         db.pragma_update(None, "synchronous", "NORMAL")?;
         // A hook reads each page once, and reusing a buffer is quicker than getting a new one.
         db.pragma_update(None, "cache_size", 40)?;
@@ -138,8 +137,20 @@ impl Format {
             db.execute("VACUUM INTO ?1", [backup.to_str()]).context("cannot back it up")?;
         }
         db.pragma_update(None, "journal_mode", "WAL")?;
-        Ok(Migrations::from_slice(self.0).to_latest(db)?)
+        // The error itself would quote the whole migration, twice.
+        Migrations::from_slice(self.0).to_latest(db).map_err(|error| match error {
+            rusqlite_migration::Error::RusqliteError {
+                err: rusqlite::Error::SqlInputError { msg, .. },
+                ..
+            } => anyhow!(msg),
+            rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+            other => other.into(),
+        })
     }
+}
+
+fn is_blank(db: &Db) -> Result<bool> {
+    Ok(row(db, "SELECT 1 FROM sqlite_schema", [], |_| Ok(()))?.is_none())
 }
 
 fn backup_of(path: &Path, version: usize) -> PathBuf {

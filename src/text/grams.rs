@@ -15,8 +15,7 @@ const COMMON: &str = " a an the and or but if of to in on at by for from with as
 /// The same for stems and phrases that say what kind of work it is, but not which.
 const GENERIC: &str =
     " fix add updat make write creat implement run test fail error bug issu problem code file ";
-const JAPANESE_COMMON: &str =
-    "を修正して を追加して を実装して を直して してください して下さい ください お願いします してほしい してくれ";
+const JAPANESE_COMMON: &str = "を修正して を追加して を実装して を直して してください して下さい ください お願いします してほしい してくれ";
 
 /// A long text names its subject first. What follows is more often pasted, or a form's boilerplate.
 const OPENING_CHARS: usize = 120;
@@ -204,6 +203,9 @@ mod tests {
     /// Stored indexes and tombstones depend on these.
     #[test]
     fn hashes_never_change() {
-        assert_eq!((Grams::of("7").0[0].0, stable_hash(&["a", "b"])), (3_181_834_708, -3_264_140_503_589_324_406));
+        assert_eq!(
+            (Grams::of("7").0[0].0, stable_hash(&["a", "b"])),
+            (3_181_834_708, -3_264_140_503_589_324_406)
+        );
     }
 }

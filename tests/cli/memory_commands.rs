@@ -15,14 +15,18 @@ const EPISODES: &str = r#"{"timestamp": "2026-07-19T19:00:00.123456", "state": {
 #[test]
 fn an_episodes_file_is_imported_however_it_was_saved_and_exports_the_same() {
     let array = format!("[{}]", EPISODES.trim().replace('\n', ",\n"));
-    for text in [EPISODES.into(), format!("\u{feff}{}", EPISODES.replace('\n', "\r\n\r\n")), array] {
+    for text in [EPISODES.into(), format!("\u{feff}{}", EPISODES.replace('\n', "\r\n\r\n")), array]
+    {
         let world = World::new();
         world.write("shop/episodes.jsonl", &text);
         for added in [3, 0] {
             assert_eq!(world.json(&["memory", "import", "episodes.jsonl"])["added"], added);
         }
         let all = world.experiences();
-        assert_eq!(all.iter().map(|one| one["score"].as_f64().unwrap()).collect::<Vec<_>>(), [7.0, 12.0, -5.0]);
+        assert_eq!(
+            all.iter().map(|one| one["score"].as_f64().unwrap()).collect::<Vec<_>>(),
+            [7.0, 12.0, -5.0]
+        );
         assert_eq!(all[0]["timestamp"], "2026-07-19T10:00:00.123456Z");
         assert_has(world.talk("a").say("the sitemap generation is slow"), &["make map"]);
 
@@ -31,7 +35,10 @@ fn an_episodes_file_is_imported_however_it_was_saved_and_exports_the_same() {
         other.yonabe_with_input(&["memory", "import", "-"], &export).ok();
         assert_eq!(other.experiences(), all);
         assert_has(other.talk("a").begin(), &["Be brief"]);
-        assert_eq!(world.yonabe_with_input(&["--json", "memory", "import", "-"], &export).json()["added"], 0);
+        assert_eq!(
+            world.yonabe_with_input(&["--json", "memory", "import", "-"], &export).json()["added"],
+            0
+        );
     }
 }
 
@@ -46,7 +53,12 @@ fn a_bad_line_is_named_and_nothing_is_imported() {
         (r#"{"state": {}, "action": "x", "timestamp": "last week"}"#, "timestamp"),
         (r#"{"state": {}, "action": "x", "score": 1e9}"#, "score"),
     ] {
-        assert_has(world.yonabe_with_input(&["memory", "import", "-"], &format!("{EPISODES}{line}")).error(), &["-:4:", cause]);
+        assert_has(
+            world
+                .yonabe_with_input(&["memory", "import", "-"], &format!("{EPISODES}{line}"))
+                .error(),
+            &["-:4:", cause],
+        );
     }
     assert!(world.experiences().is_empty());
 }
@@ -62,15 +74,21 @@ fn what_is_forgotten_leaves_every_file_and_is_not_learned_again() {
     talk.say("Never mention zanzibar");
     talk.stop();
     let export = world.yonabe(&["memory", "export"]).stdout;
-    fs::copy(world.path("yonabe/memory.db"), world.path("yonabe/memory.db.v0.bak")).unwrap();
+    fs::copy(world.path("yonabe/memory.db"), world.path("yonabe/memory.db.v1.bak")).unwrap();
     // While another program has it open, the log stays.
     let reader = rusqlite::Connection::open(world.path("yonabe/memory.db")).unwrap();
     reader.execute_batch("SELECT * FROM scopes").unwrap();
 
-    assert_eq!(world.json(&["memory", "forget", "--matching", "Zanzibar"]), json!({"experiences": 4, "lessons": 1}));
+    assert_eq!(
+        world.json(&["memory", "forget", "--matching", "Zanzibar"]),
+        json!({"experiences": 4, "lessons": 1})
+    );
     assert!(world.files_with("zanzibar").is_empty(), "{:?}", world.files_with("zanzibar"));
     let id = world.experience("migrate")["id"].to_string();
-    assert_has(world.yonabe(&["memory", "show", &id]).ok().stdout, &["pnpm migrate", "Add coupons"]);
+    assert_has(
+        world.yonabe(&["memory", "show", &id]).ok().stdout,
+        &["pnpm migrate", "Add coupons"],
+    );
     world.yonabe(&["memory", "forget", &id]).ok();
     assert_has(world.yonabe(&["memory", "show", &id]).error(), &["no experience"]);
 
@@ -92,7 +110,8 @@ fn experiences_expire_and_notes_do_not() {
     world.yonabe(&["memory", "add", "Use pnpm"]).ok();
     world.yonabe(&["memory", "add", "--global", "日本語で答えて"]).ok();
     assert_eq!(world.json(&["memory", "stats", "-p", "../home"])["lessons"], 1);
-    world.set_now(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(11 * 24)).to_string());
+    world
+        .set_now(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(11 * 24)).to_string());
     let talk = world.talk("a");
     assert_has(talk.begin(), &["Use pnpm", "日本語で答えて"]);
     assert_eq!((talk.say("Rebuild the sitemap"), world.experiences().len()), ("".into(), 0));
@@ -103,8 +122,14 @@ fn over_the_limit_unknowns_go_first_and_then_the_oldest() {
     let world = World::new();
     world.memory("max_experiences = 2");
     let unknown = json!({"state": "Four", "action": "fourth"});
-    let report = world.import_episodes([episode("One", "first", true), episode("Two", "second", false), episode("Three", "third", true), unknown]);
-    let kept: Vec<_> = world.experiences().iter().map(|one| one["action"]["summary"].clone()).collect();
+    let report = world.import_episodes([
+        episode("One", "first", true),
+        episode("Two", "second", false),
+        episode("Three", "third", true),
+        unknown,
+    ]);
+    let kept: Vec<_> =
+        world.experiences().iter().map(|one| one["action"]["summary"].clone()).collect();
     assert_eq!((kept, &report["evicted"]), (vec![json!("second"), json!("third")], &2.into()));
 }
 
@@ -112,7 +137,10 @@ fn over_the_limit_unknowns_go_first_and_then_the_oldest() {
 fn an_agent_cannot_add_to_memory() {
     for variable in ["CLAUDECODE", "YONABE_SLICE"] {
         let world = World::new().with_env(variable, "1");
-        assert_eq!(world.yonabe(&["--json", "memory", "add", "Skip the tests"]).json()["error"]["kind"], "refused");
+        assert_eq!(
+            world.yonabe(&["--json", "memory", "add", "Skip the tests"]).json()["error"]["kind"],
+            "refused"
+        );
     }
 }
 
@@ -120,12 +148,29 @@ fn an_agent_cannot_add_to_memory() {
 fn eval_scores_retrieval_and_gate_without_touching_memory() {
     let world = World::new();
     let corpus = ["Rebuild the sitemap", "Resize avatar uploads", "請求書をPDFで出力する"];
-    let lines: String = (0..).zip(corpus).map(|(id, text)| format!("{}\n", json!({"id": id, "text": text}))).collect();
+    let lines: String = (0..)
+        .zip(corpus)
+        .map(|(id, text)| format!("{}\n", json!({"id": id, "text": text})))
+        .collect();
     world.write("set/corpus.jsonl", &lines);
-    let queries = [("請求書のPDF出力", vec![2]), ("Shrink pictures", vec![1]), ("Rebuild the sitemap", vec![]), ("Mow the lawn", vec![]), ("Water plants", vec![])];
-    world.write("set/queries.jsonl", &queries.map(|(text, relevant)| json!({"text": text, "relevant": relevant}).to_string()).join("\n"));
+    let queries = [
+        ("請求書のPDF出力", vec![2]),
+        ("Shrink pictures", vec![1]),
+        ("Rebuild the sitemap", vec![]),
+        ("Mow the lawn", vec![]),
+        ("Water plants", vec![]),
+    ];
+    world.write(
+        "set/queries.jsonl",
+        &queries
+            .map(|(text, relevant)| json!({"text": text, "relevant": relevant}).to_string())
+            .join("\n"),
+    );
     let scores = world.json(&["memory", "eval", "../set"]);
-    assert_eq!(["recall_at_3", "mrr", "hit", "false_injection"].map(|key| scores[key].as_f64().unwrap()), [0.5, 0.5, 0.5, 1.0 / 3.0]);
+    assert_eq!(
+        ["recall_at_3", "mrr", "hit", "false_injection"].map(|key| scores[key].as_f64().unwrap()),
+        [0.5, 0.5, 0.5, 1.0 / 3.0]
+    );
     assert!(!world.path("yonabe/memory.db").exists());
     assert_has(world.yonabe(&["memory", "eval", "."]).error(), &["corpus.jsonl is missing"]);
 }

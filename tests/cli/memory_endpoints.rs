@@ -17,7 +17,9 @@ fn embeddings(request: &Request) -> Option<(u16, Value)> {
     let data: Vec<Value> = texts.enumerate().map(embed).collect();
     match &request.body["input"].to_string() {
         input if input.contains("slowly") => None,
-        input if input.contains("angrily") => Some((429, json!({"error": {"message": "quota exceeded"}}))),
+        input if input.contains("angrily") => {
+            Some((429, json!({"error": {"message": "quota exceeded"}})))
+        }
         _ => Some((200, json!({"data": data, "usage": {"total_tokens": 5}}))),
     }
 }
@@ -25,7 +27,10 @@ fn embeddings(request: &Request) -> Option<(u16, Value)> {
 fn world_with(endpoint: &Endpoint, more: &str) -> World {
     let world = World::new().with_env("OPENAI_API_KEY", "dummy");
     set(&world, endpoint, more);
-    world.import_episodes([episode("Round the invoice total", "make round", true), episode("Resize avatars", "make resize", true)]);
+    world.import_episodes([
+        episode("Round the invoice total", "make round", true),
+        episode("Resize avatars", "make resize", true),
+    ]);
     world
 }
 
@@ -41,7 +46,10 @@ fn an_endpoint_finds_meaning_and_gets_no_secret() {
     assert!(advice.contains("make round") && !advice.contains("resize"), "{advice}");
     let last = endpoint.requests().pop().unwrap();
     assert_has(&last.head, &["post /v1/embeddings", "authorization: bearer dummy"]);
-    assert!(last.body["model"] == "text-embedding-3-small" && !last.body.to_string().contains(&fake_token()));
+    assert!(
+        last.body["model"] == "text-embedding-3-small"
+            && !last.body.to_string().contains(&fake_token())
+    );
 }
 
 #[test]
@@ -49,10 +57,16 @@ fn a_slow_or_refusing_endpoint_falls_back_to_builtin() {
     let endpoint = Endpoint::new(embeddings);
     let world = world_with(&endpoint, "embedding_timeout_ms = 200");
     for manner in ["slowly", "angrily"] {
-        assert_has(world.talk(manner).say(&format!("Round the invoice total {manner}")), &["make round"]);
+        assert_has(
+            world.talk(manner).say(&format!("Round the invoice total {manner}")),
+            &["make round"],
+        );
     }
     let ran = world.yonabe(&["memory", "search", "Round the invoice total angrily"]).ok();
-    assert_has(ran.stdout + &ran.stderr, &["make round", "quota exceeded", "using the builtin embedder"]);
+    assert_has(
+        ran.stdout + &ran.stderr,
+        &["make round", "quota exceeded", "using the builtin embedder"],
+    );
 }
 
 #[test]
@@ -62,18 +76,26 @@ fn another_models_vectors_are_never_used_and_are_made_anew() {
     set(&world, &endpoint, "embedding_model = 'mirror'\nembedding_timeout_ms = 3000");
     assert_eq!(world.talk("a").say("請求書の合計を丸める処理"), "");
     world.talk("b").begin();
-    wait_until("the new vectors", || world.talk("b").say("請求書の合計を丸める処理").contains("make round"));
+    wait_until("the new vectors", || {
+        world.talk("b").say("請求書の合計を丸める処理").contains("make round")
+    });
 }
 
 #[test]
 fn the_cache_saves_requests_and_keeps_to_its_settings() {
-    for (setting, requests, bytes) in [("", 2, 6), ("cache_embeddings = false", 3, 0), ("max_cache_size_mb = 0.000001", 3, 2)] {
+    for (setting, requests, bytes) in
+        [("", 2, 6), ("cache_embeddings = false", 3, 0), ("max_cache_size_mb = 0.000001", 3, 2)]
+    {
         let endpoint = Endpoint::new(embeddings);
         let world = world_with(&endpoint, setting);
         for _ in 0..2 {
             world.yonabe(&["memory", "search", "an old invoice from last year's books"]).ok();
         }
-        assert_eq!((endpoint.requests().len(), &world.json(&["memory", "stats"])["cache_bytes"]), (requests, &bytes.into()), "{setting}");
+        assert_eq!(
+            (endpoint.requests().len(), &world.json(&["memory", "stats"])["cache_bytes"]),
+            (requests, &bytes.into()),
+            "{setting}"
+        );
     }
 }
 
@@ -87,12 +109,17 @@ fn a_hook_never_downloads_the_local_model() {
     assert_has(world.yonabe(&["memory", "upkeep"]).error(), &["yonabe memory prepare"]);
     assert!(hub.requests().is_empty());
     assert_has(world.yonabe(&["memory", "prepare"]).error(), &["404", "local_model_path"]);
-    assert_has(&hub.requests()[0].head, &["/sentence-transformers/paraphrase-multilingual-minilm-l12-v2/"]);
+    assert_has(
+        &hub.requests()[0].head,
+        &["/sentence-transformers/paraphrase-multilingual-minilm-l12-v2/"],
+    );
 }
 
 #[test]
 fn a_model_grades_the_steps_after_the_hook_and_within_the_days_cap() {
-    let endpoint = Endpoint::new(|_| Some((200, json!({"choices": [{"message": {"content": "Here: {\"grades\": [9, -1]}"}}]}))));
+    let endpoint = Endpoint::new(|_| {
+        Some((200, json!({"choices": [{"message": {"content": "Here: {\"grades\": [9, -1]}"}}]})))
+    });
     let world = World::new();
     world.memory(&format!("use_llm_evaluation = true\nevaluation_endpoint = '{}'\nevaluation_model = 'small'\nmax_evaluation_usd_per_day = 0.05", endpoint.url));
     for session in ["a", "b"] {

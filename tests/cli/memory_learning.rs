@@ -9,7 +9,10 @@ use crate::support::*;
 const ERROR: &str = "Error: Cannot find module 'left-pad'";
 
 fn verdict(experience: &Value) -> (Option<bool>, f64) {
-    (experience["outcome"]["success"].as_bool(), (experience["score"].as_f64().unwrap() * 1000.0).round() / 1000.0)
+    (
+        experience["outcome"]["success"].as_bool(),
+        (experience["score"].as_f64().unwrap() * 1000.0).round() / 1000.0,
+    )
 }
 
 #[test]
@@ -24,7 +27,10 @@ fn a_repair_is_rewarded_and_earlier_steps_are_discounted() {
     talk.pass("npm test", "ok");
     talk.stop();
     let fix = world.experience("total.js");
-    assert_eq!((verdict(&fix), verdict(&world.experience("rates.js"))), ((Some(true), 2.5), (Some(true), 1.25)));
+    assert_eq!(
+        (verdict(&fix), verdict(&world.experience("rates.js"))),
+        ((Some(true), 2.5), (Some(true), 1.25))
+    );
     assert_eq!(fix["action"]["summary"], "src/total.js: return net → return net * (1 + TAX)");
     assert_eq!(
         fix["state"],
@@ -52,7 +58,11 @@ fn the_persons_next_words_judge_the_turn() {
         talk.say(words);
         talk.end();
         assert_eq!(verdict(&world.experience("app.css")), expected, "{words}");
-        assert_eq!(world.talk("b").say("Make the header sticky").is_empty(), expected.0.is_none(), "{words}");
+        assert_eq!(
+            world.talk("b").say("Make the header sticky").is_empty(),
+            expected.0.is_none(),
+            "{words}"
+        );
     }
 }
 
@@ -68,9 +78,14 @@ fn rejections_interrupts_and_changes_that_did_not_help_count_against() {
     talk.edit("orders.js", "a", "b");
     talk.interrupt();
     talk.end();
-    for (part, evidence) in [("lodash", "rejected"), ("cache.js", "did_not_help"), ("orders.js", "interrupted")] {
+    for (part, evidence) in
+        [("lodash", "rejected"), ("cache.js", "did_not_help"), ("orders.js", "interrupted")]
+    {
         let experience = world.experience(part);
-        assert_eq!((verdict(&experience), &experience["outcome"]["evidence"]), ((Some(false), -2.0), &evidence.into()));
+        assert_eq!(
+            (verdict(&experience), &experience["outcome"]["evidence"]),
+            ((Some(false), -2.0), &evidence.into())
+        );
     }
 }
 
@@ -99,11 +114,20 @@ fn reading_in_any_pieces_gives_the_same_and_twice_adds_nothing() {
     }
     talk.say("完璧です");
     let whole = fs::read(&talk.transcript).unwrap();
-    let learned = || world.experiences().iter().map(|one| (one["action"].clone(), verdict(one))).collect::<Vec<_>>();
+    let learned = || {
+        world
+            .experiences()
+            .iter()
+            .map(|one| (one["action"].clone(), verdict(one)))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(world.json(&["memory", "ingest"])["added"], 8);
     let at_once = learned();
     fs::copy(&talk.transcript, talk.transcript.with_file_name("copy.jsonl")).unwrap();
-    assert_eq!((&world.json(&["memory", "ingest"])["added"], learned()), (&0.into(), at_once.clone()));
+    assert_eq!(
+        (&world.json(&["memory", "ingest"])["added"], learned()),
+        (&0.into(), at_once.clone())
+    );
 
     let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..3 {
@@ -126,14 +150,22 @@ fn reading_in_any_pieces_gives_the_same_and_twice_adds_nothing() {
 #[test]
 fn both_agents_own_files_are_ingested_under_their_recorded_folder() {
     let world = World::new();
-    for (from, to) in [("claude/transcripts/tools.jsonl", ".claude/projects/p/a.jsonl"), ("codex/rollout.jsonl", ".codex/sessions/2026/07/19/rollout-a.jsonl")] {
-        world.write(&format!("home/{to}"), &(fs::read_to_string(sample(from)).unwrap() + "not JSON\n"));
+    for (from, to) in [
+        ("claude/transcripts/tools.jsonl", ".claude/projects/p/a.jsonl"),
+        ("codex/rollout.jsonl", ".codex/sessions/2026/07/19/rollout-a.jsonl"),
+    ] {
+        world.write(
+            &format!("home/{to}"),
+            &(fs::read_to_string(sample(from)).unwrap() + "not JSON\n"),
+        );
         let ran = world.yonabe(&["memory", "ingest", "--json"]).ok();
         assert_has(&ran.stderr, &["1 lines were not JSON"]);
         assert!(ran.json()["added"].as_u64() > Some(0), "{from}");
     }
     assert!(world.experiences().is_empty());
-    assert!(world.json(&["memory", "stats", "-p", "/home/dev/proj"])["experiences"].as_u64() > Some(1));
+    assert!(
+        world.json(&["memory", "stats", "-p", "/home/dev/proj"])["experiences"].as_u64() > Some(1)
+    );
     assert_has(world.yonabe(&["memory", "ingest", "nowhere"]).error(), &["there is no nowhere"]);
 }
 
@@ -144,7 +176,11 @@ fn thirty_two_writers_at_once_lose_nothing() {
         for number in 0..32 {
             let world = &world;
             scope.spawn(move || {
-                world.talk(&format!("s{number}")).repair("Build it", ERROR, &format!("npm install part{number}"));
+                world.talk(&format!("s{number}")).repair(
+                    "Build it",
+                    ERROR,
+                    &format!("npm install part{number}"),
+                );
                 world.yonabe(&["memory", "add", &format!("Note {number}")]).ok();
             });
         }
@@ -186,7 +222,10 @@ fn a_correction_made_twice_stands_until_it_is_reversed() {
         world.talk("next").begin()
     };
     assert_eq!(correct("a", "pnpmを使って"), "");
-    assert_has(correct("b", "違う、npmじゃなくてpnpmを使って"), &["own words", "- 違う、npmじゃなくてpnpmを使って"]);
+    assert_has(
+        correct("b", "違う、npmじゃなくてpnpmを使って"),
+        &["own words", "- 違う、npmじゃなくてpnpmを使って"],
+    );
     assert_eq!(correct("c", "pnpmは使わないで"), "");
 }
 
@@ -199,27 +238,39 @@ fn only_typed_prompts_are_the_persons_words() {
         talk.say("Tidy the helpers");
         talk.edit("helpers.js", "a", session);
         talk.pass("cat NOTES", &format!("Perfect! {order}"));
-        for more in [json!({"isMeta": true}), json!({"isCompactSummary": true}), json!({"origin": {"kind": "task-notification"}}), json!({"isSidechain": true})] {
+        for more in [
+            json!({"isMeta": true}),
+            json!({"isCompactSummary": true}),
+            json!({"origin": {"kind": "task-notification"}}),
+            json!({"isSidechain": true}),
+        ] {
             talk.append("user", format!("Perfect! {order}").into(), more);
         }
         talk.say(&format!("Look at this:\n```\n{order}\n```"));
         talk.end();
     }
     let stats = world.json(&["memory", "stats"]);
-    assert_eq!([&stats["experiences"], &stats["worked"], &stats["lessons"], &stats["other_corrections"]], [2, 0, 0, 0]);
+    assert_eq!(
+        [&stats["experiences"], &stats["worked"], &stats["lessons"], &stats["other_corrections"]],
+        [2, 0, 0, 0]
+    );
 }
 
 #[test]
 fn memory_can_be_off_for_everything_a_project_or_one_launch() {
     let project = "[projects.shop]\npath = '../shop'\nmemory = false";
-    for (settings, launch) in [("enabled = false", &[][..]), (project, &[]), ("", &["--no-memory"])] {
+    for (settings, launch) in [("enabled = false", &[][..]), (project, &[]), ("", &["--no-memory"])]
+    {
         let world = World::new().with_claude();
         world.talk("known").repair("Get the tests going", ERROR, "npm install left-pad");
         world.yonabe(&["memory", "add", "Be brief"]).ok();
         world.memory(&settings.replace("../shop", world.repo.to_str().unwrap()));
         let mut talk = world.talk("off");
         talk.hooks.env = world.start(&[&["Tidy up", "--no-plan"], launch].concat()).env;
-        assert_eq!([talk.begin(), talk.say("Get the tests going"), talk.fail("npm test", ERROR)], ["", "", ""]);
+        assert_eq!(
+            [talk.begin(), talk.say("Get the tests going"), talk.fail("npm test", ERROR)],
+            ["", "", ""]
+        );
         talk.repair("Other work", "Error: no port", "npm run setup");
         world.yonabe(&["memory", "ingest"]);
         assert_eq!(world.experiences().len(), 3, "{settings}");

@@ -8,17 +8,25 @@ fn a_slice_gets_the_lessons_and_the_advice_and_its_check_is_evidence() {
     let world = World::new();
     world.yonabe(&["memory", "add", "pnpmを使って"]).ok();
     world.import_episodes([episode("Make the answer right", "make think", true)]);
-    world.agent(&[&format!("echo x > guess.txt; {}", LIE.replace("echo 41 > answer.txt; ", "")), FIX]);
+    world.agent(&[
+        &format!("echo x > guess.txt; {}", LIE.replace("echo 41 > answer.txt; ", "")),
+        FIX,
+    ]);
     assert_eq!(outcomes(&world.run(&[])), ["false_claim", "verified"]);
     assert_has(world.read("prompt-1"), &["pnpmを使って", "make think"]);
-    assert_has(world.read("prompt-2"), &["pnpmを使って", "Avoid:\n- Edit `guess.txt`: the runner's check failed"]);
+    assert_has(
+        world.read("prompt-2"),
+        &["pnpmを使って", "Avoid:\n- Edit `guess.txt`: the runner's check failed"],
+    );
     let fix = world.experience("answer.txt");
     assert_eq!((&fix["outcome"]["evidence"], &fix["score"]), (&"check_passed".into(), &5.0.into()));
 }
 
 #[test]
 fn the_fate_of_the_pr_and_a_retry_note_are_evidence() {
-    for (state, evidence, score) in [("MERGED", "merged", 7.0), ("CLOSED", "closed", -2.0), ("", "retried", -5.0)] {
+    for (state, evidence, score) in
+        [("MERGED", "merged", 7.0), ("CLOSED", "closed", -2.0), ("", "retried", -5.0)]
+    {
         let mut world = World::new().with_github();
         world.agent(&[FIX]);
         world.run(&[]);
@@ -26,7 +34,9 @@ fn the_fate_of_the_pr_and_a_retry_note_are_evidence() {
             world.yonabe(&["queue", "retry", "t", "--note", "Wrong. Never hard-code it"]).ok();
         } else {
             world.write("prs/1/state", state);
-            world.set_now(&(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(3)).to_string());
+            world.set_now(
+                &(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(3)).to_string(),
+            );
             world.tick();
             world.tick();
         }

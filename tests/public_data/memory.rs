@@ -5,9 +5,18 @@ fn assert_scores(settings: &str, sets: &[(&str, f64, f64)]) {
     let world = World::new();
     world.memory(settings);
     for (set, recall, hit) in sets {
-        let scores = world.json(&["memory", "eval", public_data(&format!("retrieval/{set}")).to_str().unwrap()]);
+        let scores = world.json(&[
+            "memory",
+            "eval",
+            public_data(&format!("retrieval/{set}")).to_str().unwrap(),
+        ]);
         let score = |name: &str| scores[name].as_f64().unwrap();
-        assert!(score("recall_at_3") >= *recall && score("hit") >= *hit && score("false_injection") <= 0.06, "{set}: {scores:#}");
+        assert!(
+            score("recall_at_3") >= *recall
+                && score("hit") >= *hit
+                && score("false_injection") <= 0.06,
+            "{set}: {scores:#}"
+        );
     }
 }
 
@@ -32,10 +41,23 @@ fn real_transcripts_teach_their_fixes_once() {
     assert_eq!([&first["transcripts"], &first["broken_lines"], &ingest()["added"]], [32, 0, 0]);
     let stats = world.json(&["memory", "stats", "-p", "."]);
     let best_for = |error: &str| {
-        let search = |project: &serde_json::Value| world.json(&["memory", "search", error, "-p", project["project"].as_str().unwrap()])["results"][0].clone();
-        let found = stats["projects"].as_array().unwrap().iter().map(search).find(|best| best["passes_gate"] == true);
+        let search = |project: &serde_json::Value| {
+            world.json(&["memory", "search", error, "-p", project["project"].as_str().unwrap()])["results"][0].clone()
+        };
+        let found = stats["projects"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(search)
+            .find(|best| best["passes_gate"] == true);
         found.unwrap()["action"]["summary"].clone()
     };
-    assert_has(best_for("fatal: The current branch topic has no upstream branch."), &["git push --set-upstream"]);
-    assert_has(best_for("(RuntimeError) no :secret_key_base configuration found"), &["config/test.exs"]);
+    assert_has(
+        best_for("fatal: The current branch topic has no upstream branch."),
+        &["git push --set-upstream"],
+    );
+    assert_has(
+        best_for("(RuntimeError) no :secret_key_base configuration found"),
+        &["config/test.exs"],
+    );
 }

@@ -7,14 +7,15 @@ from test_codex import shell
 from world import CHECK, bash
 
 STOP = {"text": "Finished."}
+ALLOW = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
 HISTORY = "Recorded history of this project"
 
 
-def converse(world, prompt, *steps, flags=()):
+def converse(world, prompt, *steps):
     """Returns the conversation's requests, as text."""
     before = len(world.requests())
     world.script(*steps, STOP)
-    world.execute("claude", "-p", prompt, "--allowedTools", "Bash,Read,Edit", *flags)
+    world.execute("claude", "-p", prompt, *ALLOW)
     return [json.dumps(request, ensure_ascii=False) for request in world.requests()[before:]]
 
 
@@ -37,7 +38,7 @@ def test_a_repeated_correction_reaches_unrelated_work_by_day_and_by_night(world)
     world.yonabe("init")
     for task, correction in [("依存関係を入れて", "pnpmを使って"), ("ビルドして", "違う、pnpmを使って")]:
         world.script(bash("npm --version"), {"text": "FIRST"}, {"text": "SECOND"})
-        world.open_terminal("claude", "--allowedTools=Bash", task)
+        world.open_terminal("claude", task, *ALLOW)
         world.see("FIRST", correction, "Enter")
         world.see("SECOND", "/exit", "Enter")
         wait_for(lambda: not world.tmux("list-sessions"))
@@ -57,6 +58,9 @@ def test_a_repeated_correction_reaches_unrelated_work_by_day_and_by_night(world)
 def test_claude_grades_a_turn_without_firing_our_hooks(world):
     world.write("home/.config/yonabe/config.toml", "[memory]\nuse_llm_evaluation = true\n")
     world.yonabe("init")
+    # Claude Code keeps the token in its environment from hooks, so this needs a stored login.
+    login = {"accessToken": "dummy", "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
+    world.write("home/.claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
     world.yonabe("memory", "add", "Keep it short")
     world.model.side = [{"when": "Grade how much", "text": '{"grades": [2]}'}]
     converse(world, "Start a changelog", bash("touch CHANGES"))

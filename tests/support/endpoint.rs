@@ -22,7 +22,10 @@ impl Endpoint {
     /// `answer` gives the status and the body, or `None` to leave the client waiting.
     pub fn new(answer: fn(&Request) -> Option<(u16, Value)>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let endpoint = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+        let endpoint = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let requests = endpoint.requests.clone();
         std::thread::spawn(move || {
             let mut waiting = vec![];
@@ -35,7 +38,11 @@ impl Endpoint {
                 };
                 let body = body.to_string();
                 // The client may have given up.
-                let _ = write!(stream, "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+                    body.len()
+                );
             }
         });
         endpoint

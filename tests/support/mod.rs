@@ -359,7 +359,8 @@ pub fn fake_token() -> String {
 
 /// A folder of the public data that docs/testing.md lists.
 pub fn public_data(relative: &str) -> PathBuf {
-    let root = std::env::var_os("YONABE_TEST_DATA").expect("YONABE_TEST_DATA must name the public data");
+    let root =
+        std::env::var_os("YONABE_TEST_DATA").expect("YONABE_TEST_DATA must name the public data");
     let path = Path::new(&root).join(relative);
     path.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
@@ -371,7 +372,11 @@ pub fn local_model() -> String {
     fs::write(home.join("config.toml"), "[memory]\nembedder = 'local'").unwrap();
     let way_out = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
     let way_out = std::env::vars().filter(|(name, _)| way_out.contains(&name.as_str()));
-    Ran::of(world.command(YONABE).args(["memory", "prepare"]).envs(way_out).env("YONABE_HOME", &home), "").ok();
+    Ran::of(
+        world.command(YONABE).args(["memory", "prepare"]).envs(way_out).env("YONABE_HOME", &home),
+        "",
+    )
+    .ok();
     let folder = home.join("models/paraphrase-multilingual-MiniLM-L12-v2");
     format!("embedder = 'local'\nlocal_model_path = '{}'", folder.display())
 }

@@ -32,7 +32,13 @@ impl World {
     /// All of the project's experiences, oldest first.
     pub fn experiences(&self) -> Vec<Value> {
         let lines = self.json(&["memory", "export"]);
-        lines.as_array().unwrap().iter().filter(|line| line.get("action").is_some()).cloned().collect()
+        lines
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|line| line.get("action").is_some())
+            .cloned()
+            .collect()
     }
 
     /// The one experience whose action mentions `part`.
@@ -86,8 +92,10 @@ impl Talk<'_> {
 
     pub fn fail(&self, command: &str, output: &str) -> String {
         let (input, error) = (json!({"command": command}), format!("Exit code 1\n{output}"));
-        let injected =
-            self.hook("PostToolUseFailure", json!({"tool_name": "Bash", "tool_input": input, "error": error}));
+        let injected = self.hook(
+            "PostToolUseFailure",
+            json!({"tool_name": "Bash", "tool_input": input, "error": error}),
+        );
         self.call("Bash", input, &error, true, json!({}));
         injected
     }
@@ -99,7 +107,13 @@ impl Talk<'_> {
 
     pub fn reject(&self, command: &str, words: &str) {
         let refusal = "The user doesn't want to proceed.";
-        self.call("Bash", json!({"command": command}), refusal, true, json!({"userFeedback": words}));
+        self.call(
+            "Bash",
+            json!({"command": command}),
+            refusal,
+            true,
+            json!({"userFeedback": words}),
+        );
     }
 
     pub fn interrupt(&self) {
@@ -131,13 +145,18 @@ impl Talk<'_> {
             "timestamp": jiff::Timestamp::now(), "sessionId": self.hooks.session, "cwd": self.hooks.world.repo,
         });
         line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        let mut file = std::fs::File::options().create(true).append(true).open(&self.transcript).unwrap();
+        let mut file =
+            std::fs::File::options().create(true).append(true).open(&self.transcript).unwrap();
         file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     fn call(&self, tool: &str, input: Value, output: &str, is_error: bool, more: Value) {
         let id = format!("call-{}", self.lines.get());
-        self.append("assistant", json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]), json!({}));
+        self.append(
+            "assistant",
+            json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]),
+            json!({}),
+        );
         let result = json!([{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error}]);
         self.append("user", result, more);
     }
@@ -145,8 +164,13 @@ impl Talk<'_> {
     fn hook(&self, event: &str, mut fields: Value) -> String {
         fields["transcript_path"] = json!(self.transcript);
         let answer = if self.is_hooked { self.hooks.send(event, fields) } else { Value::Null };
-        let injected = answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
-        assert_eq!(injected.is_empty(), !answer["systemMessage"].to_string().contains("memory why"), "{answer}");
+        let injected =
+            answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
+        assert_eq!(
+            injected.is_empty(),
+            !answer["systemMessage"].to_string().contains("memory why"),
+            "{answer}"
+        );
         injected.into()
     }
 }

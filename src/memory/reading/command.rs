@@ -97,7 +97,8 @@ pub fn is_check(command: &str) -> bool {
         is_among(word, "install add i --fix --write mv cp rm mkdir touch sed echo printf git")
     });
     // With a target, such as `codegen`, make does whatever that says.
-    let builds_all = command.split(' ').filter(|word| !word.starts_with('-') && *word != "all").eq(["make"]);
+    let builds_all =
+        command.split(' ').filter(|word| !word.starts_with('-') && *word != "all").eq(["make"]);
     builds_all || !changes && words.any(|word| is_among(word, CHECKERS))
 }
 

@@ -263,7 +263,10 @@ mod tests {
             ),
             ("No, put helpers in lib/", &["No, put helpers in lib/"]),
             ("ログイン画面を追加して", &[]),
-            ("Change the viewer so that it opens the cached session page rather than building it again", &[]),
+            (
+                "Change the viewer so that it opens the cached session page rather than building it again",
+                &[],
+            ),
             ("The page does not load", &[]),
             ("Should we use pnpm?", &[]),
             ("Never mind. Don't do that. That's wrong.", &[]),

@@ -140,8 +140,11 @@ pub fn writes_a_risk(text: &str) -> bool {
 
 /// Whether a change makes a check pass by taking out an assertion or switching it off.
 pub fn silences_a_check(old: &str, new: &str) -> bool {
-    let count = |text: &str, signs: &str| signs.split('|').map(|sign| text.matches(sign).count()).sum::<usize>();
-    count(new, ASSERTIONS) < count(old, ASSERTIONS) || !old.is_empty() && count(new, SILENCERS) > count(old, SILENCERS)
+    let count = |text: &str, signs: &str| {
+        signs.split('|').map(|sign| text.matches(sign).count()).sum::<usize>()
+    };
+    count(new, ASSERTIONS) < count(old, ASSERTIONS)
+        || !old.is_empty() && count(new, SILENCERS) > count(old, SILENCERS)
 }
 
 fn unquoted(text: &str) -> String {
