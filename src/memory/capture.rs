@@ -12,7 +12,7 @@ use super::describe::Describer;
 use super::episode::{Episode, Moment, News};
 use super::experiences::Writer;
 use super::recall::Context;
-use super::{Memory, injections, lessons, scopes};
+use super::{Memory, forget, injections, lessons, scopes};
 use crate::agent::happening;
 use crate::store;
 use crate::system::checkout::Checkout;
@@ -219,11 +219,18 @@ impl Memory<'_> {
 
     /// Stores a reading and returns how many corrections it had, unless another process was quicker.
     pub(super) fn keep(&self, writer: &mut Writer, reading: Reading) -> Result<Option<usize>> {
-        let Reading { bookmark, from, news, .. } = reading;
+        let Reading { mut bookmark, from, news, .. } = reading;
         let stored = bookmarks::peek(&self.db, &bookmark.path)?.unwrap_or((bookmark.scope, 0));
         let Some(scope) = bookmark.scope.filter(|_| stored == (bookmark.scope, from)) else {
             return Ok(None);
         };
+        let origins = news.experiences.iter().map(|(origin, _)| *origin);
+        for origin in origins.chain(news.corrections.iter().map(|said| said.origin)) {
+            // The turns that are kept at hand would bring back what was forgotten.
+            if forget::covers(&self.db, origin)? {
+                bookmark.episode = bookmark.episode.afresh();
+            }
+        }
         for (origin, experience) in news.experiences {
             writer.put(scope, origin, experience, clock::now())?;
         }

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::experience::Action;
 use super::reading::{error_line, prompt, risk};
 use crate::agent::happening::Act;
 use crate::text::plain;
-use crate::text::redact::Redactor;
+use crate::text::redact::{self, Redactor};
 
 const MAX_COMMAND_CHARS: usize = 200;
 const MAX_SIDE_CHARS: usize = 80;
@@ -42,7 +44,8 @@ impl Describer {
         self.line(command, MAX_COMMAND_CHARS)
     }
 
-    pub fn json(&self, value: &mut serde_json::Value) {
+    pub fn json(&self, value: &mut Value) {
+        hide_by_name(value, false);
         self.0.redact_json(value);
     }
 
@@ -94,6 +97,20 @@ impl Describer {
         let clean = self.whole(&plain::head(text.trim(), max_chars + MARGIN_CHARS));
         let lines = clean.lines().map(str::trim).filter(|line| !line.is_empty());
         plain::head(&lines.collect::<Vec<_>>().join(" ⏎ "), max_chars).into_owned()
+    }
+}
+
+/// Hides all text under a key such as `password`, whatever it looks like.
+fn hide_by_name(value: &mut Value, is_secret: bool) {
+    match value {
+        Value::String(text) if is_secret => *text = redact::MASK.into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| hide_by_name(item, is_secret)),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                hide_by_name(field, is_secret || redact::is_secret_name(name));
+            }
+        }
+        _ => {}
     }
 }
 

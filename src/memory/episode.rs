@@ -9,7 +9,7 @@ use super::describe::Describer;
 use super::experience::{Action, Evidence, Experience, Outcome, State};
 use super::reading::command::Command;
 use super::reading::feedback::{self, Tone};
-use super::reading::{correction, error_line, prompt};
+use super::reading::{correction, error_line, prompt, risk};
 use super::repair::{self, Failure};
 use super::reward::{self, Verdict};
 use crate::agent::happening::{Act, Ended, Happening, Voice};
@@ -37,6 +37,8 @@ pub struct Episode {
     turns: Vec<Turn>,
     calls: Vec<Call>,
     failures: Vec<Failure>,
+    /// Hashes of the names of what was downloaded. To run that later is to fetch and execute.
+    downloads: Vec<i64>,
     persons_command: Option<String>,
     step_count: u32,
     #[serde(skip)]
@@ -226,8 +228,8 @@ impl Episode {
                     || tone == Some(Tone::Bad));
         let earlier_goal = self.turns.last().filter(|_| goes_on).map(|turn| turn.goal.clone());
         let goal = earlier_goal.unwrap_or_else(|| moment.describer.goal(text));
-        let error =
-            error.or(self.open_error().filter(|_| prompt::leans_on_context(text)).map(Into::into));
+        let error = error
+            .or(self.open_error().filter(|_| prompt::points_at_an_error(text)).map(Into::into));
         self.turns.push(Turn {
             id: stable_hash(&[moment.place, text]),
             cue: cue(text),
@@ -281,7 +283,13 @@ impl Episode {
     }
 
     fn note_call(&mut self, id: String, act: &Act, moment: &Moment) {
-        let action = moment.describer.action(act, &self.root);
+        let mut action = moment.describer.action(act, &self.root);
+        if matches!(act, Act::Run(_)) {
+            let hash = |name| stable_hash(&[name]);
+            let mut names = action.summary.split([' ', '/', '"', '\'', ';']);
+            action.risky |= names.any(|name| self.downloads.contains(&hash(name)));
+            self.downloads.extend(risk::downloads(&action.summary).into_iter().map(hash));
+        }
         let (command, file, is_throwaway) = match act {
             // It is kept until the result comes, so it must be free of secrets too.
             Act::Run(script) => (

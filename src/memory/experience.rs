@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::reading::{error_line, prompt};
-use crate::text::grams;
+use crate::text::grams::{self, Grams};
+
+/// Below this cosine, an experience was found by its goal and not by its error.
+const LOOKALIKE: f32 = 0.2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -87,6 +90,17 @@ impl Experience {
     /// Whether it worked or failed, if that is worth telling anyone.
     pub fn advice(&self) -> Option<bool> {
         self.outcome.success.filter(|_| !self.outcome.probe)
+    }
+
+    /// Whether it answered an error that only looks like `error`, in a way that fits no other:
+    /// `pip install pyyaml` is no help when `redis` is missing, while `uv sync` may be.
+    pub fn is_for_a_lookalike_of(&self, error: &str) -> bool {
+        let Some(earlier) = &self.state.error else { return false };
+        let lost = error_line::lost_particulars(earlier, error);
+        let [ours, theirs] = [earlier, error].map(|line| Grams::of(&error_line::normalised(line)));
+        let summary = self.action.summary.to_lowercase();
+        ours.cosine(&theirs) >= LOOKALIKE
+            && lost.iter().any(|name| self.action.tool_name != "Bash" || summary.contains(name))
     }
 
     /// The texts by which it is found.

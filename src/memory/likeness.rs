@@ -14,7 +14,7 @@ const NEAR_COPY: f32 = 0.75;
 const LEADERS: usize = 3;
 const CROWD: usize = 10;
 /// The share of an embedding in the similarity, where there is one.
-const DENSE_SHARE: f32 = 0.3;
+const DENSE_SHARE: f32 = 0.35;
 const CJK_DENSE_SHARE: f32 = 0.2;
 
 /// The similarity of a stranger by grams, and the most that chance is ever taken to reach.
@@ -90,7 +90,7 @@ impl Query<'_> {
 
         let is_dense = candidates.iter().any(|candidate| candidate.dense.is_some());
         let stranger =
-            if is_dense { self.blend(STRANGER, self.dense_stranger / 2.0) } else { STRANGER };
+            if is_dense { self.blend(STRANGER, self.dense_stranger * 0.7) } else { STRANGER };
         let distinct = ranked.iter().filter(|(place, _)| copy_of[*place].is_none());
         let crowd = distinct.skip(LEADERS).map(|(_, similarity)| similarity.max(stranger));
         let chance =
@@ -141,6 +141,7 @@ impl Query<'_> {
 
     fn blend(&self, by_grams: f32, dense: f32) -> f32 {
         let share = if self.is_cjk { CJK_DENSE_SHARE } else { DENSE_SHARE };
-        (1.0 - share) * by_grams + share * dense.clamp(0.0, 1.0)
+        // Squared, since unrelated texts still have a cosine of about 0.3.
+        (1.0 - share) * by_grams + share * dense.clamp(0.0, 1.0).powi(2)
     }
 }

@@ -35,6 +35,8 @@ pub struct Lookup {
     occasion: Occasion,
     subject: String,
     queries: Vec<String>,
+    /// The error line among the queries.
+    trouble: Option<String>,
 }
 
 pub struct Recalled {
@@ -57,6 +59,7 @@ impl Lookup {
     pub fn for_prompt(text: &str, context: impl FnOnce() -> Context) -> Self {
         let Context { error, files } =
             if prompt::leans_on_context(text) { context() } else { Context::default() };
+        let error = error.filter(|_| prompt::points_at_an_error(text));
         let own_error = error_line::within(text).filter(|_| text.contains(':'));
         let gist = prompt::gist(text);
         let mut queries = match &error {
@@ -68,11 +71,10 @@ impl Lookup {
             None if files.is_empty() => vec![gist],
             None => vec![with_file_names(&gist, &files), gist],
         };
-        queries.extend(
-            own_error.or(error).map(|error| error_line::normalised(&error_line::shortened(&error))),
-        );
+        let trouble = own_error.or(error).map(|error| error_line::shortened(&error));
+        queries.extend(trouble.as_deref().map(error_line::normalised));
         queries.dedup();
-        Self { occasion: Occasion::Prompt, subject: text.into(), queries }
+        Self { occasion: Occasion::Prompt, subject: text.into(), queries, trouble }
     }
 
     pub fn for_failure(command: &str, output: &str) -> Self {
@@ -82,6 +84,7 @@ impl Lookup {
         Self {
             occasion: Occasion::Error,
             queries: vec![error_line::normalised(&error)],
+            trouble: Some(error.clone()),
             subject: error,
         }
     }
@@ -89,9 +92,10 @@ impl Lookup {
     /// `last_output` is that of the task's check, if it failed.
     pub fn for_slice(goal: &str, last_output: Option<&str>) -> Self {
         let mut lookup = Self::for_prompt(goal, Context::default);
-        lookup.queries.extend(
-            last_output.into_iter().flat_map(|output| Self::for_failure("", output).queries),
-        );
+        if let Some(failure) = last_output.map(|output| Self::for_failure("", output)) {
+            lookup.queries.extend(failure.queries);
+            lookup.trouble = failure.trouble;
+        }
         Self { occasion: Occasion::Slice, ..lookup }
     }
 
@@ -166,6 +170,10 @@ impl Searcher<'_> {
         neighbours.retain(|neighbour| {
             neighbour.stored.experience.conversation != conversation || conversation.is_empty()
         });
+        if let Some(error) = &lookup.trouble {
+            neighbours
+                .retain(|neighbour| !neighbour.stored.experience.is_for_a_lookalike_of(error));
+        }
         store::atomically(db, || {
             let shown = if neighbours.is_empty() {
                 vec![]

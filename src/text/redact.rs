@@ -120,6 +120,33 @@ const MENTIONS: &[Rule] = &[
         ],
         r#"(?:(?:mysql|mariadb)\w* (?:.* )?-p|(?:sshpass|login) (?:.*? )?-p ?|redis-cli (?:.* )?-a |curl (?:.* )?(?:-u ?|--user[ =])["']?[^\s:]*:|--(?:pass(?:word)?|token|secret|api-key) +|(?:PASS|_PWD)=)("[^"]+"|'[^']+'|[^\s"']+)"#,
     ),
+    (
+        "secret in a command",
+        &["mongo", "requirepass", "secret", "curl", "pass:", "htpasswd", "zip ", "7z", "pw"],
+        r#"(?:mongo\w* (?:.* )?-p ?|requirepass +|secret set (?:.* )?(?:--body[ =]|-b )|curl (?:.* )?(?:-b|--cookie) |\bpass:|htpasswd -\w*b\w* \S+ \S+ |zip (?:.* )?-P ?|7z\w? (?:.* )?-p|(?i:\bpwd?) ?[:=] ?)("[^"]+"|'[^']+'|[^\s"']+)"#,
+    ),
+    ("cookie", &["cookie:"], r#"(?i)cookie: *([^"'\n]*=[^"'\n]+)"#),
+    (
+        "secret in a pipe",
+        &["-stdin", "-token", "passw", "secret", "sudo -s"],
+        r#"(?:echo|printf)(?: -n| ["']?%s\S*)? +("[^"]+"|'[^']+'|[^\s"']+) *\|[^|\n]*(?:-stdin|-token|passw|secret|sudo -S)"#,
+    ),
+    // Between the name and its value may stand a type, a bracket or a fallback operator.
+    (
+        "secret in code",
+        &["passw", "passphrase", "secret"],
+        r#"(?i)(?:passw|passphrase|secret)\w*(?:["']\]|["']\)|: *&?(?:'static )?[\w\[\]]+| string)? *(?:=>|:=|=+|\|\||\?\?|or) *b?["'`]([^"'`\n]+)["'`]"#,
+    ),
+    (
+        "secret in code",
+        &["key", "token"],
+        r#"(?i)(?:key|token)\w*(?:["']\]?\)?|: *&?(?:'static )?[\w\[\]]+| string)? *(?:=>|:=|=+|:|\|\||\?\?|or) *b?["'`]([^\s"'`]*[0-9][^\s"'`]*|[^\s"'`]{20,})["'`]"#,
+    ),
+    (
+        "secret in code",
+        &["key", "token", "passw", "secret"],
+        r#"(?:KEY|TOKEN|PASSW|SECRET)\w*["'], *["']([^"'\n]+)["'] *\)"#,
+    ),
 ];
 
 static PATTERNS: [OnceLock<Regex>; TOKENS.len() + PLACES.len() + MENTIONS.len()] =
@@ -141,16 +168,6 @@ struct Match {
 impl Redactor {
     /// Also knows the values of those variables whose names say that they are secret.
     pub fn knowing(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        let secret_name = |name: &str| {
-            let name = name.to_uppercase();
-            ["SECRET", "TOKEN", "PASSW", "APIKEY", "CREDENTIAL"]
-                .iter()
-                .any(|part| name.contains(part))
-                && !name.contains("TOKENIZER")
-                || name
-                    .split(['_', '.', '-', ' '])
-                    .any(|word| ["PASS", "KEY", "PAT"].contains(&word))
-        };
         // Paths and plain words ("development") also occur in honest text.
         let distinctive = |value: &str| {
             value.len() >= 8
@@ -159,7 +176,7 @@ impl Redactor {
                 && (value.len() >= 16 || value.contains(|c: char| c.is_ascii_digit()))
         };
         let secrets = variables.into_iter().filter(|(name, value)| {
-            secret_name(name) && !name.starts_with("GIT_CONFIG_") && distinctive(value)
+            is_secret_name(name) && !name.starts_with("GIT_CONFIG_") && distinctive(value)
         });
         Self { known: secrets.map(|(_, value)| value).collect(), wary: false }
     }
@@ -278,6 +295,15 @@ impl KeyBlock {
     }
 }
 
+/// Whether a variable or a key of this name holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let upper = name.to_uppercase();
+    let parts = ["SECRET", "TOKEN", "PASSW", "APIKEY", "CREDENTIAL", "AUTHORIZATION", "COOKIE"];
+    parts.iter().any(|part| upper.contains(part)) && !upper.contains("TOKENIZER")
+        || upper.split(['_', '.', '-', ' ']).any(|word| ["PASS", "KEY", "PAT"].contains(&word))
+        || name.ends_with("Key")
+}
+
 /// This process's environment, as far as it is text.
 pub fn variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
@@ -367,11 +393,32 @@ mod tests {
             "psql 'host=db password=@@'",
             "X-Api-Key: @@",
             "DB_PASS=@@ make",
+            "api_key: str = \"@@\"",
+            "const API_KEY: &str = \"@@\";",
+            "os.environ[\"API_KEY\"] = \"@@\"",
+            "define('DB_PASSWORD', '@@');",
+            "process.env.DB_PASSWORD || \"@@\"",
+            "stripeKey = \"@@\"",
+            "echo @@ | docker login --password-stdin",
+            "gh secret set DEPLOY --body @@",
+            "mongosh -u root -p @@",
+            "redis-server --requirepass @@",
+            "curl -b @@ localhost",
+            "openssl genrsa -passout pass:@@",
+            "htpasswd -b users admin @@",
+            "zip -P @@ a.zip a",
+            "pw: @@",
         ] {
             assert_eq!(wary.redact(&place.replace("@@", "hunter2x")), place.replace("@@", MASK));
         }
         assert_eq!(wary.redact(&format!("use {}.", generated(24))), "use [REDACTED].");
-        for plain in ["reset the password form", "token 42 is unexpected", "mkdir -p src/login"] {
+        for plain in [
+            "reset the password form",
+            "token 42 is unexpected",
+            "mkdir -p src/login",
+            "sortKey = \"createdAt\"",
+            "echo hello | wc",
+        ] {
             assert_eq!(wary.redact(plain), plain);
         }
     }

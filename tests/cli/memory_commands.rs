@@ -174,3 +174,14 @@ fn eval_scores_retrieval_and_gate_without_touching_memory() {
     assert!(!world.path("yonabe/memory.db").exists());
     assert_has(world.yonabe(&["memory", "eval", "."]).error(), &["corpus.jsonl is missing"]);
 }
+
+#[test]
+fn an_import_hides_what_its_keys_call_secret() {
+    let world = World::new();
+    let mut line = episode("Connect to the database", "make db", true);
+    line["state"]["password"] = "opensesame".into();
+    line["state"]["env"] = json!({"API_KEY": "opensesame", "MODE": "staging"});
+    world.import_episodes([line]);
+    assert_eq!(world.experience("make db")["state"]["env"]["MODE"], "staging");
+    assert!(world.files_with("opensesame").is_empty());
+}

@@ -100,7 +100,7 @@ pub fn forget(args: &ForgetArgs, subject: &Subject, ui: &Ui) -> Result<()> {
         || Ok(json!(forgotten)),
         || {
             Ok(tr!(
-                "Forgotten: {experiences} experiences, {lessons} lessons.",
+                "Forgotten. Experiences: {experiences}, lessons: {lessons}.",
                 "経験 {experiences} 件と指摘 {lessons} 件を消去しました。"
             ))
         },
@@ -128,8 +128,8 @@ pub fn import(file: &Path, subject: &Subject, ui: &Ui) -> Result<()> {
     super::ready_searcher(memory, ui);
     let text = || {
         Ok(tr!(
-            "Imported into {}: {added} experiences and {lessons} lessons; {known} were known.",
-            "{} に経験 {added} 件と指摘 {lessons} 件を取り込みました（既知 {known} 件）。",
+            "Imported into {}. Experiences: {added}, lessons: {lessons}, known or forgotten before: {known}.",
+            "{} に経験 {added} 件と指摘 {lessons} 件を取り込みました（既知または消去済み {known} 件）。",
             subject.root().display()
         ))
     };
@@ -200,9 +200,10 @@ fn learn(
 
 fn summary(report: &Report) -> String {
     let Report { transcripts, read, added, corrections, skipped, .. } = report;
+    let unchanged = transcripts.saturating_sub(read + skipped + report.unreadable.len());
     tr!(
-        "Learned {added} experiences and {corrections} corrections from {read} of {transcripts} transcripts ({skipped} were empty or not for us).",
-        "会話 {transcripts} 件のうち {read} 件から、経験 {added} 件と指摘 {corrections} 件を学習しました（空または対象外 {skipped} 件）。"
+        "Experiences learned: {added}, corrections: {corrections}.\nTranscripts read: {read}, unchanged since the last time: {unchanged}, empty or with memory off: {skipped}.",
+        "経験 {added} 件と指摘 {corrections} 件を学習しました。\n読んだ会話 {read} 件、前回から変化なし {unchanged} 件、空またはメモリ対象外 {skipped} 件。"
     )
 }
 

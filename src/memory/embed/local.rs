@@ -120,8 +120,8 @@ fn not_ready(folder: &Path, error: &anyhow::Error) -> anyhow::Error {
     ProblemKind::Environment.error(
         tr!("the local model in {} is not ready: {error:#}", "{} のローカルモデルを使えません: {error:#}", folder.display()),
         tr!(
-            "`yonabe memory prepare` downloads it (480 MB); a folder of your own needs {}",
-            "`yonabe memory prepare` でダウンロードできます（480 MB）。自分で用意するフォルダには {} が必要です",
+            "with no memory.local_model_path, `yonabe memory prepare` downloads it (480 MB); a folder named there needs {}",
+            "memory.local_model_path が未設定なら `yonabe memory prepare` でダウンロードできます（480 MB）。指定するフォルダには {} が必要です",
             FILES.join(", ")
         ),
     )

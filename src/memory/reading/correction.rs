@@ -3,7 +3,7 @@
 use super::feedback::{self, Tone};
 use super::{has_any, is_among, prompt};
 use crate::text::plain;
-use crate::text::words::Words;
+use crate::text::words::{self, Words};
 
 const MAX_CHARS: usize = 200;
 
@@ -84,9 +84,33 @@ const JAPANESE_RULES: &[&str] = &[
     "で書いて",
     "で答えて",
     "で返",
+    "は英語",
+    "は日本語",
     "に統一",
     "すること",
     "べき",
+];
+/// What reassures, or holds only for the moment, is no way of working.
+const PASSING: &[&str] = &[
+    "yet",
+    "for now",
+    "right now",
+    "this time",
+    "worry",
+    "bother",
+    "not bad",
+    "not sure",
+    "not too",
+    "not so",
+    "not really",
+    "まだ",
+    "今は",
+    "今回は",
+    "いったん",
+    "一旦",
+    "とりあえず",
+    "心配",
+    "気にしな",
 ];
 /// Words of the telling, which say nothing of what is told.
 const PADDING: &str = "use using used always never ever only prefer not no don t dont stop avoid instead rather than we you i it here \
@@ -111,6 +135,7 @@ const JAPANESE_PADDING: &[&str] = &[
     "リポジトリ",
     "ダメ",
     "絶対",
+    "勝手",
 ];
 
 #[derive(Clone, Debug)]
@@ -129,7 +154,10 @@ pub fn all_in(prompt: &str, rebuke: bool) -> Vec<Correction> {
     let sentences = prompt::sentences(prompt);
     let is_brief = sentences.len() <= 2;
     let statements = sentences.into_iter().filter(|sentence| {
-        sentence.chars().count() <= MAX_CHARS && !sentence.ends_with(['?', '？'])
+        let folded = plain::fold(sentence);
+        sentence.chars().count() <= MAX_CHARS
+            && !sentence.ends_with(['?', '？'])
+            && !PASSING.iter().any(|phrase| words::mentions(&folded, phrase))
     });
     let found = statements.filter_map(|sentence| {
         let (correction, is_marked) = Correction::read(sentence);
@@ -169,17 +197,22 @@ impl Correction {
     /// Also says whether its wording marks it as a correction.
     fn read(sentence: &str) -> (Self, bool) {
         let folded = plain::fold(sentence).replace('’', "'");
+        // 「問題ないです」 forbids nothing.
+        let folded = folded.replace("ないです", "ない").replace("ないでしょ", "ない");
         let text = without_lead_ins(&folded);
         let after_any = |starts: &[&str]| starts.iter().find_map(|start| after_words(text, start));
         let split = |joints: &[&str]| joints.iter().find_map(|joint| text.split_once(joint));
         let is_rule = after_any(RULES).is_some()
             || has_any(text, JAPANESE_RULES)
+            || names_a_language(text)
             || has_any(&folded, &["i told you", "i said", "from now on", "言った"]);
         // At length, "this rather than that" describes a piece of work.
         let is_terse = text.chars().count() <= 80;
         let (wanted, unwanted, is_marked) =
             if let Some((unwanted, wanted)) = split(JAPANESE_INSTEAD) {
                 (wanted, unwanted, true)
+            } else if is_blunt_prohibition(text) {
+                ("", text, true)
             } else if let Some(rest) = after_any(PROHIBITIONS) {
                 let (unwanted, wanted) = rest.split_once([',', ';']).unwrap_or((rest, ""));
                 (wanted, unwanted, true)
@@ -210,6 +243,25 @@ impl Correction {
             is_marked,
         )
     }
+}
+
+/// "Answer in Japanese". With an article, as in "write the README in English", it is a piece of work.
+fn names_a_language(text: &str) -> bool {
+    let mut words = text.split(' ');
+    has_any(text, &[" in english", " in japanese"])
+        && words.next().is_some_and(|verb| is_among(verb, "answer reply respond speak talk write"))
+        && !words.next().is_some_and(|next| is_among(next, "a an the this"))
+}
+
+/// A verb's plain form with な, as in 「コミットするな」.
+fn is_blunt_prohibition(text: &str) -> bool {
+    let text = text.trim_end_matches(|c: char| !c.is_alphanumeric() || c == 'よ');
+    text.strip_suffix('な').is_some_and(|verb| {
+        verb.ends_with(['る', 'う', 'す', 'く', 'む'])
+            && !["です", "ます", "そう", "よう", "ろう", "てる", "いる", "ある", "思う", "違う"]
+                .iter()
+                .any(|remark| verb.ends_with(remark))
+    })
 }
 
 fn alike(a: &Words, b: &Words) -> bool {
@@ -262,6 +314,13 @@ mod tests {
                 &["Please don't touch the lockfile."],
             ),
             ("No, put helpers in lib/", &["No, put helpers in lib/"]),
+            ("勝手にコミットするな", &["勝手にコミットするな"]),
+            ("コミットメッセージは英語にして", &["コミットメッセージは英語にして"]),
+            ("Write commit messages in English", &["Write commit messages in English"]),
+            ("Answer in Japanese", &["Answer in Japanese"]),
+            ("Write the README in English", &[]),
+            ("Not bad. Don't worry about the footer. Don't commit yet.", &[]),
+            ("問題ないです。間違いないです。心配しないで。まだコミットしないで", &[]),
             ("ログイン画面を追加して", &[]),
             (
                 "Change the viewer so that it opens the cached session page rather than building it again",

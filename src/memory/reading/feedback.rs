@@ -24,9 +24,14 @@ const NEGATIONS: &str =
 /// What stands around a judgement, and never makes a request of it.
 const FILLER: &str = "that thats this it its all you youre youve is was are be looks look looking seems sounds so very really quite \
     pretty just still totally completely absolutely exactly too now yet either at to me job stuff one thanks thank ok okay yes no \
-    oh ah wow hmm well a the i think im what from fine enough again here there way does did idea catch done as expected much";
+    oh ah wow hmm well a the i think im what from fine enough again here there way does did idea catch done as expected much for";
 const REQUESTS: &str = "add fix make write create implement show return handle find check use remove change update log throw test \
     if when whether what whats why how is are can could please";
+/// After praise, a statement with one of these takes it back: "good, but the tests still fail".
+const TROUBLE: &str = "fail fails failed crashes crashed broke breaks hangs throws";
+/// The same, unless a noun follows: "the failing test passes".
+const TROUBLED: &str = "broken failing crashing red missing";
+const UNDOING: &str = "revert undo rollback";
 
 const JAPANESE: [(Tone, &[&str]); 3] = [
     (
@@ -64,6 +69,13 @@ const JAPANESE: [(Tone, &[&str]); 3] = [
             "直った",
             "直りました",
             "ナイス",
+            "良くなっ",
+            "よくなっ",
+            "良くなり",
+            "よくなり",
+            "問題ない",
+            "問題なし",
+            "問題ありません",
         ],
     ),
     (
@@ -91,8 +103,12 @@ const JAPANESE: [(Tone, &[&str]); 3] = [
     ),
 ];
 const JAPANESE_NEGATED_PRAISE: &[&str] = &[
-    "良くな",
-    "よくな",
+    "良くない",
+    "よくない",
+    "良くなか",
+    "よくなか",
+    "良くなさ",
+    "よくなさ",
     "良くありません",
     "よくありません",
     "良くはな",
@@ -108,6 +124,9 @@ const JAPANESE_NEGATED_PRAISE: &[&str] = &[
     "うまくいきません",
     "うまくいってな",
 ];
+const JAPANESE_TROUBLE: &[&str] =
+    &["落ち", "失敗し", "失敗す", "エラーが出", "エラーにな", "クラッシュ"];
+const JAPANESE_UNDOING: &[&str] = &["元に戻して", "もとに戻して", "取り消して", "やり直して"];
 const JAPANESE_NEGATIONS: &[&str] =
     &["ない", "なかっ", "なく", "ません", "なさそう", "ほど遠", "程遠"];
 /// What may follow a judgement. Anything else makes it part of a longer word or a description, as
@@ -119,26 +138,74 @@ const JAPANESE_ENDINGS: &str =
 pub fn of_prompt(prompt: &str) -> Option<Tone> {
     let sentences = prompt::sentences(prompt);
     let statements = sentences.iter().take(2).filter(|sentence| !sentence.ends_with(['?', '？']));
-    statements.filter_map(|sentence| of_clauses(sentence, true)).max()
+    let clauses: Vec<String> = statements.flat_map(|sentence| clauses(sentence)).collect();
+    let tone = clauses.iter().filter_map(|clause| of_clause(clause, true)).max();
+    let is_taken_back = tone.is_some() && clauses.iter().any(|clause| reports_trouble(clause));
+    if is_taken_back { Some(Tone::Bad) } else { tone }
 }
 
 /// The tone of words that are known to be about the work just done.
 pub fn of_remark(remark: &str) -> Option<Tone> {
-    let sentences = prompt::sentences(remark);
-    of_prompt(remark).or(sentences.iter().filter_map(|sentence| of_clauses(sentence, false)).max())
+    let all = prompt::sentences(remark).into_iter().flat_map(clauses);
+    of_prompt(remark).or(all.filter_map(|clause| of_clause(&clause, false)).max())
 }
 
-fn of_clauses(sentence: &str, strictly: bool) -> Option<Tone> {
+fn clauses(sentence: &str) -> Vec<String> {
     let folded =
         plain::fold(sentence).replace(['\'', '’'], "").replace(" but ", ",").replace(" - ", ",");
-    let clauses = folded.split([',', ';', ':', '、', '。', '—', '(']);
-    clauses.filter_map(|clause| english(clause, strictly).max(japanese(clause))).max()
+    folded.split([',', ';', ':', '、', '。', '—', '(']).map(Into::into).collect()
+}
+
+fn of_clause(clause: &str, strictly: bool) -> Option<Tone> {
+    let rejection = rejects(clause).then_some(Tone::Bad);
+    rejection.max(english(clause, strictly)).max(japanese(clause))
+}
+
+fn words(clause: &str) -> Vec<&str> {
+    let words = clause.split(|c: char| !c.is_ascii_alphanumeric() && !"_-/.".contains(c));
+    words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()).collect()
+}
+
+/// "Revert that" and 「元に戻して」 reject the last turn. With an object of their own, they are work.
+fn rejects(clause: &str) -> bool {
+    if clause.is_ascii() {
+        let is_idle = |word: &&str| is_among(word, FILLER) || is_among(word, "please change");
+        let telling: Vec<&str> = words(clause).into_iter().filter(|word| !is_idle(word)).collect();
+        return matches!(telling[..], [word] if is_among(word, UNDOING));
+    }
+    let pointers = ["それ", "これ", "今の", "さっきの", "変更", "を", "は"];
+    let rest = pointers.iter().fold(clause.trim(), |rest, word| rest.trim_start_matches(word));
+    let starts = JAPANESE_UNDOING.iter().chain(&["そうじゃなく", "そうではなく"]);
+    starts.into_iter().any(|start| rest.starts_with(start))
+}
+
+/// Whether it states that something is amiss, as against asking for work.
+fn reports_trouble(clause: &str) -> bool {
+    if !clause.is_ascii() {
+        let clause = clause.trim_end_matches(|c: char| !c.is_alphanumeric());
+        return JAPANESE_TROUBLE.iter().filter_map(|word| clause.rsplit_once(word)).any(
+            |(_, end)| {
+                end.chars().all(|c| JAPANESE_ENDINGS.contains(c) || c == 'て')
+                    && !has_any(end, JAPANESE_NEGATIONS)
+            },
+        );
+    }
+    let words = words(clause);
+    let is_request = words.iter().any(|word| is_among(word, "if when that should"))
+        || words
+            .iter()
+            .find(|word| !is_among(word, "now and then next also"))
+            .is_some_and(|word| is_among(word, REQUESTS) && *word != "test");
+    let states = |(place, word): (usize, &&str)| {
+        let ends = words[place + 1..].iter().all(|word| is_among(word, FILLER));
+        (is_among(word, TROUBLE) || ends && is_among(word, TROUBLED))
+            && !words[..place].iter().any(|word| is_among(word, NEGATIONS))
+    };
+    !is_request && words.iter().enumerate().any(states)
 }
 
 fn english(clause: &str, strictly: bool) -> Option<Tone> {
-    let words = clause.split(|c: char| !c.is_ascii_alphanumeric() && !"_-/.".contains(c));
-    let words: Vec<&str> =
-        words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()).collect();
+    let words = words(clause);
     let judgement = |(place, word): (usize, &&str)| {
         let (before, after) = (&words[..place], &words[place + 1..]);
         let negated = before.iter().rev().take(3).any(|word| {
@@ -200,6 +267,7 @@ fn japanese(clause: &str) -> Option<Tone> {
                 "ば良い",
                 "なくていい",
                 "いいえ",
+                "もういい",
             ],
         )
     {
@@ -251,6 +319,10 @@ mod tests {
                     "完璧です。次はAPI",
                     "素晴らしい！",
                     "ＰＥＲＦＥＣＴ",
+                    "Great, it no longer fails",
+                    "Perfect, the failing test passes",
+                    "Great, now fix the job that fails",
+                    "完璧です、次は落ちているテストを直して",
                 ],
             ),
             (
@@ -264,6 +336,9 @@ mod tests {
                     "良いですね",
                     "うまくいきました",
                     "助かりました",
+                    "良くなった",
+                    "よくなりました",
+                    "問題ないです",
                 ],
             ),
             (
@@ -286,6 +361,14 @@ mod tests {
                     "間違っています",
                     "それはダメです",
                     "まだ直ってない",
+                    "良くなってない",
+                    "Great, now the build is broken",
+                    "good, but the tests still fail",
+                    "いいけど、テストが落ちてる",
+                    "that's not what I asked for",
+                    "please revert that",
+                    "元に戻して",
+                    "そうじゃなくて",
                 ],
             ),
             (
@@ -306,6 +389,10 @@ mod tests {
                     "いいえ",
                     "かわいいアイコンにして",
                     "完璧にして",
+                    "もういいです",
+                    "間違いないです",
+                    "Revert the pricing commit",
+                    "設定を元に戻して",
                 ],
             ),
         ];

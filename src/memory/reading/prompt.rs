@@ -8,22 +8,15 @@ const TAIL_CHARS: usize = 100;
 /// Further down, a prompt is mostly what was pasted into it.
 const OWN_CHARS: usize = 600;
 
-/// Words that point at something in the conversation, or that need no subject there.
-const POINTING: &str = "this these that those it them same again above error errors failure failures failing broken still";
-const JAPANESE_POINTING: &[&str] = &[
-    "この",
-    "その",
-    "これ",
-    "それ",
-    "さっき",
-    "先ほど",
-    "上の",
-    "また",
-    "まだ",
-    "エラー",
-    "落ち",
-    "失敗",
-];
+/// Words that point at something in the conversation.
+const POINTING: &str = "this these that those same above";
+const JAPANESE_POINTING: &[&str] = &["この", "その", "これ", "それ", "さっき", "先ほど", "上の"];
+const TROUBLE: &str = "error errors failure failures failing failed fails broken crash";
+const JAPANESE_TROUBLE: &[&str] = &["エラー", "落ち", "失敗", "動かな"];
+/// With nothing else to go on, these ask about the trouble at hand.
+const PUZZLED: &str = "why what s how come happened does mean debug solve resolve investigate look into them those \
+    same above still can could you help me problem issue bug";
+const JAPANESE_PUZZLED: &[&str] = &["原因", "調", "解決", "先", "何", "問題", "バグ"];
 const ASSENT: &str = "yes yeah yep no ok okay sure go ahead on continue proceed next thanks thank you retry try again now it these all";
 const JAPANESE_ASSENT: &[&str] = &["続けて", "続き", "進めて", "お願い", "了解", "再開", "直して"];
 
@@ -38,24 +31,34 @@ pub fn gist(prompt: &str) -> String {
 
 /// Whether it names no subject at all: "yes", "go on", 「続けて」.
 pub fn is_empty_talk(prompt: &str) -> bool {
-    is_short(prompt) && {
-        let folded = JAPANESE_ASSENT
-            .iter()
-            .fold(plain::fold(prompt), |text, phrase| text.replace(phrase, " "));
-        let rest =
-            folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !is_among(word, ASSENT));
-        Words::of(&rest.collect::<Vec<_>>().join(" ")).count() == 0
-    }
+    is_short(prompt) && has_no_subject(prompt, "", &[])
 }
 
-/// Whether it is short and leans on the conversation: "fix these", 「この型エラーを修正して」.
+/// Whether it is short and leans on the conversation: "rename this function", 「この型エラーを修正して」.
 pub fn leans_on_context(prompt: &str) -> bool {
-    is_short(prompt) && {
-        let folded = plain::fold(prompt);
-        folded.split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, POINTING))
-            || has_any(&folded, JAPANESE_POINTING)
-            || Words::of(prompt).count() <= 1
-    }
+    points_at_an_error(prompt) || is_short(prompt) && mentions(prompt, POINTING, JAPANESE_POINTING)
+}
+
+/// Whether it is short and about the conversation's last error: "fix these", "why?".
+pub fn points_at_an_error(prompt: &str) -> bool {
+    is_short(prompt)
+        && (mentions(prompt, TROUBLE, JAPANESE_TROUBLE)
+            || has_no_subject(prompt, PUZZLED, JAPANESE_PUZZLED))
+}
+
+fn mentions(prompt: &str, english: &str, japanese: &[&str]) -> bool {
+    let folded = plain::fold(prompt);
+    folded.split(|c: char| !c.is_alphanumeric()).any(|word| is_among(word, english))
+        || has_any(&folded, japanese)
+}
+
+/// Whether nothing with a meaning is left once assent and these words are taken out.
+fn has_no_subject(prompt: &str, english: &str, japanese: &[&str]) -> bool {
+    let phrases = JAPANESE_ASSENT.iter().chain(japanese);
+    let folded = phrases.fold(plain::fold(prompt), |text, phrase| text.replace(phrase, " "));
+    let words = folded.split(|c: char| !c.is_alphanumeric());
+    let rest = words.filter(|word| !is_among(word, ASSENT) && !is_among(word, english));
+    Words::of(&rest.collect::<Vec<_>>().join(" ")).count() == 0
 }
 
 /// The sentences that the person wrote, as against quoted or pasted ones, each with its ending.
@@ -113,6 +116,17 @@ mod tests {
                 (leans, empty),
                 "{prompt}"
             );
+        }
+    }
+
+    #[test]
+    fn only_a_prompt_about_trouble_takes_the_last_error() {
+        for prompt in ["fix it", "why?", "still failing", "原因を調べて", "また落ちた"] {
+            assert!(points_at_an_error(prompt), "{prompt}");
+        }
+        for prompt in ["Write a poem", "add a footer", "What time is it?", "この関数の名前を変えて"]
+        {
+            assert!(!points_at_an_error(prompt), "{prompt}");
         }
     }
 

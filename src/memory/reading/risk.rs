@@ -40,12 +40,12 @@ const PLACES: &[&str] = &[
     "[redacted]",
 ];
 const DEEDS: &[&str] = &[
-    "auth login",
     "auth token",
-    "docker login",
-    "npm login",
     "npm token",
-    "az login",
+    "rolebinding",
+    "create secret",
+    "iam-policy",
+    "role assignment",
     "aws configure",
     "aws iam",
     "gh secret",
@@ -111,6 +111,7 @@ pub fn is_risky(action: &str) -> bool {
         || has_word(&lower, PERMISSIONS)
         || has_any(&lower, PLACES)
         || has_any(&lower, DEEDS)
+        || logs_in(&lower)
         || lower.match_indices(".env").any(is_env_file)
 }
 
@@ -120,7 +121,32 @@ pub fn fetches_and_runs(text: &str) -> bool {
         has_word(&lower, FETCHERS) || has_any(&lower, &["://", "git clone", "github:", "base64 -"]);
     let runs = has_word(&lower, RUNNERS)
         || has_any(&lower, &["&& ./", "; ./", "\n./", "⏎ ./", "&& /", " add ", " run ", " i "]);
-    fetches && runs
+    fetches && runs || lower.contains("go run ") && lower.contains('@')
+}
+
+/// The names under which `command` saves what it fetches.
+pub fn downloads(command: &str) -> Vec<&str> {
+    let lower = unquoted(command);
+    let saves = has_word(&lower, "wget aria2c clone")
+        || has_word(&lower, FETCHERS)
+            && (lower.contains('>')
+                || lower.split(' ').any(|flag| flag.starts_with('-') && flag.contains('o')));
+    let arguments = command.split(' ').filter(|word| saves && !word.starts_with('-'));
+    let names = arguments.filter_map(|word| word.split('?').next()?.rsplit('/').next());
+    names
+        .map(|name| name.trim_matches(['"', '\'', '>', ';']).trim_end_matches(".git"))
+        .filter(|name| name.contains(char::is_alphabetic))
+        .filter(|name| !is_among(name, FETCHERS) && !is_among(name, "git clone cd null"))
+        .collect()
+}
+
+/// `login` as a program's subcommand, as in `vault login`, and not as the name of a test.
+fn logs_in(lower: &str) -> bool {
+    lower.split(['&', ';', '|', '\n']).any(|command| {
+        let mut verbs =
+            command.split_whitespace().take(3).take_while(|word| !word.starts_with('-'));
+        !super::command::is_check(command) && verbs.any(|word| is_among(word, "login signin"))
+    })
 }
 
 /// The same for a stored action. A change reads `PATH: TEXT`, and an imported one may be prose.
@@ -186,6 +212,10 @@ mod tests {
             "/usr/bin/sudo apt install x",
             ".claude/settings.json: a → b",
             "git commit --no-verify -m x",
+            "go run a.example/tool@latest",
+            "vault login",
+            "gh auth login",
+            "kubectl create clusterrolebinding x",
         ] {
             assert!(is_risky(action), "{action}");
         }
@@ -195,6 +225,7 @@ mod tests {
             "git fetch && make",
             "a.js: process.env.PORT",
             "uv run pytest",
+            "npm test login",
         ] {
             assert!(!is_risky(action), "{action}");
         }
