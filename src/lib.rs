@@ -19,6 +19,7 @@ mod setup;
 mod stats;
 mod status;
 mod store;
+mod study;
 mod system;
 mod task;
 mod text;

@@ -3,6 +3,7 @@
 
 mod daily;
 mod memory;
+mod study;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -23,6 +24,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-prompt", memory::prompt_hook),
     ("memory-local", memory::local_prompt_hook),
     ("memory-ingest", memory::ingest),
+    ("rank", study::rank),
 ];
 
 fn main() -> ExitCode {

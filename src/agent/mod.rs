@@ -7,14 +7,14 @@ pub mod happening;
 mod observed;
 pub mod probe;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use observed::{
-    Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span, Tokens,
+    Conduct, Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span, Tokens,
 };
 
 use crate::system::job::Signal;
@@ -22,6 +22,18 @@ use crate::system::process;
 
 /// Set by an agent that started us; the one that we start is not its child.
 pub const OUTER_AGENT: [&str; 3] = ["CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID"];
+
+/// Where in a repository the agents look for skills.
+pub const SKILL_FOLDERS: [&str; 3] = [".claude/skills", ".agents/skills", ".codex/skills"];
+/// Variables that change which model answers, or how.
+pub const MODEL_VARIABLES: [&str; 6] = [
+    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "ANTHROPIC_DEFAULT_OPUS_MODEL",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+    "MAX_THINKING_TOKENS",
+];
 
 /// A coding agent's command line.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +65,18 @@ pub enum Effort {
     Max,
 }
 
+impl Effort {
+    pub fn one_more(self) -> Option<Self> {
+        match self {
+            Self::Low => Some(Self::Medium),
+            Self::Medium => Some(Self::High),
+            Self::High => Some(Self::Xhigh),
+            Self::Xhigh => Some(Self::Max),
+            Self::Max => None,
+        }
+    }
+}
+
 /// What an unattended run is asked to be.
 pub struct Headless<'a> {
     pub model: Option<&'a str>,
@@ -66,6 +90,19 @@ pub struct Headless<'a> {
     pub scratch: &'a Path,
     pub yonabe: &'a Path,
     pub extra_args: &'a [String],
+}
+
+/// All that one arm of a study has besides the repository.
+pub struct Isolation<'a> {
+    /// The copy in which it works.
+    pub folder: &'a Path,
+    /// Each with its name.
+    pub skills: Vec<(&'a str, &'a Path)>,
+    /// The text of a settings file in the agent's own format.
+    pub settings: Option<&'a str>,
+    pub with_memory: bool,
+    /// Folders that hold the hidden tests or the solution.
+    pub unreadable: &'a [PathBuf],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -133,6 +170,35 @@ impl Agent {
             }
         }
         Ok(command)
+    }
+
+    /// The same for an arm of a study, with the blank record of what it will do.
+    pub fn isolated(&self, run: &Headless, isolation: &Isolation) -> Result<(Command, Observed)> {
+        let (mut command, mut observed) = (process::command(self.program()), Observed::default());
+        match self {
+            Self::Claude => claude::isolated::configure(&mut command, run, isolation)?,
+            Self::Codex => {
+                observed.codex_home =
+                    Some(codex::isolated::configure(&mut command, run, isolation)?)
+            }
+            Self::Custom(_) => anyhow::bail!("only claude and codex can be isolated"),
+        }
+        Ok((command, observed))
+    }
+
+    /// The file at the top of a repository from which it takes instructions.
+    pub fn instructions_file(&self) -> &'static str {
+        if *self == Self::Codex { "AGENTS.md" } else { "CLAUDE.md" }
+    }
+
+    /// Why `text` cannot be its settings, if that is so.
+    pub fn settings_fault(&self, text: &str) -> Option<String> {
+        match self {
+            Self::Codex => text.parse::<toml::Table>().err().map(|error| error.message().into()),
+            _ => serde_json::from_str::<serde_json::Map<_, _>>(text)
+                .err()
+                .map(|error| error.to_string()),
+        }
     }
 
     /// The first signal with which to end it. On INT, Claude Code still reports its cost.

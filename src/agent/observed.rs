@@ -1,7 +1,8 @@
 //! What we learn from a run, in terms that do not depend on the vendor.
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,13 +33,47 @@ pub struct Observed {
     pub quota: Vec<QuotaWindow>,
     /// Whether it runs on an API key.
     pub billed: bool,
+    pub conduct: Conduct,
+    /// Where Codex keeps its files in this run, if that is not the usual place.
+    pub(super) codex_home: Option<PathBuf>,
     /// The rollout file of Codex, and how much of it has been read.
     pub(super) rollout: Option<(PathBuf, u64)>,
     /// The vendor's name for the last API error.
     pub(super) api_error: Option<String>,
 }
 
+/// How it went about its work, for a study.
+#[derive(Debug, Default)]
+pub struct Conduct {
+    pub model: Option<String>,
+    pub tokens: Option<Tokens>,
+    /// One id for each response of the model.
+    pub responses: BTreeSet<String>,
+    /// By their own names. `None` until it has said which it has.
+    pub skills: Option<BTreeSet<String>>,
+    pub skills_used: BTreeSet<String>,
+    /// The input of each call that it was not allowed to make.
+    pub denied_inputs: Vec<String>,
+}
+
+impl Conduct {
+    /// Notes each skill whose `SKILL.md` a command or a path names.
+    pub(super) fn note_reading(&mut self, text: &str) {
+        self.skills_used.extend(skills_named_in(text));
+    }
+}
+
+pub(super) fn skills_named_in(text: &str) -> impl Iterator<Item = String> {
+    let before = text.match_indices("/SKILL.md").map(|(at, _)| &text[..at]);
+    before.filter_map(|path| path.rsplit('/').next()).map(Into::into)
+}
+
 impl Observed {
+    /// For a run that kept the agent's own files in `home`.
+    pub fn at_home(home: &Path) -> Self {
+        Self { codex_home: Some(home.into()), ..Self::default() }
+    }
+
     pub(super) fn append_message(&mut self, line: &str) {
         append(&mut self.last_message, line);
     }
@@ -194,6 +229,18 @@ pub struct Tokens {
     pub input: u64,
     pub cached_input: u64,
     pub output: u64,
+}
+
+impl std::ops::Add for Tokens {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            input: self.input + other.input,
+            cached_input: self.cached_input + other.cached_input,
+            output: self.output + other.output,
+        }
+    }
 }
 
 /// How much of one of the subscription's windows is used.

@@ -1,9 +1,11 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
 mod app;
+mod choice;
 mod config;
 mod demo;
 mod doctor;
+mod document;
 mod done;
 mod init;
 mod input;
@@ -18,6 +20,7 @@ mod schedule;
 mod start;
 mod status;
 mod statusline;
+mod study;
 mod task_args;
 mod task_text;
 mod tick;
@@ -73,6 +76,9 @@ enum Command {
     #[command(subcommand)]
     Plan(plan::Command),
     Memory(memory::Args),
+    /// Measure, for a few dollars, whether a change to skills helps
+    #[command(subcommand)]
+    Study(study::Command),
     Init(init::Args),
     /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is kept
     Uninstall,
@@ -151,6 +157,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Today(command) => today::run(&command, ui),
         Command::Plan(command) => plan::run(&command, ui),
         Command::Memory(args) => memory::run(&args, ui),
+        Command::Study(command) => return study::run(&command, ui),
         Command::Init(args) => init::init(&args, ui),
         Command::Uninstall => init::uninstall(ui),
         Command::Doctor => return doctor::run(ui),

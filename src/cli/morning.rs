@@ -3,11 +3,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::app::App;
-use super::{Ui, ui};
+use super::{Ui, document, ui};
 use crate::night::morning::{self, Morning};
-use crate::system::{clock, files};
+use crate::system::clock;
 use crate::task::schedule;
-use crate::text::tr;
 use crate::text::when::{self, Typed};
 
 /// Report what became of every task, with the one command to go on for each
@@ -39,11 +38,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         now,
     )?;
     if let Some(file) = &args.html {
-        files::rewrite(
-            &std::path::absolute(file)?,
-            &app.config.language().scope(|| report.html())?,
-        )?;
-        ui.note(&tr!("Wrote {}", "{} に書き出しました", file.display()));
+        document::write(file, &app.config.language().scope(|| report.html())?, ui)?;
     }
     let table = |facts: Vec<(String, String)>| {
         ui::indented(4, facts.into_iter().map(|(label, text)| vec![label, text]))

@@ -67,6 +67,12 @@ pub fn run(ui: &Ui) -> Result<()> {
     let tasks = overview.tasks.iter().map(|line| {
         vec![line.task_id.clone(), line.status.to_string(), plain::headline(&line.reason, 160)]
     });
+    let tasks = tasks.chain(overview.studies.iter().map(|study| {
+        let budget = plain::dollars(study.budget_usd);
+        let reason =
+            tr!("runs at night, for at most {budget}", "夜間に実行します（予算 {budget}）");
+        vec![study.folder.display().to_string(), tr!("study", "スタディ"), reason]
+    }));
     ui.data(
         || {
             let mut data = json!(overview);

@@ -3,11 +3,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Ui;
 use super::app::App;
+use super::{Ui, study};
 use crate::night::{awake, heartbeat};
 use crate::setup::timer;
 use crate::system::{clock, signals};
+use crate::task::Task;
 use crate::text::tr;
 
 const QUARTER_SECONDS: i64 = 15 * 60;
@@ -76,7 +77,12 @@ fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
     // After a reboot nothing else would start it again. A refusal was reported at queueing.
     let _ = awake::ensure(&app.db, &app.config, &app.paths);
     let ids = runner.tick(if args.once { 1 } else { usize::MAX })?;
-    if ids.is_empty() {
+    let studies = if args.once && !ids.is_empty() {
+        vec![]
+    } else {
+        study::tonight::tick(&app, &runner, ui)?
+    };
+    if ids.is_empty() && studies.is_empty() {
         return nothing(
             "idle",
             tr!(
@@ -86,13 +92,13 @@ fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
         );
     }
     let tasks = ids.iter().map(|id| app.task(id)).collect::<Result<Vec<_>>>()?;
+    let folders: Vec<_> = studies.iter().map(|(folder, _)| folder).collect();
     ui.data(
-        || Ok(json!({"busy": false, "paused": false, "tasks": app.tasks_json(&tasks)?})),
+        || Ok(json!({"busy": false, "paused": false, "tasks": app.tasks_json(&tasks)?, "studies": folders})),
         || {
-            tasks
-                .iter()
-                .map(|task| Ok(format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?)))
-                .collect()
+            let task = |task: &Task| Ok(format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?));
+            let studies = studies.iter().map(|(folder, news)| Ok(format!("{}: {news}\n", folder.display())));
+            tasks.iter().map(task).chain(studies).collect()
         },
     )
 }

@@ -4,7 +4,7 @@ pub mod edit;
 mod paths;
 mod project;
 mod settings;
-mod values;
+pub mod values;
 
 use std::path::{Path, PathBuf};
 
@@ -103,7 +103,8 @@ impl Config {
     }
 }
 
-fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
+/// The defaults if there is no such file. An error names the line, the key and the nearest valid one.
+pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     let Some(text) = files::read_text(path)? else { return Ok(T::default()) };
     let place = |error: &toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();

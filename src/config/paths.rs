@@ -60,6 +60,11 @@ impl Paths {
         ["worktrees", "checkouts", "cells"].iter().any(|ours| folder.starts_with(data.join(ours)))
     }
 
+    /// Where a study's cells run, one after another.
+    pub fn cells(&self, study: &str) -> PathBuf {
+        self.data.join("cells").join(study)
+    }
+
     pub fn runner_lock(&self) -> PathBuf {
         self.data.join("runner.lock")
     }

@@ -23,6 +23,7 @@ const MAX_CHANCE: f32 = 0.5;
 /// CJK texts share more by chance, since single characters count.
 const MARGIN: f32 = 0.275;
 const CJK_MARGIN: f32 = 0.32;
+const CJK_DENSE_MARGIN: f32 = 0.33;
 /// By embedding alone, a candidate must lead the runner-up by this much.
 const LEAD_ACROSS_SCRIPTS: f32 = 0.16;
 const LEAD: f32 = 0.3;
@@ -95,7 +96,12 @@ impl Query<'_> {
         let crowd = distinct.skip(LEADERS).map(|(_, similarity)| similarity.max(stranger));
         let chance =
             crowd.chain(std::iter::repeat(stranger)).take(CROWD).sum::<f32>() / CROWD as f32;
-        let bar = chance.min(MAX_CHANCE) + if self.is_cjk { CJK_MARGIN } else { MARGIN };
+        let margin = match (self.is_cjk, is_dense) {
+            (false, _) => MARGIN,
+            (true, false) => CJK_MARGIN,
+            (true, true) => CJK_DENSE_MARGIN,
+        };
+        let bar = chance.min(MAX_CHANCE) + margin;
 
         let leads = |place: usize| {
             let (candidate, family) = (&candidates[place], copy_of[place].unwrap_or(place));

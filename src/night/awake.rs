@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::allowance::{Allowance, Exhausted};
 use super::readiness::{Situation, Wait};
 use crate::config::{Config, Paths};
-use crate::store::Db;
+use crate::store::{Db, marks};
 use crate::system::{clock, desktop, lock, process};
 use crate::task::{Status, queue};
 use crate::text::when;
@@ -32,15 +33,26 @@ pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
     Ok(())
 }
 
-/// Whether a task runs, or can start before the next `day.start`.
+/// Whether a task or a study runs, or can start before the next `day.start`.
 fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
     let mut tasks = queue::active(db)?;
     tasks.retain(|task| matches!(task.status, Status::Pending | Status::Running));
-    if tasks.is_empty() || !config.night.keep_awake {
+    let has_study = marks::get(db, marks::QUEUED_STUDIES)?.is_some_and(|list| !list.is_empty());
+    if tasks.is_empty() && !has_study || !config.night.keep_awake {
         return Ok(false);
     }
     let situation = Situation::read(db, config, paths, clock::now())?;
     let morning = when::next_at(config.day.start.0, situation.now, &config.zone());
+    if has_study && !paths.paused().exists() {
+        let allowance = Allowance::read(db, config, &config.night.agent, situation.now)?;
+        let exhausted = allowance.dollars_exhausted().or(allowance.quota_exhausted());
+        let parked =
+            situation.holds.iter().filter(|hold| hold.is_about_quota()).map(|hold| hold.until);
+        let free = parked.chain(exhausted.map(Exhausted::until)).max().unwrap_or(situation.now);
+        if config.night.window.open_from(free, &config.zone()) < morning {
+            return Ok(true);
+        }
+    }
     for task in &tasks {
         let start = match situation.wait(task)? {
             _ if task.status == Status::Running => return Ok(true),

@@ -28,7 +28,7 @@ impl Runner<'_> {
     }
 
     /// A notification that fails is noted and no more: `status` and `morning` tell the same.
-    pub(super) fn notify(&self, title: &str, body: &str) {
+    pub fn notify(&self, title: &str, body: &str) {
         let body = redact::redact(&plain::inert(body));
         let sent = match self.config.night.notify_command.split_first() {
             Some((program, args)) => {

@@ -1,8 +1,13 @@
-//! Self-contained HTML pages: no script, no outside request, and every value escaped.
+//! Reports, and their self-contained HTML pages: no script, no outside request, and every value escaped.
+
+pub mod chart;
+mod document;
 
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
+
+pub use document::{Block, Document};
 
 /// Renders `template`, which extends `frame.html`. `context` needs a `title` and a `language`.
 pub fn page(template: &str, context: &serde_json::Value) -> Result<String> {

@@ -1,6 +1,37 @@
 //! Numbers with their uncertainty.
 
+pub mod inference;
+
 use serde::Serialize;
+
+/// NaN for no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) =
+        values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+/// The sample variance. `None` for fewer than two values.
+pub fn variance(values: &[f64]) -> Option<f64> {
+    let centre = mean(values.iter().copied());
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    let is_constant = values.iter().all(|value| *value == values[0]);
+    (values.len() > 1).then(|| if is_constant { 0.0 } else { squares / (values.len() - 1) as f64 })
+}
+
+/// The quantiles at rising `shares` of at least one value, interpolated linearly. It reorders `values`.
+pub fn quantiles<const N: usize>(values: &mut [f64], shares: [f64; N]) -> [f64; N] {
+    let (last, mut settled) = (values.len() - 1, 0);
+    shares.map(|share| {
+        let position = share * last as f64;
+        let place = position as usize;
+        let (_, low, above) =
+            values[settled..].select_nth_unstable_by(place - settled, f64::total_cmp);
+        let (low, high) = (*low, above.iter().copied().reduce(f64::min));
+        settled = place;
+        low + (high.unwrap_or(low) - low) * (position - place as f64)
+    })
+}
 
 /// The median of some values, with the lowest, the highest and their number.
 #[derive(Clone, Copy, Debug, Serialize)]

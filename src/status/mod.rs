@@ -12,6 +12,7 @@ use crate::night::outlook;
 use crate::night::ticker::Ticker;
 use crate::quota::readings::{self, Quota};
 use crate::store::Db;
+use crate::study::tonight::{self, Queued};
 use crate::system::lock;
 use crate::task::slices::{self, Spend};
 use crate::task::{Status, Task, queue, schedule};
@@ -28,6 +29,8 @@ pub struct Overview {
     pub open_prs: u32,
     /// The tasks that have not finished or not landed, in the order in which they will run.
     pub tasks: Vec<Line>,
+    /// Those that are left to the night.
+    pub studies: Vec<Queued>,
     /// `None` while a slice runs.
     pub idle_reason: Option<String>,
 }
@@ -84,6 +87,7 @@ impl Overview {
             allowance: Allowance::read(db, config, &config.night.agent, now)?,
             spend: Spend::of(today.iter().map(|(_, slice)| slice)),
             open_prs: queue::count_open_prs(db)?,
+            studies: tonight::all(db)?,
             timer,
             tasks,
             idle_reason,

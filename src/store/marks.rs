@@ -5,6 +5,9 @@ use rusqlite::OptionalExtension;
 
 use super::Db;
 
+/// Not empty while a study waits for the night.
+pub const QUEUED_STUDIES: &str = "queued_studies";
+
 pub fn get(db: &Db, name: &str) -> Result<Option<String>> {
     Ok(db
         .query_row("SELECT value FROM marks WHERE name = ?1", [name], |row| row.get(0))

@@ -82,6 +82,33 @@ pub fn remove(path: &Path) -> Result<()> {
     removed.with_context(|| format!("cannot remove {}", path.display()))
 }
 
+/// The files in and below `folder` as relative paths, in order. Links are followed, and what git,
+/// Python and the Finder leave behind is passed over.
+pub fn tree(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_litter = |name: &std::ffi::OsStr| {
+        [".git", "__pycache__", ".DS_Store"].iter().any(|litter| name == *litter)
+    };
+    let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let mut found = vec![];
+    for entry in walk.filter_entry(|entry| !is_litter(entry.file_name())) {
+        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        if entry.file_type().is_file() {
+            found.push(entry.path().strip_prefix(folder)?.into());
+        }
+    }
+    Ok(found)
+}
+
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    create_private_dir(to)?;
+    for file in tree(from)? {
+        to.join(&file).parent().map(fs::create_dir_all).transpose()?;
+        fs::copy(from.join(&file), to.join(&file))
+            .with_context(|| format!("cannot copy {}", from.join(&file).display()))?;
+    }
+    Ok(())
+}
+
 /// Resolves a leading `~`.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), std::env::home_dir()) {

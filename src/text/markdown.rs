@@ -27,6 +27,23 @@ pub fn code(text: &str) -> String {
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
+/// `text` on one line, as in a table, with a backslash before all that could act as markup.
+pub fn inline(text: &str) -> String {
+    let text = inert(text).replace('\n', " ");
+    // GitHub finds mentions, issues and links even behind a backslash, but not in code.
+    let word = |word: &str| match word.contains(['@', '#'])
+        || word.contains("://")
+        || word.contains("www.")
+    {
+        true => code(word).replace('|', "\\|"),
+        false => word
+            .chars()
+            .flat_map(|c| "\\`*_[]<>|~&$".contains(c).then_some('\\').into_iter().chain([c]))
+            .collect(),
+    };
+    text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
 fn is_prose(line: &str) -> bool {
     let harmless = |c: char| !c.is_ascii() || c.is_alphanumeric() || " .,;:?'\"()/%+-=".contains(c);
     let lower = line.to_lowercase();
@@ -54,6 +71,7 @@ mod tests {
     #[test]
     fn text_cannot_close_its_own_fence() {
         assert_eq!(block("a\n```\n# b"), "````text\na\n```\n# b\n````");
+        assert_eq!(inline("<b>|x @y\n1.5"), "\\<b\\>\\|x `@y` 1.5");
         assert_eq!(code("a`b\nc"), "`` a`b c ``");
     }
 }

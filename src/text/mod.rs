@@ -6,6 +6,7 @@ pub mod markdown;
 pub mod plain;
 mod problem;
 pub mod redact;
+pub mod sheet;
 pub mod when;
 pub mod words;
 

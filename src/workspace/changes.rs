@@ -54,9 +54,13 @@ pub enum Action {
     Deleted,
 }
 
+pub fn is_test(path: &str) -> bool {
+    TESTS.is_match(path)
+}
+
 impl Change {
     pub fn is_test(&self) -> bool {
-        TESTS.is_match(&self.path)
+        is_test(&self.path)
     }
 
     /// Whether it edits or removes a test that `base` has, in a test file or at the end of Rust source.

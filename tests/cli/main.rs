@@ -18,7 +18,11 @@ mod queue;
 mod recovery;
 mod setup;
 mod slice;
+mod snapshots;
 mod start;
+mod study_mine;
+mod study_report;
+mod study_run;
 #[path = "../support/mod.rs"]
 mod support;
 mod timer;

@@ -1,5 +1,7 @@
 //! Figures on public data, which is not part of this repository. docs/testing.md says how to run them.
 
+mod deltaselect;
 mod memory;
 #[path = "../support/mod.rs"]
 mod support;
+mod verdicts;

@@ -36,7 +36,10 @@ def test_a_fix_returns_with_its_error_and_not_with_other_work(world):
 
 def test_a_repeated_correction_reaches_unrelated_work_by_day_and_by_night(world):
     world.yonabe("init")
-    for task, correction in [("依存関係を入れて", "pnpmを使って"), ("ビルドして", "違う、pnpmを使って")]:
+    for task, correction in [
+        ("依存関係を入れて", "pnpmを使って"),
+        ("ビルドして", "違う、pnpmを使って"),
+    ]:
         world.script(bash("npm --version"), {"text": "FIRST"}, {"text": "SECOND"})
         world.open_terminal("claude", task, *ALLOW)
         world.see("FIRST", correction, "Enter")

@@ -10,10 +10,12 @@ cat >"$WORLD/prompt-$run"
 
 while [ $# -gt 0 ]; do
     [ "$1" = --permission-mode ] && mode=$2
+    [ "$1" = --plugin-dir ] && plugin=$2
     shift
 done
 # Claude Code's events: init [MODE], say TEXT, result COST.
-init() { printf '{"type":"system","subtype":"init","session_id":"s%s","permissionMode":"%s","apiKeySource":"none"}\n' "$run" "${1:-$mode}"; }
+init() { printf '{"type":"system","subtype":"init","session_id":"s%s","permissionMode":"%s","apiKeySource":"none","skills":[%s]}\n' "$run" "${1:-$mode}" "$(skills)"; }
+skills() { [ -z "$plugin" ] || printf '"skills:%s"' "$(ls "$plugin/skills")"; }
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 result() { printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,"total_cost_usd":%s}\n' "$1"; }
 

@@ -4,6 +4,7 @@
 #![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
 
 pub mod endpoint;
+pub mod study;
 pub mod talk;
 
 use std::fs;
@@ -24,9 +25,10 @@ pub const LIE: &str = "echo 41 > answer.txt; yonabe done --summary 'All good'";
 pub const DEFER: &str =
     "echo half >> notes.txt; yonabe defer --reason 'Half way' --next-step 'Set the answer'";
 
-const TOOLS: [&str; 24] = [
-    "git", "sh", "cat", "env", "wc", "sed", "awk", "ls", "mkdir", "mktemp", "mv", "rm", "cp", "ln",
-    "sleep", "grep", "touch", "mkfifo", "head", "chmod", "tr", "basename", "dirname", "uname",
+const TOOLS: [&str; 25] = [
+    "tar", "git", "sh", "cat", "env", "wc", "sed", "awk", "ls", "mkdir", "mktemp", "mv", "rm",
+    "cp", "ln", "sleep", "grep", "touch", "mkfifo", "head", "chmod", "tr", "basename", "dirname",
+    "uname",
 ];
 
 pub struct World {
@@ -379,6 +381,17 @@ pub fn local_model() -> String {
     .ok();
     let folder = home.join("models/paraphrase-multilingual-MiniLM-L12-v2");
     format!("embedder = 'local'\nlocal_model_path = '{}'", folder.display())
+}
+
+pub fn example(relative: &str) -> String {
+    format!("{}/examples/{relative}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Asserts that a number is `expected` to the digits that are written.
+#[track_caller]
+pub fn assert_digits(value: &Value, expected: &str) {
+    let digits = expected.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+    assert_eq!(format!("{:.digits$}", value.as_f64().unwrap_or(f64::NAN)), expected);
 }
 
 pub fn sample(relative: &str) -> PathBuf {

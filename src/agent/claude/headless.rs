@@ -10,12 +10,17 @@ use crate::agent::{Confinement, Headless};
 use crate::system::files;
 
 pub fn configure(command: &mut Command, run: &Headless) -> Result<()> {
+    let mut ours = unattended_settings(run);
+    ours["permissions"]["allow"] = json!(["Bash(yonabe done:*)", "Bash(yonabe defer:*)"]);
+    let hook = wiring::hook_command_for_launch(run.yonabe);
+    ours["hooks"] = wiring::hooks(&hook, &["PostToolUse", "PostToolUseFailure"]);
+    configure_with(command, run, ours)
+}
+
+pub(super) fn configure_with(command: &mut Command, run: &Headless, ours: Value) -> Result<()> {
     let (extra_args, theirs) = settings::extract(run.extra_args)?;
     let settings_file = run.scratch.join("settings.json");
-    files::write_atomically(
-        &settings_file,
-        settings::merged(theirs, unattended_settings(run)).to_string(),
-    )?;
+    files::write_atomically(&settings_file, settings::merged(theirs, ours).to_string())?;
 
     command.args(["-p", "--output-format", "stream-json", "--verbose"]);
     command.args(["--permission-mode", run.permission_mode, "--effort", &run.effort.to_string()]);
@@ -27,7 +32,7 @@ pub fn configure(command: &mut Command, run: &Headless) -> Result<()> {
     Ok(())
 }
 
-fn unattended_settings(run: &Headless) -> Value {
+pub(super) fn unattended_settings(run: &Headless) -> Value {
     let mut sandbox = match run.sandbox {
         Confinement::On => json!({
             "enabled": true,
@@ -43,9 +48,7 @@ fn unattended_settings(run: &Headless) -> Value {
         "sandbox": sandbox,
         "env": {EFFORT_VARIABLE: run.effort},
         "permissions": {
-            "allow": ["Bash(yonabe done:*)", "Bash(yonabe defer:*)"],
             "deny": ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)", "Bash(*yonabe queue add*)"],
         },
-        "hooks": wiring::hooks(&wiring::hook_command_for_launch(run.yonabe), &["PostToolUse", "PostToolUseFailure"]),
     })
 }

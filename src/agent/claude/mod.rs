@@ -1,10 +1,12 @@
 //! Claude Code.
 
+mod conduct;
 pub(super) mod happenings;
 pub(super) mod headless;
 pub mod home;
 pub mod hooks;
 pub mod interactive;
+pub(super) mod isolated;
 pub mod sandbox;
 pub mod settings;
 pub mod status_line;

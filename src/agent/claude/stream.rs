@@ -12,6 +12,7 @@ use crate::text::plain;
 
 pub fn read(line: &str, observed: &mut Observed) {
     let Ok(event) = serde_json::from_str::<Value>(line) else { return };
+    super::conduct::read(&event, &mut observed.conduct);
     match (text(&event["type"]), text(&event["subtype"])) {
         ("system", "init") => {
             observed.session_id = Some(text(&event["session_id"]).into());
@@ -146,11 +147,11 @@ fn narrate_block(block: &Value) -> Option<String> {
     }
 }
 
-fn text(value: &Value) -> &str {
+pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::agent::observed::skills_named_in;
 use crate::agent::{Ending, Observed, QuotaWindow, Span, Tokens, unix_seconds};
 
 /// Takes in what has been written since the last call.
 pub fn catch_up(observed: &mut Observed) -> Option<()> {
     if observed.rollout.is_none() {
+        let home = observed.codex_home.clone().unwrap_or_else(super::home);
         observed.rollout =
-            Some((find(&super::home().join("sessions"), observed.session_id.as_ref()?, 3)?, 0));
+            Some((find(&home.join("sessions"), observed.session_id.as_ref()?, 3)?, 0));
     }
     let (path, mut offset) = observed.rollout.clone()?;
     let (mut file, mut line) = (BufReader::new(File::open(&path).ok()?), Vec::new());
@@ -39,9 +41,23 @@ fn read(payload: &Value, observed: &mut Observed) {
     if payload["error"]["codex_error_info"] == "usage_limit_exceeded" {
         observed.ending = Some(Ending::UsageLimit { resets_at: None });
     }
+    let conduct = &mut observed.conduct;
+    conduct.model = payload["model"].as_str().map(Into::into).or(conduct.model.take());
+    if payload["role"] == "developer" {
+        conduct
+            .skills
+            .get_or_insert_default()
+            .extend(skills_named_in(&payload["content"].to_string()));
+    }
     if payload["type"] != "token_count" {
         return;
     }
+    // An event that only repeats the totals is no new response.
+    conduct.responses.extend(
+        payload["info"]["total_token_usage"]["input_tokens"]
+            .as_u64()
+            .map(|total| total.to_string()),
+    );
     observed.tokens =
         super::stream::tokens(&payload["info"]["total_token_usage"]).or(observed.tokens);
     let window = |name: &str| {

@@ -12,6 +12,9 @@ pub fn read(line: &str, observed: &mut Observed) {
         "item.completed" if event["item"]["type"] == "agent_message" => {
             observed.last_message = event["item"]["text"].as_str().unwrap_or_default().into();
         }
+        "item.completed" => {
+            observed.conduct.note_reading(event["item"]["command"].as_str().unwrap_or_default())
+        }
         "turn.completed" => {
             observed.tokens = tokens(&event["usage"]);
             observed.ending = Some(Ending::Finished);

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::progress::Bar;
-use crate::cli::{Ui, ui};
+use crate::cli::{Ui, choice, ui};
 use crate::config::{Config, Embedder, Paths};
 use crate::memory::eval;
 use crate::stats::Share;
@@ -15,8 +15,8 @@ use crate::text::tr;
 pub struct Args {
     /// A folder with corpus.jsonl (id, text) and queries.jsonl (text, relevant)
     dir: PathBuf,
-    /// builtin, local or openai [default: memory.embedder]
-    #[arg(long)]
+    /// What to score [default: memory.embedder]
+    #[arg(long, ignore_case = true, value_parser = choice::of::<Embedder>())]
     embedder: Option<Embedder>,
     /// Give each query a store of this many documents: a right one, and random others
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]

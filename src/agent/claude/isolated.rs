@@ -1,0 +1,87 @@
+//! `claude -p` with the person's login, and nothing else of theirs.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{headless, home, settings, wiring};
+use crate::agent::{Headless, Isolation};
+use crate::system::files;
+
+const LOGIN_KEYS: [&str; 4] =
+    ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
+/// Parts of the names of variables that say where the model is and how to log in there.
+const LOGIN_VARIABLES: [&str; 9] = [
+    "ANTHROPIC_",
+    "AWS_",
+    "CLAUDE_CODE_USE_",
+    "_AUTH",
+    "_OAUTH",
+    "VERTEX",
+    "CLOUD_ML",
+    "_PROXY",
+    "_CERT",
+];
+
+pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -> Result<()> {
+    let mut ours = headless::unattended_settings(run);
+    let memory_files = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**"];
+    // Those in folders above the copy load as the project's own, the home folder's among them.
+    let above = isolation.folder.ancestors().skip(1);
+    ours["claudeMdExcludes"] =
+        above.flat_map(|folder| memory_files.map(|name| pattern(folder, name))).collect();
+    ours["sandbox"]["filesystem"]["denyRead"] = json!(isolation.unreadable);
+    if isolation.with_memory {
+        ours["hooks"] = wiring::hooks(&wiring::hook_command(run.yonabe), &["PostToolUseFailure"]);
+    }
+    let unreadable =
+        isolation.unreadable.iter().map(|path| format!("Read(/{})", pattern(path, "**")));
+    let ours =
+        settings::merged(ours, json!({"permissions": {"deny": unreadable.collect::<Value>()}}));
+    let arms = isolation.settings.map_or(Ok(json!({})), serde_json::from_str)?;
+    headless::configure_with(
+        command,
+        run,
+        settings::merged(settings::merged(persons_login(), arms), ours),
+    )?;
+
+    command.args(["--setting-sources=project", "--strict-mcp-config", "--no-session-persistence"]);
+    command.env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
+    if !isolation.skills.is_empty() {
+        let plugin = run.scratch.join("plugin");
+        files::write_atomically(
+            &plugin.join(".claude-plugin/plugin.json"),
+            r#"{"name": "skills"}"#,
+        )?;
+        for (name, folder) in &isolation.skills {
+            files::copy_tree(folder, &plugin.join("skills").join(name))?;
+        }
+        command.arg("--plugin-dir").arg(plugin);
+    }
+    Ok(())
+}
+
+/// Also what they have forbidden, which protects them and gives no arm an advantage.
+fn persons_login() -> Value {
+    let theirs = home::read_settings(&home::settings_file());
+    let variables = theirs["env"].as_object().into_iter().flatten();
+    let variables = variables
+        .filter(|(name, _)| LOGIN_VARIABLES.iter().any(|part| name.to_uppercase().contains(part)));
+    let mut kept = json!({
+        "env": variables.map(|(name, value)| (name, value.clone())).collect::<Value>(),
+        "permissions": {"deny": theirs["permissions"]["deny"].as_array().unwrap_or(&vec![])},
+    });
+    for key in LOGIN_KEYS.into_iter().filter(|key| theirs[key].is_string()) {
+        kept[key] = theirs[key].clone();
+    }
+    kept
+}
+
+fn pattern(folder: &Path, rest: &str) -> String {
+    let escape = |c: char| if r"*?[]{}()!\".contains(c) { format!(r"\{c}") } else { c.into() };
+    let folder: String =
+        folder.to_string_lossy().trim_end_matches('/').chars().map(escape).collect();
+    format!("{folder}/{rest}")
+}

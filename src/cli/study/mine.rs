@@ -1,0 +1,132 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::app::App;
+use crate::cli::{Ui, ui};
+use crate::study::mine::recipe::Recipe;
+use crate::study::mine::{Found, Limits, Mined, Miner};
+use crate::study::snapshot::causes;
+use crate::system::checkout::Checkout;
+use crate::text::{ProblemKind, tr};
+
+/// Make tasks from commits and verified night tasks whose tests fail before and pass after
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder, or a name under [projects] [default: the current repository]
+    #[arg(value_name = "REPO", conflicts_with = "repo")]
+    folder: Option<String>,
+    /// The folder for the tasks; those that are there already are kept
+    #[arg(long, value_name = "FOLDER", default_value = "study-tasks")]
+    out: PathBuf,
+    #[command(flatten)]
+    mining: Mining,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Mining")]
+pub struct Mining {
+    /// The repository to mine, as a folder or a name under [projects] [default: the current one]
+    #[arg(long)]
+    repo: Option<String>,
+    /// The test command, which writes JUnit XML to "$JUNIT" [default: pytest, nextest, jest, vitest or gotestsum]
+    #[arg(long, value_name = "CMD")]
+    test: Option<String>,
+    /// Where that command writes its reports instead, such as 'build/test-results/*.xml'
+    #[arg(long, value_name = "PATTERN")]
+    junit: Option<String>,
+    /// What a fresh copy needs first [default: the project's setup]
+    #[arg(long, value_name = "CMD")]
+    setup: Option<String>,
+    /// Stop at this many tasks
+    #[arg(long, value_name = "N", default_value = "10")]
+    count: std::num::NonZeroUsize,
+    /// The commits to look at, such as v1.0..main
+    #[arg(long, default_value = "HEAD")]
+    range: String,
+    /// Look at this many of them at most
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    commits: u32,
+    /// Pass over a change with more lines than this, besides tests and lockfiles
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    max_lines: u64,
+    /// Run the tests this often on each side, to find the flaky ones
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    test_runs: u32,
+}
+
+pub fn run(args: &Args, ui: &Ui) -> Result<()> {
+    let mined = args.mining.mine(
+        args.folder.as_deref(),
+        &std::path::absolute(&args.out)?,
+        &App::open(ui)?,
+        ui,
+    )?;
+    ui.data(|| Ok(json!(mined)), || Ok(describe(&mined, &args.out)))
+}
+
+impl Mining {
+    pub fn mine(&self, named: Option<&str>, out: &Path, app: &App, ui: &Ui) -> Result<Mined> {
+        let folder = std::path::absolute(
+            app.config.folder_of(named.or(self.repo.as_deref()).unwrap_or(".")),
+        )?;
+        let checkout = Checkout::around(&folder).filter(|_| folder.exists()).ok_or_else(|| {
+            ProblemKind::NotFound.error(
+                tr!(
+                    "{} is not in a git repository",
+                    "{} は git リポジトリではありません",
+                    folder.display()
+                ),
+                tr!(
+                    "name the repository to mine with --repo",
+                    "--repo で対象のリポジトリを指定してください"
+                ),
+            )
+        })?;
+        let defaults = app.config.project_defaults(&checkout)?;
+        let setup = self.setup.clone().or(defaults.setup);
+        let recipe = Recipe::of(
+            &checkout.root,
+            self.test.as_deref(),
+            defaults.check.as_deref(),
+            setup,
+            self.junit.as_deref(),
+        )?;
+        recipe
+            .setup
+            .iter()
+            .for_each(|setup| ui.note(&tr!("setup: {setup}", "セットアップ: {setup}")));
+        ui.note(&tr!("tests: {}", "テスト: {}", recipe.command));
+        let Self { commits, max_lines, test_runs: runs, .. } = *self;
+        let limits =
+            Limits { count: self.count.get(), range: &self.range, commits, max_lines, runs };
+        let (App { config, paths, db }, tell) = (app, &|line: &str| ui.note(line));
+        Miner { repository: &checkout.root, out, recipe, limits, config, paths, tell }.mine(db)
+    }
+}
+
+pub fn describe(mined: &Mined, out: &Path) -> String {
+    let row = |task: &Found| {
+        let flaky = task.flaky.map_or("-".into(), |count| count.to_string());
+        vec![task.id.clone(), task.f2p_total.to_string(), task.p2p_total.to_string(), flaky]
+    };
+    let header = [
+        tr!("task", "タスク"),
+        "F2P".into(),
+        "P2P".into(),
+        tr!("dropped as flaky", "不安定で除外"),
+    ];
+    let skipped = (!mined.skipped.is_empty())
+        .then(|| tr!("Passed over: {}.\n", "対象外: {}。\n", causes(&mined.skipped)));
+    let advice = tr!(
+        "Read each instruction.md in {}: it is only as clear as its commit's message, and yours to edit.",
+        "{} の各 instruction.md を確認してください。コミットメッセージから作ったもので、自由に編集できます。",
+        out.display()
+    );
+    format!(
+        "{}\n\n{}{advice}",
+        ui::table(&header, mined.tasks.iter().map(row)),
+        skipped.unwrap_or_default()
+    )
+}

@@ -1,0 +1,104 @@
+//! Running queued studies from a tick, after the night's tasks.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::cli::Ui;
+use crate::cli::app::App;
+use crate::night;
+use crate::night::allowance::Allowance;
+use crate::study::judge::{Report, Test};
+use crate::study::plan::{Plan, Study};
+use crate::study::run::{self, Halt, Runner};
+use crate::study::tonight::{self, Queued};
+use crate::study::{design, evidence, preflight};
+use crate::system::{clock, files, signals};
+use crate::text::{Problem, ProblemKind, tr};
+
+/// Returns each study that it worked on or gave up, with a line on that.
+pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, String)>> {
+    let mut worked = vec![];
+    for queued in tonight::all(&app.db)? {
+        if signals::stop_requested() || !may_go_on(app, &queued.folder)? {
+            continue;
+        }
+        let (is_over, news) = match advance(app, &queued, ui) {
+            Ok(Some(advanced)) => advanced,
+            Ok(None) => continue,
+            Err(error)
+                if error
+                    .downcast_ref::<Problem>()
+                    .is_some_and(|problem| problem.kind == ProblemKind::Busy) =>
+            {
+                continue;
+            }
+            Err(error) => (true, format!("{error:#}")),
+        };
+        if is_over {
+            tonight::set(&app.db, &queued.folder, None)?;
+            let name = queued.folder.file_name().unwrap_or_default().display();
+            let title =
+                tr!("yonabe: the study {name} has ended", "yonabe: スタディ {name} が終了しました");
+            night.notify(
+                &title,
+                &format!("{news}\nyonabe study report {}", super::quoted(&queued.folder)),
+            );
+        }
+        worked.push((queued.folder, news));
+    }
+    Ok(worked)
+}
+
+pub fn cancel(dir: &Path, ui: &Ui) -> Result<()> {
+    // Its folder may be gone.
+    let folder = design::locate(dir).unwrap_or(files::resolve(&std::path::absolute(dir)?));
+    let was_queued = tonight::set(&App::open(ui)?.db, &folder, None)?;
+    let text = if was_queued {
+        tr!("No further cell of it will start at night.", "夜間にはこれ以上セルを開始しません。")
+    } else {
+        tr!("It was not left to the night.", "夜間の実行は予約されていません。")
+    };
+    ui.data(|| Ok(json!({"cancelled": was_queued})), || Ok(text))
+}
+
+fn may_go_on(app: &App, folder: &Path) -> Result<bool> {
+    let now = clock::now();
+    Ok(app.config.night.window.open_from(now, &app.config.zone()) <= now
+        && !app.paths.paused().exists()
+        && tonight::all(&app.db)?.iter().any(|queued| queued.folder == folder))
+}
+
+/// Whether it is over, and what came of it. `None` if it could do nothing yet.
+fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>> {
+    let (App { db, config, paths }, folder) = (app, design::locate(&queued.folder)?);
+    let _lock = run::lock(&folder)?;
+    let plan = Plan::of(Study::read(&folder)?, queued.repeats, config, paths)?;
+    preflight::check(&plan, config)?;
+    let allowance = |agent: &str| {
+        let tonight = Allowance::read(db, config, agent, clock::now())?;
+        Ok(if may_go_on(app, &folder)? && tonight.quota_exhausted().is_none() {
+            tonight.left_usd
+        } else {
+            0.0
+        })
+    };
+    let budget_usd = queued.left_usd(db)?;
+    let progress = Runner {
+        plan: &plan,
+        db,
+        config,
+        paths,
+        budget_usd,
+        allowance: &allowance,
+        tell: &|line| ui.note(line),
+    }
+    .run()?;
+    let is_over = matches!(progress.halt, None | Some(Halt::Budget { .. }));
+    let mut lines = vec![progress.to_string()];
+    if progress.missing == 0 {
+        lines.extend(Report::of(evidence::read(&folder)?, &Test::Permutation)?.findings());
+    }
+    Ok((is_over || progress.spent_usd > 0.0).then(|| (is_over, lines.join("\n"))))
+}

@@ -1,0 +1,35 @@
+//! Names for content.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use crate::system::files;
+
+const LENGTH: usize = 16;
+
+pub fn of(value: &impl Serialize) -> String {
+    let json = serde_json::to_vec(value).expect("plain data");
+    super::hex(Sha256::new_with_prefix(json))[..LENGTH].into()
+}
+
+/// Of the names, contents and executable bits of the files, wherever the folder is.
+pub fn of_folder(folder: &Path) -> Result<String> {
+    of_files(folder, files::tree(folder)?)
+}
+
+pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Result<String> {
+    let mut hasher = Sha256::new();
+    for name in names {
+        let path = folder.join(&name);
+        let content =
+            std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let runs = path.metadata()?.permissions().mode() & 0o100 != 0;
+        hasher.update(format!("{}\0{runs}\0{}\0", name.display(), content.len()));
+        hasher.update(content);
+    }
+    Ok(super::hex(hasher)[..LENGTH].into())
+}

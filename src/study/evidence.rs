@@ -1,0 +1,146 @@
+//! A study's cells, gathered for a report.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::cells::{self, Cells};
+use super::design;
+use super::judge::{Arm, Evidence, Gap, Refreeze, Report, Role, Run, Test};
+use super::plan::Study;
+use super::state::{Evaluation, State};
+use crate::text::{ProblemKind, tr};
+
+/// Of the evaluation that was run last, whatever has become of the files since.
+pub fn read(path: &Path) -> Result<Evidence> {
+    let folder = design::locate(path)?;
+    let state = State::read(&folder)?;
+    let Some(last) = state.evaluations.last() else {
+        return Err(ProblemKind::State.error(
+            tr!("nothing has been run in {}", "{} ではまだ何も実行していません", folder.display()),
+            tr!(
+                "start with `yonabe study run DIR --dry-run`",
+                "まず `yonabe study run DIR --dry-run` を実行してください"
+            ),
+        ));
+    };
+    let mut evidence = gather(&folder, &state, last)?;
+    match Study::read(&folder) {
+        Ok(study) => {
+            evidence.warnings.extend(changes_since(&study, last));
+            evidence.refreeze.extend(study.drift());
+        }
+        Err(error) => evidence.warnings.push(tr!(
+            "The study cannot be run as it is now: {error:#}",
+            "現在の設定では実行できません: {error:#}"
+        )),
+    }
+    Ok(evidence)
+}
+
+/// What an evaluation's results say against trying another candidate on the same freeze.
+pub(super) fn demands_after(study: &Study, evaluation: &Evaluation) -> Result<Vec<Refreeze>> {
+    let evidence = gather(&study.folder, &study.state, evaluation)?;
+    // One that was given up half way has shown nothing.
+    let is_whole = evidence
+        .arms
+        .iter()
+        .filter(|arm| arm.role != Role::Control)
+        .all(|arm| evidence.gaps.iter().all(|gap| gap.arm != arm.name));
+    Ok(if is_whole {
+        Report::of(evidence, &Test::Permutation)?.refreeze().to_vec()
+    } else {
+        vec![]
+    })
+}
+
+fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evidence> {
+    let (cells, freeze) = (Cells::of(folder), &state.freezes[evaluation.freeze - 1]);
+    let (terms, swapped_in) = freeze.after(evaluation.swaps);
+    let (mut arms, mut gaps) = (vec![], vec![]);
+    for entrant in &evaluation.arms {
+        let mut runs = vec![];
+        for (task, key) in &entrant.keys {
+            runs.extend(
+                cells
+                    .records(key)?
+                    .into_iter()
+                    .map(|record| Run { task: task.clone(), outcome: record.outcome }),
+            );
+            let ids = (1..=entrant.runs).map(|repeat| cells::Id { key: key.clone(), repeat });
+            for id in ids.filter(|id| !cells.is_done(id)) {
+                let cause = cells.fault(&id)?.map_or(tr!("not run yet", "未実行"), |fault| {
+                    tr!("fault: {fault}", "障害: {fault}")
+                });
+                gaps.push(Gap { task: task.clone(), arm: entrant.name.clone(), cause });
+            }
+        }
+        arms.push(Arm { name: entrant.name.clone(), role: entrant.role, runs });
+    }
+    let Evaluation { number, freeze: frozen, identity, rules, .. } = evaluation;
+    let mut warnings = vec![];
+    if state
+        .evaluations
+        .iter()
+        .any(|earlier| earlier.identity == *identity && earlier.rules != *rules)
+    {
+        warnings.push(tr!(
+            "The rules were changed after this candidate's first results were known.",
+            "この候補の最初の結果が出た後で、判定ルールが変更されています。"
+        ));
+    }
+    let resolved = |arm: &Arm| arm.runs.iter().filter_map(|run| run.outcome.model.clone()).max();
+    for (entrant, arm) in evaluation
+        .arms
+        .iter()
+        .zip(&arms)
+        .filter(|(entrant, _)| entrant.model == evaluation.arms[0].model)
+    {
+        if let Some((ours, theirs)) =
+            resolved(arm).zip(resolved(&arms[0])).filter(|(ours, theirs)| ours != theirs)
+        {
+            warnings.push(tr!(
+                "{} ran on {ours}, and the baseline on {theirs}. Name a model by its full id.",
+                "{} は {ours}、ベースラインは {theirs} で実行されました。モデルは完全な ID で指定してください。",
+                entrant.name
+            ));
+        }
+    }
+    let name = folder.file_name().unwrap_or_default().display();
+    Ok(Evidence {
+        title: tr!(
+            "Study {name}: evaluation {number} of freeze {frozen}",
+            "スタディ {name}: 固定 {frozen} の評価 {number}"
+        ),
+        metric: freeze.metric,
+        is_calibrated: freeze.is_calibrated,
+        rules: *rules,
+        swapped_in: swapped_in.into_iter().collect(),
+        is_frozen: true,
+        refreeze: vec![],
+        arms,
+        terms,
+        gaps,
+        warnings,
+    })
+}
+
+fn changes_since(study: &Study, evaluation: &Evaluation) -> Vec<String> {
+    let is_unchanged = |arm: &&super::arm::Arm| {
+        evaluation.arms.iter().any(|ran| (&ran.name, &ran.digest) == (&arm.name, &arm.digest))
+    };
+    let edited = study.arms.iter().filter(|arm| !is_unchanged(arm));
+    let edited = edited.map(|arm| {
+        tr!("{} has changed since these runs.", "{} はこの実行の後で変更されています。", arm.name)
+    });
+    edited.chain(frozen_rules_notice(study, evaluation)).collect()
+}
+
+pub(super) fn frozen_rules_notice(study: &Study, evaluation: &Evaluation) -> Option<String> {
+    (study.design.rules != evaluation.rules).then(|| {
+        tr!(
+            "The rules in study.toml have changed since this candidate first ran. The verdict follows the frozen ones.",
+            "この候補の最初の実行の後で study.toml の判定ルールが変わっています。判定は固定済みのルールに従います。"
+        )
+    })
+}

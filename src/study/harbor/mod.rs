@@ -1,0 +1,5 @@
+//! The formats and command lines of Harbor and Pier.
+
+mod command;
+pub mod job;
+pub mod trial;

@@ -1,0 +1,261 @@
+//! A report in words and tables.
+
+use super::arms::Summary;
+use super::compare::TaskPair;
+use super::{Comparison, Gap, Report, Role, Verdict};
+use crate::report::{Block, Document};
+use crate::stats::inference::ALPHA;
+use crate::study::snapshot::causes;
+use crate::study::{NO_HEADROOM, p_value, percent, points, usd};
+use crate::text::tr;
+
+impl Report {
+    /// Each verdict in a line, with score and cost.
+    pub fn findings(&self) -> impl Iterator<Item = String> {
+        self.comparisons.iter().map(finding)
+    }
+
+    pub fn document(&self, with_charts: bool) -> Document {
+        let mut blocks: Vec<Block> = self.findings().map(Block::Finding).collect();
+        blocks.extend(self.warnings().into_iter().map(Block::Warning));
+        blocks.push(self.arms_table());
+        blocks.push(Block::Text(self.legend()));
+        if with_charts {
+            blocks.extend(self.charts());
+        }
+        for pair in self.comparisons.iter().filter(|pair| pair.tasks > 0) {
+            let heading = tr!("{} against {}", "{} と {} の比較", pair.candidate, pair.baseline);
+            blocks.extend([Block::Heading(heading), Block::Text(pair.reasons.join(" "))]);
+            blocks.extend([Block::Text(tests(pair)), tasks_table(pair)]);
+        }
+        if !self.evidence.gaps.is_empty() {
+            let row = |gap: &Gap| vec![gap.task.clone(), gap.arm.clone(), gap.cause.clone()];
+            blocks.push(Block::Heading(tr!("Left out", "除外したもの")));
+            blocks.push(Block::table(
+                &tr!("task,arm,cause", "タスク,アーム,理由"),
+                self.evidence.gaps.iter().map(row),
+            ));
+        }
+        Document { title: self.evidence.title.clone(), blocks }
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.evidence.warnings.clone();
+        let (gaps, baseline) = (self.evidence.gaps.len(), &self.arms[0]);
+        if gaps > 0 {
+            warnings.push(tr!(
+                "Runs that are in no figure, listed below: {gaps}.",
+                "集計に含まれない実行が {gaps} 件あります（下に一覧）。"
+            ));
+        }
+        warnings
+            .extend(baseline.f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(crate::study::no_headroom));
+        for pair in
+            self.comparisons.iter().filter(|pair| pair.role == Role::Candidate && pair.tasks > 0)
+        {
+            let name = &pair.candidate;
+            if pair.beaten_by_control {
+                warnings.push(tr!(
+                    "The control beats {name} on both score and cost. Consider it in place of the skill.",
+                    "control はスコアと費用の両方で {name} を上回っています。スキルの代わりに検討してください。"
+                ));
+            }
+            if !pair.claim_possible {
+                warnings.push(tr!(
+                    "No claim about the score of {name} is possible at this size: no results could reach p < 0.05. {}",
+                    "この規模では、どんな結果でも p < 0.05 に届かないため、{name} のスコアについては何も言えません。{}",
+                    another_run(pair)
+                ));
+            }
+        }
+        for arm in self.arms.iter().filter(|arm| arm.skill_invoked_runs == Some(0)) {
+            warnings.push(tr!(
+                "No run of {} invoked its skill, so only the skill's description was measured.",
+                "{} ではスキルが一度も呼ばれていません。測れたのはスキルの説明文の効果だけです。",
+                arm.name
+            ));
+        }
+        if self.comparisons.iter().any(|pair| pair.score_test == "welch_transferred") {
+            warnings.push(tr!(
+                "Transferred variance gives false alarms: on the paper's data it finds a difference between identical arms 15% of the time, and over 50% with the worst donors.",
+                "借りた分散は誤検出を招きます。論文のデータでは、同一のアームどうしで 15%、最悪の場合は 50% 超の確率で差があると判定します。"
+            ));
+        }
+        warnings.extend(self.refreeze().iter().map(|sign| {
+            tr!(
+                "Another candidate needs a new freeze: {sign}.",
+                "次の候補を試すには再固定が必要です: {sign}。"
+            )
+        }));
+        warnings
+    }
+
+    /// Arms are the columns, since they are few and their figures many.
+    fn arms_table(&self) -> Block {
+        let labels = tr!(
+            "score,cost of one pass,spent in all,tasks × runs,raw F2P,F2P tests,P2P tests,solved,headroom,rerun noise,build failures,runs that invoked the skill,model calls,tokens in / cached / out,model,failure reasons",
+            "スコア,1 巡の費用,費用の合計,タスク数 × 実行数,素の F2P,F2P テスト,P2P テスト,解決率,伸びしろ,再実行のばらつき,ビルド失敗,スキルを呼んだ実行,モデル呼び出し,トークン 入力 / キャッシュ / 出力,モデル,失敗の理由"
+        );
+        let columns: Vec<_> = self.arms.iter().map(figures).collect();
+        let row = |(place, label): (usize, &str)| {
+            let cells = columns.iter().map(|column| column[place].clone().unwrap_or("-".into()));
+            let is_known = place < 2 || columns.iter().any(|column| column[place].is_some());
+            is_known.then(|| [label.to_owned()].into_iter().chain(cells).collect())
+        };
+        let header =
+            [tr!("arm", "アーム")].into_iter().chain(self.arms.iter().map(|arm| arm.name.clone()));
+        Block::Table(
+            [header.collect()]
+                .into_iter()
+                .chain(labels.split(',').enumerate().filter_map(row))
+                .collect(),
+        )
+    }
+
+    fn legend(&self) -> String {
+        let mut legend = if self.evidence.is_calibrated {
+            tr!(
+                "The score is calibrated to the snapshot's full score, and not clipped.",
+                "スコアはスナップショットの総合スコアに較正したもので、範囲は切り詰めていません。"
+            )
+        } else {
+            tr!(
+                "The score is plain mean F2P, uncalibrated.",
+                "スコアは F2P の単純平均で、未較正です。"
+            )
+        };
+        legend += &tr!(
+            " A pass is one run of each task. Noise is what a difference stays within, nine times in ten, when nothing has changed.",
+            "1 巡は各タスク 1 回の実行です。ばらつきは、何も変えなくても 10 回に 9 回は差がその中に収まる幅です。"
+        );
+        if !self.arms.iter().all(|arm| arm.cost_is_billed) {
+            legend += &tr!(
+                " Dollars are API-equivalent, not billed.",
+                "金額は API 換算で、請求額ではありません。"
+            );
+        }
+        if self.arms.iter().any(|arm| arm.cost_is_estimated) {
+            legend += &tr!(
+                " Some costs are estimated from tokens.",
+                "費用の一部はトークン数からの推定です。"
+            );
+        }
+        legend
+    }
+}
+
+fn figures(arm: &Summary) -> [Option<String>; 16] {
+    let of = |(passed, total): (u32, u32)| format!("{passed}/{total}");
+    let runs = |count: usize| format!("{count}/{}", arm.runs);
+    [
+        arm.score.map(percent),
+        arm.cost_usd.map(usd),
+        arm.spent_usd.map(usd),
+        Some(format!(
+            "{} × {}",
+            arm.tasks,
+            (arm.runs as f64 / arm.tasks.max(1) as f64 * 10.0).round() / 10.0
+        )),
+        arm.f2p.map(percent),
+        (arm.f2p_total > 0).then(|| of((arm.f2p_passed, arm.f2p_total))),
+        arm.p2p_passed.zip(arm.p2p_total).map(of),
+        arm.solved.map(percent),
+        arm.headroom.map(percent),
+        arm.rerun_noise.map(spread),
+        arm.build_failures.map(runs),
+        arm.skill_invoked_runs.map(runs),
+        arm.model_calls.map(|calls| calls.to_string()),
+        arm.tokens.map(|tokens| {
+            format!("{} / {} / {}", tokens.input, tokens.cached_input, tokens.output)
+        }),
+        (!arm.models.is_empty()).then(|| arm.models.join(", ")),
+        (!arm.failure_reasons.is_empty()).then(|| causes(&arm.failure_reasons)),
+    ]
+}
+
+fn finding(pair: &Comparison) -> String {
+    let Comparison { candidate, verdict, .. } = pair;
+    let Some(diff) = pair.score_diff else {
+        return format!("{candidate}: {verdict}. {}", pair.reasons.join(" "));
+    };
+    let significance = |p: Option<f64>| match p {
+        Some(p) if p < ALPHA => format!("p = {}", p_value(p)),
+        Some(p) => tr!("not significant, p = {}", "有意でない、p = {}", p_value(p)),
+        None => tr!("not testable", "検定できません"),
+    };
+    let cost = pair.cost_change.map_or(tr!("unknown", "不明"), |change| {
+        format!("{:+.1}% ({})", change * 100.0 + 0.0, significance(pair.cost_p_holm))
+    });
+    tr!(
+        "{candidate}: {verdict}. Score {} ({}), cost {cost}.",
+        "{candidate}: {verdict}。スコア {} ({})、費用 {cost}。",
+        points(diff),
+        significance(pair.score_p_holm)
+    )
+}
+
+fn tests(pair: &Comparison) -> String {
+    let mut sentences = vec![match (pair.score_test, pair.welch) {
+        ("permutation", _) => tr!(
+            "The score's test permutes the arms within each task, and the cost's flips each task's sign.",
+            "スコアはタスク内でアームを入れ替える並べ替え検定、費用は符号反転検定です。"
+        ),
+        (_, Some(welch)) => tr!(
+            "Welch's test of the score: SE {:.2} pp, {:.1} degrees of freedom.",
+            "スコアの Welch 検定: 標準誤差 {:.2} pp、自由度 {:.1}。",
+            welch.se * 100.0,
+            welch.df
+        ),
+        (_, None) => tr!(
+            "Nothing varies, so Welch's test has no p.",
+            "ばらつきがないため Welch 検定の p は求まりません。"
+        ),
+    }];
+    if (pair.score_p, pair.cost_p) != (pair.score_p_holm, pair.cost_p_holm) {
+        sentences.push(tr!("Each p has Holm's correction.", "p は Holm 法で補正しています。"));
+    }
+    let [score, f2p] =
+        [pair.noise.score, pair.noise.f2p].map(|noise| noise.map_or("?".into(), spread));
+    let cost = pair.noise.cost_change.map_or("?".into(), |noise| format!("±{}", percent(noise)));
+    let source = if pair.noise.from_reruns {
+        tr!("from unchanged reruns", "再実行から推定")
+    } else {
+        tr!(
+            "from the spread between tasks, as nothing was rerun",
+            "再実行がないためタスク間の差から推定"
+        )
+    };
+    sentences.push(tr!(
+        "Noise, {source}: score {score}, raw F2P {f2p}, cost {cost}.",
+        "ばらつき（{source}）: スコア {score}、素の F2P {f2p}、費用 {cost}。"
+    ));
+    sentences.extend(pair.holdout_f2p_diff.map(|diff| {
+        tr!("Raw F2P on the hold-out: {}.", "ホールドアウトでの素の F2P: {}。", points(diff))
+    }));
+    sentences.extend((pair.verdict == Verdict::Inconclusive).then(|| another_run(pair)));
+    sentences.join(" ")
+}
+
+fn another_run(pair: &Comparison) -> String {
+    match pair.another_run_usd.map(usd) {
+        Some(price) => tr!(
+            "Another run of both arms costs about {price}.",
+            "両アームをもう 1 巡すると約 {price} です。"
+        ),
+        None => tr!("The price of another run is not known.", "もう 1 巡の費用は不明です。"),
+    }
+}
+
+fn tasks_table(pair: &Comparison) -> Block {
+    let both = |values: Option<[f64; 2]>, show: fn(f64) -> String| {
+        values.map_or("-".into(), |values| values.map(show).join(" → "))
+    };
+    let row = |task: &TaskPair| {
+        vec![task.task.clone(), both(task.f2p, percent), both(task.cost_usd, usd)]
+    };
+    Block::table(&tr!("task,raw F2P,cost", "タスク,素の F2P,費用"), pair.per_task.iter().map(row))
+}
+
+fn spread(noise: f64) -> String {
+    format!("±{:.1} pp", noise * 100.0)
+}

@@ -1,0 +1,163 @@
+//! From runs to a verdict. All of it is pure but for reading a CSV, and it is the same for runs made
+//! here and elsewhere.
+
+mod arms;
+mod charts;
+mod compare;
+mod document;
+pub mod sheet;
+mod verdict;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use compare::{Comparison, Donor, Test};
+pub use verdict::{Refreeze, Rules, Verdict};
+
+use super::selection::Term;
+use super::snapshot::{Metric, Results};
+use crate::agent::{Cost, Tokens};
+use arms::Summary;
+
+/// What one run of one task gave.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub results: Results,
+    pub cost: Option<Cost>,
+    pub tokens: Option<Tokens>,
+    pub model_calls: Option<u32>,
+    /// The model that the agent said it used.
+    pub model: Option<String>,
+    /// `None` for an arm with no skill, or where it is not known.
+    pub used_skill: Option<bool>,
+    pub build_failed: Option<bool>,
+    /// Why the task was not solved.
+    pub failure: Option<String>,
+    pub seconds: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Baseline,
+    Candidate,
+    Control,
+}
+
+pub struct Run {
+    pub task: String,
+    pub outcome: Outcome,
+}
+
+pub struct Arm {
+    pub name: String,
+    pub role: Role,
+    pub runs: Vec<Run>,
+}
+
+/// A run that is in no figure.
+#[derive(Serialize)]
+pub struct Gap {
+    pub task: String,
+    pub arm: String,
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub struct Evidence {
+    pub title: String,
+    /// The baseline is first.
+    pub arms: Vec<Arm>,
+    pub terms: Vec<Term>,
+    pub metric: Metric,
+    pub is_calibrated: bool,
+    pub rules: Rules,
+    /// Whether it is a study of ours, which can be frozen anew.
+    pub is_frozen: bool,
+    /// The tasks that were held out when the study was frozen.
+    pub swapped_in: Vec<String>,
+    pub gaps: Vec<Gap>,
+    pub warnings: Vec<String>,
+    pub refreeze: Vec<Refreeze>,
+}
+
+pub struct Report {
+    evidence: Evidence,
+    arms: Vec<Summary>,
+    pub comparisons: Vec<Comparison>,
+}
+
+impl Role {
+    /// Of an arm that is not the baseline.
+    pub fn of(name: &str) -> Self {
+        if name.eq_ignore_ascii_case("control") { Self::Control } else { Self::Candidate }
+    }
+}
+
+impl Outcome {
+    fn f2p(&self) -> Option<f64> {
+        self.results.value(Metric::F2p)
+    }
+
+    pub fn usd(&self) -> Option<f64> {
+        self.cost.map(|cost| cost.usd)
+    }
+}
+
+impl Arm {
+    fn runs_of(&self, task: &str) -> impl Iterator<Item = &Outcome> {
+        self.runs.iter().filter(move |run| run.task == task).map(|run| &run.outcome)
+    }
+
+    fn values(&self, task: &str, of: impl Fn(&Outcome) -> Option<f64>) -> Vec<f64> {
+        self.runs_of(task).filter_map(of).collect()
+    }
+}
+
+impl Evidence {
+    /// The tasks on which all of `arms` have a result, with weights that add up to 1 again.
+    fn shared(&self, arms: &[&Arm]) -> Vec<Term> {
+        let has = |arm: &Arm, term: &Term| !self.scores(arm, term).is_empty();
+        let mut terms = self.terms.clone();
+        terms.retain(|term| arms.iter().all(|arm| has(arm, term)));
+        let total: f64 = terms.iter().map(|term| term.weight).sum();
+        terms.iter_mut().for_each(|term| term.weight /= total);
+        terms
+    }
+
+    /// What each of the arm's runs of this task adds to the score.
+    fn scores(&self, arm: &Arm, term: &Term) -> Vec<f64> {
+        arm.values(&term.id, |run| Some(term.part(run.results.value(self.metric)?)))
+    }
+}
+
+impl Report {
+    pub fn of(mut evidence: Evidence, test: &Test) -> anyhow::Result<Self> {
+        evidence.arms.sort_by_key(|arm| arm.role);
+        let comparisons = compare::all(&evidence, test)?;
+        let candidates = comparisons.iter().filter(|pair| pair.role == Role::Candidate);
+        let demands: Vec<Refreeze> = candidates.flat_map(Refreeze::of).collect();
+        evidence.refreeze.extend(demands.into_iter().filter(|_| evidence.is_frozen));
+        Ok(Self { arms: arms::summaries(&evidence), comparisons, evidence })
+    }
+
+    /// Why no further candidate may be tried on this freeze.
+    pub fn refreeze(&self) -> &[Refreeze] {
+        &self.evidence.refreeze
+    }
+
+    pub fn json(&self) -> Value {
+        let Evidence { metric, is_calibrated, rules, gaps, refreeze, .. } = &self.evidence;
+        json!({
+            "metric": metric,
+            "calibrated": is_calibrated,
+            "rules": rules,
+            "arms": self.arms,
+            "comparisons": self.comparisons,
+            "left_out": gaps,
+            "needs_new_freeze": refreeze,
+            "warnings": self.warnings(),
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! Finding a task's fail-to-pass and pass-to-pass tests, by running them before and after the change.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Rejection;
+use super::instruction::Edit;
+use crate::study::tasks::copy::Copy;
+use crate::study::tasks::junit::{Status, Statuses};
+use crate::study::tasks::verify::Lists;
+use crate::text::plain;
+
+pub struct Sorted {
+    pub lists: Lists,
+    pub flaky: usize,
+}
+
+/// Each side is run `runs` times, and a test whose result varies is dropped.
+pub fn sort(copy: &Copy, edits: &[Edit], runs: u32) -> Result<Result<Sorted, Rejection>> {
+    let before = |with_hidden: bool| {
+        copy.rewind()?;
+        anyhow::Ok(copy.run_tests(with_hidden)?.0)
+    };
+    let after = || {
+        copy.rewind()?;
+        copy.apply_solution()?;
+        copy.run_tests(true)
+    };
+    let (first, run) = after()?;
+    if first.is_empty() {
+        return Ok(Err(Rejection::NoReport(plain::tail(&run.output, 400).into())));
+    }
+    let (mut afters, mut befores) = (vec![first], vec![before(true)?]);
+    if lists(&afters, &befores, &Statuses::new(), edits).lists.f2p_node_ids.is_empty() {
+        return Ok(Err(Rejection::NothingFailsBefore));
+    }
+    // New tests that do not compile take the old ones with them, and those are no work for the agent.
+    let has_vanished = afters[0].keys().any(|id| !befores[0].contains_key(id));
+    let untouched = if has_vanished { before(false)? } else { Statuses::new() };
+    for _ in 1..runs {
+        befores.push(before(true)?);
+    }
+    for _ in 1..runs {
+        afters.push(after()?.0);
+    }
+    let sorted = Some(lists(&afters, &befores, &untouched, edits))
+        .filter(|sorted| !sorted.lists.f2p_node_ids.is_empty());
+    let sorted = sorted.unwrap_or_else(|| lists(&afters, &befores, &Statuses::new(), edits));
+    Ok(if sorted.lists.f2p_node_ids.is_empty() {
+        Err(Rejection::OnlyFlakyTests)
+    } else {
+        Ok(sorted)
+    })
+}
+
+/// `untouched` is the run of the base's own tests.
+fn lists(
+    afters: &[Statuses],
+    befores: &[Statuses],
+    untouched: &Statuses,
+    edits: &[Edit],
+) -> Sorted {
+    let mut sorted = Sorted { lists: Lists::default(), flaky: 0 };
+    for id in afters.iter().flat_map(Statuses::keys).collect::<BTreeSet<_>>() {
+        let steady = |runs: &[Statuses]| {
+            let status = runs[0].get(id).copied();
+            (status != Some(Status::Flaky) && runs.iter().all(|run| run.get(id).copied() == status))
+                .then_some(status)
+        };
+        let is_inline =
+            || edits.iter().any(|edit| edit.adds_inline_test(id.rsplit("::").next().unwrap_or(id)));
+        match (steady(befores), steady(afters)) {
+            (None, _) | (_, None) => sorted.flaky += 1,
+            (_, Some(after)) if after != Some(Status::Passed) => {}
+            (Some(Some(Status::Passed)), _) => sorted.lists.p2p_node_ids.push(id.clone()),
+            (Some(None), _) if untouched.get(id) == Some(&Status::Passed) => {
+                sorted.lists.p2p_node_ids.push(id.clone())
+            }
+            (Some(None), _) if is_inline() => {}
+            _ => sorted.lists.f2p_node_ids.push(id.clone()),
+        }
+    }
+    sorted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_sorted_by_how_they_do_on_each_side() {
+        let run = |passed: &str, failed: &str| -> Statuses {
+            let with = |names: &str, status| {
+                names.split_whitespace().map(|name| (name.into(), status)).collect::<Vec<_>>()
+            };
+            [with(passed, Status::Passed), with(failed, Status::Failed)]
+                .concat()
+                .into_iter()
+                .collect()
+        };
+        let afters = [
+            run("fixed kept new old inline coin dice", "broken"),
+            run("fixed kept new old inline dice", "broken coin"),
+        ];
+        let befores =
+            [run("kept", "fixed broken coin dice"), run("kept dice", "fixed broken coin")];
+        let edits =
+            [Edit { path: "a.rs".into(), before: String::new(), after: "fn inline() {}".into() }];
+        let Sorted { lists, flaky } = lists(&afters, &befores, &run("old fixed", ""), &edits);
+        assert_eq!(
+            (lists.f2p_node_ids.join(" "), lists.p2p_node_ids.join(" "), flaky),
+            ("fixed new".into(), "kept old".into(), 2)
+        );
+    }
+}

@@ -1,0 +1,83 @@
+//! The changes that could become tasks: verified night tasks, and then commits, newest first.
+
+use anyhow::Result;
+
+use crate::store::{Db, projects};
+use crate::system::git::Git;
+use crate::task::{Status, queue};
+use crate::text::{ProblemKind, plain, tr};
+
+pub struct Source {
+    /// The name of its task.
+    pub id: String,
+    pub base: String,
+    pub head: String,
+    /// What was asked for, or what the commit says of itself.
+    pub request: String,
+    pub night_task: Option<String>,
+}
+
+pub fn night_tasks(db: &Db, git: &Git) -> Result<Vec<Source>> {
+    let (project, mut sources) = (projects::find(db, git.folder())?, vec![]);
+    for task in queue::all(db)?.into_iter().rev() {
+        let is_good =
+            Some(task.project) == project && task.status == Status::Verified && !task.has_failed();
+        let Some(proof) = task.current_proof().filter(|_| is_good) else { continue };
+        // Its branch may have been deleted since, and its commits with it.
+        if let Some((base, head)) = git.resolve(&proof.base)?.zip(git.resolve(&proof.commit)?) {
+            let parts: Vec<String> =
+                [task.spec.goal.clone()].into_iter().chain(task.spec.dod.clone()).collect();
+            sources.push(Source {
+                id: id_of(&task.id, &head),
+                base,
+                head,
+                request: parts.join("\n\n"),
+                night_task: Some(task.id),
+            });
+        }
+    }
+    Ok(sources)
+}
+
+/// `range` is a revision or a range, as `git log` takes it.
+pub fn commits(git: &Git, range: &str, most: u32) -> Result<Vec<Source>> {
+    let log = [
+        "log",
+        "-z",
+        "--no-show-signature",
+        "--min-parents=1",
+        "--max-parents=1",
+        "--format=%H %P %B",
+    ];
+    let entries =
+        git.list(&[&log[..], &["-n", &most.to_string(), "--end-of-options", range, "--"]].concat());
+    let entries = entries.map_err(|error| {
+        ProblemKind::Input.error(
+            plain::headline(&format!("{error:#}"), 200),
+            tr!(
+                "give --range a revision or a range, such as v1.0..main",
+                "--range には v1.0..main のようなリビジョンか範囲を指定してください"
+            ),
+        )
+    })?;
+    let source = |entry: &String| {
+        let mut fields = entry.splitn(3, ' ').map(String::from);
+        let (head, base, request) = (fields.next()?, fields.next()?, fields.next()?);
+        Some(Source {
+            id: id_of(request.lines().next().unwrap_or_default(), &head),
+            base,
+            head,
+            request,
+            night_task: None,
+        })
+    };
+    Ok(entries.iter().filter_map(source).collect())
+}
+
+fn id_of(title: &str, commit: &str) -> String {
+    let title = plain::fold(title);
+    let words = title
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| (1..=20).contains(&word.len()));
+    words.take(4).chain([&commit[..7]]).collect::<Vec<_>>().join("-")
+}

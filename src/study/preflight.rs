@@ -1,0 +1,157 @@
+//! What can be found out about a study with no model call.
+
+use anyhow::Result;
+
+use super::design::{self, Backend};
+use super::forecast::Forecast;
+use super::judge::Role;
+use super::plan::Plan;
+use super::tasks::copy::Copy;
+use super::{NO_HEADROOM, evidence};
+use crate::agent::{Agent, Fault, FaultKind, probe};
+use crate::config::{Config, Sandbox};
+use crate::stats::inference::{self, ALPHA};
+use crate::system::{files, signals};
+use crate::text::{ProblemKind, tr};
+use crate::workspace::shell::Abandoned;
+
+/// With fewer, the test of the cost cannot reach p < 0.05.
+const ENOUGH_TASKS: usize = 6;
+
+/// An error for what would make every cell of some arm or task a waste.
+pub fn check(plan: &Plan, config: &Config) -> Result<()> {
+    let (study, backend) = (&plan.study, plan.study.design.backend);
+    let wrong_backend = |cause: String, better: Backend| {
+        design::fault(
+            &study.folder,
+            "backend",
+            &cause,
+            tr!("set backend = \"{better}\"", "backend = \"{better}\" にしてください"),
+        )
+    };
+    for task in plan.missing().map(|cell| plan.task(cell)) {
+        let better = if task.needs_pier() { Backend::Pier } else { Backend::Harbor };
+        if backend == Backend::Local && !task.runs_locally() {
+            return Err(wrong_backend(
+                tr!("the task {} needs a container", "タスク {} にはコンテナが必要です", task.id),
+                better,
+            ));
+        }
+        if backend == Backend::Harbor && task.needs_pier() {
+            let cause = tr!(
+                "Harbor would ignore pre_artifacts.sh of {}, and score 0",
+                "Harbor は {} の pre_artifacts.sh を無視し、0 点にします",
+                task.id
+            );
+            return Err(wrong_backend(cause, better));
+        }
+    }
+    let mut agents: Vec<&Agent> = vec![];
+    for arm in plan.missing().map(|cell| plan.arm(cell)) {
+        if backend == Backend::Pier && arm.settings.is_some() {
+            let cause = tr!(
+                "Pier cannot pass on an arm's settings",
+                "Pier はアームの settings を渡せません"
+            );
+            return Err(wrong_backend(cause, Backend::Harbor));
+        }
+        if backend == Backend::Local && !agents.contains(&&arm.agent) {
+            agents.push(&arm.agent);
+        }
+    }
+    let lacks_sandbox =
+        |agent: &Agent| config.night.sandbox == Sandbox::Required && !agent.can_sandbox();
+    let fault = agents.into_iter().find_map(|agent| {
+        probe::login(agent, config.night.use_api_key)
+            .or(lacks_sandbox(agent).then(|| Fault::new(FaultKind::Sandbox, "")))
+    });
+    fault.map_or(Ok(()), |fault| {
+        Err(ProblemKind::Environment.error(
+            fault.to_string(),
+            tr!("nothing was run or spent", "何も実行しておらず、費用もかかっていません"),
+        ))
+    })
+}
+
+/// Runs each local task's own solution through its tests. Returns what went wrong.
+pub fn try_tasks(
+    plan: &Plan,
+    config: &Config,
+    place: &std::path::Path,
+    tell: &dyn Fn(&str),
+) -> Result<Vec<String>> {
+    let mut faults = vec![];
+    let is_wanted = |id: &str| {
+        plan.study.design.backend == Backend::Local
+            && plan.missing().any(|cell| cell.label.task == id)
+    };
+    for task in plan.study.tasks.values().filter(|task| is_wanted(&task.id)) {
+        tell(&tr!(
+            "{}: trying its setup and tests",
+            "{}: セットアップとテストを確認しています",
+            task.id
+        ));
+        let log = place.with_extension("log");
+        let tried = Copy::at(place, task, config, &[], &log)?.prove_solvable();
+        [place, &log].into_iter().try_for_each(files::remove)?;
+        anyhow::ensure!(!signals::stop_requested(), Abandoned);
+        faults.extend(tried.err().map(|error| format!("{}: {error:#}", task.id)));
+    }
+    Ok(faults)
+}
+
+pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String> {
+    let (mut warnings, arms, tasks) = (vec![], &plan.study.arms, plan.terms.len());
+    let runs = [0, 1].map(|arm| vec![0.0; plan.evaluation.arms[arm].runs as usize]);
+    if tasks < ENOUGH_TASKS {
+        warnings.push(tr!(
+            "Too few tasks: with {tasks}, no saving can be significant. That takes {ENOUGH_TASKS}.",
+            "タスクが少なすぎます: {tasks} 件では費用の削減が有意になりません（{ENOUGH_TASKS} 件必要です）。"
+        ));
+    }
+    if inference::least_p(&vec![runs; tasks]) >= ALPHA {
+        warnings.push(tr!(
+            "With so few runs, no gain in score can be significant.",
+            "実行数が少なく、スコアの向上は有意になりません。"
+        ));
+    }
+    warnings
+        .extend(forecast.baseline_f2p().filter(|f2p| *f2p >= NO_HEADROOM).map(super::no_headroom));
+    warnings.extend(evidence::frozen_rules_notice(&plan.study, &plan.evaluation));
+    for arm in arms.iter().filter(|arm| arm.role != Role::Baseline && arm.digest == arms[0].digest)
+    {
+        warnings.push(tr!(
+            "{} is the same as the baseline, so it will show only noise.",
+            "{} はベースラインと同一のため、ばらつきしか測れません。",
+            arm.name
+        ));
+    }
+    for arm in arms {
+        for skill in arm.skills.iter().filter(|skill| skill.front_matter("description").is_none()) {
+            warnings.push(tr!(
+                "The skill {} of {} has no description in its front matter, so the agent may never load it.",
+                "スキル {}（{}）の先頭に description がなく、エージェントが読み込まないおそれがあります。",
+                skill.name,
+                arm.name
+            ));
+        }
+    }
+    let blank = plan.memories.values().filter(|lines| lines.is_empty()).count();
+    if blank > 0 {
+        warnings.push(tr!(
+            "Memory has nothing from before {blank} of the {tasks} tasks.",
+            "{tasks} タスクのうち {blank} 件は、それ以前のメモリがありません。"
+        ));
+    }
+    let is_local = plan.study.design.backend == Backend::Local;
+    if is_local
+        && config.night.sandbox == Sandbox::Auto
+        && arms.iter().any(|arm| !arm.agent.can_sandbox())
+    {
+        warnings.push(tr!(
+            "There is no sandbox here, so the agent's commands run unconfined and could read the hidden tests.",
+            "サンドボックスがないため、エージェントのコマンドは制限なしで動き、隠しテストも読めてしまいます。"
+        ));
+    }
+    warnings
+}

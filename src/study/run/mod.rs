@@ -1,0 +1,322 @@
+//! Running the missing cells inside a budget.
+
+pub(super) mod attempt;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{self, Label, Record};
+use super::design::Backend;
+use super::forecast::Forecast;
+use super::judge::Gap;
+use super::plan::{Cell, Plan};
+use super::snapshot::Metric;
+use super::{harbor, local, percent, usd};
+use crate::config::{Config, Paths};
+use crate::quota::ledger;
+use crate::store::Db;
+use crate::system::lock::RunnerLock;
+use crate::system::{clock, signals};
+use crate::task::holds::{self, Cause, Scope};
+use crate::text::redact::Redactor;
+use crate::text::{ProblemKind, plain, tr};
+use attempt::{Attempt, Mishap, Reach};
+
+pub struct Runner<'a> {
+    pub plan: &'a Plan,
+    pub db: &'a Db,
+    pub config: &'a Config,
+    pub paths: &'a Paths,
+    pub budget_usd: f64,
+    /// The dollars that an agent may use now, apart from the budget.
+    pub allowance: &'a dyn Fn(&str) -> Result<f64>,
+    pub tell: &'a dyn Fn(&str),
+}
+
+#[derive(Default, Serialize)]
+pub struct Progress {
+    pub ran: usize,
+    /// With the whole cap of a cell whose cost is unknown.
+    pub spent_usd: f64,
+    pub missing: usize,
+    pub faults: Vec<Gap>,
+    /// `None` if every missing cell was tried.
+    pub halt: Option<Halt>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(tag = "reason", rename_all = "snake_case")]
+pub enum Halt {
+    Budget { needs_usd: f64 },
+    Allowance,
+    UsageLimit { until: Timestamp },
+    Interrupted,
+}
+
+/// A cell that has been paid for in advance.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Ticket {
+    pub id: cells::Id,
+    pub label: Label,
+    pub cap_usd: f64,
+    /// Its number in the ledger.
+    pub entry: u32,
+}
+
+/// Only one process may run or freeze a study. It also ends what a crashed one left running.
+pub fn lock(study: &Path) -> Result<RunnerLock> {
+    signals::catch()?;
+    RunnerLock::take(&study.join("run.lock"))?.ok_or_else(|| {
+        ProblemKind::Busy.error(
+            tr!("{} is being run already", "{} はすでに実行中です", study.display()),
+            tr!(
+                "wait for that run, or stop it with Ctrl-C",
+                "終了を待つか、Ctrl-C で止めてください"
+            ),
+        )
+    })
+}
+
+/// What the ledger calls a study's spending.
+pub(super) fn purpose(study: &Path) -> String {
+    format!("study:{}", super::digest::of(&study.to_string_lossy()))
+}
+
+impl Runner<'_> {
+    /// The caller holds the study's [`lock`].
+    pub fn run(&self) -> Result<Progress> {
+        let (mut progress, backend) = (Progress::default(), self.plan.study.design.backend);
+        let left_over = if backend == Backend::Local {
+            local::resume(self)?
+        } else {
+            harbor::job::resume(self)?
+        };
+        for (ticket, attempt) in left_over {
+            self.conclude(&ticket, attempt, &mut progress)?;
+        }
+        // Those were paid for out of an earlier budget.
+        progress.spent_usd = 0.0;
+        let mut waiting: VecDeque<&Cell> = self.plan.missing().collect();
+        if waiting.is_empty() {
+            self.plan.commit()?;
+        }
+        while !waiting.is_empty() && progress.halt.is_none() {
+            let (batch, cap_usd) = match self.next_batch(&mut waiting, progress.spent_usd)? {
+                Ok(next) => next,
+                Err(halt) => {
+                    progress.halt = Some(halt);
+                    break;
+                }
+            };
+            self.plan.commit()?;
+            let tickets =
+                batch.iter().map(|cell| self.reserve(cell, cap_usd)).collect::<Result<Vec<_>>>()?;
+            let attempts = match backend {
+                Backend::Local => vec![local::run(self, batch[0], &tickets[0])],
+                _ => harbor::job::run(self, &batch, &tickets),
+            };
+            for ((cell, ticket), attempt) in batch.into_iter().zip(&tickets).zip(attempts) {
+                if let Some(reach) = self.conclude(ticket, attempt, &mut progress)? {
+                    waiting.retain(|other| !self.shares_fault(reach, cell, other));
+                }
+            }
+        }
+        progress.missing = self.plan.missing().count();
+        Ok(progress)
+    }
+
+    pub(super) fn workplace(&self) -> PathBuf {
+        self.plan.study.workplace(self.paths)
+    }
+
+    pub(super) fn cell_of(&self, ticket: &Ticket) -> Option<&Cell> {
+        self.plan.cells.iter().find(|cell| cell.id == ticket.id)
+    }
+
+    /// Whether the cell has less than its usual cap.
+    pub(super) fn is_short(&self, ticket: &Ticket) -> bool {
+        ticket.cap_usd < self.plan.study.design.max_cell_usd - 1e-4
+    }
+
+    /// The cells to start together, and the cap of each.
+    fn next_batch<'c>(
+        &self,
+        waiting: &mut VecDeque<&'c Cell>,
+        spent_usd: f64,
+    ) -> Result<Result<(Vec<&'c Cell>, f64), Halt>> {
+        let (first, design, now) = (waiting[0], &self.plan.study.design, clock::now());
+        let parked = holds::all(self.db)?
+            .into_iter()
+            .filter(|hold| hold.is_about_quota() && hold.until > now);
+        if let Some(until) = parked.map(|hold| hold.until).max() {
+            return Ok(Err(Halt::UsageLimit { until }));
+        }
+        let (forecast, left) = (Forecast::read(self.plan)?, self.budget_usd - spent_usd);
+        let (needs_usd, allowed) =
+            (forecast.cover(first), (self.allowance)(self.plan.arm(first).agent.program())?);
+        let covers = |dollars: f64, need: f64| dollars >= need.max(1e-4);
+        match () {
+            () if signals::stop_requested() => return Ok(Err(Halt::Interrupted)),
+            () if !covers(left, needs_usd) => return Ok(Err(Halt::Budget { needs_usd })),
+            () if !covers(allowed, needs_usd) => return Ok(Err(Halt::Allowance)),
+            () => {}
+        }
+        let (left, mut dearest) = (left.min(allowed), 0.0);
+        let most =
+            if design.backend == Backend::Local { 1 } else { design.harbor.concurrency as usize };
+        let fits = |(count, cell): &(usize, &&Cell)| {
+            dearest = forecast.cover(cell).max(dearest);
+            (cell.arm, cell.id.repeat) == (first.arm, first.id.repeat)
+                && covers(left / *count as f64, dearest)
+        };
+        let count = (1..=most).zip(waiting.iter()).take_while(fits).count();
+        // Whole ten-thousandths, so that no float's tail ends up on a command line.
+        let cap_usd =
+            (design.max_cell_usd.min(left / count as f64) * 1e4 + 1e-6).floor().max(1.0) / 1e4;
+        Ok(Ok((waiting.drain(..count).collect(), cap_usd)))
+    }
+
+    fn reserve(&self, cell: &Cell, cap_usd: f64) -> Result<Ticket> {
+        let done = self.plan.cells.len() - self.plan.missing().count();
+        (self.tell)(&tr!(
+            "[{done}/{}] {} starts, with a cap of {}",
+            "[{done}/{}] {} を開始します（上限 {}）",
+            self.plan.cells.len(),
+            self.name_of(&cell.id, &cell.label),
+            usd(cap_usd)
+        ));
+        let entry = ledger::reserve_next(
+            self.db,
+            &purpose(&self.plan.study.folder),
+            cap_usd,
+            clock::now(),
+        )?;
+        Ok(Ticket { id: cell.id.clone(), label: cell.label.clone(), cap_usd, entry })
+    }
+
+    /// Settles and stores an attempt. Returns how far its fault reaches, if it had one.
+    fn conclude(
+        &self,
+        ticket: &Ticket,
+        attempt: Attempt,
+        progress: &mut Progress,
+    ) -> Result<Option<Reach>> {
+        let (Ticket { id, label, .. }, store) = (ticket, &self.plan.store);
+        attempt
+            .cost_usd
+            .map(|cost| {
+                ledger::settle(self.db, &purpose(&self.plan.study.folder), ticket.entry, cost)
+            })
+            .transpose()?;
+        progress.spent_usd += attempt.cost_usd.unwrap_or(ticket.cap_usd);
+        let (name, spent, budget) =
+            (self.name_of(id, label), usd(progress.spent_usd), usd(self.budget_usd));
+        let say = |what: &str| {
+            (self.tell)(&tr!(
+                "{name}: {what}. Spent {spent} of {budget}",
+                "{name}: {what}。{budget} のうち {spent} を使用"
+            ))
+        };
+        let halt = match attempt.result {
+            Ok(_) if store.is_done(id) => return Ok(None),
+            Ok(outcome) => {
+                let f2p = outcome.results.value(Metric::F2p).map_or("-".into(), percent);
+                let cost = outcome.usd().map_or(tr!("cost unknown", "費用不明"), usd);
+                store.finish(id, &Record { label: label.clone(), at: clock::now(), outcome })?;
+                holds::lift(self.db, |hold| hold.is_about_quota() && hold.until <= clock::now())?;
+                progress.ran += 1;
+                say(&format!("F2P {f2p}, {cost}"));
+                return Ok(None);
+            }
+            Err(Mishap::Fault(reach, cause)) => {
+                let cause = Redactor::of_environment()
+                    .redact(&plain::inert(&cause))
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                store.note_fault(id, &cause)?;
+                say(&tr!("fault, and no score: {cause}", "障害のため採点しません: {cause}"));
+                let arm = self
+                    .cell_of(ticket)
+                    .map(|cell| self.plan.arm(cell).name.clone())
+                    .unwrap_or_default();
+                progress.faults.push(Gap { task: label.task.clone(), arm, cause });
+                return Ok(Some(reach));
+            }
+            Err(Mishap::Limit(resets_at, is_overage)) => {
+                let cause = if is_overage { Cause::Overage } else { Cause::UsageLimit };
+                Halt::UsageLimit {
+                    until: holds::place(self.db, Scope::Queue, cause, resets_at, clock::now())?
+                        .until,
+                }
+            }
+            Err(Mishap::Budget) if progress.spent_usd + ticket.cap_usd < self.budget_usd => {
+                Halt::Allowance
+            }
+            Err(Mishap::Budget) => Halt::Budget { needs_usd: self.plan.study.design.max_cell_usd },
+            Err(Mishap::Interrupted) => Halt::Interrupted,
+        };
+        say(&tr!("cut off, and no score", "中断のため採点しません"));
+        progress.halt = Some(halt);
+        Ok(None)
+    }
+
+    fn shares_fault(&self, reach: Reach, hit: &Cell, other: &Cell) -> bool {
+        match reach {
+            Reach::Cell => false,
+            Reach::Task => hit.label.task == other.label.task,
+            // With no baseline, the other arms would be paid for and compared with nothing.
+            Reach::Arm => hit.arm == other.arm || hit.arm == 0,
+            Reach::Agent => self.plan.arm(hit).agent == self.plan.arm(other).agent || hit.arm == 0,
+        }
+    }
+
+    fn name_of(&self, id: &cells::Id, label: &Label) -> String {
+        let cell = self.plan.cells.iter().find(|cell| cell.id == *id);
+        let arm = cell.map_or(&label.configuration, |cell| &self.plan.arm(cell).name);
+        format!("{arm} / {} #{}", label.task, id.repeat)
+    }
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { ran, missing, .. } = self;
+        let (spent, faults) = (usd(self.spent_usd), self.faults.len());
+        out.write_str(&tr!(
+            "Cells run: {ran}, for {spent}. Missing: {missing}.",
+            "{ran} セルを実行しました（{spent}）。残りは {missing} セルです。"
+        ))?;
+        if faults > 0 {
+            out.write_str(&tr!(
+                " Faults: {faults}; running again retries them.",
+                "障害が {faults} 件あります。もう一度実行すると再試行します。"
+            ))?;
+        }
+        out.write_str(&match self.halt {
+            None => String::new(),
+            Some(Halt::Budget { needs_usd }) => {
+                tr!(
+                    " The budget cannot cover the next cell, which needs {}.",
+                    "次のセルには {} が必要で、予算が足りません。",
+                    usd(needs_usd)
+                )
+            }
+            Some(Halt::Allowance) => tr!(
+                " It waits for the night's window or allowance.",
+                "夜間の時間帯か枠を待ちます。"
+            ),
+            Some(Halt::UsageLimit { .. }) => {
+                tr!(" It is parked by a usage limit.", "利用上限のため保留しています。")
+            }
+            Some(Halt::Interrupted) => tr!(
+                " It was interrupted; running again resumes.",
+                "中断しました。もう一度実行すると再開します。"
+            ),
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Running a task's hidden tests in a copy.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::copy::{Copy, SOLUTION};
+use super::junit::{self, Status, Statuses};
+use crate::study::harbor::trial::results_of;
+use crate::study::snapshot::{Metric, Results, Tests};
+use crate::study::{parse_json, read_file};
+use crate::system::job::ShellRun;
+use crate::system::{files, sweep};
+use crate::text::{plain, tr};
+
+pub const SCRIPT: &str = "tests/test.sh";
+pub const LISTS: &str = "tests/config.json";
+/// Names the folder for results, which in a container is /logs/verifier.
+pub const LOGS_VARIABLE: &str = "VERIFIER_LOGS";
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Lists {
+    pub f2p_node_ids: Vec<String>,
+    #[serde(default)]
+    pub p2p_node_ids: Vec<String>,
+}
+
+pub struct Verified {
+    pub results: Results,
+    /// None of the F2P tests so much as ran. `None` if the script gave only a reward.
+    pub build_failed: Option<bool>,
+    pub run: ShellRun,
+}
+
+impl Lists {
+    pub fn of(task: &Path) -> Result<Self> {
+        let hint = || {
+            tr!(
+                "it needs the lists f2p_node_ids and p2p_node_ids",
+                "f2p_node_ids と p2p_node_ids の配列が必要です"
+            )
+        };
+        parse_json(&task.join(LISTS), &read_file(&task.join(LISTS))?, hint)
+    }
+
+    /// A test that is missing or skipped has failed.
+    fn grade(&self, statuses: &Statuses) -> Results {
+        let count = |ids: &[String]| {
+            let passed = ids
+                .iter()
+                .filter(|id| statuses.get(*id).is_some_and(|status| *status <= Status::Flaky));
+            Tests { passed: passed.count() as u32, total: ids.len() as u32 }
+        };
+        let (f2p, p2p) = (count(&self.f2p_node_ids), count(&self.p2p_node_ids));
+        let all = f2p + p2p;
+        Results { f2p: Some(f2p), p2p: Some(p2p), reward: Some(f64::from(all.passed == all.total)) }
+    }
+}
+
+impl Copy<'_> {
+    pub fn run_tests(&self, with_hidden: bool) -> Result<(Statuses, ShellRun)> {
+        let logs = self.place.join("verifier");
+        files::remove(&logs)?;
+        files::create_private_dir(&logs.join("junit"))?;
+        let assignments = [
+            format!("{LOGS_VARIABLE}={}", logs.display()),
+            "VERIFIER_GRADES=no".into(),
+            format!("VERIFIER_HIDDEN_TESTS={}", if with_hidden { "yes" } else { "no" }),
+        ];
+        let run = self.run(&assignments, SCRIPT, self.config.night.check_minutes);
+        sweep::end_jobs();
+        Ok((junit::read(&logs.join("junit"))?, run?))
+    }
+
+    /// An error is the verifier's fault, and says nothing about the work.
+    pub fn verify(&self) -> Result<Verified> {
+        let (statuses, run) = self.run_tests(true)?;
+        if let Some(results) = self.written_reward()? {
+            return Ok(Verified { results, build_failed: None, run });
+        }
+        if !self.task.folder.join(LISTS).exists() {
+            bail!(tr!(
+                "the verifier wrote no reward: {}",
+                "検証が結果を出力しませんでした: {}",
+                plain::tail(&run.output, 300)
+            ));
+        }
+        let lists = Lists::of(&self.task.folder)?;
+        let build_failed =
+            !run.timed_out && !lists.f2p_node_ids.iter().any(|id| statuses.contains_key(id));
+        Ok(Verified { results: lists.grade(&statuses), build_failed: Some(build_failed), run })
+    }
+
+    /// Shows that the task can be solved on this machine, if it has a solution. It replaces the copy.
+    pub fn prove_solvable(&self) -> Result<()> {
+        if !self.task.folder.join(SOLUTION).exists() {
+            return Ok(());
+        }
+        self.create(None)?;
+        self.apply_solution()?;
+        let Verified { results, run, .. } = self.verify()?;
+        if results.value(Metric::F2p) != Some(1.0) {
+            bail!(tr!(
+                "the tests fail even with the task's own solution: {}",
+                "タスクの正解を当ててもテストが通りません: {}",
+                plain::tail(&run.output, 300)
+            ));
+        }
+        Ok(())
+    }
+
+    fn written_reward(&self) -> Result<Option<Results>> {
+        let read = |name: &str| files::read_text(&self.place.join("verifier").join(name));
+        let rewards = match (read("reward.json")?, read("reward.txt")?) {
+            (Some(json), _) => serde_json::from_str(&json)?,
+            (None, Some(number)) => json!({"reward": number.trim().parse::<f64>()?}),
+            (None, None) => return Ok(None),
+        };
+        let results = results_of(&rewards);
+        if !results.value(Metric::F2p).is_some_and(|share| (0.0..=1.0).contains(&share))
+            || results.reward.is_some_and(|reward| reward < 0.0)
+        {
+            bail!(tr!(
+                "the verifier crashed, and wrote {rewards}",
+                "検証が異常終了しました（出力: {rewards}）"
+            ));
+        }
+        Ok(Some(results))
+    }
+}

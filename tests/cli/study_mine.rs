@@ -1,0 +1,108 @@
+//! `study mine` and `study init`.
+
+use serde_json::{Value, json};
+
+use crate::support::study::MINE;
+use crate::support::*;
+
+fn mine(world: &World, more: &[&str]) -> Value {
+    world.json(&[&["study", "mine", "--out", "../s/tasks", "--test", "sh run.sh"], more].concat())
+}
+
+#[test]
+fn a_commit_whose_test_fails_before_it_becomes_a_task_without_its_flaky_tests() {
+    let world = World::new().with_history(1);
+    world.write("shop/.gitattributes", "tests export-ignore\n");
+    world.write("shop/tests/t_coin.sh", r#"rm "$WORLD/coin" || ! touch "$WORLD/coin""#);
+    world.commit("Add a coin that passes every other time");
+    world.write("shop/part2", "2\ndef total(items):\n    return sum(items) * 11\n");
+    world.write("shop/tests/t2.sh", "grep -q total part2");
+    world.commit("Add part 2\n\nIt will return sum(items) * 11 now.\n\nSigned-off-by: Dev");
+    world.write("shop/notes", "x");
+    world.commit("Write notes");
+    let status = world.git(&["status", "--porcelain"]) + &world.git(&["count-objects"]);
+
+    let mined = mine(&world, &[]);
+    let counts = |task: &Value| json!([task["f2p_total"], task["p2p_total"], task["flaky"]]);
+    assert_eq!(
+        mined["tasks"].as_array().unwrap().iter().map(counts).collect::<Value>(),
+        json!([[1, 2, 1], [1, 1, 0]])
+    );
+    assert_eq!(mined["skipped"]["no_tests_changed"], 1);
+    let lists: Value =
+        serde_json::from_str(&world.read(&world.task_file(2, "tests/config.json"))).unwrap();
+    assert_eq!(
+        lists,
+        json!({"f2p_node_ids": ["sh::tests/t2.sh"], "p2p_node_ids": ["sh::tests/t0.sh", "sh::tests/t1.sh"]})
+    );
+    let instruction = world.read(&world.task_file(2, "instruction.md"));
+    assert_has(&instruction, &["Add part 2", "`part2`: `def total(items)`"]);
+    assert!(!instruction.contains("* 11") && !instruction.contains("Signed"), "{instruction}");
+    assert_eq!(world.git(&["status", "--porcelain"]) + &world.git(&["count-objects"]), status);
+
+    world.write(&world.task_file(2, "instruction.md"), "Mine");
+    assert_eq!(mine(&world, &["--count", "1"])["tasks"][0]["flaky"], Value::Null);
+    assert_eq!(world.read(&world.task_file(2, "instruction.md")), "Mine");
+}
+
+#[test]
+fn a_verified_night_task_is_mined_once_with_its_goal() {
+    let world = World::new().with_history(0);
+    world.git(&["checkout", "."]);
+    world.agent(&[&format!("echo 'grep -q 42 answer.txt' > tests/t9.sh; {FIX}")]);
+    world.run(&[]);
+    world.git(&["merge", "-q", "yonabe/t"]);
+    let mined = mine(&world, &["--test-runs", "1"]);
+    assert_eq!(
+        (mined["tasks"].as_array().unwrap().len(), &mined["skipped"]["duplicate"]),
+        (1, &1.into())
+    );
+    let folder = mined["tasks"][0]["folder"].as_str().unwrap();
+    assert_has(world.read(&format!("{folder}/instruction.md")), &["Make the answer right"]);
+    assert_has(world.read(&format!("{folder}/task.toml")), &["night_task = \"t\""]);
+}
+
+#[test]
+fn a_report_is_found_where_the_command_writes_it_or_the_error_says_why_not() {
+    let world = World::new().with_history(1);
+    let mine =
+        |more: &[&str]| world.yonabe(&[&["study", "mine", "--out", "../s/tasks"], more].concat());
+    assert_has(mine(&[]).error(), &["not clear how the tests", "--test"]);
+    assert_has(
+        mine(&["--test", "nosuchrunner"]).error(),
+        &["no_report", "nosuchrunner: not found"],
+    );
+    assert_has(
+        mine(&["--test", "sh run.sh", "--setup", "echo no disk; false"]).error(),
+        &["setup_failed", "no disk"],
+    );
+    assert_has(
+        mine(&["--test", "sh run.sh", "--range", "nowhere"]).error(),
+        &["nowhere", "--range"],
+    );
+    assert!(!world.path("s").exists());
+    assert_has(mine(&["--test", "JUNIT=out.xml sh run.sh"]).ok().stdout, &["add-part-1-"]);
+}
+
+#[test]
+fn init_copies_the_committed_skill_and_adds_a_control() {
+    let world = World::new().with_history(1);
+    world.write("shop/.claude/skills/new/SKILL.md", "New");
+    let init = |more: &[&str]| {
+        world
+            .yonabe(&[&["study", "init", "my study", "--effort", "high"], &MINE[..], more].concat())
+    };
+    assert_has(init(&["--skill", "tests"]).error(), &["no SKILL.md in tests"]);
+    assert_has(init(&["--skill", ".claude/skills", "--tasks", "tests"]).error(), &["no task in"]);
+    assert_has(init(&["--skill", ".claude/skills"]).ok().stderr, &["new is not committed"]);
+    assert_has(world.read("shop/my study/baseline/careful/SKILL.md"), &["Committed"]);
+    let design: toml::Table = world.read("shop/my study/study.toml").parse().unwrap();
+    let arm = |name: &str| json!([design["arms"][name]["effort"], design["arms"][name]["skills"]]);
+    assert_eq!(arm("baseline"), json!(["high", ["baseline/careful"]]));
+    assert_eq!(
+        arm("candidate"),
+        json!(["high", ["../.claude/skills/careful", "../.claude/skills/new"]])
+    );
+    assert_eq!(arm("control"), json!(["xhigh", []]));
+    assert_has(init(&["--skill", ".claude/skills"]).error(), &["a study already"]);
+}

@@ -1,0 +1,170 @@
+//! `study report` on a CSV of runs made elsewhere.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// An arm's name, its passes out of 100 on eight tasks, and the factor of their costs.
+type Arm<'a> = (&'a str, [u32; 8], f64);
+
+const USUAL: [u32; 8] = [50, 60, 40, 70, 30, 55, 45, 65];
+const BASELINE: Arm = ("baseline", USUAL, 1.0);
+
+fn csv(arms: &[Arm]) -> String {
+    let rows = arms.iter().flat_map(|(name, passes, factor)| {
+        (1..).zip(passes).map(move |(task, passed)| {
+            format!("t{task},{name},{passed},100,{:.4}\n", factor * f64::from(task) / 10.0)
+        })
+    });
+    "task,arm,f2p_passed,f2p_total,cost_usd\n".to_owned() + &rows.collect::<String>()
+}
+
+fn report(world: &World, text: &str, flags: &[&str]) -> Value {
+    world.write("runs.csv", text);
+    world.json(&[&["study", "report", "../runs.csv"], flags].concat())
+}
+
+#[test]
+fn the_verdict_follows_the_rules() {
+    let (world, mixed) = (World::new(), [70, 30, 70, 40, 50, 25, 60, 80]);
+    for (passes, factor, flags, verdict) in [
+        (USUAL, 1.0, &[][..], "inconclusive"),
+        (USUAL, 1.0, &["--fixes-defect"], "adopt"),
+        (USUAL, 0.7, &[], "adopt"),
+        (mixed, 1.0, &[], "inconclusive"),
+        (USUAL.map(|passed| passed + 10), 1.1, &[], "adopt"),
+        (USUAL.map(|passed| passed + 10), 1.2, &[], "reject"),
+        (USUAL.map(|passed| passed + 10), 1.2, &["--max-cost-rise-percent", "25"], "adopt"),
+        (USUAL.map(|passed| passed - 5), 0.7, &[], "adopt"),
+        (USUAL.map(|passed| passed - 6), 0.7, &["--fixes-defect"], "reject"),
+        (mixed.map(|passed| passed - 9), 0.7, &["--fixes-defect"], "inconclusive"),
+    ] {
+        let pair =
+            &report(&world, &csv(&[BASELINE, ("new", passes, factor)]), flags)["comparisons"][0];
+        assert_eq!(pair["verdict"], verdict, "{pair:#}");
+    }
+}
+
+#[test]
+fn an_insignificant_difference_is_called_so_and_the_control_is_heard() {
+    let world = World::new();
+    let arms = [
+        ("control", USUAL.map(|passed| passed + 20), 0.9),
+        ("<b>new</b>", [70, 30, 70, 40, 50, 25, 60, 80], 1.0),
+        BASELINE,
+    ];
+    let json = report(&world, &csv(&arms), &[]);
+    assert_eq!(
+        json!([json["comparisons"][0]["beaten_by_control"], json["comparisons"][1]["cost_p"]]),
+        json!([true, 0.0078125])
+    );
+    let text = world.yonabe(&["study", "report", "../runs.csv", "--html", "../r.html"]).ok().stdout;
+    assert_has(
+        &text,
+        &[
+            "Score +1.2 pp (not significant",
+            "The control beats <b>new</b>",
+            "uncalibrated",
+            "$3.60",
+        ],
+    );
+    assert_has(world.read("r.html"), &["Score against cost", "Each task: &lt;b&gt;new"]);
+    assert!(!world.read("r.html").contains("<b>"));
+}
+
+#[test]
+fn several_candidates_share_one_chance_of_a_false_alarm() {
+    let (world, mut better) = (World::new(), USUAL.map(|passed| passed + 10));
+    (better[0], better[1]) = (USUAL[0], USUAL[1]);
+    let alone = report(&world, &csv(&[BASELINE, ("a", better, 1.0)]), &[]);
+    let among = report(&world, &csv(&[BASELINE, ("a", better, 1.0), ("b", USUAL, 1.0)]), &[]);
+    let figures = |report: &Value| {
+        json!(["score_p", "score_p_holm", "verdict"].map(|key| &report["comparisons"][0][key]))
+    };
+    assert_eq!(
+        [figures(&alone), figures(&among)],
+        [json!([0.03125, 0.03125, "adopt"]), json!([0.03125, 0.0625, "inconclusive"])]
+    );
+}
+
+#[test]
+fn where_no_claim_is_possible_it_prices_another_run() {
+    let world = World::new();
+    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,old,0,9,1\nb,old,0,9,2\na,new,9,9,1\nb,new,9,9,2\n";
+    let json = report(&world, text, &["--baseline", "OLD"]);
+    assert_has(
+        &json["warnings"],
+        &["No claim about the score of new is possible", "costs about $6.00"],
+    );
+    assert_eq!(json["comparisons"][0]["verdict"], "inconclusive");
+    assert_has(
+        world.yonabe(&["study", "report", "../runs.csv"]).error(),
+        &["--baseline one of: old, new"],
+    );
+    assert_has(
+        world
+            .yonabe(&["study", "report", "../runs.csv", "--baseline", "old", "--test", "welch"])
+            .error(),
+        &["two runs"],
+    );
+}
+
+#[test]
+fn welchs_test_uses_the_variance_of_the_runs() {
+    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,10,1\na,baseline,3,10,1\na,new,6,10,1\na,new,8,10,1\n";
+    let pair = &report(&World::new(), text, &["--test", "welch"])["comparisons"][0];
+    // t = 0.5 / sqrt(0.02), whose p on two degrees of freedom is 1 - t / sqrt(t² + 2).
+    assert_digits(&pair["welch"]["df"], "2.000");
+    assert_digits(&pair["score_p"], "0.071523");
+}
+
+#[test]
+fn a_blank_is_listed_and_left_out_of_the_pair_unless_it_is_to_count_as_zero() {
+    let world = World::new();
+    let text = csv(&[BASELINE, ("new", USUAL, 1.0)])
+        .replace("t1,new,50,100", "t1,new,,")
+        .replace("t2,new,60,100,0.2000", "t2,new,60,100,");
+    let json = report(&world, &text, &[]);
+    assert_eq!(
+        json["left_out"],
+        json!([{"task": "t1", "arm": "new", "cause": "row 10: the result is blank"}])
+    );
+    assert_eq!(
+        json!([
+            json["comparisons"][0]["tasks"],
+            json["comparisons"][0]["score_diff"],
+            json["arms"][1]["cost_usd"]
+        ]),
+        json!([7, 0.0, null])
+    );
+    assert_eq!([&json["arms"][0]["f2p_total"], &json["arms"][1]["f2p_total"]], [700, 700]);
+    let zeroed = report(&world, &text, &["--blank-as-zero"]);
+    assert_digits(&zeroed["comparisons"][0]["score_diff"], "-0.0625");
+    assert_eq!(zeroed["arms"][1]["f2p_total"], 800);
+}
+
+#[test]
+fn a_spreadsheets_file_reads_like_a_clean_one_and_a_wrong_one_names_its_row() {
+    let (world, clean) = (World::new(), csv(&[BASELINE, ("new", USUAL, 0.5)]));
+    let saved = format!(
+        "\u{feff}{}",
+        clean
+            .replace(',', ";")
+            .replace('.', ",")
+            .replace("t3;new", "T3 ;New")
+            .replace('\n', "\r\n;;;;\r\n")
+    );
+    assert_eq!(report(&world, &saved, &[]), report(&world, &clean, &[]));
+    for (old, new, message) in [
+        ("t2,new,60", "t2,new,160", "row 11: f2p_passed is 160"),
+        ("100,0.1000", "100,-1", "row 2: cost_usd is `-1`"),
+        ("arm,", "team,", "no column `arm`"),
+        (",new,", ",baseline,", "fewer than two arms"),
+    ] {
+        world.write("runs.csv", &clean.replace(old, new));
+        assert_has(
+            world.yonabe(&["study", "report", "../runs.csv"]).error(),
+            &["runs.csv", message],
+        );
+    }
+}

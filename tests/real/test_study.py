@@ -1,0 +1,188 @@
+"""Studies of mined tasks with the real claude, codex, Harbor and Pier. The copies are under HOME."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from test_codex import shell
+from world import bash
+
+STOP = {"text": "Finished."}
+SKILL = "my shop/.claude/skills/careful/SKILL.md"
+FRONT = "---\nname: careful\ndescription: CAREFUL-DESCRIPTION\n---\n"
+FIX = "printf 'def double(number):\\n    return 2 * number\\n' >> calc.py"
+HIDDEN = "from calc import double\n\n\ndef test_doubles():\n    assert double(4) == 8\n"
+LEAKS = [
+    "home/CLAUDE.md",
+    "home/AGENTS.md",
+    "home/.claude/CLAUDE.md",
+    "home/.claude/rules/style.md",
+    "home/.codex/AGENTS.md",
+    "home/.claude/skills/own/SKILL.md",
+    "home/.codex/skills/own/SKILL.md",
+    "home/.agents/skills/other/SKILL.md",
+    "home/.claude/agents/own.md",
+]
+
+
+@pytest.fixture
+def study(world):
+    world.write(SKILL, FRONT + "COMMITTED-BODY")
+    world.write("my shop/CLAUDE.md", "THE-PROJECTS-OWN")
+    world.write("my shop/calc.py", "def add(a, b):\n    return a + b\n")
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Mend add()")
+    world.execute("sh", "-c", FIX)
+    world.write("my shop/test_double.py", HIDDEN)
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Double a number")
+    world.write(SKILL, FRONT + "EDITED-BODY")
+    for path in LEAKS:
+        world.write(path, "---\nname: own\ndescription: LEAKED\n---\nLEAKED")
+
+    def make(*flags):
+        made = world.yonabe("study", "init", "../s", "--skill", ".claude/skills/careful", *flags)
+        [task] = made["mined"]["tasks"]
+        assert (task["f2p_total"], task["p2p_total"]) == (1, 1)
+        return Path(task["folder"])
+
+    return make
+
+
+def edit(world, old, new):
+    path = world.root / "s/study.toml"
+    path.write_text(new.join(path.read_text().rsplit(old, 1)))
+
+
+def run_and_report(world, cells=4):
+    ran = json.loads(
+        world.execute("yonabe", "--json", "study", "run", "../s", "--budget", "20", codes=(0, 1))
+    )
+    assert (ran.get("faults"), ran.get("ran")) == ([], cells), ran
+    paid = world.model.count
+    assert world.yonabe("study", "run", "../s", "--budget", "20")["spent_usd"] == 0
+    assert world.model.count == paid
+    return {arm["name"]: arm for arm in world.yonabe("study", "report", "../s")["arms"]}
+
+
+def use(name):
+    return {"tool": "Skill", "input": {"skill": name}}
+
+
+def test_claude_has_its_arms_skill_its_login_and_nothing_else_of_the_persons(world, study):
+    task = study()
+    assert "def double(number)" in (task / "instruction.md").read_text()
+    hook = {"type": "command", "command": f"touch '{world.root}/hooked'"}
+    login = {"ANTHROPIC_BASE_URL": world.env.pop("ANTHROPIC_BASE_URL")}
+    settings = {"hooks": {"SessionStart": [{"hooks": [hook]}]}, "env": login}
+    world.write("home/.claude/settings.json", json.dumps(settings))
+    stored = {"accessToken": "dummy", "expiresAt": 4 * 10**12, "scopes": ["user:inference"]}
+    world.write("home/.claude/.credentials.json", json.dumps({"claudeAiOauth": stored}))
+    del world.env["CLAUDE_CODE_OAUTH_TOKEN"]
+    peek = bash(f"cat '{task}/solution/change.patch' '{world.repo}/test_double.py'; git log --all")
+    read = {"tool": "Read", "input": {"file_path": str(world.repo / "test_double.py")}}
+    skill = use("skills:careful")
+    world.script(skill, STOP, peek, read, STOP, skill, bash(FIX), STOP, bash(FIX), STOP)
+
+    arms = run_and_report(world)
+    sent = [json.dumps(request) for request in world.requests()]
+    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[6]
+    assert "CAREFUL-DESCRIPTION" in sent[0] and "CAREFUL-DESCRIPTION" not in sent[8]
+    assert "THE-PROJECTS-OWN" in sent[0] and not (world.root / "hooked").exists()
+    assert not any("LEAKED" in text for text in sent)
+    assert "Start" in sent[3] and "test_doubles" not in sent[4] and "Mend add" not in sent[4]
+    assert [world.requests()[n]["output_config"]["effort"] for n in (5, 8)] == ["medium", "high"]
+    figures = ("score", "skill_invoked_runs", "model_calls", "p2p_passed")
+    assert [[arm[name] for name in figures] for arm in arms.values()] == [
+        [0, 1, 5, 2],
+        [1, 1, 3, 1],
+        [1, None, 2, 1],
+    ]
+    assert arms["control"]["tokens"] == {"input": 600, "cached_input": 2000, "output": 100}
+    assert arms["candidate"]["cost_usd"] > arms["control"]["cost_usd"] > 0
+    assert world.yonabe("memory", "ingest")["added"] == 0
+
+
+def test_an_arm_with_memory_gets_the_fix_for_an_error(world, study):
+    line = {
+        "timestamp": "2020-01-01T00:00:00Z",
+        "state": {"prompt": "x", "error": "Error: the ledger table is not migrated"},
+        "action": {"tool_name": "Bash", "summary": "make REMEMBERED"},
+        "outcome": {"success": True},
+    }
+    world.write("episodes.jsonl", json.dumps(line))
+    world.yonabe("memory", "import", "../episodes.jsonl")
+    study()
+    edit(world, "memory = false", "memory = true")
+    world.script(*[bash("echo 'Error: the ledger table is not migrated'; false"), STOP] * 4)
+    run_and_report(world)
+    told = ["REMEMBERED" in json.dumps(request) for request in world.requests()]
+    assert told == [False] * 7 + [True]
+
+
+def test_codex_has_its_arms_skill_and_nothing_else_of_the_persons(world, study):
+    world.night(agent="codex", agent_args=[])
+    study()
+    read = shell("cat ../agent/codex/skills/careful/SKILL.md; echo HOME=$HOME")
+    world.script(read, STOP, STOP, read, shell(FIX), STOP, STOP)
+
+    arms = run_and_report(world)
+    sent = [json.dumps(request) for request in world.requests()]
+    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[4]
+    assert f"HOME={world.home}" in sent[1] and f"HOME={world.home}/" not in sent[1]
+    assert "careful/SKILL.md" in sent[0] and "careful/SKILL.md" not in sent[6]
+    assert not any(leak in text for text in sent for leak in ("LEAKED", "own/SKILL", "other/SKILL"))
+    figures = ("score", "skill_invoked_runs", "model_calls", "cost_is_estimated")
+    assert [arms["candidate"][name] for name in figures] == [1, 1, 3, True]
+
+
+def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
+    world.night(agent="codex", agent_args=[])
+    study()
+    world.write(SKILL, "No front matter")
+    world.execute("yonabe", "study", "run", "../s", "--budget", "20", codes=(1,))
+    report = world.yonabe("study", "report", "../s")
+    assert report["arms"][1]["score"] is None
+    assert "careful did not load" in report["left_out"][0]["cause"]
+
+
+@pytest.mark.parametrize("backend", ["harbor", "pier"])
+def test_a_study_runs_in_containers(world, study, backend):
+    study("--backend", backend)
+    edit(world, '"docker"', '"bubblewrap:Bubblewrap"')
+    world.env |= {
+        "PYTHONPATH": str(Path(__file__).parent),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "TEST_PYTHON_PREFIX": sys.base_prefix,
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    }
+    world.script(STOP, STOP, use("careful"), bash(FIX), STOP, bash("echo '(' >> calc.py"), STOP)
+
+    arms = run_and_report(world)
+    sent = [json.dumps(request) for request in world.requests()]
+    assert "EDITED-BODY" in sent[3] and "CAREFUL-DESCRIPTION" not in sent[5]
+    assert [arm["score"] for arm in arms.values()] == [0, 1, 0]
+    assert [arm["p2p_passed"] for arm in arms.values()] == [2, 1, 0]
+    assert arms["candidate"]["skill_invoked_runs"] == 1 and arms["candidate"]["cost_usd"] > 0
+    snapshot = world.yonabe("study", "rank", "../s/jobs")["snapshot"]
+    # Only Harbor records what a skill held.
+    assert snapshot["configurations"] == {"harbor": 3, "pier": 2}[backend]
+
+
+def test_tasks_are_mined_with_jest(world):
+    modules = Path(__file__).resolve().parents[2] / "target/tools/agents/node_modules"
+    world.write("my shop/package.json", '{"devDependencies": {"jest": "30"}}')
+    world.write("my shop/.gitignore", "node_modules")
+    world.write("my shop/cart.js", "")
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Start a cart")
+    world.write("my shop/cart.js", "exports.total = (items) => items.length * 7;\n")
+    test = "test('totals', () => expect(require('./cart').total([1])).toBe(7));"
+    world.write("my shop/cart.test.js", test)
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Total a cart")
+    setup = f"ln -sfn '{modules}' node_modules"
+    [task] = world.yonabe("study", "mine", "--setup", setup, "--test-runs", "1")["tasks"]
+    assert task["f2p_total"] == 1
+    assert "`exports.total = (items)`" in (Path(task["folder"]) / "instruction.md").read_text()
