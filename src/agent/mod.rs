@@ -24,7 +24,8 @@ use crate::system::process;
 pub const OUTER_AGENT: [&str; 3] = ["CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID"];
 
 /// Where in a repository the agents look for skills.
-pub const SKILL_FOLDERS: [&str; 3] = [".claude/skills", ".agents/skills", ".codex/skills"];
+pub const SKILL_FOLDERS: [&str; 4] =
+    [".claude/skills", ".claude/commands", ".agents/skills", ".codex/skills"];
 /// Variables that change which model answers, or how.
 pub const MODEL_VARIABLES: [&str; 6] = [
     "ANTHROPIC_DEFAULT_HAIKU_MODEL",

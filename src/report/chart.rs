@@ -87,7 +87,7 @@ impl Plot {
         Self { title, x, y, points: vec![], lines: vec![] }
     }
 
-    /// Its label shows beside it if `is_labelled`, and otherwise under the pointer.
+    /// Its label shows under the pointer, and in a numbered legend if `is_labelled`.
     pub fn point(&mut self, [x, y]: [f64; 2], series: usize, label: String, is_labelled: bool) {
         self.points.push(Point {
             x: self.x.place(x),

@@ -63,7 +63,12 @@ impl Overview {
         };
         let (tasks, timer) =
             (open.iter().map(line).collect::<Result<Vec<_>>>()?, Ticker::read(paths));
+        let studies = tonight::all(db)?;
         let idle_reason = match tasks.first() {
+            None if !studies.is_empty() => Some(tr!(
+                "no task is queued, and a study runs only in night.window and the allowance",
+                "キューにタスクはなく、スタディは night.window と夜間の枠の中でだけ実行します"
+            )),
             None => Some(tr!("the queue is empty", "キューは空です")),
             Some(first) if first.status == Status::Waiting => {
                 Some(tr!("every open task waits for you", "未完了のタスクはすべて対応待ちです"))
@@ -87,7 +92,7 @@ impl Overview {
             allowance: Allowance::read(db, config, &config.night.agent, now)?,
             spend: Spend::of(today.iter().map(|(_, slice)| slice)),
             open_prs: queue::count_open_prs(db)?,
-            studies: tonight::all(db)?,
+            studies,
             timer,
             tasks,
             idle_reason,

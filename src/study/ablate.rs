@@ -16,13 +16,15 @@ use crate::text::{ProblemKind, tr};
 
 const SELECTORS: [&str; 5] = ["random", "cheapest", "median", "deltaselect", "joint"];
 const PAPERS: usize = 3;
-pub const REPLAYS: usize = 400;
+const REPLAYS: usize = 400;
 const RANDOM_ORDERS: usize = 200;
 const BOOTSTRAPS: usize = 2000;
 /// Different models are held out a sixth at a time, in this many different divisions.
 const DIVISIONS: usize = 5;
 const FOLDS: usize = 6;
 const LEAST_TO_FIT: usize = 3;
+/// If every configuration ran this share of the tasks, the few others are left out.
+const NEARLY_ALL: f64 = 0.9;
 const SEED: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Serialize, strum::EnumString, strum::VariantNames)]
@@ -40,8 +42,11 @@ pub struct Ablation {
     pub budget_share: f64,
     pub pairs: usize,
     pub held_out_models: usize,
-    /// Those with a trial under every configuration.
+    /// Those that could be chosen. A pair is compared on the chosen ones that both ran.
     pub tasks: usize,
+    /// Those with under half of the tasks, which are fitted on and never held out.
+    pub sparse_configurations: usize,
+    pub replays: usize,
     /// What always answering "no difference" gives.
     pub zero_rmse_pp: f64,
     pub selectors: Vec<Selector>,
@@ -80,19 +85,18 @@ struct Bench<'a> {
     snapshot: &'a Snapshot,
     /// Each configuration's model, as a number.
     models: Vec<usize>,
-    /// For each task that takes part, its share of each configuration's full run.
-    shares: Vec<Option<Vec<f64>>>,
+    /// For each task and configuration, its share of a full run. `None` if it takes no part.
+    shares: Vec<Vec<Option<f64>>>,
+    replays: usize,
     design: Design,
     budget_share: f64,
 }
 
 pub fn run(snapshot: &Snapshot, budget_share: f64, design: Option<Design>) -> Result<Ablation> {
     let mut by_model = BTreeMap::<&str, Vec<usize>>::new();
-    snapshot
-        .configs
-        .iter()
-        .enumerate()
-        .for_each(|(place, config)| by_model.entry(&config.model).or_default().push(place));
+    for (place, config) in snapshot.configs.iter().enumerate() {
+        by_model.entry(&config.model).or_default().push(place);
+    }
     let groups: Vec<Vec<usize>> = by_model.into_values().collect();
     let with_efforts: Vec<Vec<usize>> =
         groups.iter().filter(|group| group.len() > 1).cloned().collect();
@@ -106,6 +110,7 @@ pub fn run(snapshot: &Snapshot, budget_share: f64, design: Option<Design>) -> Re
         snapshot,
         models: (0..snapshot.configs.len()).map(model_of).collect(),
         shares: shares(snapshot),
+        replays: if snapshot.runs == 1 { 1 } else { REPLAYS },
         design,
         budget_share,
     };
@@ -115,18 +120,18 @@ pub fn run(snapshot: &Snapshot, budget_share: f64, design: Option<Design>) -> Re
         .enumerate()
         .flat_map_iter(|(number, held)| bench.hold_out(held, number as u64))
         .collect();
-    let tasks = bench.shares.iter().flatten().count();
+    let tasks = bench.shares.iter().filter(|shares| shares.iter().any(Option::is_some)).count();
     if trials.iter().all(|trial| trial.scores[PAPERS].tasks == 0.0) {
         return Err(ProblemKind::Input.error(
             tr!(
-                "there is nothing to compare: {} models, {} held-out pairs, and {tasks} tasks that every configuration ran, of which the budget buys none",
-                "比較できません: モデル {} 個、比較する組 {} 組、全構成で実行されたタスク {tasks} 件で、予算内のタスクがありません",
+                "there is nothing to compare: {} models, {} held-out pairs, and {tasks} tasks, of which the budget buys none",
+                "比較できません: モデル {} 個、比較する組 {} 組、タスク {tasks} 件で、予算内のタスクがありません",
                 groups.len(),
                 trials.len()
             ),
             tr!(
                 "it needs two configurations to hold out, {LEAST_TO_FIT} of other models to fit on, and a --budget-share that covers a task",
-                "除外する構成 2 つ、当てはめに使う他モデルの構成 {LEAST_TO_FIT} つ、タスクを選べる --budget-share が必要です"
+                "ホールドアウトする構成 2 つ、当てはめに使う他モデルの構成 {LEAST_TO_FIT} つ、タスクを選べる --budget-share が必要です"
             ),
         ));
     }
@@ -142,29 +147,39 @@ pub fn run(snapshot: &Snapshot, budget_share: f64, design: Option<Design>) -> Re
         pairs: trials.len(),
         held_out_models: held.len(),
         tasks,
+        sparse_configurations: (0..snapshot.configs.len())
+            .filter(|config| bench.is_sparse(*config))
+            .count(),
+        replays: bench.replays,
         zero_rmse_pp: 100.0 * mean(trials.iter().map(|trial| trial.truth.powi(2))).sqrt(),
         selectors,
         recommended: SELECTORS[PAPERS + usize::from(is_joint_better)],
     })
 }
 
-fn shares(snapshot: &Snapshot) -> Vec<Option<Vec<f64>>> {
+fn shares(snapshot: &Snapshot) -> Vec<Vec<Option<f64>>> {
     let configs = 0..snapshot.configs.len();
     let price = |task, config| {
         Some(snapshot.recorded(task, config)).filter(|runs| !runs.is_empty()).map(mean_cost)
     };
-    let prices: Vec<Option<Vec<f64>>> = (0..snapshot.tasks.len())
+    let mut prices: Vec<Vec<Option<f64>>> = (0..snapshot.tasks.len())
         .map(|task| configs.clone().map(|config| price(task, config)).collect())
         .collect();
-    let totals: Vec<f64> =
-        configs.map(|config| prices.iter().flatten().map(|prices| prices[config]).sum()).collect();
-    // A configuration that cost nothing spends its share evenly.
-    let even = 1.0 / prices.iter().flatten().count() as f64;
-    let share = |(price, total): (&f64, &f64)| if *total > 0.0 { price / total } else { even };
+    let has_gap = |prices: &Vec<Option<f64>>| prices.contains(&None);
+    let mut count = prices.iter().filter(|prices| !has_gap(prices)).count() as f64;
+    if count >= NEARLY_ALL * prices.len() as f64 {
+        prices.iter_mut().filter(|prices| has_gap(prices)).for_each(|prices| prices.fill(None));
+    } else {
+        count = prices.len() as f64;
+    }
+    for config in configs {
+        let usual = mean(prices.iter().filter_map(|prices| prices[config]));
+        for price in prices.iter_mut().filter_map(|prices| prices[config].as_mut()) {
+            // A configuration that cost nothing spends its share evenly.
+            *price = if usual > 0.0 { *price / usual } else { 1.0 } / count;
+        }
+    }
     prices
-        .iter()
-        .map(|prices| Some(prices.as_ref()?.iter().zip(&totals).map(share).collect()))
-        .collect()
 }
 
 fn mixed_folds(mut groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
@@ -179,6 +194,10 @@ fn mixed_folds(mut groups: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
 }
 
 impl Bench<'_> {
+    fn is_sparse(&self, config: usize) -> bool {
+        2 * self.shares.iter().filter(|shares| shares[config].is_some()).count() < self.shares.len()
+    }
+
     fn hold_out(&self, held: &[usize], fold: u64) -> Vec<Trial> {
         let snapshot = self.snapshot;
         let known: Vec<usize> =
@@ -186,12 +205,14 @@ impl Bench<'_> {
         if known.len() < LEAST_TO_FIT {
             return vec![];
         }
+        let held: Vec<usize> =
+            held.iter().copied().filter(|config| !self.is_sparse(*config)).collect();
         let mut random = fastrand::Rng::with_seed(SEED + fold);
         let plans = self.plans(&known, &mut random);
         // Every selector sees the same runs: for each task and held-out configuration, a recorded one in each replay.
         let mut replays = |task, config| {
             let runs = snapshot.recorded(task, config);
-            (0..REPLAYS).filter_map(|_| Some(random.choice(runs)?.value)).collect::<Vec<f64>>()
+            (0..self.replays).filter_map(|_| Some(random.choice(runs)?.value)).collect::<Vec<f64>>()
         };
         let draws: Vec<Vec<Vec<f64>>> = (0..snapshot.tasks.len())
             .map(|task| held.iter().map(|config| replays(task, *config)).collect())
@@ -212,11 +233,11 @@ impl Bench<'_> {
         let mut trials: Vec<Trial> = pairs.iter().map(trial).collect();
         for (selector, variants) in plans.iter().enumerate() {
             for terms in variants {
-                let (estimates, spends) = self.replay(terms, held, &draws);
-                for (trial, [a, b]) in trials.iter_mut().zip(&pairs) {
+                let replay = self.replay(terms, &held, &draws);
+                for (trial, pair) in trials.iter_mut().zip(&pairs) {
                     let (truth, share) = (trial.truth, 1.0 / variants.len() as f64);
-                    let differences =
-                        || estimates[*a].iter().zip(&estimates[*b]).map(|(a, b)| a - b);
+                    let estimates = replay.differences(*pair);
+                    let differences = || estimates.iter().copied();
                     let score = &mut trial.scores[selector];
                     score.squared_error +=
                         share * mean(differences().map(|difference| (difference - truth).powi(2)));
@@ -225,7 +246,7 @@ impl Bench<'_> {
                             differences()
                                 .map(|difference| (sign(difference) * sign(truth) + 1.0) / 2.0),
                         );
-                    score.spend += share * mean(spends.iter().copied());
+                    score.spend += share * replay.spend;
                     score.tasks += share * terms.len() as f64;
                 }
             }
@@ -242,9 +263,8 @@ impl Bench<'_> {
         let (snapshot, ranking) = (self.snapshot, rank::among(self.snapshot, known));
         let mut prices = vec![None; snapshot.tasks.len()];
         for ranked in ranking.iter().filter(|ranked| ranked.calibration.is_some()) {
-            prices[ranked.task] = self.shares[ranked.task]
-                .as_ref()
-                .map(|shares| mean(known.iter().map(|config| shares[*config])));
+            let shares = known.iter().filter_map(|config| self.shares[ranked.task][*config]);
+            prices[ranked.task] = Some(mean(shares)).filter(|price| price.is_finite());
         }
         let purse =
             Purse { snapshot, prices, left: self.budget_share, max_per_repo: None, bought: vec![] };
@@ -271,25 +291,62 @@ impl Bench<'_> {
         ]
     }
 
-    /// For each held-out configuration: its score in each replay, and the share of its full run that it spent.
-    fn replay(
+    fn replay<'t>(
         &self,
-        terms: &[Term],
+        terms: &'t [Term],
         held: &[usize],
-        draws: &[Vec<Vec<f64>>],
-    ) -> (Vec<[f64; REPLAYS]>, Vec<f64>) {
-        let (mut estimates, mut spends) = (vec![[0.0; REPLAYS]; held.len()], vec![0.0; held.len()]);
+        draws: &'t [Vec<Vec<f64>>],
+    ) -> Replay<'t> {
+        let (mut scores, mut spend, mut with_gaps) =
+            (vec![vec![0.0; self.replays]; held.len()], 0.0, vec![]);
         for term in terms {
             let task = self.snapshot.find_task(&term.id).expect("a task of this snapshot");
-            for (place, config) in held.iter().enumerate() {
-                estimates[place]
+            for (scores, values) in scores.iter_mut().zip(&draws[task]) {
+                scores
                     .iter_mut()
-                    .zip(&draws[task][place])
-                    .for_each(|(estimate, value)| *estimate += term.part(*value));
-                spends[place] += self.shares[task].as_ref().map_or(0.0, |shares| shares[*config]);
+                    .zip(values)
+                    .for_each(|(score, value)| *score += term.part(*value));
+            }
+            spend += held.iter().filter_map(|config| self.shares[task][*config]).sum::<f64>();
+            if draws[task].iter().any(Vec::is_empty) {
+                with_gaps.push((term, &draws[task][..]));
             }
         }
-        (estimates, spends)
+        Replay { scores, spend: spend / held.len() as f64, with_gaps }
+    }
+}
+
+/// One choice of tasks, run by each held-out configuration.
+struct Replay<'a> {
+    /// For each configuration, in each replay.
+    scores: Vec<Vec<f64>>,
+    /// The mean share of a full run.
+    spend: f64,
+    /// The tasks that some configuration did not run, with each one's draws.
+    with_gaps: Vec<(&'a Term, &'a [Vec<f64>])>,
+}
+
+impl Replay<'_> {
+    /// As in a report, a task that one of the two lacks is left out, and the others take its weight.
+    fn differences(&self, [a, b]: [usize; 2]) -> Vec<f64> {
+        let mut differences: Vec<f64> =
+            self.scores[a].iter().zip(&self.scores[b]).map(|(a, b)| a - b).collect();
+        let mut weight = 1.0;
+        for (term, draws) in
+            self.with_gaps.iter().filter(|(_, draws)| draws[a].is_empty() || draws[b].is_empty())
+        {
+            weight -= term.weight;
+            for (side, sign) in [(a, 1.0), (b, -1.0)] {
+                differences
+                    .iter_mut()
+                    .zip(&draws[side])
+                    .for_each(|(sum, value)| *sum -= sign * term.part(*value));
+            }
+        }
+        differences
+            .iter_mut()
+            .for_each(|sum| *sum = if weight > 1e-9 { *sum / weight } else { 0.0 });
+        differences
     }
 }
 

@@ -114,6 +114,16 @@ impl Arm {
         })
     }
 
+    /// The command that must start its prompt, if Claude Code hides a skill from the model.
+    /// `namespace` is what stands before a skill's name there.
+    pub fn invocation(&self, namespace: &str) -> String {
+        let is_hidden = |skill: &&Skill| {
+            skill.front_matter("disable-model-invocation").is_some_and(|value| value == "true")
+        };
+        let hidden = self.skills.iter().find(is_hidden).filter(|_| self.agent == Agent::Claude);
+        hidden.map(|skill| format!("/{namespace}{} ", skill.name)).unwrap_or_default()
+    }
+
     /// As a snapshot names a configuration.
     pub fn model_and_effort(&self) -> String {
         format!("{}::{}", self.model.as_deref().unwrap_or(self.agent.program()), self.effort)

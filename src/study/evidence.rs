@@ -3,16 +3,19 @@
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::cells::{self, Cells};
-use super::design;
 use super::judge::{Arm, Evidence, Gap, Refreeze, Report, Role, Run, Test};
 use super::plan::Study;
 use super::state::{Evaluation, State};
+use super::{design, run, usd};
+use crate::quota::ledger;
+use crate::store::Db;
 use crate::text::{ProblemKind, tr};
 
 /// Of the evaluation that was run last, whatever has become of the files since.
-pub fn read(path: &Path) -> Result<Evidence> {
+pub fn read(path: &Path, db: &Db) -> Result<Evidence> {
     let folder = design::locate(path)?;
     let state = State::read(&folder)?;
     let Some(last) = state.evaluations.last() else {
@@ -25,6 +28,17 @@ pub fn read(path: &Path) -> Result<Evidence> {
         ));
     };
     let mut evidence = gather(&folder, &state, last)?;
+    let finished: f64 =
+        Cells::of(&folder).all()?.iter().filter_map(|record| record.outcome.usd()).sum();
+    let lost =
+        ledger::of_purpose_since(db, &run::purpose(&folder), Timestamp::UNIX_EPOCH)? - finished;
+    if lost > 1e-6 {
+        evidence.warnings.push(tr!(
+            "Up to {} more went on runs that gave no result, or whose cost is unknown.",
+            "ほかに、結果が出なかった実行や費用不明の実行に最大 {} かかっています。",
+            usd(lost)
+        ));
+    }
     match Study::read(&folder) {
         Ok(study) => {
             evidence.warnings.extend(changes_since(&study, last));
@@ -69,24 +83,26 @@ fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evide
             );
             let ids = (1..=entrant.runs).map(|repeat| cells::Id { key: key.clone(), repeat });
             for id in ids.filter(|id| !cells.is_done(id)) {
-                let cause = cells.fault(&id)?.map_or(tr!("not run yet", "未実行"), |fault| {
-                    tr!("fault: {fault}", "障害: {fault}")
-                });
+                let cause =
+                    cells.fault(&id)?.map_or(tr!("not run to its end yet", "未完了"), |fault| {
+                        tr!("fault: {fault}", "障害: {fault}")
+                    });
                 gaps.push(Gap { task: task.clone(), arm: entrant.name.clone(), cause });
             }
         }
         arms.push(Arm { name: entrant.name.clone(), role: entrant.role, runs });
     }
     let Evaluation { number, freeze: frozen, identity, rules, .. } = evaluation;
+    let was_stricter = |earlier: &Evaluation| {
+        earlier.rules.max_f2p_drop_pp < rules.max_f2p_drop_pp
+            || earlier.rules.max_cost_rise_percent < rules.max_cost_rise_percent
+            || earlier.identity == *identity && earlier.rules != *rules
+    };
     let mut warnings = vec![];
-    if state
-        .evaluations
-        .iter()
-        .any(|earlier| earlier.identity == *identity && earlier.rules != *rules)
-    {
+    if state.evaluations.iter().any(was_stricter) {
         warnings.push(tr!(
-            "The rules were changed after this candidate's first results were known.",
-            "この候補の最初の結果が出た後で、判定ルールが変更されています。"
+            "The rules were changed after results were known.",
+            "結果が出た後で、判定ルールが変更されています。"
         ));
     }
     let resolved = |arm: &Arm| arm.runs.iter().filter_map(|run| run.outcome.model.clone()).max();

@@ -25,8 +25,8 @@ const HOLDOUT_EVERY: usize = 7;
 pub struct Wish<'a> {
     pub folder: &'a Path,
     pub skills: &'a [PathBuf],
-    /// The revision whose skills are the baseline.
-    pub revision: &'a str,
+    /// A revision, or a folder, that has the baseline's skills.
+    pub baseline: Option<&'a str>,
     pub tasks: &'a Path,
     pub selection: Option<&'a Path>,
     pub agent: &'a str,
@@ -88,7 +88,21 @@ impl<'a> Draft<'a> {
                     hint,
                 ));
             }
-            check_out(skill, wish.revision, committed.path())?;
+            let target = committed.path().join(&skill.name);
+            match wish
+                .baseline
+                .map(|path| arm::skills_at(&files::expand_home(path.as_ref())))
+                .transpose()?
+                .as_deref()
+            {
+                Some([only]) if skills.len() == 1 => only.copy_to(&target)?,
+                Some(older @ [_, ..]) => older
+                    .iter()
+                    .filter(|old| old.name == skill.name)
+                    .try_for_each(|old| old.copy_to(&target))?,
+                None if Checkout::around(&skill.folder).is_none() => skill.copy_to(&target)?,
+                _ => check_out(skill, wish.baseline.unwrap_or("HEAD"), committed.path())?,
+            }
         }
         Ok(Self {
             selection: wish.selection.map(Selection::read).transpose()?,
@@ -118,8 +132,8 @@ impl<'a> Draft<'a> {
             }
             if digest::of_folder(&committed)? == skill.digest {
                 notes.push(tr!(
-                    "{} has no uncommitted edit yet.",
-                    "{} にはまだ未コミットの編集がありません。",
+                    "{} is the same as its baseline so far. Edit it, and then run the study.",
+                    "{} はまだベースラインと同じです。編集してから実行してください。",
                     skill.name
                 ));
             }
@@ -128,6 +142,15 @@ impl<'a> Draft<'a> {
         }
         if let Some(path) = self.wish.selection {
             files::write_atomically(&folder.join(SELECTION), read_file(path)?)?;
+        }
+        let target = self.selection.as_ref().map(|selection| &selection.target);
+        if let Some(target) =
+            target.filter(|target| !model.is_some_and(|model| target.contains(model)))
+        {
+            notes.push(tr!(
+                "The selection was priced for {target}, which is not the arms' model. The forecast is rough until the baseline has run.",
+                "この選択は {target} の価格で作られており、アームのモデルと異なります。ベースラインの実行までは見込みは目安です。"
+            ));
         }
         let candidate: Vec<PathBuf> =
             self.skills.iter().map(|skill| seen_from(folder, &skill.folder)).collect();
@@ -198,8 +221,8 @@ fn check_out(skill: &Skill, revision: &str, into: &Path) -> Result<()> {
                 skill.folder.display()
             ),
             tr!(
-                "commit the version that you want as the baseline, and then edit it",
-                "ベースラインにする版をコミットしてから編集してください"
+                "give --baseline a revision, or a folder with the earlier version",
+                "--baseline にリビジョンか、以前の版のフォルダを指定してください"
             ),
         ));
     };

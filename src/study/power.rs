@@ -7,7 +7,7 @@ use super::rank::{Calibration, Ranked};
 use super::select::calibrated_terms;
 use super::selection::Term;
 use super::snapshot::{Snapshot, mean_cost};
-use crate::stats::inference::{Part, Welch};
+use crate::stats::inference::{self, ALPHA, Part, Welch};
 use crate::stats::{mean, variance};
 use crate::text::{ProblemKind, tr};
 
@@ -69,37 +69,28 @@ pub fn project(
     Ok(Projection { tasks: terms.len(), cost_usd, score_diff, welch, p, power })
 }
 
-/// The smallest difference between two arms like `target` that is found four times in five.
-pub fn detectable(
-    snapshot: &Snapshot,
-    terms: &[Term],
-    target: usize,
-    repetitions: u32,
-) -> Result<Option<f64>> {
-    let share = 2.0 / f64::from(repetitions);
-    let own = terms
-        .iter()
-        .map(|term| Ok(part(&published(snapshot, term, target)?, share)))
-        .collect::<Result<Vec<_>>>()?;
-    // With one run a cell, or none that differ, the scatter over all configurations has to stand in.
-    let scatter = |term: &Term| {
+/// The smallest difference in full score that is found four times in five. It goes by how runs scatter
+/// over all configurations: the target's own few runs are often all alike, which promises too much.
+pub fn detectable(snapshot: &Snapshot, terms: &[Term], repetitions: u32) -> Option<f64> {
+    let runs = vec![0.0; repetitions as usize];
+    if inference::least_p(&vec![[runs.clone(), runs]; terms.len()]) >= ALPHA {
+        return None;
+    }
+    let fit = |term: &Term| {
         let task = snapshot.find_task(&term.id).ok()?;
         let runs = snapshot.configs.iter().enumerate().flat_map(|(place, config)| {
-            snapshot
-                .cell(task, place)
-                .unwrap_or_default()
-                .iter()
-                .map(|run| [config.full_score, term.part(run.value)])
+            let runs = snapshot.cell(task, place).unwrap_or_default();
+            runs.iter().map(|run| [config.full_score, term.part(run.value)])
         });
         let points: Vec<[f64; 2]> = runs.collect();
-        Some(Part {
-            variance: Calibration::fit(&points)?.residual_variance * share,
-            df: (points.len() - 2) as f64,
-        })
+        let line = Calibration::fit(&points)?;
+        let variance = line.residual_variance * 2.0 / f64::from(repetitions);
+        Some((line.slope, Part { variance, df: (points.len() - 2) as f64 }))
     };
-    let welch = Welch::of(own.into_iter().flatten())
-        .or_else(|| Welch::of(terms.iter().filter_map(scatter)));
-    Ok(welch.map(Welch::detectable))
+    let (slopes, parts): (Vec<f64>, Vec<Part>) = terms.iter().filter_map(fit).unzip();
+    // A score moves by only this share of what the full score does.
+    let response = Some(slopes.iter().sum::<f64>()).filter(|response| *response > 0.0)?;
+    Some(Welch::of(parts)?.detectable() / response)
 }
 
 /// What each published run of `config` adds to the score for this task.

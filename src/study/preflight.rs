@@ -1,9 +1,13 @@
 //! What can be found out about a study with no model call.
 
+use std::path::Path;
+
 use anyhow::Result;
 
+use super::arm::Arm;
 use super::design::{self, Backend};
 use super::forecast::Forecast;
+use super::harbor::solvable;
 use super::judge::Role;
 use super::plan::Plan;
 use super::tasks::copy::Copy;
@@ -73,19 +77,24 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
     })
 }
 
-/// Runs each local task's own solution through its tests. Returns what went wrong.
+/// Runs the solution of each task that has a missing cell through its tests. Returns the tasks for
+/// which that failed, each with the cause.
 pub fn try_tasks(
     plan: &Plan,
     config: &Config,
-    place: &std::path::Path,
+    place: &Path,
     tell: &dyn Fn(&str),
-) -> Result<Vec<String>> {
+) -> Result<Vec<(String, String)>> {
+    let tasks = plan
+        .study
+        .tasks
+        .values()
+        .filter(|task| plan.missing().any(|cell| cell.label.task == task.id));
+    if plan.study.design.backend != Backend::Local {
+        return solvable::faults(&plan.study, config, tasks.collect(), place, tell);
+    }
     let mut faults = vec![];
-    let is_wanted = |id: &str| {
-        plan.study.design.backend == Backend::Local
-            && plan.missing().any(|cell| cell.label.task == id)
-    };
-    for task in plan.study.tasks.values().filter(|task| is_wanted(&task.id)) {
+    for task in tasks {
         tell(&tr!(
             "{}: trying its setup and tests",
             "{}: セットアップとテストを確認しています",
@@ -95,7 +104,7 @@ pub fn try_tasks(
         let tried = Copy::at(place, task, config, &[], &log)?.prove_solvable();
         [place, &log].into_iter().try_for_each(files::remove)?;
         anyhow::ensure!(!signals::stop_requested(), Abandoned);
-        faults.extend(tried.err().map(|error| format!("{}: {error:#}", task.id)));
+        faults.extend(tried.err().map(|error| (task.id.clone(), format!("{error:#}"))));
     }
     Ok(faults)
 }
@@ -144,6 +153,20 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
         ));
     }
     let is_local = plan.study.design.backend == Backend::Local;
+    let is_alias = |arm: &&Arm| {
+        arm.model.as_ref().is_some_and(|model| config.routing.model_ladder.contains(model))
+    };
+    if let Some(arm) = arms
+        .iter()
+        .find(is_alias)
+        .filter(|_| !is_local && std::env::var_os("ANTHROPIC_BASE_URL").is_some())
+    {
+        warnings.push(tr!(
+            "With ANTHROPIC_BASE_URL, a container sends the model of {} as it is written. Give its full id.",
+            "ANTHROPIC_BASE_URL があると、コンテナは {} のモデル名をそのまま送ります。完全な ID を指定してください。",
+            arm.name
+        ));
+    }
     if is_local
         && config.night.sandbox == Sandbox::Auto
         && arms.iter().any(|arm| !arm.agent.can_sandbox())

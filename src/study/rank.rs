@@ -124,6 +124,12 @@ pub fn document(snapshot: &Snapshot, ranking: &[Ranked], with_charts: bool) -> D
         "p05・中央値・p95 は、1 回の実行（{}）と総合スコアの相関の分位点です（再標本 {RESAMPLES} 回）。較正のないタスクは選べません。",
         snapshot.metric
     )));
+    if snapshot.runs == 1 {
+        blocks.push(Block::Warning(tr!(
+            "With one run a cell there is nothing to resample, so all three are the plain correlation.",
+            "セルあたり 1 回の実行では再標本化できないため、3 つとも単純な相関です。"
+        )));
+    }
     if with_charts {
         blocks.extend(charts(snapshot, ranking));
         blocks.push(Block::Heading(tr!("All figures", "すべての数値")));

@@ -182,7 +182,7 @@ pub fn select(snapshot: &Snapshot, ranking: &[Ranked], wish: &Wish) -> Result<Se
         constraints,
         score_range: selection::score_range(&tasks),
         target_score: Some(parts.sum()),
-        detectable_difference: power::detectable(snapshot, &tasks, target, wish.repetitions)?,
+        detectable_difference: power::detectable(snapshot, &tasks, wish.repetitions),
         tasks,
         holdout,
     })

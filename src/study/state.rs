@@ -108,15 +108,15 @@ impl State {
 
 impl Freeze {
     /// The tasks after `swaps` hold-outs have each taken the place and the weight of the task that
-    /// has been in use the longest, and the one that came in last.
+    /// has been in use the longest, the lowest in rank first, and the one that came in last.
     pub fn after(&self, swaps: usize) -> (Vec<Term>, Option<String>) {
         let mut terms = VecDeque::from(self.terms.clone());
         let (mut held, mut newest) = (VecDeque::from(self.holdout.clone()), None);
         for _ in 0..swaps {
             let Some(fresh) = held.pop_front() else { break };
-            let Some(worn) = terms.pop_front() else { break };
+            let Some(worn) = terms.pop_back() else { break };
             newest = Some(fresh.id.clone());
-            terms.push_back(Term { weight: worn.weight, ..fresh });
+            terms.push_front(Term { weight: worn.weight, ..fresh });
             held.push_back(worn);
         }
         (terms.into(), newest)

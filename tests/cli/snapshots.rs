@@ -137,12 +137,13 @@ fn constraints_hold_for_both_methods() {
         );
         assert!(
             selection["spend_usd"].as_f64() <= Some(1.0)
-                && selection["detectable_difference"].as_f64() > Some(0.0)
+                && selection["detectable_difference"].is_null()
+                    == selection["warnings"].to_string().contains("can never reach")
         );
     }
     assert_has(
         &select(&world, "100", &[])["warnings"],
-        &["2 tasks are of the repository example/shop", "Only 0 tasks were left"],
+        &["2 tasks are of the repository example/shop", "left to hold out: 0"],
     );
     let strong = world
         .yonabe(&["study", "select", "snap", "--target", "Eagle::HIGH", "--arm-budget", "$9"])
@@ -288,7 +289,7 @@ fn one_pass_or_fail_run_a_cell_of_unrelated_models_works_throughout() {
             "--target",
             "heron-low",
             "--arm-budget",
-            "1",
+            "4",
             "--method",
             method,
         ]);
@@ -300,6 +301,38 @@ fn one_pass_or_fail_run_a_cell_of_unrelated_models_works_throughout() {
         ablation["selectors"][4]["rmse_pp"].as_f64() < ablation["zero_rmse_pp"].as_f64(),
         "{ablation:#}"
     );
+
+    // With a cell missing from every task, each pair still has the tasks that both ran.
+    let text = world.read("shop/one/trials.csv");
+    let holed = text.lines().enumerate().filter(|(row, _)| row % 11 != 5);
+    world.write(
+        "shop/one/trials.csv",
+        &holed.map(|(_, line)| format!("{line}\n")).collect::<String>(),
+    );
+    let holed = world.json(&["study", "ablate", "one", "--budget-share", "0.3"]);
+    assert_eq!([&holed["tasks"], &holed["snapshot"]["absent_cells"]], [16, 18]);
+    assert!(
+        holed["selectors"][4]["rmse_pp"].as_f64() < holed["zero_rmse_pp"].as_f64(),
+        "{holed:#}"
+    );
+}
+
+#[test]
+fn a_fault_in_trials_json_is_named() {
+    let world = World::new();
+    let row = json!({"trial_name": "a", "task_name": "t", "model": "m", "included_in_score": true, "f2p_passed": 1, "f2p_total": 2, "cost_usd": 1});
+    for (key, value, message) in [
+        ("cost_usd", json!(-1), "row 1: cost_usd is -1"),
+        ("f2p_total", json!(null), "no row has `f2p_total`"),
+    ] {
+        let mut row = row.clone();
+        row[key] = value;
+        world.write("shop/trials.json", &json!({"rows": [row]}).to_string());
+        assert_has(
+            world.yonabe(&["study", "rank", "trials.json"]).error(),
+            &["trials.json", message],
+        );
+    }
 }
 
 #[test]

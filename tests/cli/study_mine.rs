@@ -70,15 +70,19 @@ fn a_report_is_found_where_the_command_writes_it_or_the_error_says_why_not() {
     assert_has(mine(&[]).error(), &["not clear how the tests", "--test"]);
     assert_has(
         mine(&["--test", "nosuchrunner"]).error(),
-        &["no_report", "nosuchrunner: not found"],
+        &["no report", "nosuchrunner: not found"],
     );
     assert_has(
         mine(&["--test", "sh run.sh", "--setup", "echo no disk; false"]).error(),
-        &["setup_failed", "no disk"],
+        &["setup failed", "no disk"],
     );
     assert_has(
         mine(&["--test", "sh run.sh", "--range", "nowhere"]).error(),
         &["nowhere", "--range"],
+    );
+    assert_has(
+        mine(&["--test", "rm part1; echo lost it; sh run.sh"]).error(),
+        &["fails after too", "lost it"],
     );
     assert!(!world.path("s").exists());
     assert_has(mine(&["--test", "JUNIT=out.xml sh run.sh"]).ok().stdout, &["add-part-1-"]);
@@ -105,4 +109,18 @@ fn init_copies_the_committed_skill_and_adds_a_control() {
     );
     assert_eq!(arm("control"), json!(["xhigh", []]));
     assert_has(init(&["--skill", ".claude/skills"]).error(), &["a study already"]);
+}
+
+#[test]
+fn outside_git_the_baseline_is_the_skill_as_it_is_or_a_folder() {
+    let world = World::new().with_history(1);
+    world.write("home/.claude/skills/own/SKILL.md", "Now");
+    world.write("older/SKILL.md", "Then");
+    for (study, more, text) in [("a", &[][..], "Now"), ("b", &["--baseline", "../older"], "Then")] {
+        world.json(
+            &[&["study", "init", study, "--skill", "~/.claude/skills/own"], &MINE[..], more]
+                .concat(),
+        );
+        assert_eq!(world.read(&format!("shop/{study}/baseline/own/SKILL.md")), text);
+    }
 }

@@ -168,3 +168,23 @@ fn a_spreadsheets_file_reads_like_a_clean_one_and_a_wrong_one_names_its_row() {
         );
     }
 }
+
+#[test]
+fn what_the_rules_do_not_look_at_gets_a_warning() {
+    let world = World::new();
+    for (rows, warning) in [
+        ("a,baseline,1,2,1,9,9\na,new,1,2,,9,9", "where one is unknown: a"),
+        ("a,baseline,1,2,1,9,9\na,new,1,1,1,9,9", "different verifiers: a"),
+        ("a,baseline,1,2,1,9,9\na,new,1,2,1,3,9", "P2P falls from 100.0% to 33.3%"),
+        ("a,baseline,0,2,1,9,9\na,new,0,2,1,9,9", "no harm could show"),
+        ("a,baseline,1,2,1,9,9\na,baseline,1,2,1,9,9\na,new,0,2,1,9,9", "few reruns (1)"),
+    ] {
+        let text = format!("task,arm,f2p_passed,f2p_total,cost_usd,p2p_passed,p2p_total\n{rows}");
+        assert_has(&report(&world, &text, &[])["warnings"], &[warning]);
+    }
+    let one_cost = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,2,1\nb,baseline,1,2,1\na,new,1,2,1\nb,new,1,2,";
+    assert_eq!(
+        report(&world, one_cost, &["--fixes-defect"])["comparisons"][0]["verdict"],
+        "inconclusive"
+    );
+}

@@ -184,6 +184,7 @@ fn it_resumes_after_ctrl_c_and_after_a_crash_without_paying_again_for_finished_w
         json!([2, 0.1, 4])
     );
     assert!(!is_alive(&world.path("pid")));
+    assert_has(&world.study_report()["warnings"], &["Up to $5.00 more"]);
     assert_eq!(world.study_report()["arms"][0]["f2p_passed"], 2);
 }
 

@@ -94,7 +94,7 @@ fn sixty_five_cents_buy_the_papers_eight_tasks() {
             "411 F2P tests",
             "from -13.72% to 59.58%",
             "scores -0.54%",
-            "19 configurations",
+            "19 configuration",
             "2 tasks are of the repository pmndrs/koota",
         ],
     );

@@ -121,6 +121,14 @@ def test_an_arm_with_memory_gets_the_fix_for_an_error(world, study):
     assert told == [False] * 7 + [True]
 
 
+def test_a_skill_that_only_the_person_can_invoke_is_invoked(world, study):
+    study()
+    world.write(SKILL, FRONT.replace("name:", "disable-model-invocation: true\nname:") + "BY-HAND")
+    assert run_and_report(world)["candidate"]["skill_invoked_runs"] == 1
+    sent = json.dumps(world.requests()[2])
+    assert "BY-HAND" in sent and "Double a number" in sent
+
+
 def test_codex_has_its_arms_skill_and_nothing_else_of_the_persons(world, study):
     world.night(agent="codex", agent_args=[])
     study()
@@ -147,9 +155,7 @@ def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
     assert "careful did not load" in report["left_out"][0]["cause"]
 
 
-@pytest.mark.parametrize("backend", ["harbor", "pier"])
-def test_a_study_runs_in_containers(world, study, backend):
-    study("--backend", backend)
+def use_bubblewrap(world):
     edit(world, '"docker"', '"bubblewrap:Bubblewrap"')
     world.env |= {
         "PYTHONPATH": str(Path(__file__).parent),
@@ -157,6 +163,23 @@ def test_a_study_runs_in_containers(world, study, backend):
         "TEST_PYTHON_PREFIX": sys.base_prefix,
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     }
+
+
+def test_a_container_that_cannot_run_the_tests_costs_nothing(world, study):
+    world.write("only-here", "")
+    study("--backend", "harbor", "--test", f"cat {world.root}/only-here && python3 -m pytest")
+    use_bubblewrap(world)
+    world.execute("yonabe", "study", "run", "../s", "--budget", "20", codes=(1,))
+    assert (
+        "only-here: No such file" in world.yonabe("study", "report", "../s")["left_out"][0]["cause"]
+    )
+    assert world.model.count == 0
+
+
+@pytest.mark.parametrize("backend", ["harbor", "pier"])
+def test_a_study_runs_in_containers(world, study, backend):
+    study("--backend", backend)
+    use_bubblewrap(world)
     world.script(STOP, STOP, use("careful"), bash(FIX), STOP, bash("echo '(' >> calc.py"), STOP)
 
     arms = run_and_report(world)
@@ -164,6 +187,7 @@ def test_a_study_runs_in_containers(world, study, backend):
     assert "EDITED-BODY" in sent[3] and "CAREFUL-DESCRIPTION" not in sent[5]
     assert [arm["score"] for arm in arms.values()] == [0, 1, 0]
     assert [arm["p2p_passed"] for arm in arms.values()] == [2, 1, 0]
+    assert [arm["build_failures"] for arm in arms.values()] == [0, 0, 1]
     assert arms["candidate"]["skill_invoked_runs"] == 1 and arms["candidate"]["cost_usd"] > 0
     snapshot = world.yonabe("study", "rank", "../s/jobs")["snapshot"]
     # Only Harbor records what a skill held.

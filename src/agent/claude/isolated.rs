@@ -53,7 +53,7 @@ pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -
         let plugin = run.scratch.join("plugin");
         files::write_atomically(
             &plugin.join(".claude-plugin/plugin.json"),
-            r#"{"name": "skills"}"#,
+            json!({"name": super::PLUGIN}).to_string(),
         )?;
         for (name, folder) in &isolation.skills {
             files::copy_tree(folder, &plugin.join("skills").join(name))?;

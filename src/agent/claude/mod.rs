@@ -15,3 +15,6 @@ pub mod transcript;
 pub mod wiring;
 
 const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+
+/// The plugin through which a study gives an arm its skills.
+pub const PLUGIN: &str = "skills";

@@ -7,7 +7,7 @@ use crate::cli::{Ui, choice};
 use crate::config::Config;
 use crate::report::chart::{Axis, Rows};
 use crate::report::{Block, Document};
-use crate::study::ablate::{self, Ablation, Design, REPLAYS, Selector};
+use crate::study::ablate::{self, Ablation, Design, Selector};
 use crate::study::percent;
 use crate::study::snapshot::Snapshot;
 use crate::text::tr;
@@ -39,7 +39,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
 }
 
 fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
-    let Ablation { pairs, held_out_models, tasks, zero_rmse_pp, selectors, .. } = ablation;
+    let Ablation { pairs, held_out_models, tasks, replays, zero_rmse_pp, selectors, .. } = ablation;
     let range = |interval: Option<[f64; 2]>, scale: f64| {
         interval.map_or("-".into(), |[low, high]| {
             tr!("{:.1} to {:.1}", "{:.1}〜{:.1}", low * scale, high * scale)
@@ -98,10 +98,16 @@ fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
             selectors.iter().map(row),
         ),
         Block::Text(tr!(
-            "{pairs} pairs of {compared}, from {held_out_models} held-out models, each replayed {REPLAYS} times with one recorded run an arm, on the {tasks} tasks that every configuration ran. The error is that of the estimated difference in full score; always answering zero gives {zero_rmse_pp:.1}. Intervals are 95%, from resampling the models. Such pairs only stand in for a change of skills.",
-            "除外した {held_out_models} モデルの{compared} {pairs} 組を、全構成で実行された {tasks} タスクで、1 アーム 1 回ずつ {REPLAYS} 回再現しました。誤差は総合スコアの差の推定誤差で、常に 0 と答えると {zero_rmse_pp:.1} です。区間はモデルの再標本化による 95% 区間です。これらの組はスキル変更の代わりにすぎません。"
+            "{pairs} pairs of {compared}, from {held_out_models} held-out models, with one recorded run an arm (replays: {replays}), choosing among {tasks} tasks. The error is that of the estimated difference in full score; always answering zero gives {zero_rmse_pp:.1}. Intervals are 95%, from resampling the models. Such pairs only stand in for a change of skills.",
+            "ホールドアウトした {held_out_models} モデルの{compared} {pairs} 組を、{tasks} タスクから選んで、1 アーム 1 回ずつ {replays} 回再現しました。誤差は総合スコアの差の推定誤差で、常に 0 と答えると {zero_rmse_pp:.1} です。区間はモデルの再標本化による 95% 区間です。これらの組はスキル変更の代わりにすぎません。"
         )),
     ];
+    if let count @ 1.. = ablation.sparse_configurations {
+        blocks.push(Block::Warning(tr!(
+            "Configurations that ran under half of the tasks, and so are in no pair: {count}.",
+            "半分未満のタスクしか実行していない {count} 構成は、比較に含めていません。"
+        )));
+    }
     blocks.extend(snapshot.blocks());
     blocks.push(Block::Rows(tr!("Error", "誤差"), chart));
     Document {

@@ -23,9 +23,9 @@ pub struct Args {
     /// A skill's folder, or a folder of skills
     #[arg(long, value_name = "PATH", required = true)]
     skill: Vec<PathBuf>,
-    /// The commit whose version is the baseline
-    #[arg(long, value_name = "REVISION", default_value = "HEAD")]
-    baseline: String,
+    /// The commit or the folder whose version is the baseline [default: HEAD; outside git, the skill as it is now]
+    #[arg(long, value_name = "REVISION|FOLDER")]
+    baseline: Option<String>,
     /// A folder of tasks in Harbor's format
     #[arg(long, value_name = "FOLDER")]
     tasks: Option<PathBuf>,
@@ -61,7 +61,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     let draft = Draft::of(Wish {
         folder: &folder,
         skills: &args.skill,
-        revision: &args.baseline,
+        baseline: args.baseline.as_deref(),
         tasks: &tasks,
         selection: args.selection.as_deref(),
         agent,

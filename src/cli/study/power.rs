@@ -37,7 +37,14 @@ pub struct Args {
 pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
     let snapshot = args.source.read()?;
     let pair = [snapshot.find_config(&args.first)?, snapshot.find_config(&args.second)?];
-    let projections = match args.selection.as_deref().map(Selection::read).transpose()? {
+    let selection = args.selection.as_deref().map(Selection::read).transpose()?;
+    if selection.as_ref().is_some_and(|selection| selection.snapshot.sha256 != snapshot.sha256()) {
+        ui.note(&tr!(
+            "warning: the selection was made from another snapshot",
+            "警告: この選択は別のスナップショットから作られています"
+        ));
+    }
+    let projections = match selection {
         Some(selection) => vec![power::project(
             &snapshot,
             &selection.tasks,
@@ -103,7 +110,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
                 "これらのタスクでは p < 0.05 に届きません。"
             ),
         };
-        let blocks = vec![
+        let mut blocks = vec![
             Block::Finding(finding),
             Block::Text(tr!(
                 "Their full scores differ by {}, from {trials} trials that cost {}. Each row is Welch's test on the published means and variances. The tasks were ranked on data that includes both, which flatters the projection.",
@@ -116,6 +123,8 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
                 projections.iter().map(row),
             ),
         ];
+        blocks.retain(|block| snapshot.runs > 1 || !matches!(block, Block::Table(_)));
+        blocks.extend(snapshot.blocks());
         Document { title: tr!("{} against {}", "{} と {} の比較", second.id, first.id), blocks }
     };
     args.forms.show(json, document, config, ui)

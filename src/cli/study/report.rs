@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Ui;
+use crate::cli::app::App;
 use crate::cli::document::Forms;
 use crate::config::Config;
 use crate::study::judge::sheet::{self, Options};
@@ -60,7 +61,7 @@ struct Csv {
 }
 
 pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
-    let evidence = args.evidence()?;
+    let evidence = args.evidence(ui)?;
     let test = match args.donor.as_ref().zip(args.snapshot.as_ref()) {
         Some((donor, path)) => {
             let snapshot = Snapshot::read(path, evidence.metric, None)?;
@@ -77,7 +78,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
 }
 
 impl Args {
-    fn evidence(&self) -> Result<Evidence> {
+    fn evidence(&self, ui: &Ui) -> Result<Evidence> {
         let Csv {
             baseline,
             selection,
@@ -93,7 +94,7 @@ impl Args {
                     tr!("leave them out", "オプションを外してください"),
                 ));
             }
-            return evidence::read(&self.source);
+            return evidence::read(&self.source, &App::open(ui)?.db);
         }
         let selection = selection.as_deref().map(Selection::read).transpose()?;
         let options =

@@ -64,6 +64,8 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
                 &plan.study.workplace(&app.paths).with_extension("dry"),
                 &|line| ui.note(line),
             )?;
+            let faults: Vec<String> =
+                faults.into_iter().map(|(task, cause)| format!("{task}: {cause}")).collect();
             outlook["faults"] = json!(faults);
             let lines = faults.iter().map(|fault| tr!("\nfault: {fault}", "\n障害: {fault}"));
             ui.data(
@@ -120,9 +122,10 @@ fn run_now(plan: &Plan, budget_usd: f64, args: &Args, app: &App, ui: &Ui) -> Res
         ));
     }
     let report = (progress.missing == 0)
-        .then(|| Report::of(evidence::read(&args.dir)?, &Test::Permutation))
+        .then(|| Report::of(evidence::read(&args.dir, db)?, &Test::Permutation))
         .transpose()?;
     lines.extend(report.iter().flat_map(Report::findings));
+    lines.extend(report.iter().flat_map(Report::warnings).map(|warning| format!("! {warning}")));
     if progress.ran > 0 || progress.missing == 0 {
         lines.push(tr!(
             "See all with: yonabe study report {dir}",

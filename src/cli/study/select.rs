@@ -108,6 +108,11 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
         .iter()
         .filter_map(|term| Some(snapshot.tasks[snapshot.find_task(&term.id).ok()?].f2p_tests))
         .sum();
+    let tests = if tests > 0 {
+        tr!(" with {tests} F2P tests", "（F2P テスト {tests} 件）")
+    } else {
+        String::new()
+    };
     let row = |term: &Term| {
         let figures = [
             term.p05,
@@ -123,13 +128,13 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
         [&[term.rank.unwrap_or_default().to_string(), term.id.clone()], &figures[..]].concat()
     };
     let header = tr!(
-        "rank,task,p05,intercept,slope,full pass,weight,target's mean,$ a run",
-        "順位,タスク,p05,切片,傾き,全通過,重み,対象の平均,$/回"
+        "rank,task,p05,intercept,slope,full-pass slope,weight,target's mean,$ a run",
+        "順位,タスク,p05,切片,傾き,全通過の係数,重み,対象の平均,$/回"
     );
     let mut blocks = vec![
         Block::Finding(tr!(
-            "{} tasks with {tests} F2P tests, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: {repetitions}).",
-            "{} タスク（F2P テスト {tests} 件）、1 アームあたり ${budget_usd} のうち ${spend_usd:.4}（各 {repetitions} 回）。",
+            "{} tasks{tests}, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: {repetitions}).",
+            "{} タスク{tests}、1 アームあたり ${budget_usd} のうち ${spend_usd:.4}（各 {repetitions} 回）。",
             tasks.len()
         )),
         Block::table(&header, tasks.iter().map(row)),
@@ -143,8 +148,8 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
     ];
     blocks.extend(selection.detectable_difference.map(|least| {
         Block::Text(tr!(
-            "The smallest difference that it could detect is about {:.1} points (80% power at p < 0.05, from the snapshot's variance).",
-            "検出できる最小の差は約 {:.1} ポイントです（p < 0.05、検出力 80%。スナップショットの分散による）。",
+            "The smallest difference that it could detect is about {:.1} points of the full score (80% power at p < 0.05, from the snapshot's variance).",
+            "検出できる最小の差は、総合スコアで約 {:.1} ポイントです（p < 0.05、検出力 80%。スナップショットの分散による）。",
             least * 100.0
         ))
     }));
@@ -181,7 +186,7 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
         .count();
     if beyond > 0 {
         warnings.push(tr!(
-            "{beyond} configurations have a full score above the most that these tasks can give: read the score as a comparison, not as a benchmark result.",
+            "The most that these tasks can give is below the full score of {beyond} configuration(s): read the score as a comparison, not as a benchmark result.",
             "{beyond} 構成の総合スコアは、これらのタスクで出せる上限を超えています。スコアは比較にだけ使ってください。"
         ));
     }
@@ -207,7 +212,7 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
     }
     if selection.holdout.len() < holdouts {
         warnings.push(tr!(
-            "Only {} tasks were left to hold out.",
+            "Too few tasks were left to hold out: {}.",
             "ホールドアウトにできるタスクは {} 件だけでした。",
             selection.holdout.len()
         ));

@@ -98,7 +98,7 @@ fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>
     let is_over = matches!(progress.halt, None | Some(Halt::Budget { .. }));
     let mut lines = vec![progress.to_string()];
     if progress.missing == 0 {
-        lines.extend(Report::of(evidence::read(&folder)?, &Test::Permutation)?.findings());
+        lines.extend(Report::of(evidence::read(&folder, db)?, &Test::Permutation)?.findings());
     }
     Ok((is_over || progress.spent_usd > 0.0).then(|| (is_over, lines.join("\n"))))
 }

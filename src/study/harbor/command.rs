@@ -1,63 +1,107 @@
 //! The command line of one job, and the files that it refers to.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::Result;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Observed};
+use crate::config::Config;
 use crate::study::arm::Arm;
-use crate::study::design::Backend;
-use crate::study::plan::Cell;
+use crate::study::design::{Backend, Harbor};
+use crate::study::plan::{Cell, Study};
 use crate::study::run::Runner;
+use crate::study::tasks::Task;
 use crate::study::{recollection, tasks};
-use crate::system::{files, process};
+use crate::system::job::{self, Beat, Signal};
+use crate::system::{files, process, signals, sweep};
+use crate::text::plain;
+use crate::text::redact::Redactor;
 use crate::workspace::Environment;
 
 /// All of `batch` are of one arm. The job's results go to `job`.
-pub fn of(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> Result<Command> {
-    let (design, arm, stage) =
-        (&runner.plan.study.design, runner.plan.arm(batch[0]), runner.workplace());
+pub fn for_cells(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> Result<Command> {
+    let (study, arm, stage) = (&runner.plan.study, runner.plan.arm(batch[0]), runner.workplace());
     files::remove(&stage)?;
     batch.iter().try_for_each(|cell| stage_task(runner, cell, &stage))?;
     arm.skills
         .iter()
         .try_for_each(|skill| skill.copy_to(&stage.join("skills").join(&skill.name)))?;
 
-    let mut command = process::command(design.backend.to_string());
-    command.arg("run").arg("-p").arg(stage.join("tasks"));
-    command
-        .arg("-o")
-        .arg(job.parent().unwrap_or(job))
-        .arg("--job-name")
-        .arg(job.file_name().unwrap_or_default());
-    command.args(["-k", "1", "-n", &batch.len().to_string(), "-y", "--quiet"]);
+    let keys = if runner.config.night.use_api_key { &[] } else { arm.agent.api_key_variables() };
+    let mut command = for_staged(study, runner.config, &stage, job, keys);
     command.args(arm.model.iter().flat_map(|model| ["-m", model]));
     command.args(["--ak", &format!("reasoning_effort={}", arm.effort)]);
     if arm.agent == Agent::Claude {
         // In quotes, or it would be read as a number, which the option refuses.
         command.args(["--ak", &format!("max_budget_usd=\"{cap_usd}\"")]);
     }
-    let environment = &design.harbor.environment;
-    if design.backend == Backend::Pier {
-        command.args([
-            if environment.contains(':') { "--environment-import-path" } else { "--env" },
-            environment,
-        ]);
-        for_pier(&mut command, arm, &stage)?;
-    } else {
-        command.args(["--env", environment]);
-        for_harbor(&mut command, arm, &stage)?;
+    match study.design.backend {
+        Backend::Pier => for_pier(&mut command, arm, &stage)?,
+        _ => for_harbor(&mut command, arm, &stage)?,
     }
-    let night = &runner.config.night;
-    let keys = if night.use_api_key { &[] } else { arm.agent.api_key_variables() };
-    Environment::withholding(keys, &night.pass_env, &stage).apply_to(&mut command);
-    command
-        .args(&design.harbor.args)
-        .env("HARBOR_TELEMETRY", "0")
-        .current_dir(&runner.plan.study.folder);
+    command.args(&study.design.harbor.args);
     Ok(command)
+}
+
+/// Runs each task's own solution in place of an agent.
+pub fn for_solutions(
+    study: &Study,
+    config: &Config,
+    tasks: &[&Task],
+    stage: &Path,
+    job: &Path,
+) -> Result<Command> {
+    files::remove(stage)?;
+    tasks
+        .iter()
+        .try_for_each(|task| files::copy_tree(&task.folder, &stage.join("tasks").join(&task.id)))?;
+    let mut command = for_staged(study, config, stage, job, &[]);
+    command.args(["-a", "oracle"]).args(&study.design.harbor.args);
+    Ok(command)
+}
+
+fn for_staged(
+    study: &Study,
+    config: &Config,
+    stage: &Path,
+    job: &Path,
+    withheld: &[&str],
+) -> Command {
+    let (backend, Harbor { environment, concurrency, .. }) =
+        (study.design.backend, &study.design.harbor);
+    let mut command = process::command(backend.to_string());
+    command.arg("run").arg("-p").arg(stage.join("tasks"));
+    command
+        .arg("-o")
+        .arg(job.parent().unwrap_or(job))
+        .arg("--job-name")
+        .arg(job.file_name().unwrap_or_default());
+    command.args(["-k", "1", "-n", &concurrency.to_string(), "-y", "--quiet"]);
+    let is_class = backend == Backend::Pier && environment.contains(':');
+    command.args([if is_class { "--environment-import-path" } else { "--env" }, environment]);
+    Environment::withholding(withheld, &config.night.pass_env, stage).apply_to(&mut command);
+    command.env("HARBOR_TELEMETRY", "0").current_dir(&study.folder);
+    command
+}
+
+/// Returns the end of what it printed, all of which goes to `log`.
+pub fn run(command: &mut Command, log: &Path) -> Result<String> {
+    let (mut log, mut said, redactor) =
+        (files::append_to(log)?, Observed::default(), Redactor::of_environment());
+    let ended = job::supervise(command, Signal::INT, |beat| {
+        if let Beat::Stdout(line) | Beat::Stderr(line) = beat {
+            // A traceback comes in boxes.
+            said.append_stderr(&line.replace(|c| ('─'..='╿').contains(&c), ""));
+            // The job's own folder has the results.
+            let _ = writeln!(log, "{}", redactor.redact(line));
+        }
+        signals::stop_requested().then_some(())
+    });
+    sweep::end_jobs();
+    Ok(ended.map(|_| plain::tail(said.stderr.trim(), 400).into())?)
 }
 
 pub fn agent_name(agent: &Agent) -> &'static str {
@@ -73,7 +117,8 @@ fn stage_task(runner: &Runner, cell: &Cell, stage: &Path) -> Result<()> {
         Some(lines) => recollection::instruction_with(lines, task, &home, &folder)?,
         None => task.instruction.clone(),
     };
-    let parts: Vec<String> = [instruction].into_iter().chain(arm.instructions.clone()).collect();
+    let parts: Vec<String> =
+        [arm.invocation("") + &instruction].into_iter().chain(arm.instructions.clone()).collect();
     Ok(std::fs::write(folder.join(tasks::INSTRUCTION), parts.join("\n\n"))?)
 }
 

@@ -1,7 +1,7 @@
 //! Running cells as one job of Harbor's or Pier's, and reading what came of each.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -14,10 +14,8 @@ use crate::study::judge::Outcome;
 use crate::study::plan::Cell;
 use crate::study::run::attempt::{self, Attempt, Mishap, Reach};
 use crate::study::run::{Runner, Ticket};
-use crate::system::job::{self, Beat, Signal};
-use crate::system::{clock, files, signals, sweep};
-use crate::text::redact::Redactor;
-use crate::text::{plain, tr};
+use crate::system::{clock, files, signals};
+use crate::text::tr;
 
 /// Names the job that is under way, and its cells.
 const OPEN_JOB: &str = "jobs/open.json";
@@ -27,31 +25,14 @@ pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt>
     let name = format!("{}-{}", clock::now().strftime("%Y%m%d-%H%M%S"), tickets[0].entry);
     let folder = study.join("jobs").join(&name);
     let launch = || {
-        let mut command = command::of(runner, batch, tickets[0].cap_usd, &folder)?;
+        let mut command = command::for_cells(runner, batch, tickets[0].cap_usd, &folder)?;
         files::write_atomically(&study.join(OPEN_JOB), serde_json::to_string(&(&name, tickets))?)?;
-        let (mut log, mut said) =
-            (files::append_to(&folder.with_extension("log"))?, Observed::default());
-        let redactor = Redactor::of_environment();
-        job::supervise(&mut command, Signal::INT, |beat| {
-            if let Beat::Stdout(line) | Beat::Stderr(line) = beat {
-                // A traceback comes in boxes.
-                said.append_stderr(&line.replace(|c| ('─'..='╿').contains(&c), ""));
-                // The job's own folder has the results.
-                let _ = writeln!(log, "{}", redactor.redact(line));
-            }
-            signals::stop_requested().then_some(())
-        })?;
-        anyhow::Ok(said.stderr)
+        command::run(&mut command, &folder.with_extension("log"))
     };
     let said = launch().unwrap_or_else(|error| format!("{error:#}"));
-    sweep::end_jobs();
     let attempts = batch.iter().zip(tickets).map(|(cell, ticket)| {
         read(runner, cell, ticket, &folder).unwrap_or_else(|| {
-            let cause = tr!(
-                "the job gave no result: {}",
-                "ジョブの結果がありません: {}",
-                plain::tail(said.trim(), 400)
-            );
+            let cause = no_result(&said);
             // With no trial's folder, no agent has started.
             let has_begun = folder
                 .read_dir()
@@ -86,6 +67,10 @@ pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
         );
     }
     Ok(finished)
+}
+
+pub(super) fn no_result(said: &str) -> String {
+    tr!("the job gave no result: {said}", "ジョブの結果がありません: {said}")
 }
 
 /// `None` if the job has no result for this cell.
@@ -130,12 +115,9 @@ fn outcome(
     let outcome = attempt::of_agent(arm, &ending, observed, cost, runner.is_short(ticket))?;
     // Reaching its cap makes the agent exit with an error, and its work is graded all the same.
     let is_graded = ending == Ending::OutOfBudget && trial.results().reward >= Some(0.0);
-    if let Some(fault) = trial.fault().filter(|_| !is_graded) {
-        let detail = trial.exception_info.as_ref().map(|error| {
-            format!("{}: {}", error.exception_type, plain::head(&error.exception_message, 300))
-        });
+    if let Some(fault) = trial.described_fault().filter(|_| !is_graded) {
         let reach = if trial.has_agent_begun() { Reach::Cell } else { Reach::Task };
-        return Err(Mishap::of(reach, &anyhow::anyhow!(detail.unwrap_or(fault.into()))));
+        return Err(Mishap::of(reach, &anyhow::anyhow!(fault)));
     }
     if let Some(fault) = attempt::unloaded_skill(arm, observed) {
         return Err(fault);

@@ -2,4 +2,5 @@
 
 mod command;
 pub mod job;
+pub mod solvable;
 pub mod trial;

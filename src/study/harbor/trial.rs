@@ -10,7 +10,7 @@ use crate::agent::Tokens;
 use crate::study::snapshot::{Results, Tests};
 use crate::study::{parse_json, read_file};
 use crate::system::files;
-use crate::text::tr;
+use crate::text::{plain, tr};
 
 /// The agent ran out of time, and its work was graded all the same.
 const AGENT_TIMEOUT: &str = "AgentTimeoutError";
@@ -174,6 +174,13 @@ impl TrialResult {
 
     pub fn usage(&self) -> Usage {
         self.agent_result.unwrap_or_default()
+    }
+
+    pub fn described_fault(&self) -> Option<String> {
+        let fault = self.fault()?;
+        Some(self.exception_info.as_ref().map_or(fault.replace('_', " "), |error| {
+            format!("{}: {}", error.exception_type, plain::head(&error.exception_message, 300))
+        }))
     }
 
     /// Why it says nothing about the agent, if that is so.

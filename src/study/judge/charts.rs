@@ -3,6 +3,7 @@
 use super::{Comparison, Report};
 use crate::report::Block;
 use crate::report::chart::{Axis, Plot, Rows};
+use crate::study::{percent, usd};
 use crate::text::tr;
 
 impl Report {
@@ -26,8 +27,8 @@ impl Report {
                 "Up and left is better. A line is the noise between reruns.",
                 "左上ほど良い結果です。線は再実行のばらつきです。"
             ),
-            Axis::around(tr!("cost of one pass", "1 巡の費用"), costs, |usd| {
-                format!("${}", usd as f32)
+            Axis::around(tr!("cost of one pass", "1 巡の費用"), costs, |cost| {
+                format!("${}", cost as f32)
             }),
             Axis::around(
                 tr!("score", "スコア"),
@@ -38,7 +39,15 @@ impl Report {
         for point @ (series, arm, place) in &points {
             let [low, high] = reach(point);
             plot.line([place[0], low], [place[0], high]);
-            plot.point(*place, *series, arm.name.clone(), true);
+            let label = tr!(
+                "{}: {}, {}, tasks: {}",
+                "{}: {}、{}、{} タスク",
+                arm.name,
+                percent(place[1]),
+                usd(place[0]),
+                arm.tasks
+            );
+            plot.point(*place, *series, label, true);
         }
         Some(Block::Plots(tr!("Score against cost", "スコアと費用"), vec![plot]))
     }

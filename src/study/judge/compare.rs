@@ -119,6 +119,8 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
     let [before, after] =
         [0, 1].map(|side| costs.iter().map(|pair| means(pair)[side]).sum::<f64>());
     let cost_change = match (before > 0.0, after > 0.0) {
+        // The cost of a few tasks says little about that of all.
+        _ if costs.len() * 4 < terms.len() * 3 => None,
         (true, _) => Some(after / before - 1.0),
         (false, is_dearer) => (!is_dearer && !costs.is_empty()).then_some(0.0),
     };

@@ -2,11 +2,11 @@
 
 use super::arms::Summary;
 use super::compare::TaskPair;
-use super::{Comparison, Gap, Report, Role, Verdict};
+use super::{Comparison, Gap, Report, Verdict};
 use crate::report::{Block, Document};
 use crate::stats::inference::ALPHA;
 use crate::study::snapshot::causes;
-use crate::study::{NO_HEADROOM, p_value, percent, points, usd};
+use crate::study::{p_value, percent, points, usd};
 use crate::text::tr;
 
 impl Report {
@@ -37,57 +37,6 @@ impl Report {
             ));
         }
         Document { title: self.evidence.title.clone(), blocks }
-    }
-
-    pub(super) fn warnings(&self) -> Vec<String> {
-        let mut warnings = self.evidence.warnings.clone();
-        let (gaps, baseline) = (self.evidence.gaps.len(), &self.arms[0]);
-        if gaps > 0 {
-            warnings.push(tr!(
-                "Runs that are in no figure, listed below: {gaps}.",
-                "集計に含まれない実行が {gaps} 件あります（下に一覧）。"
-            ));
-        }
-        warnings
-            .extend(baseline.f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(crate::study::no_headroom));
-        for pair in
-            self.comparisons.iter().filter(|pair| pair.role == Role::Candidate && pair.tasks > 0)
-        {
-            let name = &pair.candidate;
-            if pair.beaten_by_control {
-                warnings.push(tr!(
-                    "The control beats {name} on both score and cost. Consider it in place of the skill.",
-                    "control はスコアと費用の両方で {name} を上回っています。スキルの代わりに検討してください。"
-                ));
-            }
-            if !pair.claim_possible {
-                warnings.push(tr!(
-                    "No claim about the score of {name} is possible at this size: no results could reach p < 0.05. {}",
-                    "この規模では、どんな結果でも p < 0.05 に届かないため、{name} のスコアについては何も言えません。{}",
-                    another_run(pair)
-                ));
-            }
-        }
-        for arm in self.arms.iter().filter(|arm| arm.skill_invoked_runs == Some(0)) {
-            warnings.push(tr!(
-                "No run of {} invoked its skill, so only the skill's description was measured.",
-                "{} ではスキルが一度も呼ばれていません。測れたのはスキルの説明文の効果だけです。",
-                arm.name
-            ));
-        }
-        if self.comparisons.iter().any(|pair| pair.score_test == "welch_transferred") {
-            warnings.push(tr!(
-                "Transferred variance gives false alarms: on the paper's data it finds a difference between identical arms 15% of the time, and over 50% with the worst donors.",
-                "借りた分散は誤検出を招きます。論文のデータでは、同一のアームどうしで 15%、最悪の場合は 50% 超の確率で差があると判定します。"
-            ));
-        }
-        warnings.extend(self.refreeze().iter().map(|sign| {
-            tr!(
-                "Another candidate needs a new freeze: {sign}.",
-                "次の候補を試すには再固定が必要です: {sign}。"
-            )
-        }));
-        warnings
     }
 
     /// Arms are the columns, since they are few and their figures many.
@@ -176,10 +125,14 @@ fn figures(arm: &Summary) -> [Option<String>; 16] {
 fn finding(pair: &Comparison) -> String {
     let Comparison { candidate, verdict, .. } = pair;
     let Some(diff) = pair.score_diff else {
-        return format!("{candidate}: {verdict}. {}", pair.reasons.join(" "));
+        return tr!(
+            "{candidate}: {verdict}. {}",
+            "{candidate}: {verdict}。{}",
+            pair.reasons.join(" ")
+        );
     };
     let significance = |p: Option<f64>| match p {
-        Some(p) if p < ALPHA => format!("p = {}", p_value(p)),
+        Some(p) if p < ALPHA => format!("p = {}", p_value(p)).replace("= <", "< "),
         Some(p) => tr!("not significant, p = {}", "有意でない、p = {}", p_value(p)),
         None => tr!("not testable", "検定できません"),
     };
@@ -236,7 +189,7 @@ fn tests(pair: &Comparison) -> String {
     sentences.join(" ")
 }
 
-fn another_run(pair: &Comparison) -> String {
+pub(super) fn another_run(pair: &Comparison) -> String {
     match pair.another_run_usd.map(usd) {
         Some(price) => tr!(
             "Another run of both arms costs about {price}.",

@@ -7,6 +7,7 @@ mod compare;
 mod document;
 pub mod sheet;
 mod verdict;
+mod warnings;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

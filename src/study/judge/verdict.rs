@@ -52,8 +52,8 @@ impl Default for Rules {
 enum Standing {
     Holds,
     Unknown,
-    PassedWithinNoise,
-    Passed,
+    ExceededWithinNoise,
+    Exceeded,
 }
 
 pub fn of(pair: &Comparison, rules: &Rules) -> (Verdict, Vec<String>) {
@@ -81,7 +81,7 @@ pub fn of(pair: &Comparison, rules: &Rules) -> (Verdict, Vec<String>) {
             "費用は {cost_change}（上限 +{max_rise}%）: {cost}。"
         ),
     ];
-    if [f2p, cost].contains(&Standing::Passed) {
+    if [f2p, cost].contains(&Standing::Exceeded) {
         return (Verdict::Reject, reasons);
     }
     let is_shown = |p: Option<f64>| p.is_some_and(|p| p < ALPHA);
@@ -122,8 +122,8 @@ fn standing(harm: Option<f64>, limit: f64, noise: Option<f64>) -> Standing {
     match harm.map(|harm| harm - limit / 100.0 - SLACK) {
         None => Standing::Unknown,
         Some(..=0.0) => Standing::Holds,
-        Some(excess) if noise.is_some_and(|noise| excess > noise) => Standing::Passed,
-        Some(_) => Standing::PassedWithinNoise,
+        Some(excess) if noise.is_some_and(|noise| excess > noise) => Standing::Exceeded,
+        Some(_) => Standing::ExceededWithinNoise,
     }
 }
 
@@ -180,10 +180,12 @@ impl fmt::Display for Standing {
         out.write_str(&match self {
             Self::Holds => tr!("it holds", "範囲内です"),
             Self::Unknown => tr!("not known", "不明です"),
-            Self::PassedWithinNoise => {
-                tr!("passed, but perhaps by noise", "超えていますが、ばらつきの可能性があります")
+            Self::ExceededWithinNoise => {
+                tr!("exceeded, but perhaps by noise", "超えていますが、ばらつきの可能性があります")
             }
-            Self::Passed => tr!("passed by more than the noise", "ばらつきを上回って超えています"),
+            Self::Exceeded => {
+                tr!("exceeded by more than the noise", "ばらつきを上回って超えています")
+            }
         })
     }
 }

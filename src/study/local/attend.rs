@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use crate::agent::claude::PLUGIN;
 use crate::agent::{
     Confinement, CostBasis, Ending, Fault, FaultKind, Headless, Isolation, Observed,
 };
@@ -149,7 +150,9 @@ fn command(
         }
         None => copy.task.instruction.clone(),
     };
-    command.current_dir(folder).stdin(process::input(prompt)?);
+    command
+        .current_dir(folder)
+        .stdin(process::input(arm.invocation(&format!("{PLUGIN}:")) + &prompt)?);
     Ok((command, observed))
 }
 

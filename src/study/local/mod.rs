@@ -88,10 +88,9 @@ fn keep_and_grade(
         anyhow::Ok(patch.metadata()?.len() == 0)
     };
     let changed_nothing = keep().map_err(|error| Mishap::of(Reach::Agent, &error))?;
-    let Verified { results, build_failed, run } =
+    let Verified { results, build_failed, is_in_doubt, run } =
         copy.verify().map_err(|error| Mishap::of(Reach::Task, &error))?;
-    // That no test ran may be the agent's doing or the machine's. The task's own solution tells which.
-    if build_failed == Some(true) || run.timed_out {
+    if is_in_doubt {
         (runner.tell)(&tr!(
             "no F2P test ran, so the task's own solution is tried",
             "F2P テストが実行されなかったため、タスクの正解で確認します"
@@ -101,12 +100,7 @@ fn keep_and_grade(
     let earlier = changed_nothing
         .then_some(Shortfall::NoChange)
         .or(run.timed_out.then_some(Shortfall::TestsTimedOut));
-    Ok(attempt::graded(
-        outcome,
-        results,
-        build_failed.map(|failed| failed && !changed_nothing),
-        earlier,
-    ))
+    Ok(attempt::graded(outcome, results, build_failed, earlier))
 }
 
 fn tidy(runner: &Runner, attempt: &Attempt) {

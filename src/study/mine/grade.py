@@ -26,7 +26,8 @@ def main() -> None:
     logs = Path(sys.argv[1])
     lists = json.loads(Path(__file__).with_name("config.json").read_text(encoding="utf-8"))
     passed = results(logs / "junit")
-    reward = {"reward": 1, "build_failed": int(not passed.keys() & set(lists["f2p_node_ids"]))}
+    listed = {*lists["f2p_node_ids"], *lists["p2p_node_ids"]}
+    reward = {"reward": 1, "build_failed": int(not passed.keys() & listed)}
     for kind in ("f2p", "p2p"):
         names = lists[f"{kind}_node_ids"]
         count = sum(passed.get(name, False) for name in names)

@@ -3,6 +3,7 @@
 mod folder;
 mod instruction;
 pub mod recipe;
+mod signatures;
 mod sorting;
 mod sources;
 
@@ -74,6 +75,7 @@ enum Rejection {
     Duplicate,
     SetupFailed(String),
     NoReport(String),
+    FailsAfterToo(String),
     NothingFailsBefore,
     OnlyFlakyTests,
 }
@@ -105,6 +107,7 @@ impl Miner<'_> {
         let commits = sources::commits(&git, self.limits.range, self.limits.commits)?;
         let scratch = Scratch::beside(&git, &place.join("objects.git"))?;
         let (mut mined, mut seen, mut unrunnable) = (Mined::default(), BTreeSet::new(), vec![]);
+        let mut failing = None;
         for source in sources::night_tasks(db, &git)?.into_iter().chain(commits) {
             if mined.tasks.len() >= self.limits.count || unrunnable.len() >= MAX_UNRUNNABLE {
                 break;
@@ -130,15 +133,18 @@ impl Miner<'_> {
                 }
                 Err(rejection) => {
                     *mined.skipped.entry(<&str>::from(&rejection).into()).or_default() += 1;
-                    if let Rejection::SetupFailed(output) | Rejection::NoReport(output) = rejection
-                    {
-                        unrunnable.push(output);
+                    match rejection {
+                        Rejection::SetupFailed(output) | Rejection::NoReport(output) => {
+                            unrunnable.push(output)
+                        }
+                        Rejection::FailsAfterToo(output) => drop(failing.get_or_insert(output)),
+                        _ => {}
                     }
                 }
             }
         }
         if mined.tasks.is_empty() {
-            return Err(self.nothing_found(&mined, unrunnable.first()));
+            return Err(self.nothing_found(&mined, unrunnable.first().or(failing.as_ref())));
         }
         Ok(mined)
     }
@@ -255,10 +261,14 @@ impl Miner<'_> {
             causes.unwrap_or(tr!("it has no commit with a parent", "親のあるコミットがありません"));
         let hint = match output {
             Some(output) => tr!(
-                "`{}` left no JUnit report in a fresh copy; see --test, --junit and --setup. It ended with:\n{}",
-                "`{}` は新しいコピーで JUnit レポートを出力しませんでした。--test、--junit、--setup を確認してください。出力の末尾:\n{}",
+                "`{}` must pass in a fresh copy and leave a JUnit report; see --test, --junit and --setup. It ended with:\n{}",
+                "`{}` は新しいコピーで成功し、JUnit レポートを出力する必要があります。--test、--junit、--setup を確認してください。出力の末尾:\n{}",
                 self.recipe.command,
                 plain::tail(output, 400)
+            ),
+            None if mined.skipped.contains_key(<&str>::from(Rejection::NothingFailsBefore)) => tr!(
+                "the new tests pass without their change; if they import your checkout, as after an editable install, install the copy with --setup",
+                "新しいテストが変更なしでも通ります。editable インストールなどで元のチェックアウトを読んでいる場合は、--setup でコピーをインストールしてください"
             ),
             None => tr!(
                 "a task takes a commit that changes code and tests together; try more --commits or --max-lines",

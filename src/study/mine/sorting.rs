@@ -28,12 +28,18 @@ pub fn sort(copy: &Copy, edits: &[Edit], runs: u32) -> Result<Result<Sorted, Rej
         copy.run_tests(true)
     };
     let (first, run) = after()?;
+    let output = || plain::tail(&run.output, 400).into_owned();
     if first.is_empty() {
-        return Ok(Err(Rejection::NoReport(plain::tail(&run.output, 400).into())));
+        return Ok(Err(Rejection::NoReport(output())));
     }
     let (mut afters, mut befores) = (vec![first], vec![before(true)?]);
     if lists(&afters, &befores, &Statuses::new(), edits).lists.f2p_node_ids.is_empty() {
-        return Ok(Err(Rejection::NothingFailsBefore));
+        let fails = afters[0].values().any(|status| *status == Status::Failed);
+        return Ok(Err(if fails {
+            Rejection::FailsAfterToo(output())
+        } else {
+            Rejection::NothingFailsBefore
+        }));
     }
     // New tests that do not compile take the old ones with them, and those are no work for the agent.
     let has_vanished = afters[0].keys().any(|id| !befores[0].contains_key(id));

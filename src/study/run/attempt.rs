@@ -110,8 +110,10 @@ pub fn of_agent(
         tokens: conduct.tokens.or(observed.tokens),
         model_calls: (!conduct.responses.is_empty()).then_some(conduct.responses.len() as u32),
         model: conduct.model.clone(),
-        used_skill: (!arm.skills.is_empty())
-            .then(|| arm.skills.iter().any(|skill| skill.is_among(&conduct.skills_used))),
+        used_skill: (!arm.skills.is_empty()).then(|| {
+            !arm.invocation("").is_empty()
+                || arm.skills.iter().any(|skill| skill.is_among(&conduct.skills_used))
+        }),
         failure: cut.map(|cut| cut.to_string()),
         ..Outcome::default()
     })

@@ -16,7 +16,7 @@ use super::forecast::Forecast;
 use super::judge::Gap;
 use super::plan::{Cell, Plan};
 use super::snapshot::Metric;
-use super::{harbor, local, percent, usd};
+use super::{harbor, local, percent, preflight, usd};
 use crate::config::{Config, Paths};
 use crate::quota::ledger;
 use crate::store::Db;
@@ -105,6 +105,7 @@ impl Runner<'_> {
         if waiting.is_empty() {
             self.plan.commit()?;
         }
+        let mut is_tried = backend == Backend::Local;
         while !waiting.is_empty() && progress.halt.is_none() {
             let (batch, cap_usd) = match self.next_batch(&mut waiting, progress.spent_usd)? {
                 Ok(next) => next,
@@ -114,6 +115,11 @@ impl Runner<'_> {
                 }
             };
             self.plan.commit()?;
+            if !std::mem::replace(&mut is_tried, true) {
+                waiting = batch.into_iter().chain(waiting).collect();
+                self.set_aside_unsolvable(&mut waiting, &mut progress)?;
+                continue;
+            }
             let tickets =
                 batch.iter().map(|cell| self.reserve(cell, cap_usd)).collect::<Result<Vec<_>>>()?;
             let attempts = match backend {
@@ -181,6 +187,45 @@ impl Runner<'_> {
         Ok(Ok((waiting.drain(..count).collect(), cap_usd)))
     }
 
+    fn set_aside_unsolvable(
+        &self,
+        waiting: &mut VecDeque<&Cell>,
+        progress: &mut Progress,
+    ) -> Result<()> {
+        for (task, cause) in
+            preflight::try_tasks(self.plan, self.config, &self.workplace(), self.tell)?
+        {
+            if let Some(cell) = waiting.iter().find(|cell| cell.label.task == task) {
+                let what = self.note_fault(&cell.id, &cell.label, &cause, progress)?;
+                (self.tell)(&format!("{task}: {what}"));
+            }
+            waiting.retain(|cell| cell.label.task != task);
+        }
+        Ok(())
+    }
+
+    /// Returns what to say of it.
+    fn note_fault(
+        &self,
+        id: &cells::Id,
+        label: &Label,
+        cause: &str,
+        progress: &mut Progress,
+    ) -> Result<String> {
+        let cause = Redactor::of_environment()
+            .redact(&plain::inert(cause))
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
+        self.plan.store.note_fault(id, &cause)?;
+        progress.faults.push(Gap {
+            task: label.task.clone(),
+            arm: self.arm_name(id, label).into(),
+            cause: cause.clone(),
+        });
+        Ok(tr!("fault, and no score: {cause}", "障害のため採点しません: {cause}"))
+    }
+
     fn reserve(&self, cell: &Cell, cap_usd: f64) -> Result<Ticket> {
         let done = self.plan.cells.len() - self.plan.missing().count();
         (self.tell)(&tr!(
@@ -234,18 +279,7 @@ impl Runner<'_> {
                 return Ok(None);
             }
             Err(Mishap::Fault(reach, cause)) => {
-                let cause = Redactor::of_environment()
-                    .redact(&plain::inert(&cause))
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" ");
-                store.note_fault(id, &cause)?;
-                say(&tr!("fault, and no score: {cause}", "障害のため採点しません: {cause}"));
-                let arm = self
-                    .cell_of(ticket)
-                    .map(|cell| self.plan.arm(cell).name.clone())
-                    .unwrap_or_default();
-                progress.faults.push(Gap { task: label.task.clone(), arm, cause });
+                say(&self.note_fault(id, label, &cause, progress)?);
                 return Ok(Some(reach));
             }
             Err(Mishap::Limit(resets_at, is_overage)) => {
@@ -276,10 +310,13 @@ impl Runner<'_> {
         }
     }
 
-    fn name_of(&self, id: &cells::Id, label: &Label) -> String {
+    fn arm_name<'s>(&'s self, id: &cells::Id, label: &'s Label) -> &'s str {
         let cell = self.plan.cells.iter().find(|cell| cell.id == *id);
-        let arm = cell.map_or(&label.configuration, |cell| &self.plan.arm(cell).name);
-        format!("{arm} / {} #{}", label.task, id.repeat)
+        cell.map_or(&label.configuration, |cell| &self.plan.arm(cell).name)
+    }
+
+    fn name_of(&self, id: &cells::Id, label: &Label) -> String {
+        format!("{} / {} #{}", self.arm_name(id, label), label.task, id.repeat)
     }
 }
 

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::gather::{Gatherer, Results, Tests, Trial};
 use crate::study::{hex, parse_json};
-use crate::text::tr;
+use crate::text::{ProblemKind, tr};
 
 /// The file behind the paper, and its checksum. Agent Layer accepts a selection only with this address.
 const V1_1: (&str, &str) = (
@@ -51,6 +51,21 @@ pub(super) fn read(path: &Path, gatherer: &mut Gatherer) -> Result<()> {
     gatherer.origin.sha256 = Some(hex(Sha256::new_with_prefix(&text)));
     gatherer.origin.url =
         (gatherer.origin.sha256.as_deref() == Some(V1_1.1)).then(|| V1_1.0.into());
+    let has = |field: fn(&Row) -> bool| rows.is_empty() || rows.iter().any(field);
+    let fields = [
+        ("included_in_score", has(|row| row.included_in_score.is_some())),
+        ("f2p_passed", has(|row| row.f2p_passed.is_some())),
+        ("f2p_total", has(|row| row.f2p_total.is_some())),
+        ("cost_usd", has(|row| row.cost_usd.is_some())),
+    ];
+    if let Some((field, _)) = fields.into_iter().find(|(_, is_there)| !is_there) {
+        let cause = tr!(
+            "{}: no row has `{field}`",
+            "{}: どの行にも `{field}` がありません",
+            path.display()
+        );
+        return Err(ProblemKind::Input.error(cause, hint()));
+    }
     // The published resampling takes a cell's trials in dictionary order, with `a` before `A`.
     let key =
         |row: &Row| (row.trial_name.to_lowercase(), std::cmp::Reverse(row.trial_name.clone()));
@@ -77,7 +92,8 @@ pub(super) fn read(path: &Path, gatherer: &mut Gatherer) -> Result<()> {
                 p2p: tests(row.p2p_passed, row.p2p_total),
                 reward: row.score_value,
             },
-            cost: row.cost_usd,
+            // The published file cannot be corrected, and the paper leaves such trials out.
+            cost: row.cost_usd.filter(|cost| *cost >= 0.0 || gatherer.origin.url.is_none()),
             fault: faults.into_iter().find_map(|(holds, cause)| holds.then_some(cause)),
             counts_for_full_score: is_included,
         })?;

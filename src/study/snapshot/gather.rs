@@ -154,6 +154,17 @@ impl Gatherer {
                 ),
             ));
         }
+        if let Some(cost @ ..0.0) = trial.cost.filter(|_| trial.fault.is_none()) {
+            let hint = tr!(
+                "a cost cannot be negative: correct it, or make it null if it is unknown",
+                "費用は負にできません。直すか、不明なら null にしてください"
+            );
+            return Err(self.fault(
+                trial.row,
+                &tr!("cost_usd is {cost}", "cost_usd が {cost} です"),
+                hint,
+            ));
+        }
         let ((task, tests), (config, (solved, tried))) =
             (self.tasks.number(trial.task), self.configs.number(trial.config));
         *tests = trial.results.f2p.map_or(0, |f2p| f2p.total).max(*tests);
@@ -270,7 +281,12 @@ impl Gatherer {
         let configs = self.configs.sorted().map(configuration).collect();
         let task =
             |(id, f2p_tests)| Task { repository: self.repositories.remove(&id), id, f2p_tests };
+        let usable = self.entries.iter().filter(|entry| entry.run.is_some()).count();
         let caveats = [
+            (
+                self.origin.usable_trials.is_some_and(|listed| listed != usable),
+                Caveat::EditedSinceChecksum,
+            ),
             (is_derived && self.has_rewards, Caveat::FullScoresFromResults),
             (is_derived && !self.has_rewards, Caveat::FullScoresFromTests),
             (

@@ -87,6 +87,7 @@ pub struct Origin {
     pub retrieved_at: Option<String>,
     /// Shown with every report, as for data that is made up.
     note: Option<String>,
+    usable_trials: Option<usize>,
     runs_per_cell: Option<std::num::NonZeroUsize>,
     /// What was left out before the snapshot was written.
     excluded: BTreeMap<String, usize>,
@@ -98,6 +99,7 @@ pub enum Caveat {
     FullScoresFromResults,
     FullScoresFromTests,
     BinaryFromF2p,
+    EditedSinceChecksum,
 }
 
 impl Snapshot {
@@ -230,7 +232,7 @@ impl Snapshot {
         json!({
             "sha256": self.sha256(), "url": self.origin.url, "note": self.origin.note, "metric": self.metric,
             "tasks": self.tasks.len(), "configurations": self.configs.len(), "runs_per_cell": self.runs, "usable_trials": trials,
-            "cells": cells, "complete_cells": complete, "excluded": self.excluded, "caveats": self.caveats,
+            "cells": cells, "complete_cells": complete, "absent_cells": self.cells.len() - cells, "excluded": self.excluded, "caveats": self.caveats,
         })
     }
 
@@ -242,6 +244,12 @@ impl Snapshot {
             "{trials} usable trials of {tasks} tasks and {configs} configurations. {complete} of {cells} cells are complete (runs in each: {runs}).",
             "{tasks} タスク・{configs} 構成、有効な試行 {trials} 件。{cells} セルのうち {complete} が完全です（各 {runs} 回）。"
         );
+        if let absent @ 1.. = self.cells.len() - cells {
+            text += &tr!(
+                " Another {absent} have no usable trial.",
+                "ほかに、有効な試行のないセルが {absent} あります。"
+            );
+        }
         if !self.excluded.is_empty() {
             text += &tr!(" Trials left out: {}.", "除外した試行: {}。", causes(&self.excluded));
         }
@@ -253,6 +261,10 @@ impl Snapshot {
             Caveat::FullScoresFromTests => tr!(
                 "Full scores were derived: each is the share of a configuration's trials here in which every recorded test passed.",
                 "総合スコアは、記録されたテストがすべて通った試行の割合から求めました。"
+            ),
+            Caveat::EditedSinceChecksum => tr!(
+                "meta.json counts another number of trials, so its checksum and address are not those of this data.",
+                "meta.json の試行数が一致しません。そのチェックサムと URL はこのデータのものではありません。"
             ),
             Caveat::BinaryFromF2p => tr!(
                 "The data has no pass or fail results, so binary means that every F2P test passed.",
@@ -270,7 +282,11 @@ impl Snapshot {
 }
 
 pub fn causes(counts: &BTreeMap<String, usize>) -> String {
-    counts.iter().map(|(cause, count)| format!("{count} {cause}")).collect::<Vec<_>>().join(", ")
+    counts
+        .iter()
+        .map(|(cause, count)| format!("{count} {}", cause.replace('_', " ")))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub fn mean_value(runs: &[Run]) -> f64 {

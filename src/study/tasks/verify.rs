@@ -29,8 +29,10 @@ pub struct Lists {
 
 pub struct Verified {
     pub results: Results,
-    /// None of the F2P tests so much as ran. `None` if the script gave only a reward.
+    /// No test so much as ran. `None` if the script gave only a reward.
     pub build_failed: Option<bool>,
+    /// No F2P test ran, which may be the agent's doing or the machine's.
+    pub is_in_doubt: bool,
     pub run: ShellRun,
 }
 
@@ -59,6 +61,14 @@ impl Lists {
     }
 }
 
+pub fn unsolvable(output: &str) -> String {
+    let end = plain::tail(output.trim(), 400);
+    tr!(
+        "the tests fail even with the task's own solution: {end}",
+        "タスクの正解を当ててもテストが通りません: {end}"
+    )
+}
+
 impl Copy<'_> {
     pub fn run_tests(&self, with_hidden: bool) -> Result<(Statuses, ShellRun)> {
         let logs = self.place.join("verifier");
@@ -78,7 +88,7 @@ impl Copy<'_> {
     pub fn verify(&self) -> Result<Verified> {
         let (statuses, run) = self.run_tests(true)?;
         if let Some(results) = self.written_reward()? {
-            return Ok(Verified { results, build_failed: None, run });
+            return Ok(Verified { results, build_failed: None, is_in_doubt: false, run });
         }
         if !self.task.folder.join(LISTS).exists() {
             bail!(tr!(
@@ -88,9 +98,10 @@ impl Copy<'_> {
             ));
         }
         let lists = Lists::of(&self.task.folder)?;
-        let build_failed =
-            !run.timed_out && !lists.f2p_node_ids.iter().any(|id| statuses.contains_key(id));
-        Ok(Verified { results: lists.grade(&statuses), build_failed: Some(build_failed), run })
+        let none_ran = |ids: &[String]| !ids.iter().any(|id| statuses.contains_key(id));
+        let is_in_doubt = none_ran(&lists.f2p_node_ids);
+        let build_failed = Some(is_in_doubt && none_ran(&lists.p2p_node_ids) && !run.timed_out);
+        Ok(Verified { results: lists.grade(&statuses), build_failed, is_in_doubt, run })
     }
 
     /// Shows that the task can be solved on this machine, if it has a solution. It replaces the copy.
@@ -102,11 +113,7 @@ impl Copy<'_> {
         self.apply_solution()?;
         let Verified { results, run, .. } = self.verify()?;
         if results.value(Metric::F2p) != Some(1.0) {
-            bail!(tr!(
-                "the tests fail even with the task's own solution: {}",
-                "タスクの正解を当ててもテストが通りません: {}",
-                plain::tail(&run.output, 300)
-            ));
+            bail!(unsolvable(&run.output));
         }
         Ok(())
     }
