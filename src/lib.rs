@@ -4,16 +4,19 @@
 
 mod activity;
 mod agent;
+mod brief;
 mod cli;
 mod config;
 mod day;
 mod demo;
 mod hook;
+mod improve;
 mod memory;
 mod night;
 mod pulls;
 mod quota;
 mod report;
+mod retro;
 mod routing;
 mod setup;
 mod stats;

@@ -10,7 +10,7 @@ use crate::store::{self, Db, Millis};
 use crate::system::clock;
 
 /// A longer gap is a break, not work.
-const IDLE_SECONDS: f64 = 15.0 * 60.0;
+pub const IDLE_SECONDS: f64 = 15.0 * 60.0;
 /// A busy agent's tool calls are noted no more often than this.
 const TOOL_SECONDS: f64 = 60.0;
 
@@ -66,4 +66,16 @@ pub fn minutes_on(db: &Db, item: &str) -> Result<f64> {
     let mut query =
         db.prepare_cached("SELECT total(seconds) / 60 FROM activity WHERE item = ?1")?;
     Ok(query.query_row([item], |row| row.get(0))?)
+}
+
+/// What the person did themselves: when, in which conversation, and for which item.
+pub fn of_person(
+    db: &Db,
+    from: Timestamp,
+    until: Timestamp,
+) -> Result<Vec<(Timestamp, String, Option<String>)>> {
+    let sql = "SELECT at, session, item FROM activity WHERE by_person AND at BETWEEN ?1 AND ?2 ORDER BY at";
+    store::rows(db, sql, [Millis(from), Millis(until)], |row| {
+        Ok((row.get::<_, Millis>(0)?.0, row.get(1)?, row.get(2)?))
+    })
 }

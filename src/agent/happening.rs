@@ -1,11 +1,12 @@
 //! What happened in a conversation, from a line of any agent's transcript or event stream.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::claude::home;
 use super::{claude, codex};
+use crate::system::files;
 
 /// One line's news.
 #[derive(Default)]
@@ -92,6 +93,35 @@ pub fn transcript_folders() -> [PathBuf; 3] {
         codex::home().join("sessions"),
         codex::home().join("archived_sessions"),
     ]
+}
+
+pub fn is_transcript(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "jsonl")
+}
+
+/// Those at `place` or else in the agents' folders, and what could not be listed. The oldest is first,
+/// so that an original is read before a copy of it.
+pub fn transcripts(place: Option<&Path>) -> (Vec<PathBuf>, Vec<String>) {
+    let usual = || transcript_folders().into_iter().filter(|folder| folder.exists()).collect();
+    let folders: Vec<PathBuf> = place.map_or_else(usual, |place| vec![place.into()]);
+    let (mut found, mut unreadable) = (vec![], vec![]);
+    for entry in folders.iter().flat_map(|folder| walkdir::WalkDir::new(files::resolve(folder))) {
+        match entry {
+            Ok(entry)
+                if entry.path().is_file()
+                    && (entry.depth() == 0 || is_transcript(entry.path())) =>
+            {
+                // Copying a folder keeps only the time of the last change.
+                let file = entry.path().metadata();
+                let times = file.iter().flat_map(|file| [file.created(), file.modified()]);
+                found.push((times.flatten().min(), entry.into_path()));
+            }
+            Ok(_) => {}
+            Err(error) => unreadable.push(error.to_string()),
+        }
+    }
+    found.sort();
+    (found.into_iter().map(|(_, path)| path).collect(), unreadable)
 }
 
 /// Whether `text` opens with a tag such as `<task-notification>`, as what a program inserts does.

@@ -6,6 +6,7 @@ mod codex;
 pub mod happening;
 mod observed;
 pub mod probe;
+pub mod reading;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};

@@ -34,6 +34,8 @@ pub struct Observed {
     /// Whether it runs on an API key.
     pub billed: bool,
     pub conduct: Conduct,
+    /// The answer to a run that was given a schema.
+    pub(super) structured: Option<serde_json::Value>,
     /// Where Codex keeps its files in this run, if that is not the usual place.
     pub(super) codex_home: Option<PathBuf>,
     /// The rollout file of Codex, and how much of it has been read.
@@ -214,6 +216,18 @@ pub struct Cost {
     pub basis: CostBasis,
     /// False on a subscription, where dollars are only the API's equivalent.
     pub billed: bool,
+}
+
+impl std::ops::Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            usd: self.usd + other.usd,
+            basis: if self.basis == other.basis { self.basis } else { CostBasis::Estimated },
+            billed: self.billed || other.billed,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

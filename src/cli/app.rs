@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::Ui;
 use crate::config::{Config, Paths};
 use crate::day::today::Today;
+use crate::improve;
 use crate::night::ticker::Ticker;
 use crate::night::{Runner, awake, outlook};
 use crate::store::{self, Db};
@@ -27,7 +28,7 @@ impl App {
 
     /// `None` if another runner is at work.
     pub fn runner<'a>(&'a self, tell: &'a dyn Fn(&str)) -> Result<Option<Runner<'a>>> {
-        Runner::start(&self.db, &self.config, &self.paths, tell)
+        Runner::start(&self.db, &self.config, &self.paths, tell, improve::work)
     }
 
     /// A task as it stands now, expired even if no tick has seen that yet.

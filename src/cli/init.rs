@@ -89,6 +89,10 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
             edit::set(&file, &["projects", &name, "path"], &*root)?;
         }
     }
+    // The agent deletes its transcripts after 30 days, and `retro` needs the weeks before today.
+    if let Err(error) = crate::retro::prompts::save(&app.db, &app.paths, None) {
+        ui.warn(&error, &tr!("`retro` will try again", "`retro` の実行時にもう一度試します"));
+    }
     let question = tr!(
         "Learn from your past conversations with Claude Code and Codex?",
         "Claude Code や Codex との過去の会話から学習しますか？"

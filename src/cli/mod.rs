@@ -1,12 +1,14 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
 mod app;
+mod brief;
 mod choice;
 mod config;
 mod demo;
 mod doctor;
 mod document;
 mod done;
+mod improve;
 mod init;
 mod input;
 mod item_args;
@@ -15,6 +17,7 @@ mod morning;
 mod plan;
 mod progress;
 mod queue;
+mod retro;
 mod run;
 mod schedule;
 mod start;
@@ -56,6 +59,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Brief(brief::Args),
     /// Keep the queue of tasks, across all projects
     #[command(subcommand)]
     Queue(queue::Command),
@@ -79,6 +83,8 @@ enum Command {
     /// Measure, for a few dollars, whether a change to skills helps
     #[command(subcommand)]
     Study(study::Command),
+    Improve(improve::Args),
+    Retro(retro::Args),
     Init(init::Args),
     /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is kept
     Uninstall,
@@ -158,6 +164,9 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Plan(command) => plan::run(&command, ui),
         Command::Memory(args) => memory::run(&args, ui),
         Command::Study(command) => return study::run(&command, ui),
+        Command::Brief(args) => brief::run(args, ui),
+        Command::Improve(args) => improve::run(&args, ui),
+        Command::Retro(args) => retro::run(&args, ui),
         Command::Init(args) => init::init(&args, ui),
         Command::Uninstall => init::uninstall(ui),
         Command::Doctor => return doctor::run(ui),

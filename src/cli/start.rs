@@ -13,6 +13,7 @@ use crate::config::{Config, Paths};
 use crate::day::launch::{self, Decision, Request};
 use crate::day::launches;
 use crate::day::today::Today;
+use crate::retro::prompts;
 use crate::store;
 use crate::system::clock;
 use crate::task::{Difficulty, Kind};
@@ -202,6 +203,7 @@ fn decide(
     let decision = launch::decide(&app.db, &app.config, &request, &folder, clock::now())?;
     if !args.dry_run {
         launches::record(&app.db, &folder, &request, &decision, clock::now())?;
+        prompts::save_once_in_background(&app.db)?;
     }
     let title = request.item.as_ref().map_or(tr!("no item", "項目なし"), |item| {
         format!("{} [{}]", item.full_title(), item.id)

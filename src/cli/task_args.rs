@@ -29,6 +29,9 @@ pub struct NewArgs {
     /// Start from the current branch with its uncommitted work; the checkout is not touched
     #[arg(long, conflicts_with_all = ["base", "after"])]
     pub snapshot: bool,
+    /// Have a first slice write the acceptance tests, which must fail and are then frozen
+    #[arg(long)]
+    tests_first: bool,
     #[command(flatten)]
     fields: FieldArgs,
 }
@@ -94,7 +97,13 @@ pub struct TimeArgs {
 
 impl NewArgs {
     pub fn draft(self, goal: Option<String>) -> Draft {
-        Draft { task_id: self.id, repo: self.repo, next_step: goal, ..self.fields.draft() }
+        Draft {
+            task_id: self.id,
+            repo: self.repo,
+            next_step: goal,
+            tests_first: self.tests_first.then_some(true),
+            ..self.fields.draft()
+        }
     }
 }
 
@@ -195,6 +204,7 @@ pub fn ensure_base_exists(task: &Task) -> Result<()> {
 /// A flaw under both its names: the flag, and the field of the task's JSON.
 pub fn flag_error(Flaw { field, cause }: Flaw) -> anyhow::Error {
     let flag = match field {
+        "criteria" => field.into(),
         "task_id" => "--id (task_id)".into(),
         "next_step" => "GOAL (next_step)".into(),
         "schedule.startable_at" => "--at (startable_at)".into(),

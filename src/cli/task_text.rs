@@ -6,8 +6,8 @@ use super::app::App;
 use super::ui;
 use crate::night::{outlook, pr_text};
 use crate::system::clock;
-use crate::task::Task;
 use crate::task::slices::{self, Slice, Spend};
+use crate::task::{Task, criteria};
 use crate::text::{plain, tr, when};
 
 /// When a task will start, and what was frozen into it.
@@ -44,6 +44,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("question", "質問"), handoff.and_then(|handoff| handoff.question.clone())),
         (tr!("result", "成果"), pr_text::whereabouts(task)),
         (tr!("goal", "ゴール"), Some(spec.goal.clone())),
+        (tr!("criteria", "受け入れ条件"), criteria::describe(&spec.criteria, str::to_owned)),
         (tr!("done when", "完了の定義"), spec.dod.clone()),
         (tr!("verify", "確認方法"), spec.verify.clone()),
         (tr!("plan", "計画"), spec.plan.clone()),
@@ -70,7 +71,10 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
                 .filter(|command| !command.starts_with("yonabe queue show")),
         ),
     ];
-    Ok(ui::table(&[], labelled([opening, terms(task), closing].concat())))
+    Ok(ui::table(
+        &[],
+        labelled([opening, terms(task), pr_text::judgements(task).into(), closing].concat()),
+    ))
 }
 
 fn terms(task: &Task) -> Vec<(String, Option<String>)> {
@@ -81,6 +85,10 @@ fn terms(task: &Task) -> Vec<(String, Option<String>)> {
     vec![
         (tr!("repo", "リポジトリ"), Some(task.repo.display().to_string())),
         (tr!("check", "チェック"), Some(spec.check.clone().unwrap_or_else(no_check))),
+        (
+            tr!("tests", "テスト"),
+            spec.tests_first.then(|| tr!("written first, and then frozen", "先に書いて固定します")),
+        ),
         (tr!("setup", "セットアップ"), spec.setup.clone()),
         (tr!("base", "ベース"), spec.base.clone()),
         (tr!("snapshot", "スナップショット"), spec.snapshot.clone()),

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use super::app::App;
 use super::{Ui, study};
+use crate::improve;
 use crate::night::{awake, heartbeat};
+use crate::retro::prompts;
 use crate::setup::timer;
 use crate::system::{clock, signals};
 use crate::task::Task;
@@ -76,6 +78,16 @@ fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
     };
     // After a reboot nothing else would start it again. A refusal was reported at queueing.
     let _ = awake::ensure(&app.db, &app.config, &app.paths);
+    // Neither may keep the tasks from running.
+    let now = clock::now();
+    let chores = [
+        improve::queue_if_due(&app.db, &app.config, &app.paths, now).map(drop),
+        prompts::save_daily(&app.db, &app.paths, now),
+    ];
+    chores
+        .into_iter()
+        .filter_map(Result::err)
+        .for_each(|error| ui.warn(&error, &tr!("the tick goes on", "tick は続けます")));
     let ids = runner.tick(if args.once { 1 } else { usize::MAX })?;
     let studies = if args.once && !ids.is_empty() {
         vec![]

@@ -65,6 +65,20 @@ impl Paths {
         self.data.join("cells").join(study)
     }
 
+    pub fn briefs(&self) -> PathBuf {
+        self.data.join("briefs")
+    }
+
+    /// The self-review's proposals for files outside a repository.
+    pub fn patches(&self) -> PathBuf {
+        self.data.join("patches")
+    }
+
+    /// What GitHub has said of the person's PRs.
+    pub fn pr_cache(&self) -> PathBuf {
+        self.data.join("pr-cache")
+    }
+
     pub fn runner_lock(&self) -> PathBuf {
         self.data.join("runner.lock")
     }

@@ -22,6 +22,8 @@ pub struct Config {
     pub night: Night,
     pub codex: Codex,
     pub memory: Memory,
+    pub improve: Improve,
+    pub retro: Retro,
     pub projects: BTreeMap<String, Project>,
     pub agents: BTreeMap<String, CustomAgent>,
 }
@@ -146,6 +148,10 @@ pub struct Night {
     pub keep_awake: bool,
     pub notify_command: Vec<String>,
     pub follow_up_from: Vec<String>,
+    /// Unset, it is on for the built-in agents.
+    pub review: Option<bool>,
+    #[serde(deserialize_with = "positive")]
+    pub max_reading_usd: f64,
 }
 
 /// Codex reports tokens only. These prices turn them into an estimate that the dollar caps can hold.
@@ -202,6 +208,8 @@ impl Default for Night {
             keep_awake: true,
             notify_command: vec![],
             follow_up_from: vec![],
+            review: None,
+            max_reading_usd: 3.0,
         }
     }
 }
@@ -314,6 +322,37 @@ pub struct Project {
     pub base: Option<String>,
     pub branch_prefix: Option<String>,
     pub memory: Option<bool>,
+    pub study: Option<PathBuf>,
+    #[serde(default, deserialize_with = "not_negative")]
+    pub study_budget_usd: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Improve {
+    pub enabled: bool,
+    #[serde(deserialize_with = "positive")]
+    pub hours_before_reset: f64,
+}
+
+impl Default for Improve {
+    fn default() -> Self {
+        Self { enabled: true, hours_before_reset: 6.0 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retro {
+    pub day_ends: Clock,
+    /// Reviewers that GitHub does not mark as bots.
+    pub bots: Vec<String>,
+}
+
+impl Default for Retro {
+    fn default() -> Self {
+        Self { day_ends: hour(5), bots: vec![] }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

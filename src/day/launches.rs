@@ -11,6 +11,7 @@ use super::launch::{Decision, Request};
 use crate::activity;
 use crate::config::Routing;
 use crate::routing::estimate::{self, HISTORY, Precedent};
+use crate::store::projects::ProjectId;
 use crate::store::{self, Db, Millis, projects};
 use crate::task::Difficulty;
 use crate::text::redact;
@@ -73,4 +74,20 @@ pub fn precedents(db: &Db, settings: &Routing) -> Result<Vec<Precedent>> {
         }
     }
     Ok(precedents)
+}
+
+/// The items with an estimate that were started in `project` from `since` on and are done, each with
+/// the minutes that it took.
+pub fn estimates(
+    db: &Db,
+    project: ProjectId,
+    since: Timestamp,
+) -> Result<Vec<(items::Known, f64)>> {
+    let sql = "SELECT DISTINCT item FROM launches WHERE project_id = ?1 AND at >= ?2 AND item IS NOT NULL";
+    let started: Vec<String> = store::rows(db, sql, (project, Millis(since)), |row| row.get(0))?;
+    let mut done = items::recently_done(db, HISTORY)?;
+    done.retain(|item| item.estimate_minutes.is_some() && started.contains(&item.id));
+    done.into_iter()
+        .map(|item| activity::minutes_on(db, &item.id).map(|minutes| (item, minutes)))
+        .collect()
 }

@@ -1,65 +1,128 @@
-//! The main job in a scratch repository and store, with a script standing in for the agent.
+//! The loop in a scratch repository and store, with a script standing in for the agent.
 
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::agent::{Agent, Effort};
+use crate::brief;
 use crate::config::{Config, CustomAgent, Paths};
+use crate::improve;
+use crate::memory::{Memory, scopes};
 use crate::night::Runner;
-use crate::night::pr_text::PrText;
-use crate::store;
+use crate::night::pr_text::{self, PrText};
+use crate::retro;
+use crate::store::{self, Db};
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::draft::Draft;
 use crate::task::slices::{self, Slice};
-use crate::task::{Task, import};
+use crate::task::{Status, Task, import};
 use crate::text::{Language, tr};
 use crate::workspace::changes;
 
+const AGENT: &str = "scripted-stand-in";
 const STAND_IN: &str = include_str!("stand_in.sh");
 const PROJECT: [(&str, &str); 2] =
     [("total.sh", include_str!("total.sh")), ("test.sh", include_str!("test.sh"))];
 
-pub struct Shown {
-    pub task: Task,
-    pub slices: Vec<Slice>,
-    /// What the draft PR would say, if the repository had a remote.
-    pub pr_body: String,
-}
-
-pub fn run(tell: &dyn Fn(&str)) -> Result<Shown> {
+/// Tells each step as it happens, and returns the night's task.
+pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let scratch = tempfile::Builder::new().prefix("yonabe-demo-").tempdir()?;
     let (repo, paths) = (scratch.path().join("shop"), Paths::under(&scratch.path().join("home")));
     let git = create_project(&repo)?;
     let mut config = Config { language: Some(Language::current()), ..Config::default() };
-    let command = ["sh", "-c", STAND_IN].map(String::from).into();
-    config.agents.insert("scripted-stand-in".into(), CustomAgent { command });
-
+    let command: Vec<String> = ["sh", "-c", STAND_IN].map(String::from).into();
+    config.agents.insert(AGENT.into(), CustomAgent { command: command.clone() });
+    config.night.review = Some(true);
+    config.routing.model_ladder = vec![AGENT.into()];
+    config.routing.hard_floor_model = AGENT.into();
     let db = store::open(&paths.store())?;
-    let draft = Draft {
-        task_id: Some("demo".into()),
-        repo: Some(repo.to_string_lossy().into()),
-        next_step: Some(tr!(
-            "Make the order total count the quantity and the shipping",
-            "注文の合計に数量と送料を反映する"
-        )),
-        check: Some("sh test.sh".into()),
-        agent: Some("scripted-stand-in".into()),
-        model: Some("no-model".into()),
-        ..Draft::default()
-    };
-    let task =
-        import::admit(&db, &config, draft, clock::now())?.map_err(|flaw| anyhow!(flaw.cause))?;
-    let task = Runner::start(&db, &config, &paths, tell)?
-        .context("the scratch store is locked")?
-        .run(&task.id)?;
 
-    let slices = slices::of(&db, &task.id)?;
-    let work = task.progress.work.as_ref().context("the demo's task never started")?;
-    let pr_body =
+    tell(&tr!(
+        "1. `yonabe brief` turns a goal into criteria and a check.\n",
+        "1. `yonabe brief` がゴールを受け入れ条件とチェックにします。\n"
+    ));
+    let id = queue_a_brief(&db, &config, &repo, &Agent::Custom(command), tell)?;
+
+    tell(&tr!(
+        "\n2. At night, slices work on it. The first \"done\" will be false.\n",
+        "\n2. 夜、スライスが作業します。最初の「完了」は嘘です。\n"
+    ));
+    let runner = Runner::start(&db, &config, &paths, tell, improve::work)?
+        .context("the scratch store is locked")?;
+    let task = runner.run(&id)?;
+    ensure!(
+        task.status == Status::Verified,
+        "the demo ended as {}: {}",
+        task.status,
+        pr_text::grounds(&task)
+    );
+    let (slices, work) = (
+        slices::of(&db, &id)?,
+        task.progress.work.as_ref().context("the demo's task never started")?,
+    );
+    let body =
         PrText::of(&task, &slices, &changes::between(&git, &work.base, &work.head)?).body_over("");
-    Ok(Shown { task, slices, pr_body })
+    let body = body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n");
+    tell(&tr!(
+        "\n3. With a GitHub remote, the draft PR would say:\n\n{body}",
+        "\n3. GitHub のリモートがあれば、ドラフト PR はこうなります:\n\n{body}"
+    ));
+
+    let memory = Memory::open(&config, &paths)?;
+    let learned = memory.experiences(scopes::register(&memory.db, &repo)?, u32::MAX)?.len();
+    tell(&tr!(
+        "4. Memory has kept {learned} experiences of what failed and what worked.",
+        "4. メモリが、失敗と成功の経験を {learned} 件記録しました。"
+    ));
+
+    tell(&tr!(
+        "\n5. Once a week, `yonabe improve` proposes changes. A study would give its verdict here.\n",
+        "\n5. 週に一度、`yonabe improve` が改善を提案します。スタディがあれば、判定もここに載ります。\n"
+    ));
+    let weekly = runner.run(&improve::queue(&db, &config, &repo, AGENT, None)?.id)?;
+    pr_text::judgements(&weekly)
+        .into_iter()
+        .filter_map(|(_, text)| text)
+        .for_each(|text| tell(&text));
+
+    tell(&tr!(
+        "\n6. `yonabe retro` compares the weeks before and after. Of this one night it would say:\n",
+        "\n6. `yonabe retro` が導入前後を比べます。この一晩についてはこうです:\n"
+    ));
+    retro::nights_in_brief(&db, &config)?.iter().for_each(|line| tell(line));
+    Ok((task, slices))
+}
+
+fn queue_a_brief(
+    db: &Db,
+    config: &Config,
+    repo: &Path,
+    agent: &Agent,
+    tell: &dyn Fn(&str),
+) -> Result<String> {
+    let goal = tr!(
+        "Make the order total count the quantity and the shipping",
+        "注文の合計に数量と送料を反映する"
+    );
+    let request = brief::Request {
+        goal: &goal,
+        root: repo,
+        usual_check: None,
+        agent,
+        model: None,
+        effort: Effort::Medium,
+    };
+    let (brief, _) = brief::propose(db, config, &request)?;
+    tell(&brief.describe());
+    let draft = brief.draft(Draft {
+        task_id: Some("demo".into()),
+        agent: Some(AGENT.into()),
+        ..Draft::default()
+    });
+    Ok(import::admit(db, config, draft, clock::now())?.map_err(|flaw| anyhow!(flaw.cause))?.id)
 }
 
 fn create_project(folder: &Path) -> Result<Git> {

@@ -1,5 +1,22 @@
-# A script, not a model. It does half the job and claims the whole; only when its prompt shows the
-# runner's failed check does it do the rest.
+# A script, not a model. It tells by the schema which reading it is asked for.
+asked() { grep -qs "\"$1\"" "${YONABE_SCHEMA:-/dev/null}"; }
+if asked criteria; then
+    echo '{"criteria": [{"text": "The total is price times quantity, plus shipping", "normal": ["2 at 300 with 500 is 1100"],
+        "edge": ["No items leave the shipping"], "failure": ["A total without shipping is caught"]}],
+        "check": "sh test.sh", "questions": [],
+        "tests": {"existing": ["test.sh"], "are_enough": true, "why": "", "to_cover": "", "command": "sh test.sh"}}' | tr -d '\n'
+    exit
+elif asked findings; then
+    echo '{"findings": [{"must_fix": false, "place": "test.sh:2", "problem": "An order with no items is not tested."}]}'
+    exit
+elif asked proposals; then
+    echo '{"proposals": [{"title": "Run the tests before saying done", "reason": "It would have saved a slice.", "evidence": ["E1"],
+        "file": "CLAUDE.md", "old": "", "new": "Run sh test.sh before you say that work is done."}]}' | tr -d '\n'
+    exit
+fi
+
+# In a slice it does half the job and claims the whole; only when its prompt shows the runner's failed
+# check does it do the rest.
 if grep -q 'is 600, expected 1100'; then
     formula='$1 * $2 + $3'
     summary='The total now counts the quantity and the shipping.'

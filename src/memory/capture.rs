@@ -137,7 +137,9 @@ impl Memory<'_> {
             .flatten()
             .flatten();
         let mut bookmarks = vec![];
-        for path in subagents.map(|entry| entry.path()).filter(|path| is_transcript(path)) {
+        for path in
+            subagents.map(|entry| entry.path()).filter(|path| happening::is_transcript(path))
+        {
             let first = || Bookmark {
                 path: path.clone(),
                 scope: main.scope,
@@ -287,10 +289,6 @@ pub(super) fn read_lines(
         }
     }
     Ok((true, broken))
-}
-
-pub(super) fn is_transcript(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end == "jsonl")
 }
 
 pub(super) fn length(path: &Path) -> u64 {

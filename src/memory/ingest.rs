@@ -13,7 +13,6 @@ use super::capture::{self, Reading};
 use super::describe::Describer;
 use super::{Memory, Progress, scopes};
 use crate::agent::happening;
-use crate::system::files;
 use crate::text::{ProblemKind, tr};
 
 /// A transaction this large is over before a hook gives up waiting for it.
@@ -45,8 +44,17 @@ impl Memory<'_> {
         project: Option<&Path>,
         progress: Progress,
     ) -> Result<Report> {
-        let mut report = Report::default();
-        let paths = transcripts(place, &mut report)?;
+        if let Some(place) = place.filter(|place| !place.exists()) {
+            return Err(ProblemKind::NotFound.error(
+                tr!("there is no {}", "{} がありません", place.display()),
+                tr!(
+                    "give a transcript, a folder of them, or nothing",
+                    "会話の記録かそのフォルダを指定するか、省略してください"
+                ),
+            ));
+        }
+        let (paths, unreadable) = happening::transcripts(place);
+        let mut report = Report { unreadable, ..Report::default() };
         let (total, describer) =
             (paths.iter().map(|path| capture::length(path)).sum(), super::describer());
         let (mut done, mut stored, mut batch) = (0, 0, vec![]);
@@ -139,40 +147,6 @@ impl Memory<'_> {
             Ok(())
         })
     }
-}
-
-/// Oldest first, so that an original is read before a copy of it.
-fn transcripts(place: Option<&Path>, report: &mut Report) -> Result<Vec<PathBuf>> {
-    let folders: Vec<PathBuf> = match place {
-        Some(place) if !place.exists() => {
-            return Err(ProblemKind::NotFound.error(
-                tr!("there is no {}", "{} がありません", place.display()),
-                tr!(
-                    "give a transcript, a folder of them, or nothing",
-                    "会話の記録かそのフォルダを指定するか、省略してください"
-                ),
-            ));
-        }
-        Some(place) => vec![std::path::absolute(place)?],
-        None => {
-            happening::transcript_folders().into_iter().filter(|folder| folder.exists()).collect()
-        }
-    };
-    let mut found = vec![];
-    for entry in folders.iter().flat_map(|folder| walkdir::WalkDir::new(files::resolve(folder))) {
-        match entry {
-            Ok(entry)
-                if entry.path().is_file()
-                    && (entry.depth() == 0 || capture::is_transcript(entry.path())) =>
-            {
-                found.push((entry.metadata()?.modified()?, entry.into_path()));
-            }
-            Ok(_) => {}
-            Err(error) => report.unreadable.push(error.to_string()),
-        }
-    }
-    found.sort();
-    Ok(found.into_iter().map(|(_, path)| path).collect())
 }
 
 /// The conversation's id, and the folder in which it began.

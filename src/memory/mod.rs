@@ -20,6 +20,7 @@ mod likeness;
 pub mod outcomes;
 mod reading;
 pub mod recall;
+pub mod recurring;
 mod repair;
 mod reward;
 pub mod scopes;
@@ -34,6 +35,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite_migration::M;
 
+pub use reading::risk::is_risky;
 pub use reward::Verdict;
 
 use crate::config::{self, Config, Paths};

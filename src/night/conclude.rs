@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::Runner;
 use super::bench::Bench;
 use super::prove::{self, SetupFailed};
+use super::tests_first::{self, Judged};
 use super::verdict::{self, Evidence};
 use crate::agent::{Ending, Fault, FaultKind};
 use crate::quota::ledger;
@@ -45,13 +46,29 @@ impl Runner<'_> {
             }
             Err(error) => return self.postpone(&task, &error),
         };
+        // An agent that finds nothing to fix need not repeat its claim.
+        if task.owes_fixes() && findings.unchanged && run.ending == Ending::Finished {
+            run.report = run.report.or(task.progress.claim.clone().map(Report::Done));
+        }
         let evidence = Evidence {
             run: &run,
             changes: &findings.changes,
             check: findings.proof.as_ref().map(Proof::strength),
             is_refactor: task.spec.kind.as_ref().is_some_and(|kind| kind.is("refactor")),
         };
-        let outcome = verdict::outcome(&evidence);
+        let usual = verdict::outcome(&evidence);
+        let judge_tests = || tests_first::judge(usual, &evidence, findings.proof.as_ref());
+        let tests = (task.awaits_tests() && slice.agent.is_some())
+            .then(|| self.config.language().scope(judge_tests))
+            .flatten();
+        let outcome = tests.as_ref().map_or(usual, |judged| judged.outcome);
+        let finishes = matches!(outcome, Outcome::Verified | Outcome::Unverified);
+        if finishes
+            && !findings.changes.is_empty()
+            && let Err(error) = self.audit(&task, &mut slice)
+        {
+            return self.postpone(&task, &error);
+        }
         (slice.outcome, slice.ended_at) = (Some(outcome), Some(clock::now()));
 
         let mut new_fault = None;
@@ -62,8 +79,17 @@ impl Runner<'_> {
             }
             queue::try_update(self.db, &task.id, |task| {
                 self.config.language().scope(|| record(task, outcome, &evidence, &findings));
+                if let Some(Judged { handoff, frozen, .. }) = &tests {
+                    let progress = &mut task.progress;
+                    (progress.handoff, progress.frozen_tests, progress.claim) =
+                        (Some(handoff.clone()), frozen.clone(), None);
+                }
+                task.note_audit(slice.audit.clone(), finishes);
                 let idle = findings.unchanged && run.ending != Ending::Interrupted;
-                task.end_slice(outcome, idle, &run.denied, &self.config.night);
+                // With fixes due, the task goes on as after a hand-off.
+                let standing =
+                    if finishes && task.owes_fixes() { Outcome::Deferred } else { outcome };
+                task.end_slice(standing, idle, &run.denied, &self.config.night);
                 self.stop_if_spent(task)?;
                 new_fault = self.park_as_needed(task, &slice, &run)?;
                 let shows = !outcome.is_failure() && outcome != Outcome::EnvironmentFault
@@ -94,7 +120,9 @@ impl Runner<'_> {
         if task.progress.work.is_none() {
             return Ok(Findings::default());
         }
-        let work = self.save_work(task, &commit_message(task, slice, run))?;
+        self.save_work(task, &commit_message(task, slice, run))?;
+        let restored = self.restore_frozen_tests(task, slice)?;
+        let work = task.progress.work.clone().context("the task has no branch")?;
         let repo = Git::at(&task.repo);
         let changes = changes::between(&repo, &work.base, &work.head)?;
         let from = slice.from_commit.as_ref();
@@ -131,7 +159,11 @@ impl Runner<'_> {
             .map(|worktree| worktree.left_behind())
             .transpose()?;
         warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));
-        warnings.extend((claimed && changes.is_empty()).then_some(Warning::EmptyDiff));
+        warnings.extend(restored);
+        warnings.extend(
+            (claimed && changes.is_empty() && !task.spec.is_self_review)
+                .then_some(Warning::EmptyDiff),
+        );
         if let Some(from) = slice.default_tip.clone() {
             let to = repo.branch_tip(&work.default_branch)?.unwrap_or("(deleted)".into());
             warnings.extend((from != to).then_some(Warning::DefaultBranchMoved {

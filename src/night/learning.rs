@@ -40,6 +40,9 @@ impl Runner<'_> {
     }
 
     pub(super) fn learn_from(&self, task: &Task, slice: &Slice, proof: Option<&Proof>) {
+        if task.spec.is_self_review {
+            return;
+        }
         let Some((from, work)) = slice.from_commit.as_ref().zip(task.progress.work.as_ref()) else {
             return;
         };

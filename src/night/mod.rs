@@ -3,6 +3,7 @@
 pub mod aftercare;
 pub mod allowance;
 mod attend;
+mod audit;
 pub mod awake;
 mod bench;
 mod branch;
@@ -21,9 +22,11 @@ pub mod probe;
 mod prompt;
 mod prove;
 pub mod readiness;
+pub mod self_review;
 mod slice;
 mod slice_dir;
 pub mod takeover;
+mod tests_first;
 pub mod ticker;
 mod verdict;
 mod watch;
@@ -53,6 +56,7 @@ pub struct Runner<'a> {
     tell: &'a dyn Fn(&str),
     /// Whether a tick, and not the person, has asked for the work. Only then is the reserve kept.
     scheduled: Cell<bool>,
+    self_review: self_review::Worker,
     _lock: Option<RunnerLock>,
 }
 
@@ -63,10 +67,19 @@ impl<'a> Runner<'a> {
         config: &'a Config,
         paths: &'a Paths,
         tell: &'a dyn Fn(&str),
+        self_review: self_review::Worker,
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
-        Ok(Some(Self { db, config, paths, tell, scheduled: false.into(), _lock: Some(lock) }))
+        Ok(Some(Self {
+            db,
+            config,
+            paths,
+            tell,
+            scheduled: false.into(),
+            self_review,
+            _lock: Some(lock),
+        }))
     }
 
     /// Finishes what was left open, then runs slices while any is due, up to `max_slices`. Returns

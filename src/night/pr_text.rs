@@ -5,8 +5,8 @@
 
 use crate::system::job::ShellRun;
 use crate::task::slices::{Slice, Spend};
-use crate::task::{Landing, Status, Strength, Task};
-use crate::text::markdown::{block, code, quote};
+use crate::task::{Landing, Status, Strength, Task, criteria};
+use crate::text::markdown::{block, code, inline, quote};
 use crate::text::{plain, redact, tr, when};
 use crate::workspace::changes::Change;
 
@@ -125,6 +125,14 @@ pub fn grounds(task: &Task) -> String {
             "this is a refactor, and the runner saw the check pass.",
             "リファクタリングであり、ランナーがチェックの成功を確認しました。"
         ),
+        (Status::Unverified, _) if task.spec.is_self_review => tr!(
+            "these are proposals, and nothing is applied until you accept them.",
+            "これは提案です。受け入れるまで何も適用されません。"
+        ),
+        (Status::Pending, _) if task.owes_fixes() => tr!(
+            "a review has asked for fixes, which the next slice makes.",
+            "レビューで修正が必要とされました。次のスライスで対応します。"
+        ),
         (Status::Unverified, _) if progress.claim.is_none() => tr!(
             "the agent ended without saying that it was done.",
             "エージェントは完了を報告せずに終了しました。"
@@ -224,6 +232,20 @@ pub fn whereabouts(task: &Task) -> Option<String> {
     })
 }
 
+/// The review's findings and the self-review's proposals, labelled, for the terminal.
+pub fn judgements(task: &Task) -> [(String, Option<String>); 2] {
+    let proposals = task.progress.self_review.as_ref().map(|review| {
+        let has_change = review.proposals.iter().any(|proposal| proposal.patch.is_none());
+        let lines = review.proposals.iter().map(|proposal| proposal.describe(str::to_owned));
+        let refused = review.refused.iter().map(|why| tr!("left out: {why}", "除外: {why}"));
+        let lines: Vec<String> =
+            lines.chain(refused).chain(has_change.then(|| review.measurement())).collect();
+        if lines.is_empty() { tr!("none", "ありません") } else { lines.join("\n") }
+    });
+    let review = task.progress.audit.as_ref().map(|audit| audit.describe(str::to_owned));
+    [(tr!("review", "レビュー"), review), (tr!("proposals", "提案"), proposals)]
+}
+
 /// The check before and after, for the terminal.
 pub fn proof_lines(task: &Task) -> Option<String> {
     let proof = task.current_proof()?;
@@ -262,8 +284,27 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> String {
         false => tr!("The agent's claim (not checked)", "エージェントの申告（未確認）"),
     };
     let handoff = progress.handoff.as_ref();
+    let bounded = |text: String| plain::head(&text, 3 * MAX_TEXT_CHARS).into_owned();
+    // Those for files outside the repository are the person's own affair.
+    let proposals = progress.self_review.as_ref().map(|review| {
+        let here = review.proposals.iter().filter(|proposal| proposal.patch.is_none());
+        bounded(here.map(|proposal| proposal.describe(inline)).collect::<Vec<_>>().join("\n"))
+    });
+    let frozen = progress.frozen_tests.as_ref().map(|frozen| {
+        let paths: Vec<String> =
+            frozen.paths.iter().take(LISTED_FILES).map(|path| code(path)).collect();
+        let (commit, paths) = (&frozen.commit, paths.join(", "));
+        tr!(
+            "The runner saw these fail on {commit:.10}, and froze them: {paths}",
+            "ランナーが {commit:.10} での失敗を確認し、固定しました: {paths}"
+        )
+    });
     let sections = [
         (tr!("Goal", "ゴール"), Some(quoted(&spec.goal))),
+        (tr!("Proposals", "提案"), proposals),
+        (tr!("Measurement", "計測"), progress.self_review.as_ref().map(|review| quoted(&review.measurement()))),
+        (tr!("Acceptance criteria and test viewpoints", "受け入れ条件とテスト観点"), criteria::describe(&spec.criteria, inline).map(bounded)),
+        (tr!("Tests first", "先に書いたテスト"), frozen),
         (tr!("Definition of done", "完了の定義"), spec.dod.as_ref().map(quoted)),
         (tr!("How to verify", "確認方法"), spec.verify.as_ref().map(quoted)),
         (tr!("Starting point", "開始点"), spec.snapshot.as_ref().map(|commit| tr!(
@@ -271,7 +312,8 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> String {
             "作成者の作業途中の内容（{commit:.10} まで）です。チェックの「変更前」と下の変更一覧は、そこを基準にしています。"
         ))),
         (tr!("Check", "チェック"), check(task)),
-        (claimant, claim),
+        (claimant, claim.filter(|_| !spec.is_self_review)),
+        (tr!("Review", "レビュー"), progress.audit.as_ref().map(|audit| bounded(audit.describe(inline)).replacen("\n-", "\n\n-", 1))),
         (
             tr!("Question", "質問"),
             handoff.and_then(|handoff| handoff.question.as_ref()).map(quoted),

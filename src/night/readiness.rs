@@ -54,6 +54,10 @@ impl<'a> Situation<'a> {
         if let Some(obstacle) = self.obstacle(task)? {
             return Ok(Some(obstacle));
         }
+        // It uses what would be lost at the reset.
+        if task.spec.is_self_review {
+            return Ok(None);
+        }
         if let Some(exhausted) = self.allowance(task)?.quota_exhausted() {
             return Ok(Some(Wait::Allowance(exhausted)));
         }

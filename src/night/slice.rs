@@ -137,6 +137,9 @@ impl Runner<'_> {
         }
         match task.spec.check.as_ref().and_then(|check| bench.missing_program(check)) {
             Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),
+            None if task.spec.is_self_review => {
+                bench.review_the_week(task, slice, choice, &worktree)
+            }
             None => bench.attend(task, slice, choice, &worktree),
         }
     }

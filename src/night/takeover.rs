@@ -55,7 +55,9 @@ pub fn with_person(
         )));
     }
     // It needs no runner's lock: it touches only this task, which it holds.
-    let runner = Runner { db, config, paths, tell, scheduled: false.into(), _lock: None };
+    let self_review = |_: &super::self_review::Job| anyhow::bail!("a takeover runs no slice");
+    let runner =
+        Runner { db, config, paths, tell, scheduled: false.into(), self_review, _lock: None };
     signals::catch()?;
     let judged = task.progress.work.as_ref().map(|work| work.head.clone());
     let worktree = runner.enter_branch(&mut task)?;

@@ -2,6 +2,7 @@
 
 mod feedback;
 mod remote;
+pub mod search;
 mod template;
 
 use std::path::Path;

@@ -36,6 +36,14 @@ pub fn settle(db: &Db, task: &str, slice: u32, cost_usd: f64) -> Result<()> {
     Ok(())
 }
 
+/// Reserves `cap_usd` more for a slice, and returns what it had cost or reserved until then.
+pub fn extend(db: &Db, task: &str, slice: u32, cap_usd: f64, now: Timestamp) -> Result<f64> {
+    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd) VALUES (?1, ?2, ?3, ?4)
+               ON CONFLICT DO UPDATE SET cap_usd = coalesce(cost_usd, cap_usd) + ?4, cost_usd = NULL
+               RETURNING cap_usd - ?4";
+    Ok(db.query_row(sql, params![task, slice, Millis(now), cap_usd], |row| row.get(0))?)
+}
+
 /// For a slice that a limit or a fault ended: if it never settled, that is not held against the task.
 pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
     db.execute(

@@ -3,6 +3,7 @@
 pub mod inference;
 
 use serde::Serialize;
+use statrs::distribution::{Binomial, DiscreteCDF};
 
 /// NaN for no values.
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -79,5 +80,63 @@ impl Share {
             high: (centre + half).min(1.0),
             n,
         })
+    }
+}
+
+/// A median or a share, with an interval that holds the true one with the chance `confidence`.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Estimate {
+    pub value: f64,
+    pub low: f64,
+    pub high: f64,
+    pub confidence: f64,
+    pub n: usize,
+}
+
+impl Estimate {
+    /// The interval is the narrowest pair of the values themselves that reaches 95%. Fewer than six
+    /// values have no such pair, and give their whole range.
+    pub fn median(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let mut values: Vec<f64> = values.into_iter().collect();
+        values.sort_by(f64::total_cmp);
+        let Spread { median, n, .. } = Spread::of(values.iter().copied())?;
+        let below = Binomial::new(0.5, n as u64).ok()?;
+        let confidence = |dropped: usize| 1.0 - 2.0 * below.cdf(dropped as u64);
+        let dropped = (1..n / 2).take_while(|dropped| confidence(*dropped) >= 0.95).count();
+        Some(Self {
+            value: median,
+            low: values[dropped],
+            high: values[n - 1 - dropped],
+            confidence: confidence(dropped).max(0.0),
+            n,
+        })
+    }
+
+    pub fn share(cases: impl IntoIterator<Item = bool>) -> Option<Self> {
+        let (count, n) =
+            cases.into_iter().fold((0, 0), |(count, n), case| (count + usize::from(case), n + 1));
+        Share::of(count, n).map(|Share { value, low, high, n }| Self {
+            value,
+            low,
+            high,
+            confidence: 0.95,
+            n,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_medians_interval_has_the_ranks_of_the_sign_test() {
+        for (n, low, high, confidence) in
+            [(1, 1, 1, "0.000"), (5, 1, 5, "0.938"), (10, 2, 9, "0.979"), (100, 40, 61, "0.965")]
+        {
+            let found = Estimate::median((1..=n).rev().map(f64::from)).unwrap();
+            assert_eq!((found.low, found.high), (low.into(), high.into()));
+            assert_eq!(format!("{:.3}", found.confidence + 1e-9), confidence);
+        }
     }
 }

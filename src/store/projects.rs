@@ -34,6 +34,13 @@ pub fn find(db: &Db, folder: &Path) -> Result<Option<ProjectId>> {
     Ok(query.query_row([key_and_root(folder)?.0], |row| row.get(0)).optional()?)
 }
 
+/// Each project's id and top folder.
+pub fn all(db: &Db) -> Result<Vec<(ProjectId, PathBuf)>> {
+    super::rows(db, "SELECT id, root FROM projects", [], |row| {
+        Ok((row.get(0)?, row.get::<_, String>(1)?.into()))
+    })
+}
+
 pub fn missing(db: &Db) -> Result<Vec<Missing>> {
     let read = |row: &rusqlite::Row| {
         Ok(Missing {

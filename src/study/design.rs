@@ -67,7 +67,7 @@ pub struct Harbor {
     pub args: Vec<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ArmDesign {
     pub agent: String,
@@ -136,6 +136,13 @@ pub fn locate(path: &Path) -> Result<PathBuf> {
 /// A path as the file gives it, from the study's folder.
 pub fn place(study: &Path, path: &Path) -> PathBuf {
     files::resolve(&study.join(files::expand_home(path)))
+}
+
+/// The folder of each skill that an arm's `skills` name.
+pub fn skill_folders(study: &Path, skills: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let found =
+        skills.iter().map(|path| super::arm::skills_at(&study.join(files::expand_home(path))));
+    Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|skill| skill.folder).collect())
 }
 
 pub fn fault(study: &Path, key: &str, cause: &str, hint: String) -> anyhow::Error {

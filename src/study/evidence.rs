@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::cells::{self, Cells};
@@ -50,6 +50,12 @@ pub fn read(path: &Path, db: &Db) -> Result<Evidence> {
         )),
     }
     Ok(evidence)
+}
+
+/// The same with no word on the study's files, for arms that are not in them.
+pub fn of_last_run(folder: &Path) -> Result<Evidence> {
+    let state = State::read(folder)?;
+    gather(folder, &state, state.evaluations.last().context("nothing has been run")?)
 }
 
 /// What an evaluation's results say against trying another candidate on the same freeze.

@@ -57,7 +57,10 @@ pub(super) struct Cell {
 impl Study {
     pub fn read(path: &Path) -> Result<Self> {
         let folder = design::locate(path)?;
-        let design = Design::read(&folder)?;
+        Self::of(folder.clone(), Design::read(&folder)?)
+    }
+
+    pub fn of(folder: PathBuf, design: Design) -> Result<Self> {
         let mut arms = design
             .arms
             .iter()

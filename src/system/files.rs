@@ -65,11 +65,16 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// All of `source` as UTF-8, without a byte order mark.
 pub fn read_all(source: impl Read) -> Result<String> {
+    let text =
+        String::from_utf8(read_bytes(source)?).context("it is not UTF-8 text; save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn read_bytes(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_TYPED_BYTES + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= MAX_TYPED_BYTES, "it is larger than 64 MiB");
-    let text = String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(bytes)
 }
 
 /// Removes a file or a folder with all in it. Its absence is no error.

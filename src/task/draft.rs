@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use strum::VariantNames;
 
+use super::criteria::Criterion;
 use super::{Kind, Schedule, Spec, Task, schedule};
 use crate::agent;
 use crate::config::Config;
@@ -39,6 +40,9 @@ pub struct Draft {
     pub timezone: Option<String>,
     pub startable_at: Option<String>,
     pub deadline: Option<String>,
+    pub criteria: Option<Vec<Criterion>>,
+    pub tests_first: Option<bool>,
+    pub is_self_review: bool,
 }
 
 /// A valid task that is not queued yet.
@@ -101,6 +105,7 @@ impl Draft {
         let timezone = config.zone().iana_name().map(String::from);
         let mut spec = Spec {
             goal: prose("next_step", goal)?,
+            is_self_review: self.is_self_review,
             schedule: Schedule { timezone, ..Default::default() },
             ..Default::default()
         };
@@ -164,6 +169,7 @@ impl Draft {
         })?;
         spec.priority = self.priority.unwrap_or(spec.priority);
         self.apply_schedule(&mut spec.schedule, now)?;
+        self.apply_criteria(spec)?;
 
         let missing = [("dod", &spec.dod), ("verify", &spec.verify)]
             .into_iter()
@@ -181,6 +187,32 @@ impl Draft {
                 "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です"
             ),
         )
+    }
+
+    fn apply_criteria(&self, spec: &mut Spec) -> Checked<()> {
+        if let Some(criteria) = &self.criteria {
+            spec.criteria = criteria.clone();
+            for text in spec.criteria.iter_mut().flat_map(Criterion::texts_mut) {
+                *text = prose("criteria", text.trim())?;
+                if text.is_empty() {
+                    return flaw(
+                        "criteria",
+                        tr!("one of its texts is empty", "空の項目があります"),
+                    );
+                }
+            }
+        }
+        spec.tests_first = self.tests_first.unwrap_or(spec.tests_first);
+        if spec.tests_first && spec.check.is_none() {
+            return flaw(
+                "check",
+                tr!(
+                    "missing: tests that come first need a check that runs them",
+                    "ありません。テストを先に書くには、それを実行するチェックが必要です"
+                ),
+            );
+        }
+        Ok(())
     }
 
     fn apply_schedule(&self, schedule: &mut Schedule, now: Timestamp) -> Checked<()> {

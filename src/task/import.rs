@@ -220,15 +220,35 @@ impl Entry {
             draft.priority = Some(whole.ok_or_else(|| {
                 tr!("expected a whole number, found {value}", "整数が必要ですが {value} でした")
             })?);
+        } else if key == "criteria" {
+            draft.criteria =
+                Some(serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?);
+        } else if key == "tests_first" {
+            draft.tests_first = Some(value.as_bool().ok_or_else(|| {
+                tr!(
+                    "expected true or false, found {value}",
+                    "true か false が必要ですが {value} でした"
+                )
+            })?);
+        } else if key == "self_review" {
+            // It belongs to its own week, so an import passes over it as over a finished task.
+            self.finished = true;
         } else if key == "status" {
-            self.finished = is_finished(&text()?)?;
+            self.finished |= is_finished(&text()?)?;
         } else if !view::RESULT_KEYS.contains(&key) {
             let names = texts.map(|(name, _)| name);
             let nested = names.into_iter().find(|name| name.strip_prefix("schedule.") == Some(key));
             let goal = ["goal", "title", "prompt"].contains(&key).then_some("next_step");
-            let near = nested
-                .or(goal)
-                .or(nearest(key, names.into_iter().chain(["priority", "status", "schedule"])));
+            let near = nested.or(goal).or(nearest(
+                key,
+                names.into_iter().chain([
+                    "priority",
+                    "status",
+                    "schedule",
+                    "criteria",
+                    "tests_first",
+                ]),
+            ));
             return Err(tr!(
                 "unknown field; the nearest is `{}`",
                 "不明なフィールドです。最も近いのは `{}` です",

@@ -1,9 +1,11 @@
 //! Tasks: what was asked, how far it has come, and the rules for moving on.
 
+pub mod criteria;
 pub mod draft;
 pub mod holds;
 pub mod import;
 mod proof;
+pub mod proposal;
 pub mod queue;
 pub mod schedule;
 pub mod slices;
@@ -39,6 +41,16 @@ pub struct Task {
 }
 
 impl Task {
+    /// Whether its next slice is to write the acceptance tests, and nothing else.
+    pub fn awaits_tests(&self) -> bool {
+        self.spec.tests_first && self.progress.frozen_tests.is_none()
+    }
+
+    /// Whether a review has asked for fixes that have not been made yet.
+    pub fn owes_fixes(&self) -> bool {
+        self.progress.audit.as_ref().is_some_and(|audit| audit.round == criteria::Round::Due)
+    }
+
     pub fn title(&self) -> String {
         plain::headline(&self.spec.goal, 72)
     }
@@ -137,6 +149,10 @@ pub struct Progress {
     pub learned_pr: Option<PrState>,
     /// Whether its worktree and logs have been looked at since it was merged or cancelled.
     pub cleaned_up: bool,
+    pub frozen_tests: Option<criteria::FrozenTests>,
+    /// The review of its finished work. A reopened task gets a new one.
+    pub audit: Option<criteria::Audit>,
+    pub self_review: Option<proposal::SelfReview>,
 }
 
 /// What one slice tells the next.

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::Audit;
 use super::{Claim, Handoff, Outcome};
 use crate::agent::{Cost, CostBasis, Effort, Ending, Tokens};
 use crate::store::{self, Db, Json, Millis};
@@ -26,6 +27,8 @@ pub struct Slice {
     pub from_commit: Option<String>,
     /// Stored before the work is checked, so that a crash there does not pay for the agent again.
     pub run: Option<AgentRun>,
+    /// Stored before the outcome, for the same reason.
+    pub audit: Option<Audit>,
     pub outcome: Option<Outcome>,
 }
 
@@ -67,8 +70,10 @@ pub enum Report {
 }
 
 impl Slice {
+    /// With that of its review.
     pub fn cost(&self) -> Option<Cost> {
-        self.run.as_ref()?.cost
+        let own = self.run.as_ref()?.cost?;
+        Some(self.audit.as_ref().and_then(|audit| audit.cost).map_or(own, |review| own + review))
     }
 }
 
@@ -102,11 +107,8 @@ pub struct Spend {
 
 impl Spend {
     pub fn of<'a>(slices: impl IntoIterator<Item = &'a Slice> + Clone) -> Self {
-        let known = slices.clone().into_iter().filter_map(Slice::cost).reduce(|sum, cost| Cost {
-            usd: sum.usd + cost.usd,
-            basis: if sum.basis == cost.basis { sum.basis } else { CostBasis::Estimated },
-            billed: sum.billed || cost.billed,
-        });
+        let known =
+            slices.clone().into_iter().filter_map(Slice::cost).reduce(|sum, cost| sum + cost);
         let unknown = |slice: &&Slice| {
             slice.agent.is_some() && slice.from_commit.is_some() && slice.cost().is_none()
         };

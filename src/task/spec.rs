@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
+use super::criteria::Criterion;
 use crate::agent::Effort;
 use crate::text::plain;
 
@@ -29,6 +30,10 @@ pub struct Spec {
     /// The item of plan.md that it was queued for.
     pub item: Option<String>,
     pub schedule: Schedule,
+    pub criteria: Vec<Criterion>,
+    pub tests_first: bool,
+    /// It is the weekly self-review, which no slice's agent does.
+    pub is_self_review: bool,
 }
 
 #[derive(

@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::criteria::{Audit, Round};
 use super::{Claim, Handoff, Landing, PrState, Task};
 use crate::config::Night;
 use crate::text::{ProblemKind, tr};
@@ -252,6 +253,15 @@ impl Task {
         }
     }
 
+    /// Takes in a slice's review, if it had one. Work that `finishes` without one ends a round of fixes.
+    pub fn note_audit(&mut self, audit: Option<Audit>, finishes: bool) {
+        match (&mut self.progress.audit, audit) {
+            (kept, Some(audit)) => *kept = Some(audit),
+            (Some(kept), None) if finishes && kept.round == Round::Due => kept.round = Round::Done,
+            _ => {}
+        }
+    }
+
     /// Stops it, if it would otherwise run again.
     pub fn stop(&mut self, reason: StopReason) {
         if self.status == Status::Pending {
@@ -301,6 +311,7 @@ impl Task {
         (progress.failures, progress.idle_slices, progress.counted_slices) = (0, 0, 0);
         (progress.stop, progress.reopened_after_slice) = (None, progress.last_slice);
         progress.denied.clear();
+        progress.audit.take_if(|audit| audit.round != Round::Due);
         (progress.waits_for_earlier, progress.last_obstacle) = (false, None);
         let question = progress.handoff.as_mut().and_then(|handoff| handoff.question.take());
         progress.notes.extend(note.map(|note| match question {

@@ -24,6 +24,8 @@ pub const RESULT_KEYS: &[&str] = &[
     "proof",
     "notes",
     "slices",
+    "review",
+    "frozen_tests",
 ];
 
 /// The shape that `queue export` writes and `queue import` reads.
@@ -49,6 +51,9 @@ pub fn portable(task: &Task) -> Value {
         "after": spec.after,
         "snapshot": spec.snapshot,
         "item": spec.item,
+        "criteria": spec.criteria,
+        "tests_first": spec.tests_first,
+        "self_review": spec.is_self_review.then(|| task.progress.self_review.clone().unwrap_or_default()),
         "status": task.status,
         "schedule": {
             "timezone": spec.schedule.timezone,
@@ -80,6 +85,8 @@ pub fn with_results(task: &Task, slices: &[Slice]) -> Value {
         "claim": progress.claim,
         "proof": task.current_proof(),
         "notes": progress.notes,
+        "review": progress.audit,
+        "frozen_tests": progress.frozen_tests,
         "slices": slices.iter().map(slice).collect::<Vec<_>>(),
     });
     let fields = [portable(task), results].into_iter().filter_map(|part| match part {

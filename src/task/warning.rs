@@ -26,6 +26,7 @@ pub enum Warning {
     BaseNotFetched,
     Unsigned,
     Unsandboxed,
+    FrozenTestsRestored(Vec<String>),
     Leak(Leak),
 }
 
@@ -71,6 +72,11 @@ impl Warning {
             Self::CheckInputsEdited(paths) => tr!(
                 "Files that decide what the check runs were edited: {}",
                 "チェックの内容を左右するファイルが変更されました: {}",
+                list(paths)
+            ),
+            Self::FrozenTestsRestored(paths) => tr!(
+                "The agent edited the frozen acceptance tests, and the runner put them back: {}",
+                "エージェントが固定済みの受け入れテストを変更したため、ランナーが元に戻しました: {}",
                 list(paths)
             ),
             Self::PassedOnBase => tr!(

@@ -18,6 +18,10 @@ pub struct Includes {
 }
 
 impl Includes {
+    pub fn none() -> Self {
+        Self { repo: PathBuf::new(), paths: vec![] }
+    }
+
     /// Reads the list in the person's checkout, never the agent's copy of it.
     pub fn of(repo: &Path) -> Result<Self> {
         let mut paths = Vec::new();

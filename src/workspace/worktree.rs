@@ -77,6 +77,18 @@ impl Worktree {
         if incomplete { Self::discard(repo, folder) } else { Ok(()) }
     }
 
+    /// Puts `paths` back as they are in `commit`.
+    pub fn restore(&self, commit: &str, paths: &[String]) -> Result<()> {
+        let args = [
+            "--literal-pathspecs",
+            "checkout",
+            commit,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        self.git.run_with_input(&args, &paths.join("\0")).map(drop)
+    }
+
     pub fn folder(&self) -> &Path {
         self.git.folder()
     }

@@ -9,13 +9,14 @@ use regex::Regex;
 use crate::support::*;
 
 /// A module imports only from lower rows.
-const ROWS: [&[&str]; 7] = [
+const ROWS: [&[&str]; 8] = [
     &["system", "text", "stats"],
     &["agent", "store", "config", "report"],
     &["task", "quota", "activity", "pulls", "workspace"],
     &["memory", "routing"],
     &["day", "night", "study", "retro"],
-    &["brief", "improve", "demo", "setup", "status"],
+    &["brief", "improve", "setup", "status"],
+    &["demo"],
     &["cli", "hook"],
 ];
 
@@ -102,7 +103,15 @@ fn the_demo_catches_a_false_done_and_leaves_nothing_behind() {
     let world = World::new();
     assert_has(
         world.yonabe(&["demo"]).ok().stdout,
-        &["scripted stand-in", "false_claim", "**Verified:**"],
+        &[
+            "scripted stand-in",
+            "false_claim",
+            "**Verified:**",
+            "edge: No items",
+            "An order with no items",
+            "evidence: in",
+            "false claims: 50%",
+        ],
     );
     assert_eq!(outcomes(&world.json(&["demo"])), ["false_claim", "verified"]);
     assert_eq!(fs::read_dir(world.path("yonabe")).unwrap().count(), 1);

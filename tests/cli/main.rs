@@ -1,10 +1,12 @@
 //! The binary, run as a user runs it, in one test program.
 
 mod allowance;
+mod brief;
 mod evening;
 mod frame;
 mod gate;
 mod import;
+mod improve;
 mod landing;
 mod memory_advice;
 mod memory_commands;
@@ -16,6 +18,8 @@ mod outcomes;
 mod proof;
 mod queue;
 mod recovery;
+mod retro;
+mod review;
 mod setup;
 mod slice;
 mod snapshots;

@@ -21,6 +21,12 @@ REPOSITORY = {
 LAST_PAGE = {"hasNextPage": False, "endCursor": None}
 
 
+def page_of(items: list[Json], size: int, cursor: str | None) -> Json:
+    end = int(cursor or 0) + size
+    info = {"hasNextPage": end < len(items), "endCursor": str(end)}
+    return {"totalCount": len(items), "nodes": items[end - size : end], "pageInfo": info}
+
+
 class GitHubServer(socketserver.ThreadingUnixStreamServer):
     def __init__(self, socket: Path):
         super().__init__(str(socket), Handler)
@@ -28,10 +34,19 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
         self.line_comments: list[Json] = []
         self.allows_drafts = True
         self.allows_projects = True
+        self.searches = 0
+        self.now = "2026-01-01T00:00:00Z"
+        self.failing_cursor: str | None = None
 
     def answer(self, query: str, variables: Json) -> Json:
         found = re.search(r"\b(?:query|mutation)\s+(\w+)", query)
         operation = found[1] if found else query
+        if "search(" in query:
+            return self.search(variables["q"], variables.get("endCursor"))
+        if "node(id: $id)" in query and "reviews(" in query:
+            pr = next(pr for pr in self.prs if pr["id"] == variables["id"])
+            reviews = page_of(pr["allReviews"], 100, variables["endCursor"])
+            return {"data": {"node": {"reviews": reviews}}}
         if operation == "RepositoryInfo":
             return {"data": {"repository": REPOSITORY}}
         if operation in ("PullRequestList", "PullRequestForBranch"):
@@ -59,6 +74,24 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
             return {"data": {}}
         return {"errors": [{"message": f"the mock does not know {operation}"}]}
 
+    def search(self, terms: str, cursor: str | None) -> Json:
+        """Like GitHub's, it counts every match and gives the first thousand."""
+        self.searches += 1
+        if cursor and cursor == self.failing_cursor:
+            return {"data": None, "errors": [{"message": "Something went wrong"}]}
+        parsed = re.fullmatch(r"is:pr author:@me (created|merged):(\S+)\.\.(\S+)", terms)
+        assert parsed, terms
+        event, first, last = parsed.groups()
+        times = [(pr.get(f"{event}At") or "", pr) for pr in self.prs]
+        found = [pr for at, pr in times if first <= at and at[: len(last)] <= last]
+        page = page_of(found[:1000], 50, cursor)
+        nodes = [
+            pr
+            | {"author": {"login": "me"}, "reviews": page_of(pr.get("allReviews", []), 100, None)}
+            for pr in page["nodes"]
+        ]
+        return {"data": {"search": page | {"issueCount": len(found), "nodes": nodes}}}
+
     def create(self, new: Json) -> Json:
         if not self.allows_drafts:
             message = "Draft pull requests are not supported in this repository."
@@ -69,6 +102,7 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
             "number": number,
             "url": f"http://github.localhost/acme/shop/pull/{number}",
             "state": "OPEN",
+            "createdAt": self.now,
             "isDraft": new["draft"],
             "isCrossRepository": False,
             "headRepositoryOwner": {"login": "acme"},

@@ -88,9 +88,12 @@ class World:
             "permission_mode": "acceptEdits",
             "sandbox": "required",
             "keep_awake": False,
+            "review": False,
             "agent_args": ["--allowedTools", "Bash"],
         } | settings
-        lines = [f"{key} = {json.dumps(value)}" for key, value in night.items()]
+        lines = [
+            f"{key} = {json.dumps(value)}" for key, value in night.items() if value is not None
+        ]
         self.write("home/.config/yonabe/config.toml", "\n".join(["[night]", *lines, ""]))
 
     def script(self, *steps: Json) -> None:

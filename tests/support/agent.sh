@@ -18,6 +18,8 @@ init() { printf '{"type":"system","subtype":"init","session_id":"s%s","permissio
 skills() { [ -z "$plugin" ] || printf '"skills:%s"' "$(ls "$plugin/skills")"; }
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 result() { printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,"total_cost_usd":%s}\n' "$1"; }
+# answer JSON: a whole run that gives structured output, for ten cents.
+answer() { init; printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,"total_cost_usd":0.1,"structured_output":%s}\n' "$1"; }
 
 # quota STATUS FIVE_HOUR WEEKLY RESET [MORE]: fractions, and one Unix time for both resets.
 quota() {

@@ -111,8 +111,10 @@ impl World {
         } else {
             "agent = 'script'"
         };
+        // A review would take the next of the agent's scripts.
+        let review = if lines.contains("review") { "" } else { "review = false" };
         let config = format!(
-            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\nnotify_command = ['sh', '{}']\n{lines}\n",
+            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n{review}\nnotify_command = ['sh', '{}']\n{lines}\n",
             self.path("notify.sh").display()
         );
         self.write("yonabe/config.toml", &config);
@@ -313,6 +315,11 @@ impl Ran {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
     }
+}
+
+/// An agent's script that gives `value` as its structured output.
+pub fn answer(value: Value) -> String {
+    format!("answer {}", shell_words::quote(&value.to_string()))
 }
 
 pub fn outcomes(task: &Value) -> Vec<&str> {

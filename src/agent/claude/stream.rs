@@ -32,6 +32,8 @@ pub fn read(line: &str, observed: &mut Observed) {
             observed.denied = items(&event["permission_denials"])
                 .map(|denial| text(&denial["tool_name"]).into())
                 .collect();
+            observed.structured =
+                event.get("structured_output").filter(|answer| answer.is_object()).cloned();
             observed.denied.sort();
             observed.denied.dedup();
             observed.ending = Some(ending(&event, observed));

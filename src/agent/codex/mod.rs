@@ -14,7 +14,7 @@ use crate::system::files;
 pub(super) fn configure(command: &mut Command, run: &Headless) {
     let sandbox =
         if run.sandbox == Confinement::Off { "danger-full-access" } else { "workspace-write" };
-    let effort = if run.effort == Effort::Max { Effort::Xhigh } else { run.effort };
+    let effort = effort(run.effort);
     command.args(["exec", "--json", "--sandbox", sandbox]).arg("--add-dir").arg(run.outbox);
     command.args(run.model.iter().flat_map(|model| ["--model", model]));
     // A login shell would reset PATH, and lose `yonabe done` with it.
@@ -26,6 +26,10 @@ pub(super) fn configure(command: &mut Command, run: &Headless) {
         command.args(["-c", setting]);
     }
     command.args(run.extra_args).arg("-");
+}
+
+pub(super) fn effort(wanted: Effort) -> Effort {
+    if wanted == Effort::Max { Effort::Xhigh } else { wanted }
 }
 
 pub(super) fn home() -> PathBuf {

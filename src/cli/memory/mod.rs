@@ -18,7 +18,9 @@ use crate::memory::Memory;
 use crate::memory::capture::Live;
 use crate::memory::recall::Searcher;
 use crate::memory::scopes::{self, Scope};
+use crate::retro::prompts;
 use crate::setup::faults;
+use crate::store;
 use crate::text::{ProblemKind, tr};
 
 /// What worked and what failed, and the person's standing lessons
@@ -107,13 +109,22 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         Command::Forget(args) => change::forget(args, &open()?, ui),
         Command::Export => look::export(&open()?, ui),
         Command::Import { file } => change::import(file, &open()?, ui),
-        Command::Ingest { path } => change::ingest(
-            &Memory::open(&config, &paths)?,
-            &config,
-            path.as_deref(),
-            args.project.as_ref().map(|_| &*folder),
-            ui,
-        ),
+        Command::Ingest { path } => {
+            let project = args.project.as_ref().map(|_| &*folder);
+            change::ingest(&Memory::open(&config, &paths)?, &config, path.as_deref(), project, ui)?;
+            let saved = store::open(&paths.store())
+                .and_then(|db| prompts::save(&db, &paths, path.as_deref()));
+            saved.map(drop).or_else(|error| {
+                ui.warn(
+                    &error,
+                    &tr!(
+                        "their times were not saved for `retro`",
+                        "`retro` 用の時刻は保存していません"
+                    ),
+                );
+                Ok(())
+            })
+        }
         Command::Prepare => change::prepare(&open()?, ui),
         Command::Eval(args) => eval::run(args, &config, &paths, ui),
         Command::Upkeep { transcript, session, ended } => {

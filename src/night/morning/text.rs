@@ -55,6 +55,7 @@ impl Entry {
         let all = [(tr!("why", "理由"), Some(self.reason.clone()))]
             .into_iter()
             .chain(warnings)
+            .chain(pr_text::judgements(task))
             .chain(facts);
         all.filter_map(|(label, text)| Some((label, plain::inert(&text?)))).collect()
     }

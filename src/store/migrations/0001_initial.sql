@@ -126,3 +126,13 @@ CREATE TABLE launches (
     difficulty TEXT, -- only if the person chose it
     no_plan    INTEGER NOT NULL
 ) STRICT;
+
+-- Owner: retro::prompts
+CREATE TABLE prompts (
+    at      INTEGER PRIMARY KEY,
+    session TEXT NOT NULL
+) STRICT;
+CREATE TABLE timed_transcripts (
+    path  TEXT PRIMARY KEY,
+    bytes INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

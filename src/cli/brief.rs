@@ -1,0 +1,204 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::app::App;
+use super::task_args::{self, NewArgs, TimeArgs};
+use super::{Ui, task_text, ui};
+use crate::agent::{Agent, Effort};
+use crate::brief::{self, Brief, Request, file};
+use crate::store;
+use crate::system::{clock, signals};
+use crate::task::draft::Draft;
+use crate::text::{ProblemKind, plain, tr};
+
+/// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept them
+///
+/// An agent reads the repository and changes nothing. In a pipe the brief is saved for you to edit, unless you
+/// give --yes.
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to do
+    #[arg(required_unless_present = "from")]
+    goal: Option<String>,
+    /// Queue a saved brief, with no model call
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    from: Option<PathBuf>,
+    /// Queue it as it is proposed, its check included
+    #[arg(long, short)]
+    yes: bool,
+    /// If the area has too few tests, first queue a task that builds them
+    #[arg(long)]
+    build_tests: bool,
+    #[command(flatten)]
+    task: NewArgs,
+    #[command(flatten)]
+    time: TimeArgs,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let (app, snapshot) = (App::open(ui)?, args.task.snapshot);
+    let flags = args.time.onto(args.task.draft(args.goal));
+    let (mut brief, cost_usd) = match &args.from {
+        Some(path) => (file::read(path)?, Some(0.0)),
+        None => propose(&flags, &app, ui)?,
+    };
+    brief.check = flags.check.clone().unwrap_or(brief.check);
+    // It is paid for, so it is kept whatever comes next.
+    let path = args.from.clone().map_or_else(|| file::save(&brief, &app.paths), Ok)?;
+    let build_tests = match () {
+        () if args.yes || args.from.is_some() => Some(args.build_tests),
+        () if ui.can_ask() => {
+            go_over(&mut brief, &path, ui)?.map(|wanted| wanted || args.build_tests)
+        }
+        () => None,
+    };
+    let mut json = json!({"brief": brief, "file": path, "cost_usd": cost_usd, "task": null, "tests_task": null});
+    let Some(build_tests) = build_tests else {
+        let tests_first = if flags.tests_first == Some(true) { " --tests-first" } else { "" };
+        let offer = if brief.too_few_tests.is_some() { " --build-tests" } else { "" };
+        let next = tr!(
+            "Nothing is queued yet. Edit the file if you like, and then run:\n  yonabe brief --from {}{tests_first}{offer}",
+            "まだ登録していません。必要ならファイルを編集してから実行してください:\n  yonabe brief --from {}{tests_first}{offer}",
+            shell_words::quote(&path.to_string_lossy())
+        );
+        return ui.data(
+            || Ok(json),
+            || Ok(if ui.can_ask() { next } else { format!("{}\n\n{next}", brief.describe()) }),
+        );
+    };
+    let mut draft = brief.draft(Draft { check: None, ..flags });
+    if snapshot {
+        task_args::take_snapshot(&mut draft, &app)?;
+    }
+    let (first, task) = store::atomically(&app.db, || {
+        let first = brief
+            .tests_draft(&draft)
+            .filter(|_| build_tests)
+            .map(|tests| task_args::admit(&app, tests, ui))
+            .transpose()?;
+        if let Some(first) = &first {
+            (draft.after, draft.snapshot) = (Some(first.id.clone()), None);
+        }
+        Ok((first, task_args::admit(&app, draft, ui)?))
+    })?;
+    app.see_to_the_night(ui);
+    (json["tests_task"], json["task"]) = (
+        json!(first.as_ref().map(|first| app.task_json(first)).transpose()?),
+        app.task_json(&task)?,
+    );
+    let shown = (args.yes || args.from.is_some()).then(|| Ok(brief.describe()));
+    let receipts = first.iter().chain([&task]).map(|task| task_text::receipt(&app, task));
+    ui.data(
+        || Ok(json),
+        || Ok(shown.into_iter().chain(receipts).collect::<Result<Vec<_>>>()?.join("\n\n")),
+    )
+}
+
+fn propose(flags: &Draft, app: &App, ui: &Ui) -> Result<(Brief, Option<f64>)> {
+    // A wrong flag is found before anything is paid.
+    let stand_in = Some("-".to_owned());
+    let trial =
+        Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
+    let new = trial.validate(&app.config, clock::now()).map_err(task_args::flag_error)?;
+    let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
+    let agent = Agent::named(name, app.config.custom_command(name))
+        .filter(Agent::streams_events)
+        .ok_or_else(|| {
+        ProblemKind::Usage.error(
+            tr!(
+                "{name} cannot be kept from changing the repository",
+                "{name} は読み取り専用にできません"
+            ),
+            tr!(
+                "give --agent claude or --agent codex",
+                "--agent claude か --agent codex を指定してください"
+            ),
+        )
+    })?;
+    let strongest = if agent == Agent::Codex {
+        app.config.codex.model.as_ref()
+    } else {
+        app.config.routing.model_ladder.last()
+    };
+    let request = Request {
+        goal: &new.spec.goal,
+        root: &new.repo,
+        usual_check: new.spec.check.as_deref(),
+        agent: &agent,
+        model: new.spec.model.as_ref().or(strongest).map(String::as_str),
+        effort: new.spec.effort.unwrap_or(Effort::Medium),
+    };
+    let cap = plain::dollars(app.config.night.max_reading_usd);
+    ui.note(&tr!(
+        "{name} is reading the repository, for at most {cap}",
+        "{name} がリポジトリを読んでいます（上限 {cap}）"
+    ));
+    signals::catch()?;
+    let (brief, cost_usd) = brief::propose(&app.db, &app.config, &request)?;
+    cost_usd.map(plain::dollars).inspect(|cost| {
+        ui.note(&tr!("The brief cost {cost}.", "ブリーフの費用は {cost} でした。"))
+    });
+    Ok((brief, cost_usd))
+}
+
+/// `None` if the person queues nothing, and otherwise whether they want the tests built first.
+fn go_over(brief: &mut Brief, path: &Path, ui: &Ui) -> Result<Option<bool>> {
+    loop {
+        ui.line(&format!("\n{}\n", brief.describe()))?;
+        let choices = [
+            Some(tr!("Accept, and queue it", "受け入れて登録する")),
+            brief.too_few_tests.as_ref().map(|_| {
+                tr!(
+                    "Accept, and queue the tests' task before it",
+                    "受け入れて、先にテストのタスクを登録する"
+                )
+            }),
+            Some(tr!("Edit it, or answer its questions", "編集する・質問に回答する")),
+            Some(tr!("Keep it for later", "保存だけする")),
+        ];
+        let offered: Vec<(usize, String)> = choices
+            .into_iter()
+            .enumerate()
+            .filter_map(|(place, label)| Some((place, label?)))
+            .collect();
+        let labels = offered.iter().map(|(_, label)| label.clone()).collect();
+        match offered[ui::choose(
+            &tr!("This brief", "このブリーフ"),
+            labels,
+            usize::from(offered.len() == 4),
+        )?]
+        .0
+        {
+            place @ (0 | 1) => return Ok(Some(place == 1)),
+            2 => match edit(path).and_then(|()| file::read(path)) {
+                Ok(edited) => *brief = edited,
+                Err(error) => ui.warn(
+                    &error,
+                    &tr!(
+                        "your edit is kept in the file, and not in use",
+                        "編集内容はファイルに残っていますが、反映していません"
+                    ),
+                ),
+            },
+            _ => return Ok(None),
+        }
+    }
+}
+
+fn edit(path: &Path) -> Result<()> {
+    let editor = ["VISUAL", "EDITOR"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
+    let words = shell_words::split(editor.as_deref().unwrap_or("vi"))?;
+    let (program, args) = words.split_first().context("EDITOR is empty")?;
+    let status = Command::new(program)
+        .args(args)
+        .arg(path)
+        .status()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
+}

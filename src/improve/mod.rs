@@ -1,0 +1,109 @@
+//! The weekly self-review: from a week's evidence to a few proposed changes. Nothing is applied by itself.
+
+pub mod evidence;
+mod guard;
+mod measure;
+mod work;
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+
+pub use work::work;
+
+use crate::agent::Agent;
+use crate::config::{Config, Paths};
+use crate::quota::readings;
+use crate::store::{self, Db, marks};
+use crate::system::clock;
+use crate::task::draft::Draft;
+use crate::task::{Task, import, queue};
+use crate::text::tr;
+
+/// The reset before which the job was last queued.
+const MARK: &str = "self_review_for";
+/// Two readings of one reset can differ a little.
+const SAME_WEEK_SECONDS: f64 = 3.0 * 86_400.0;
+
+/// Queues the week's job if its time has come.
+pub fn queue_if_due(
+    db: &Db,
+    config: &Config,
+    paths: &Paths,
+    now: Timestamp,
+) -> Result<Option<Task>> {
+    let is_near =
+        |reset| clock::seconds_between(now, reset) <= config.improve.hours_before_reset * 3600.0;
+    let weekly = readings::current(db, &config.night.agent, now)?.seven_day;
+    let Some(reset) = weekly
+        .filter(|reading| reading.used_percent < 100.0 && is_near(reading.resets_at))
+        .map(|reading| reading.resets_at)
+    else {
+        return Ok(None);
+    };
+    let has_run = || {
+        let last = marks::get(db, MARK)?.and_then(|reset| reset.parse::<Timestamp>().ok());
+        anyhow::Ok(
+            last.is_some_and(|last| clock::seconds_between(last, reset).abs() < SAME_WEEK_SECONDS),
+        )
+    };
+    if !config.improve.enabled || !can_read_only(config, &config.night.agent) || has_run()? {
+        return Ok(None);
+    }
+    let Some(week) = evidence::richest(db, config, paths, now)? else { return Ok(None) };
+    store::atomically(db, || {
+        if has_run()? {
+            return Ok(None);
+        }
+        marks::set(db, MARK, &reset.to_string())?;
+        queue(db, config, &week.root, &config.night.agent, Some(reset)).map(Some)
+    })
+}
+
+/// Whether the agent can be kept to reading, without which it could write what no proposal may touch.
+pub fn can_read_only(config: &Config, agent: &str) -> bool {
+    Agent::named(agent, config.custom_command(agent)).is_some_and(|agent| agent.streams_events())
+}
+
+/// Puts a job for the project at `root` at the head of the queue.
+pub fn queue(
+    db: &Db,
+    config: &Config,
+    root: &Path,
+    agent: &str,
+    deadline: Option<Timestamp>,
+) -> Result<Task> {
+    let (now, none) = (clock::now(), Some(String::new()));
+    let day = config.zone().to_datetime(now).date();
+    let mut ids = (1..).map(|number| {
+        if number == 1 { format!("improve-{day}") } else { format!("improve-{day}-{number}") }
+    });
+    let first = queue::active(db)?
+        .iter()
+        .map(|task| task.spec.priority)
+        .max()
+        .unwrap_or(0)
+        .saturating_add(1000);
+    let second = |at: Timestamp| at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let draft = config.language().scope(|| Draft {
+        task_id: ids.find(|id| !queue::find(db, id).is_ok_and(|task| task.is_some())),
+        repo: Some(root.to_string_lossy().into()),
+        next_step: Some(tr!("Weekly self-review, {day}", "週次の振り返りからの提案（{day}）")),
+        dod: Some(tr!("Each proposal cites its evidence.", "各提案に根拠が示されている。")),
+        verify: Some(tr!(
+            "Merge this to accept them. If you close it, they will not come back.",
+            "受け入れるならマージしてください。クローズすれば、同じ提案は二度と出ません。"
+        )),
+        check: none.clone(),
+        setup: none.clone(),
+        agent: Some(agent.into()),
+        difficulty: Some("normal".into()),
+        priority: Some(first),
+        startable_at: Some(second(now)),
+        deadline: deadline.map(second),
+        is_self_review: true,
+        ..Draft::default()
+    });
+    import::admit(db, config, draft, now)?.map_err(|flaw| anyhow!(flaw.cause))
+}
