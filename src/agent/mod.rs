@@ -6,6 +6,8 @@ mod codex;
 pub mod happening;
 mod observed;
 pub mod probe;
+#[cfg(test)]
+mod properties;
 pub mod reading;
 
 use std::path::{Path, PathBuf};

@@ -3,6 +3,7 @@
 mod app;
 mod brief;
 mod choice;
+mod completions;
 mod config;
 mod demo;
 mod doctor;
@@ -17,6 +18,8 @@ mod morning;
 mod plan;
 mod progress;
 mod queue;
+#[cfg(test)]
+mod reference;
 mod retro;
 mod run;
 mod schedule;
@@ -90,11 +93,12 @@ enum Command {
     Uninstall,
     /// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
     Doctor,
-    /// Show the whole job in a scratch repository, with a script standing in for the agent
+    /// Show the whole loop in a scratch repository, with a script standing in for the agent
     Demo,
     /// Show the settings
     #[command(subcommand)]
     Config(config::Command),
+    Completions(completions::Args),
     /// Answer one of the agent's hook events, given as JSON on standard input
     Hook,
     Statusline(statusline::Args),
@@ -112,6 +116,7 @@ impl Command {
             | Self::Hook
             | Self::Status
             | Self::Demo
+            | Self::Completions(_)
             | Self::Config(_) => true,
             Self::Queue(command) => command.only_reads(),
             Self::Memory(args) => args.only_reads(),
@@ -171,6 +176,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Uninstall => init::uninstall(ui),
         Command::Doctor => return doctor::run(ui),
         Command::Statusline(args) => statusline::run(&args, ui),
+        Command::Completions(args) => completions::run(&args, ui),
         Command::Demo => demo::run(ui),
         Command::Config(command) => config::run(&command, ui),
     }?;

@@ -1,4 +1,4 @@
-//! The keys of `config.toml` and their defaults. docs/settings.md explains each.
+//! The keys of `config.toml` and their defaults. docs/settings.md is generated from the comments here.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,10 @@ use crate::text::Language;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// An IANA name, such as `"Asia/Tokyo"`. Unset, it is the system's.
     pub timezone: Option<String>,
+    /// `"en"` or `"ja"`, for messages, PRs and what the agent writes. Unset, it is the locale's. Help and JSON stay
+    /// English.
     pub language: Option<Language>,
     pub routing: Routing,
     pub gate: Gate,
@@ -31,10 +34,14 @@ pub struct Config {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Routing {
+    /// From the cheapest to the strongest.
     pub model_ladder: Vec<String>,
+    /// The per cent of the weekly quota above which the model goes down one rung.
     #[serde(deserialize_with = "percent")]
     pub weekly_downgrade_at: f64,
+    /// No downgrade goes below it, and no model that yonabe picks for a slice.
     pub hard_floor_model: String,
+    /// Kinds that keep their model.
     pub never_downgrade_tasks: Vec<String>,
 }
 
@@ -52,9 +59,13 @@ impl Default for Routing {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Gate {
+    /// `false` turns off the gate, and starting in plan mode.
     pub require_approved_plan: bool,
+    /// The tools that wait for a plan.
     pub gate_on: Vec<String>,
+    /// `"ExitPlanMode"`, or `"manual"` for only `plan approve`.
     pub approve_on: ApproveOn,
+    /// Also outside `yonabe start`, once `init` has run.
     pub everywhere: bool,
 }
 
@@ -79,11 +90,16 @@ pub enum ApproveOn {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Day {
+    /// When your working day begins.
     pub start: Clock,
+    /// When it ends.
     pub end: Clock,
+    /// When to suggest the night.
     pub suggest_queue_after: Clock,
+    /// Dates, besides weekends.
     #[serde(deserialize_with = "super::values::dates")]
     pub days_off: Vec<Date>,
+    /// Your list. Unset, it is `plan.md` beside the settings.
     pub plan_file: Option<PathBuf>,
 }
 
@@ -109,61 +125,93 @@ impl Default for Day {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Night {
+    /// `"claude"`, `"codex"`, or a name under `[agents]`.
     pub agent: String,
+    /// When tasks with no start time may start, or `"always"`.
     pub window: Window,
+    /// Claude Code's permission mode.
     pub permission_mode: PermissionMode,
+    /// `"auto"` is on where available; or `"required"`, `"off"`.
     pub sandbox: Sandbox,
+    /// The agent's time in one slice.
     #[serde(deserialize_with = "positive")]
     pub slice_minutes: f64,
+    /// The time for each run of setup.
     #[serde(deserialize_with = "positive")]
     pub setup_minutes: f64,
+    /// The time for each run of the check.
     #[serde(deserialize_with = "positive")]
     pub check_minutes: f64,
+    /// An agent that prints nothing for this long is cut off.
     #[serde(deserialize_with = "positive")]
     pub silence_minutes: f64,
+    /// An agent that prints nothing for this long after its start is an environment fault.
     #[serde(deserialize_with = "positive")]
     pub first_output_seconds: f64,
+    /// Real failures in a row that stop a task.
     #[serde(deserialize_with = "at_least_one")]
     pub max_failures: u32,
+    /// Slices that stop a task.
     #[serde(deserialize_with = "at_least_one")]
     pub max_slices: u32,
+    /// Slices in a row that change nothing and stop a task.
     #[serde(deserialize_with = "at_least_one")]
     pub max_idle_slices: u32,
+    /// The cap on a slice. One response can pass any cap.
     #[serde(deserialize_with = "positive")]
     pub max_slice_usd: f64,
+    /// The cap on a task.
     #[serde(deserialize_with = "positive")]
     pub max_task_usd: f64,
+    /// The cap on a night.
     #[serde(deserialize_with = "not_negative")]
     pub max_night_usd: f64,
+    /// The weekly quota to leave for each working day.
     #[serde(deserialize_with = "percent")]
     pub reserve_percent_per_workday: f64,
+    /// How much to use of a five-hour window that reaches into your day.
     #[serde(deserialize_with = "percent")]
     pub morning_window_percent: f64,
+    /// Open PRs at which no new task starts.
     #[serde(deserialize_with = "at_least_one")]
     pub max_open_prs: u32,
+    /// `false` keeps every result local.
     pub push: bool,
+    /// Pass an inherited API key to the agent, and so pay for it.
     pub use_api_key: bool,
+    /// Added to the command line of `night.agent`. A `--settings` is merged with ours.
     pub agent_args: Vec<String>,
+    /// Withheld variables to pass on after all.
     pub pass_env: Vec<String>,
+    /// Hold off sleep while tasks wait for tonight.
     pub keep_awake: bool,
+    /// A program and its arguments, in place of the desktop's notification.
     pub notify_command: Vec<String>,
+    /// GitHub logins whose reviews become follow-up slices.
     pub follow_up_from: Vec<String>,
-    /// Unset, it is on for the built-in agents.
+    /// The [review](brief.md#the-review) of finished work. Unset, it is on for Claude Code and Codex.
     pub review: Option<bool>,
+    /// The cap on a brief, a review or the weekly job.
     #[serde(deserialize_with = "positive")]
     pub max_reading_usd: f64,
 }
 
-/// Codex reports tokens only. These prices turn them into an estimate that the dollar caps can hold.
+/// Codex reports tokens only, and these prices turn them into an estimate that the dollar caps can hold. The
+/// defaults are a deliberately high guess, not a price list: set your model's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Codex {
+    /// For tasks that name none. Unset, it is Codex's own.
     pub model: Option<String>,
+    /// Added to its command line.
     pub args: Vec<String>,
+    /// Dollars for a million input tokens.
     #[serde(deserialize_with = "not_negative")]
     pub input_usd_per_mtok: f64,
+    /// The same for cached ones.
     #[serde(deserialize_with = "not_negative")]
     pub cached_input_usd_per_mtok: f64,
+    /// The same for output.
     #[serde(deserialize_with = "not_negative")]
     pub output_usd_per_mtok: f64,
 }
@@ -238,32 +286,51 @@ pub enum Sandbox {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Memory {
+    /// See [switching it off](memory.md#switching-it-off).
     pub enabled: bool,
+    /// The discount for each step between an action and its reward.
     #[serde(deserialize_with = "fraction")]
     pub gamma: f64,
+    /// The actions that advice is chosen from, and the results of `memory search`.
     #[serde(deserialize_with = "at_least_one")]
     pub max_experiences_per_search: u32,
+    /// For each project. Unknown outcomes go first, then the oldest.
     #[serde(deserialize_with = "at_least_one")]
     pub max_experiences: u32,
+    /// Counted from when it was learned or last helped. Corrections expire too, notes never.
     #[serde(deserialize_with = "at_least_one")]
     pub experience_ttl_days: u32,
+    /// `"builtin"`, `"local"` or `"openai"`: see [embedders](memory.md#embedders).
     pub embedder: Embedder,
+    /// Keep embeddings, so that no text is embedded twice.
     pub cache_embeddings: bool,
+    /// The most that they may take.
     #[serde(deserialize_with = "not_negative")]
     pub max_cache_size_mb: f64,
+    /// Have a model [grade the steps](memory.md#grading-by-a-model).
     pub use_llm_evaluation: bool,
+    /// The model that grades.
     pub evaluation_model: String,
+    /// A plain least similarity, in place of the gate.
     #[serde(deserialize_with = "some_fraction")]
     pub similarity_threshold: Option<f64>,
+    /// A folder with the local model's `config.json`, `tokenizer.json` and `model.safetensors`.
     pub local_model_path: Option<PathBuf>,
+    /// A base URL, such as `"http://localhost:11434/v1"`. Unset, it is `$OPENAI_BASE_URL` or OpenAI's.
     pub embedding_endpoint: Option<String>,
+    /// The model at that endpoint.
     pub embedding_model: String,
+    /// How long a hook waits for the endpoint.
     #[serde(deserialize_with = "at_least_one")]
     pub embedding_timeout_ms: u32,
+    /// The price that the ledger records.
     #[serde(deserialize_with = "not_negative")]
     pub embedding_usd_per_mtok: f64,
+    /// The variable that holds the key for both endpoints.
     pub api_key_env: String,
+    /// An OpenAI-compatible base URL, in place of the agent's CLI.
     pub evaluation_endpoint: Option<String>,
+    /// The cap on grading. Turns beyond it wait.
     #[serde(deserialize_with = "not_negative")]
     pub max_evaluation_usd_per_day: f64,
 }
@@ -313,16 +380,25 @@ pub enum Embedder {
     Openai,
 }
 
+/// A repository's own `.yonabe.toml` may hold only `check`, `setup` and `base`, and this wins over it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
+    /// The repository. `NAME` then works wherever a repository does.
     pub path: PathBuf,
+    /// The default check of its tasks.
     pub check: Option<String>,
+    /// Their default setup.
     pub setup: Option<String>,
+    /// Their default base.
     pub base: Option<String>,
+    /// Unset, it is `"yonabe/"`.
     pub branch_prefix: Option<String>,
+    /// `false` switches memory off for it.
     pub memory: Option<bool>,
+    /// The study that [measures the weekly proposals](improve.md#measurement).
     pub study: Option<PathBuf>,
+    /// What each such run may cost. Unset, there is none.
     #[serde(default, deserialize_with = "not_negative")]
     pub study_budget_usd: f64,
 }
@@ -330,7 +406,9 @@ pub struct Project {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Improve {
+    /// `false` leaves only `yonabe improve`.
     pub enabled: bool,
+    /// How near the weekly reset the job is queued.
     #[serde(deserialize_with = "positive")]
     pub hours_before_reset: f64,
 }
@@ -344,8 +422,9 @@ impl Default for Improve {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retro {
+    /// Earlier hours belong to the day before, and to its night.
     pub day_ends: Clock,
-    /// Reviewers that GitHub does not mark as bots.
+    /// Reviewers' logins that GitHub does not mark as bots.
     pub bots: Vec<String>,
 }
 
@@ -355,9 +434,11 @@ impl Default for Retro {
     }
 }
 
+/// Any other program as [the agent](slices.md#the-agent).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CustomAgent {
+    /// The program and its arguments.
     pub command: Vec<String>,
 }
 

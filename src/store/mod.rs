@@ -227,3 +227,28 @@ impl FromSql for Millis {
         Timestamp::from_millisecond(value.as_i64()?).map(Self).map_err(FromSqlError::other)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: M = M::up("CREATE TABLE notes (text TEXT); REPLACE INTO notes VALUES ('kept')");
+
+    #[test]
+    fn a_store_is_backed_up_before_a_migration_and_one_that_fails_changes_nothing() {
+        const OLD: Format = Format(&[FIRST]);
+        const BROKEN: Format = Format(&[FIRST, M::up("DROP TABLE notes; DROP TABLE missing")]);
+        const NEW: Format = Format(&[FIRST, M::up("ALTER TABLE notes RENAME TO remarks")]);
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.db");
+        let text = |db: Db, table: &str| {
+            db.query_row(&format!("SELECT text FROM {table}"), [], |row| row.get::<_, String>(0))
+                .unwrap()
+        };
+        OLD.open(&path).unwrap();
+        assert!(NEW.open_briefly(&path).is_err() && BROKEN.open(&path).is_err());
+        assert_eq!(text(OLD.open(&path).unwrap(), "notes"), "kept");
+        assert_eq!(text(NEW.open(&path).unwrap(), "remarks"), "kept");
+        assert_eq!(text(OLD.open(&backup_of(&path, 1)).unwrap(), "notes"), "kept");
+    }
+}

@@ -436,5 +436,39 @@ mod tests {
                 prop_assert!(task.progress.counted_slices <= limits.max_slices);
             }
         }
+
+        #[test]
+        fn whatever_the_person_and_the_clock_do_between_and_during_slices_no_work_is_forgotten(
+            steps in prop::collection::vec((0..9, prop::sample::select(Outcome::VARIANTS)), 0..60),
+        ) {
+            let (mut task, now) = (task(), Timestamp::UNIX_EPOCH);
+            for (step, outcome) in steps {
+                let (before, stored) = (task.status, serde_json::to_value(&task.progress).unwrap());
+                let is_open = task.progress.slice_open;
+                let question = Handoff { question: Some("Which?".into()), ..Handoff::default() };
+                let refused = match step {
+                    0 => task.cancel().is_err(),
+                    1 => task.reopen(None, now).is_err(),
+                    2 => task.hand_off(question, now).is_err(),
+                    _ => false,
+                };
+                match step {
+                    0..=2 => {}
+                    3 => task.stop(StopReason::Budget),
+                    4 => {
+                        task.spec.schedule.deadline = Some(now);
+                        task.expire(Timestamp::MAX);
+                    }
+                    _ if is_open => task.end_slice(outcome, false, &[], &Night::default()),
+                    _ if before == Status::Pending => drop(task.begin_slice()),
+                    _ => {}
+                }
+                prop_assert!(!refused || (task.status, serde_json::to_value(&task.progress).unwrap()) == (before, stored));
+                prop_assert!(task.status != Status::Running || task.progress.slice_open);
+                prop_assert!(task.is_active() || !(task.progress.slice_open || task.status == Status::Pending));
+                prop_assert!(task.status != Status::Verified || before == Status::Verified || step > 4 && is_open && outcome == Verified);
+                prop_assert!(before != Status::Cancelled || task.status == before || step == 1 || step == 2);
+            }
+        }
     }
 }

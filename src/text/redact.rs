@@ -328,6 +328,9 @@ fn looks_generated(value: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     /// Samples are assembled here so that secret scanners do not trip over this file.
@@ -444,5 +447,30 @@ mod tests {
         let clean = r#"{"text":"a\n[REDACTED] production1 password=\"[REDACTED]\""}"#;
         assert_eq!(redactor.redact_line(line), clean);
         assert!(redactor.find("x = hunter2hunter2").is_some());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_secret_is_gone_whatever_stands_around_it(
+            before in "(?s:.){0,30}[ \n\"'=:(「は]",
+            secret in "ghp_[A-Za-z0-9]{36}|sk-ant-api03-[A-Za-z0-9]{40}|AKIA[A-Z2-7]{16}|hunter2hunter2",
+            after in "[ \n\"',)」で](?s:.){0,30}",
+        ) {
+            let redactor = Redactor::knowing([("DB_PASS".into(), "hunter2hunter2".into())]);
+            let text = format!("{before}{secret}{after}");
+            let clean = redactor.redact(&text);
+            prop_assert!(!clean.contains(&secret[secret.len() - 12..]), "{clean}");
+            prop_assert_eq!(redactor.redact(&clean), &*clean);
+            let line = serde_json::json!({"text": text}).to_string();
+            let read: Value = serde_json::from_str(&redactor.redact_line(&line)).unwrap();
+            prop_assert_eq!(read["text"].as_str(), Some(&*clean));
+        }
+
+        #[test]
+        fn plain_words_are_left_alone(text in "([a-j]{1,12}[ ,.\n]|[ぁ-ん]{1,6}。){0,20}") {
+            prop_assert_eq!(Redactor::default().wary().redact(&text), &*text);
+        }
     }
 }

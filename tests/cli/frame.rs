@@ -174,16 +174,28 @@ fn without_yonabe_home_files_go_to_private_xdg_folders() {
 }
 
 #[test]
-fn a_corrupt_or_newer_store_is_refused_and_left_alone() {
+fn completions_work_in_bash_and_a_closed_pipe_is_no_error() {
     let world = World::new();
-    world.add("t", &[]);
-    rusqlite::Connection::open(world.path("yonabe/yonabe.db"))
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
-    assert_has(world.yonabe(&["tick"]).error(), &["newer yonabe"]);
-    let garbage = "not a database ".repeat(100);
-    world.write("yonabe/yonabe.db", &garbage);
-    assert_has(world.yonabe(&["tick"]).error(), &["yonabe.db", "not a database"]);
-    assert_eq!(world.read("yonabe/yonabe.db"), garbage);
+    let script = r#"eval "$("$0" completions bash)"; COMP_WORDS=(yonabe queue ret); COMP_CWORD=2; _yonabe yonabe ret queue; echo "${COMPREPLY[@]}""#;
+    let ran = Ran::of(
+        world.command(which::which("bash").unwrap()).args(["--norc", "-c", script, YONABE]),
+        "",
+    )
+    .ok();
+    assert_eq!(ran.stdout, "retry\n");
+    for args in [
+        &["completions", "zsh"][..],
+        &["config", "show"],
+        &["--help"],
+        &["retro", "--json"],
+        &["demo"],
+    ] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let output = world.command(YONABE).args(args).stdout(closed).output().unwrap();
+        assert_eq!(
+            (output.status.code(), String::from_utf8(output.stderr).unwrap()),
+            (Some(0), String::new()),
+            "{args:?}"
+        );
+    }
 }

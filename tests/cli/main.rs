@@ -24,6 +24,7 @@ mod setup;
 mod slice;
 mod snapshots;
 mod start;
+mod stores;
 mod study_mine;
 mod study_report;
 mod study_run;

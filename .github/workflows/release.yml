@@ -1,0 +1,57 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          # The oldest Ubuntu, so that the binaries ask for an old glibc.
+          - { os: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { os: macos-15, target: aarch64-apple-darwin }
+          - { os: macos-15-intel, target: x86_64-apple-darwin }
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: cargo build --locked --release
+      - name: The tag names this version, and the binary works
+        run: |
+          test "$(target/release/yonabe --version)" = "yonabe ${GITHUB_REF_NAME#v}"
+          target/release/yonabe demo
+      - name: Pack
+        env:
+          NAME: yonabe-${{ github.ref_name }}-${{ matrix.target }}
+        run: |
+          mkdir -p "$NAME/completions"
+          cp -R target/release/yonabe LICENSE README.md README.ja.md docs "$NAME"
+          target/release/yonabe completions bash >"$NAME/completions/yonabe.bash"
+          target/release/yonabe completions zsh >"$NAME/completions/_yonabe"
+          target/release/yonabe completions fish >"$NAME/completions/yonabe.fish"
+          tar czf "$NAME.tar.gz" "$NAME"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: "*.tar.gz"
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: sha256sum -- *.tar.gz >SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --verify-tag --generate-notes ./*
+        env:
+          GH_TOKEN: ${{ github.token }}
