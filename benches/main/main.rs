@@ -3,6 +3,7 @@
 
 mod daily;
 mod memory;
+mod scale;
 mod study;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-local", memory::local_prompt_hook),
     ("memory-ingest", memory::ingest),
     ("rank", study::rank),
+    ("scale", scale::ten_times),
 ];
 
 fn main() -> ExitCode {

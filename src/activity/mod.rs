@@ -5,7 +5,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use crate::store::projects::ProjectId;
 use crate::store::{self, Db, Millis};
 use crate::system::clock;
 
@@ -16,7 +15,6 @@ const TOOL_SECONDS: f64 = 60.0;
 
 pub struct Moment<'a> {
     pub session: &'a str,
-    pub project: ProjectId,
     pub item: Option<&'a str>,
     pub cause: Cause,
 }
@@ -46,13 +44,12 @@ pub fn record(db: &Db, moment: &Moment, now: Timestamp) -> Result<()> {
             |row| row.get(0),
         )?);
         let seconds = if since_item <= IDLE_SECONDS { since_any } else { 0.0 };
-        let sql = "INSERT INTO activity (at, session, project_id, item, by_person, seconds) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let sql = "INSERT INTO activity (at, session, item, by_person, seconds) VALUES (?1, ?2, ?3, ?4, ?5)";
         db.execute(
             sql,
             params![
                 Millis(now),
                 moment.session,
-                moment.project,
                 moment.item,
                 moment.cause == Cause::Person,
                 seconds

@@ -1,4 +1,4 @@
-//! One question to an agent's model, with no tools and none of anyone's hooks.
+//! One question to an agent's model, with none of anyone's hooks. Claude Code gets no tools, and Codex can only read.
 
 use std::io::{BufRead, BufReader};
 use std::time::Duration;
@@ -14,6 +14,7 @@ pub struct Question<'a> {
     pub prompt: &'a str,
     pub model: Option<&'a str>,
     pub budget_usd: f64,
+    pub use_api_key: bool,
 }
 
 /// The answer is the last message of what is returned. Its `ending` is always set.
@@ -33,12 +34,13 @@ pub fn ask(agent: &Agent, question: &Question) -> Result<Observed> {
                 "--skip-git-repo-check",
                 "--ephemeral",
             ])
-            .args(["-c", "features.hooks=false", "-"]),
+            .args(["-c", "features.hooks=false", "-c", "notify=[]", "-"]),
         Agent::Custom(_) => bail!("only claude and codex can be asked a question"),
     };
     for name in OUTER_AGENT {
         command.env_remove(name);
     }
+    agent.withhold_keys(&mut command, question.use_api_key);
     // An empty folder has no instructions or settings of a project's.
     let folder = tempfile::tempdir()?;
     command.args(question.model.iter().flat_map(|model| ["--model", model]));

@@ -159,6 +159,21 @@ impl Agent {
         }
     }
 
+    /// Those of them that a run must not get.
+    pub fn withheld_keys(&self, use_api_key: bool) -> &'static [&'static str] {
+        if use_api_key { &[] } else { self.api_key_variables() }
+    }
+
+    /// Takes them from `command`, and names those that were set.
+    pub fn withhold_keys(&self, command: &mut Command, use_api_key: bool) -> Vec<&'static str> {
+        let mut names = self.withheld_keys(use_api_key).to_vec();
+        names.retain(|name| std::env::var_os(name).is_some());
+        for name in &names {
+            command.env_remove(name);
+        }
+        names
+    }
+
     /// The command for an unattended run. The caller gives it a folder and the prompt on stdin.
     pub fn headless(&self, run: &Headless) -> Result<Command> {
         let mut command = process::command(self.program());

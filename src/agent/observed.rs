@@ -120,6 +120,24 @@ pub enum Ending {
     Failed(String),
 }
 
+impl Ending {
+    /// With its texts put through `clean`, and a failed login blamed on the key if we withheld one.
+    pub fn for_the_record(self, key_dropped: bool, clean: impl Fn(&str) -> String) -> Self {
+        match self {
+            Self::Fault(Fault { kind, detail }) => {
+                let kind = if kind == FaultKind::Login && key_dropped {
+                    FaultKind::ApiKeyDropped
+                } else {
+                    kind
+                };
+                Self::Fault(Fault::new(kind, &clean(&detail)))
+            }
+            Self::Failed(cause) => Self::Failed(clean(&cause)),
+            other => other,
+        }
+    }
+}
+
 /// Something wrong around the task, not with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {

@@ -26,15 +26,7 @@ pub fn login(agent: &Agent, use_api_key: bool) -> Option<Fault> {
         Agent::Codex if !codex::uses_another_provider() => command.args(["login", "status"]),
         Agent::Codex | Agent::Custom(_) => return None,
     };
-    let withheld: Vec<&str> = agent
-        .api_key_variables()
-        .iter()
-        .copied()
-        .filter(|name| !use_api_key && std::env::var_os(name).is_some())
-        .collect();
-    for name in &withheld {
-        command.env_remove(name);
-    }
+    let withheld = agent.withhold_keys(&mut command, use_api_key);
     match process::capture(&mut command, Duration::from_secs(30)) {
         Ok(output) if output.status.success() => None,
         Ok(_) if withheld.is_empty() => Some(Fault::new(FaultKind::Login, "")),

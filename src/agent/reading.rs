@@ -6,10 +6,11 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::claude::EFFORT_VARIABLE;
 use super::{Agent, Effort, OUTER_AGENT, Observed};
 use crate::system::{files, process};
 
-pub struct Reading<'a> {
+pub struct Consultation<'a> {
     pub folder: &'a Path,
     pub prompt: &'a str,
     pub schema: &'a Value,
@@ -19,7 +20,7 @@ pub struct Reading<'a> {
 }
 
 /// `scratch` is a private folder. Nothing can keep a custom agent from writing.
-pub fn command(agent: &Agent, reading: &Reading, scratch: &Path) -> Result<Command> {
+pub fn command(agent: &Agent, reading: &Consultation, scratch: &Path) -> Result<Command> {
     let (mut command, schema) = (process::command(agent.program()), scratch.join("schema.json"));
     files::write_atomically(&schema, reading.schema.to_string())?;
     let model = reading.model.iter().flat_map(|model| ["--model", model]);
@@ -29,7 +30,8 @@ pub fn command(agent: &Agent, reading: &Reading, scratch: &Path) -> Result<Comma
             .args(["--tools=Read,Grep,Glob", "--permission-mode", "dontAsk", "--strict-mcp-config"])
             .args([
                 "--settings",
-                r#"{"disableAllHooks":true}"#,
+                &json!({"disableAllHooks": true, "env": {EFFORT_VARIABLE: reading.effort}})
+                    .to_string(),
                 "--effort",
                 &reading.effort.to_string(),
             ])
@@ -40,11 +42,8 @@ pub fn command(agent: &Agent, reading: &Reading, scratch: &Path) -> Result<Comma
         Agent::Codex => command
             .args(["exec", "--json", "--sandbox", "read-only", "--output-schema"])
             .arg(&schema)
-            .args(["-c", "features.hooks=false", "-c", "approval_policy=never"])
-            .args([
-                "-c",
-                &format!("model_reasoning_effort={}", super::codex::effort(reading.effort)),
-            ])
+            .args(["-c", "features.hooks=false", "-c", "notify=[]", "-c", "approval_policy=never"])
+            .args(["-c", &format!("model_reasoning_effort={}", reading.effort)])
             .args(model)
             .arg("-"),
         Agent::Custom(words) => command.args(&words[1..]).env("YONABE_SCHEMA", &schema),

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::agent::reading::{self, Reading};
+use crate::agent::reading::{self, Consultation};
 use crate::agent::{Agent, Effort, Ending};
 use crate::config::Config;
 use crate::quota::consult::{self, Consulted};
@@ -79,7 +79,7 @@ pub fn propose(db: &Db, config: &Config, request: &Request) -> Result<(Brief, Op
     let (mut prompt, mut cost_usd, mut tries) = (prompt(request, config), Some(0.0), 1..=2);
     loop {
         let Request { root, model, effort, .. } = *request;
-        let reading = Reading {
+        let reading = Consultation {
             folder: root,
             prompt: &prompt,
             schema: &schema(),

@@ -7,11 +7,13 @@ use serde_json::json;
 use super::app::App;
 use super::task_args::{self, NewArgs, TimeArgs};
 use super::{Ui, task_text, ui};
+use crate::agent::claude::settings;
 use crate::agent::{Agent, Effort};
 use crate::brief::{self, Brief, Request, file};
 use crate::store;
 use crate::system::{clock, signals};
-use crate::task::draft::Draft;
+use crate::task::draft::{Draft, Flaw};
+use crate::task::queue;
 use crate::text::{ProblemKind, plain, tr};
 
 /// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept them
@@ -57,11 +59,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     };
     let mut json = json!({"brief": brief, "file": path, "cost_usd": cost_usd, "task": null, "tests_task": null});
     let Some(build_tests) = build_tests else {
-        let tests_first = if flags.tests_first == Some(true) { " --tests-first" } else { "" };
-        let offer = if brief.too_few_tests.is_some() { " --build-tests" } else { "" };
+        let others = other_flags(&brief.goal);
+        let offer =
+            if brief.too_few_tests.is_some() && !args.build_tests { " --build-tests" } else { "" };
         let next = tr!(
-            "Nothing is queued yet. Edit the file if you like, and then run:\n  yonabe brief --from {}{tests_first}{offer}",
-            "まだ登録していません。必要ならファイルを編集してから実行してください:\n  yonabe brief --from {}{tests_first}{offer}",
+            "Nothing is queued yet. Edit the file if you like, and then run:\n  yonabe brief --from {}{others}{offer}",
+            "まだ登録していません。必要ならファイルを編集してから実行してください:\n  yonabe brief --from {}{others}{offer}",
             shell_words::quote(&path.to_string_lossy())
         );
         return ui.data(
@@ -69,6 +72,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             || Ok(if ui.can_ask() { next } else { format!("{}\n\n{next}", brief.describe()) }),
         );
     };
+    ui.note(&tr!("The brief is kept in {}", "ブリーフは {} に保存しています", path.display()));
     let mut draft = brief.draft(Draft { check: None, ..flags });
     if snapshot {
         task_args::take_snapshot(&mut draft, &app)?;
@@ -97,12 +101,27 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     )
 }
 
+/// This command's flags that the file does not hold, to be given again.
+fn other_flags(goal: &str) -> String {
+    let mut words: Vec<String> =
+        std::env::args().skip_while(|word| word != "brief").skip(1).collect();
+    settings::take_flag(&mut words, "--check");
+    words.retain(|word| word.trim() != goal && word != "--");
+    words.iter().map(|word| format!(" {}", shell_words::quote(word))).collect()
+}
+
 fn propose(flags: &Draft, app: &App, ui: &Ui) -> Result<(Brief, Option<f64>)> {
     // A wrong flag is found before anything is paid.
     let stand_in = Some("-".to_owned());
     let trial =
         Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
     let new = trial.validate(&app.config, clock::now()).map_err(task_args::flag_error)?;
+    if let Some(id) = &new.id
+        && queue::find(&app.db, id)?.is_some()
+    {
+        let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
+        return Err(task_args::flag_error(Flaw { field: "task_id", cause }));
+    }
     let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
     let agent = Agent::named(name, app.config.custom_command(name))
         .filter(Agent::streams_events)

@@ -39,6 +39,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::night::{SliceDir, awake};
+use crate::store::health;
 use crate::system::clock;
 use crate::text::{Language, ProblemKind, tr};
 use app::App;
@@ -125,6 +126,15 @@ impl Command {
             _ => false,
         }
     }
+
+    /// Whether the store is checked in full first. `tick` and `start` have no time for that, and the
+    /// runner does it before each slice.
+    fn changes_the_queue(&self) -> bool {
+        matches!(
+            self,
+            Self::Run(_) | Self::Brief(_) | Self::Improve(_) | Self::Queue(_) | Self::Plan(_)
+        ) && !self.is_allowed_in_a_slice()
+    }
 }
 
 pub fn run(hook: fn() -> ExitCode) -> ExitCode {
@@ -151,6 +161,9 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         ));
     }
     clock::start()?;
+    if command.changes_the_queue() {
+        health::ensure_sound(&App::open(ui)?.db)?;
+    }
     match command {
         Command::Run(args) => return run::run(args, ui),
         Command::Hook => return Ok(hook()),

@@ -33,7 +33,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let runner = wait_for_runner(&app, &tell)?;
     let snapshot = args.task.snapshot;
     let mut draft = args.task.draft(Some(args.goal));
-    draft.startable_at = Some(task_args::whole_second(clock::now()));
+    draft.startable_at = Some(crate::text::when::whole_second(clock::now()));
     if snapshot {
         task_args::take_snapshot(&mut draft, &app)?;
     }

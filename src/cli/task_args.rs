@@ -1,7 +1,6 @@
 //! The flags that describe a task, shared by `run` and the queue's commands.
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
 use super::Ui;
 use super::app::App;
@@ -145,13 +144,10 @@ impl FieldArgs {
 
 impl TimeArgs {
     pub fn onto(self, draft: Draft) -> Draft {
-        let startable_at = if self.now { Some(whole_second(clock::now())) } else { self.at };
+        let startable_at =
+            if self.now { Some(crate::text::when::whole_second(clock::now())) } else { self.at };
         Draft { startable_at, deadline: self.by, timezone: self.timezone, ..draft }
     }
-}
-
-pub fn whole_second(instant: Timestamp) -> String {
-    instant.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
 pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
@@ -165,6 +161,10 @@ pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
             }));
         }
         ensure_base_exists(&task)?;
+        task.spec
+            .snapshot
+            .iter()
+            .try_for_each(|commit| snapshot::pin(&Git::at(&task.repo), commit))?;
         Ok(task)
     })?;
     if task.spec.base.is_none()

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::app::App;
 use super::ui;
-use crate::night::{outlook, pr_text};
+use crate::night::{outlook, standing};
 use crate::system::clock;
 use crate::task::slices::{self, Slice, Spend};
 use crate::task::{Task, criteria};
@@ -42,7 +42,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
             lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),
         ),
         (tr!("question", "質問"), handoff.and_then(|handoff| handoff.question.clone())),
-        (tr!("result", "成果"), pr_text::whereabouts(task)),
+        (tr!("result", "成果"), standing::whereabouts(task)),
         (tr!("goal", "ゴール"), Some(spec.goal.clone())),
         (tr!("criteria", "受け入れ条件"), criteria::describe(&spec.criteria, str::to_owned)),
         (tr!("done when", "完了の定義"), spec.dod.clone()),
@@ -54,7 +54,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("kind", "種類"), words(&nature)),
         (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
         (tr!("notes", "メモ"), lines(progress.notes.clone())),
-        (tr!("proof", "検証"), pr_text::proof_lines(task)),
+        (tr!("proof", "検証"), standing::proof_lines(task)),
         (
             tr!("claim", "申告"),
             progress.claim.as_ref().and_then(|claim| {
@@ -73,7 +73,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
     ];
     Ok(ui::table(
         &[],
-        labelled([opening, terms(task), pr_text::judgements(task).into(), closing].concat()),
+        labelled([opening, terms(task), standing::judgements(task).into(), closing].concat()),
     ))
 }
 

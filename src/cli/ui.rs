@@ -7,6 +7,7 @@ use anyhow::Result;
 use comfy_table::{ContentArrangement, Table, presets};
 use serde_json::{Value, json};
 
+use crate::store::health;
 use crate::text::{Language, Problem, ProblemKind, plain, redact, tr};
 
 const USAGE_ERROR: u8 = 2;
@@ -75,13 +76,7 @@ impl Ui {
         }
         let (kind, hint) = match error.downcast_ref::<Problem>() {
             Some(problem) => (problem.kind, problem.hint.clone()),
-            None if error.is::<rusqlite::Error>() => (
-                ProblemKind::Store,
-                tr!(
-                    "check the free space, and that no other program holds the store",
-                    "空き容量と、ほかのプログラムがストアを使っていないかを確認してください"
-                ),
-            ),
+            None if error.is::<rusqlite::Error>() => (ProblemKind::Store, health::remedy(error)),
             None => (
                 ProblemKind::Environment,
                 tr!(
@@ -90,7 +85,7 @@ impl Ui {
                 ),
             ),
         };
-        let message = redact::redact(&format!("{error:#}"));
+        let message = redact::redact(&health::cause(error));
         if self.json {
             let _ = self.line_raw(
                 &json!({"error": {"kind": kind, "message": message, "hint": hint}}).to_string(),

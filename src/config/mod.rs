@@ -92,6 +92,18 @@ impl Config {
                 tr!("the command is empty", "コマンドが空です"),
             ));
         }
+        if let Some(name) = self
+            .gate
+            .gate_on
+            .iter()
+            .find(|name| name.is_empty() || name.contains([',', ' ', '|', ';', '、']))
+        {
+            let cause = tr!(
+                "`{name}` is not one tool's name; give each its own quotes",
+                "`{name}` はツール名 1 つではありません。1 つずつ引用符で囲んでください"
+            );
+            return Some(("gate.gate_on".into(), cause));
+        }
         let floor = &self.routing.hard_floor_model;
         (!self.routing.model_ladder.contains(floor)).then(|| {
             let cause = tr!(
@@ -119,8 +131,8 @@ pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
                 error.message()
             ),
             tr!(
-                "write each setting as `key = value`, with text in straight quotes",
-                "各設定は `key = value` の形で、文字列は半角の引用符で囲んでください"
+                "write each setting as `key = value`, with plain spaces, and text in straight quotes",
+                "各設定は `key = value` の形で、空白は半角にし、文字列は半角の引用符で囲んでください"
             ),
         )
     })?;
@@ -134,6 +146,10 @@ pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
                 "unknown setting; the nearest valid key is `{valid}`",
                 "不明な設定です。最も近い有効なキーは `{valid}` です"
             ),
+            // TOML's own dates and times arrive as maps.
+            None if message == "invalid type: map, expected a string" => {
+                tr!("expected text in quotes", "引用符で囲んだ文字列が必要です")
+            }
             None => message.into(),
         };
         bad_setting(&place(error.inner()), &key, &cause)

@@ -50,12 +50,12 @@ impl Conversation {
     }
 
     pub fn latest_in(db: &Db, folder: &Path) -> Result<Option<Self>> {
-        let sql = format!("{SELECT} WHERE project_id = ?1 ORDER BY started_at DESC LIMIT 1");
+        let sql = format!("{SELECT} WHERE project_id = ?1 ORDER BY seen_at DESC LIMIT 1");
         Ok(db.query_row(&sql, [projects::find(db, folder)?], read).optional()?)
     }
 
     pub fn save(&self, db: &Db, folder: &Path, now: Timestamp) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO conversations (session, project_id, item, started_at, opening_read, detached)
+        let sql = "INSERT OR REPLACE INTO conversations (session, project_id, item, seen_at, opening_read, detached)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         db.execute(
             sql,

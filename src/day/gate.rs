@@ -137,8 +137,19 @@ impl Gate<'_> {
 
     /// What to show the person if `step` queues a task: its commands will run outside any sandbox.
     fn queueing(&self, step: &Step) -> Option<String> {
-        let args = our_arguments(step)
-            .filter(|args| args.starts_with(&["queue", "add"]) && !args.contains(&"--help"))?;
+        let args = our_arguments(step).filter(|args| !args.contains(&"--help"))?;
+        match args[..] {
+            ["queue", "add", ..] | ["run", ..] => {}
+            ["queue", "import" | "edit", ..] | ["brief", ..] => {
+                let command =
+                    plain::head(&plain::inert(&shell_words::join(&args)), 2000).into_owned();
+                return Some(tr!(
+                    "yonabe: allow this? It can queue commands that will run unattended, as you.\n{command}",
+                    "yonabe: 許可しますか？ 無人で、あなたの権限で実行されるコマンドを登録できる操作です。\n{command}"
+                ));
+            }
+            _ => return None,
+        }
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();
         let [check, setup] = ["--check", "--setup"].map(|flag| take_flag(&mut args, flag).pop());
         let repo = take_flag(&mut args, "--repo")

@@ -18,6 +18,7 @@ use crate::task::{Difficulty, Kind};
 use crate::text::words::Words;
 use crate::text::{ProblemKind, plain, tr};
 
+const MAX_BYTES: usize = 2 << 20;
 const SYNCED: &str = "plan_file";
 
 #[derive(Clone, Debug, Default)]
@@ -66,6 +67,16 @@ impl Today {
         let Some(text) = files::read_text(&path)? else {
             return Ok(Self { date, path, ..Self::default() });
         };
+        anyhow::ensure!(
+            text.len() <= MAX_BYTES,
+            ProblemKind::Input.error(
+                tr!("{} is larger than 2 MiB", "{} が 2 MiB を超えています", path.display()),
+                tr!(
+                    "move its past days to another file",
+                    "過去の日の分を別のファイルに移してください"
+                ),
+            )
+        );
         let file = parse(&text, config, date);
         let groups = copies::group(&file, date);
         let seen: Vec<Seen> = groups.iter().map(|group| group.seen(&file)).collect();

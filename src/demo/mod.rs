@@ -11,7 +11,8 @@ use crate::config::{Config, CustomAgent, Paths};
 use crate::improve;
 use crate::memory::{Memory, scopes};
 use crate::night::Runner;
-use crate::night::pr_text::{self, PrText};
+use crate::night::pr_text::PrText;
+use crate::night::standing;
 use crate::retro;
 use crate::store::{self, Db};
 use crate::system::git::Git;
@@ -57,7 +58,7 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
         task.status == Status::Verified,
         "the demo ended as {}: {}",
         task.status,
-        pr_text::grounds(&task)
+        standing::grounds(&task)
     );
     let (slices, work) = (
         slices::of(&db, &id)?,
@@ -83,7 +84,7 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
         "\n5. 週に一度、`yonabe improve` が改善を提案します。スタディがあれば、判定もここに載ります。\n"
     ));
     let weekly = runner.run(&improve::queue(&db, &config, &repo, AGENT, None)?.id)?;
-    pr_text::judgements(&weekly)
+    standing::judgements(&weekly)
         .into_iter()
         .filter_map(|(_, text)| text)
         .for_each(|text| tell(&text));

@@ -19,7 +19,7 @@ use crate::day::{evening, items};
 use crate::memory::wording::MAX_LESSONS_CHARS;
 use crate::night::SliceDir;
 use crate::setup::faults;
-use crate::store::{self, Db, projects};
+use crate::store::{self, Db};
 use crate::system::clock;
 
 pub fn to(event: &Event) -> Result<Option<Value>> {
@@ -210,12 +210,7 @@ impl<'a> Visit<'a> {
     fn note(&self, cause: Cause) -> Result<Option<Value>> {
         if hooks::is_attended() {
             let Conversation { session, item, .. } = &self.conversation;
-            let moment = Moment {
-                session,
-                project: projects::register(&self.db, self.gate.folder)?,
-                item: item.as_deref(),
-                cause,
-            };
+            let moment = Moment { session, item: item.as_deref(), cause };
             activity::record(&self.db, &moment, clock::now())?;
         }
         Ok(None)

@@ -11,18 +11,23 @@ use crate::study::design::{self, BASELINE, Design};
 use crate::study::judge::{Report, Test};
 use crate::study::plan::{Plan, Study};
 use crate::study::run::{self, Runner};
+use crate::study::state::State;
 use crate::study::{evidence, preflight, usd};
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
 use crate::text::tr;
 
 /// The verdict and its cost, or why there is none. `before` has each changed file's earlier text.
-pub fn of(job: &Job, before: &BTreeMap<PathBuf, Option<String>>) -> String {
-    measure(job, before)
+pub fn of(job: &Job, before: &BTreeMap<PathBuf, Option<String>>, spent_usd: &mut f64) -> String {
+    measure(job, before, spent_usd)
         .unwrap_or_else(|error| tr!("Unmeasured: {error:#}", "未計測です: {error:#}"))
 }
 
-fn measure(job: &Job, before: &BTreeMap<PathBuf, Option<String>>) -> Result<String> {
+fn measure(
+    job: &Job,
+    before: &BTreeMap<PathBuf, Option<String>>,
+    spent_usd: &mut f64,
+) -> Result<String> {
     let Job { db, config, paths, task, tell, .. } = *job;
     let project = Checkout::around(&task.repo).and_then(|checkout| config.project_of(&checkout));
     let funded = project.and_then(|project| {
@@ -50,12 +55,26 @@ fn measure(job: &Job, before: &BTreeMap<PathBuf, Option<String>>) -> Result<Stri
             Allowance::read(db, config, agent, now)?.left_usd
         })
     };
+    let persons = State::read(&folder)?.evaluations.pop();
     let progress =
-        Runner { plan: &plan, db, config, paths, budget_usd, allowance: &allowance, tell }.run()?;
+        Runner { plan: &plan, db, config, paths, budget_usd, allowance: &allowance, tell }.run();
+    let evidence = evidence::of_last_run(&folder);
+    // `study report` is to go on showing what the person ran.
+    persons
+        .map(|evaluation| State::read(&folder)?.put_last(evaluation).write(&folder))
+        .transpose()?;
+    let progress = progress?;
+    *spent_usd = progress.spent_usd;
     if progress.missing > 0 {
         bail!("{progress}");
     }
-    let report = Report::of(evidence::of_last_run(&folder)?, &Test::Permutation)?;
+    let report = Report::of(evidence?, &Test::Permutation)?;
+    let others: Vec<String> = before
+        .keys()
+        .map(|file| file.display().to_string())
+        .filter(|file| !measured.contains(file))
+        .collect();
+    let measured = measured.join(", ");
     let mut lines = vec![tr!(
         "The project's study ran {measured} as a candidate, for {}.",
         "プロジェクトのスタディで {measured} を候補として実行しました（{}）。",
@@ -67,6 +86,9 @@ fn measure(job: &Job, before: &BTreeMap<PathBuf, Option<String>>) -> Result<Stri
             .chain(report.comparisons.iter().map(|pair| pair.reasons.join(" ")))
             .chain(report.warnings()),
     );
+    lines.extend(
+        (!others.is_empty()).then(|| tr!("Unmeasured: {}", "未計測です: {}", others.join(", "))),
+    );
     Ok(lines.join("\n"))
 }
 
@@ -77,7 +99,7 @@ fn two_arms(
     worktree: &Path,
     before: &BTreeMap<PathBuf, Option<String>>,
     scratch: &Path,
-) -> Result<(Design, String)> {
+) -> Result<(Design, Vec<String>)> {
     let mut design = Design::read(study)?;
     let mut baseline = design.arms.remove(BASELINE).context("the study has no baseline")?;
     baseline.skills = design::skill_folders(study, &baseline.skills)?;
@@ -121,5 +143,5 @@ fn two_arms(
     baseline.skills.retain(|skill| skill.join("SKILL.md").exists());
     design.arms = BTreeMap::from([(BASELINE.into(), baseline), ("proposal".into(), candidate)]);
     design.rules.fixes_defect = false;
-    Ok((design, measured.join(", ")))
+    Ok((design, measured))
 }

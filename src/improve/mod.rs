@@ -3,6 +3,7 @@
 pub mod evidence;
 mod guard;
 mod measure;
+mod sieve;
 mod work;
 
 use std::path::Path;
@@ -19,10 +20,11 @@ use crate::store::{self, Db, marks};
 use crate::system::clock;
 use crate::task::draft::Draft;
 use crate::task::{Task, import, queue};
-use crate::text::tr;
+use crate::text::{tr, when};
 
 /// The reset before which the job was last queued.
 const MARK: &str = "self_review_for";
+const LAST_QUEUED: &str = "self_review_queued_at";
 /// Two readings of one reset can differ a little.
 const SAME_WEEK_SECONDS: f64 = 3.0 * 86_400.0;
 
@@ -49,6 +51,13 @@ pub fn queue_if_due(
         )
     };
     if !config.improve.enabled || !can_read_only(config, &config.night.agent) || has_run()? {
+        return Ok(None);
+    }
+    // The person has just run it themselves.
+    let by_hand = marks::get(db, LAST_QUEUED)?.and_then(|at| at.parse::<Timestamp>().ok());
+    if by_hand.is_some_and(|at| {
+        clock::seconds_between(at, reset) <= config.improve.hours_before_reset * 3600.0
+    }) {
         return Ok(None);
     }
     let Some(week) = evidence::richest(db, config, paths, now)? else { return Ok(None) };
@@ -85,25 +94,25 @@ pub fn queue(
         .max()
         .unwrap_or(0)
         .saturating_add(1000);
-    let second = |at: Timestamp| at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let draft = config.language().scope(|| Draft {
         task_id: ids.find(|id| !queue::find(db, id).is_ok_and(|task| task.is_some())),
         repo: Some(root.to_string_lossy().into()),
         next_step: Some(tr!("Weekly self-review, {day}", "週次の振り返りからの提案（{day}）")),
         dod: Some(tr!("Each proposal cites its evidence.", "各提案に根拠が示されている。")),
         verify: Some(tr!(
-            "Merge this to accept them. If you close it, they will not come back.",
-            "受け入れるならマージしてください。クローズすれば、同じ提案は二度と出ません。"
+            "Merging or applying a proposal accepts it. One that you turn down will not come back.",
+            "マージか適用で提案を受け入れます。見送った提案は二度と出ません。"
         )),
         check: none.clone(),
         setup: none.clone(),
         agent: Some(agent.into()),
         difficulty: Some("normal".into()),
         priority: Some(first),
-        startable_at: Some(second(now)),
-        deadline: deadline.map(second),
+        startable_at: Some(when::whole_second(now)),
+        deadline: deadline.map(when::whole_second),
         is_self_review: true,
         ..Draft::default()
     });
+    marks::set(db, LAST_QUEUED, &now.to_string())?;
     import::admit(db, config, draft, now)?.map_err(|flaw| anyhow!(flaw.cause))
 }

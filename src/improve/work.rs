@@ -1,17 +1,18 @@
 //! The job itself: asking for proposals, checking them, and writing them as files and patches.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::evidence::{self, Week};
-use super::guard::{self, OUR_SETTINGS, Target};
+use super::evidence::Week;
+use super::guard::{self, OUR_SETTINGS};
 use super::measure;
+use super::sieve::{Idea, MAX_PROPOSALS, Sieve};
 use crate::agent::claude::home;
-use crate::agent::reading::{self, Reading};
+use crate::agent::reading::{self, Consultation};
 use crate::agent::{Cost, CostBasis, Effort, Ending};
 use crate::night::self_review::Job;
 use crate::quota::consult;
@@ -21,25 +22,14 @@ use crate::system::{clock, files, signals};
 use crate::task::proposal::{Proposal, SelfReview};
 use crate::task::slices::{AgentRun, Report};
 use crate::task::{Claim, queue};
-use crate::text::{markdown, plain, redact, tr, words};
+use crate::text::{markdown, plain, redact, tr};
 
-const MAX_PROPOSALS: usize = 5;
 const MAX_OWN_FILES: usize = 12;
 const MAX_OWN_CHARS: usize = 6000;
 
 #[derive(Deserialize)]
 struct Answer {
     proposals: Vec<Idea>,
-}
-
-#[derive(Deserialize)]
-struct Idea {
-    title: String,
-    reason: String,
-    evidence: Vec<String>,
-    file: String,
-    old: String,
-    new: String,
 }
 
 /// Each step is stored before the next, so a slice that follows a crash pays for none again.
@@ -57,10 +47,11 @@ pub fn work(job: &Job) -> Result<AgentRun> {
     };
     store(&review)?;
     let before = write_files(job, &review.proposals)?;
+    let mut study_usd = 0.0;
     if review.measurement.is_none() && !before.is_empty() {
-        let measurement = measure::of(job, &before);
+        let measurement = measure::of(job, &before, &mut study_usd);
         if signals::stop_requested() {
-            return Ok(AgentRun { cost, ..AgentRun::bare(Ending::Interrupted) });
+            return Ok(AgentRun { cost, study_usd, ..AgentRun::bare(Ending::Interrupted) });
         }
         review.measurement = Some(redact::redact(&measurement));
         store(&review)?;
@@ -69,7 +60,12 @@ pub fn work(job: &Job) -> Result<AgentRun> {
         summary: tr!("Proposals: {}", "提案 {} 件", review.proposals.len()),
         evidence: vec![],
     };
-    Ok(AgentRun { report: Some(Report::Done(claim)), cost, ..AgentRun::bare(Ending::Finished) })
+    Ok(AgentRun {
+        report: Some(Report::Done(claim)),
+        cost,
+        study_usd,
+        ..AgentRun::bare(Ending::Finished)
+    })
 }
 
 /// The proposals that hold and what they cost, or the run that gave none.
@@ -91,8 +87,9 @@ fn ask(job: &Job) -> Result<Asked> {
     }
     let titles =
         earlier.iter().filter(|(is_ours, _)| *is_ours).map(|(_, proposal)| proposal.title.as_str());
-    let prompt = prompt(job, &week, titles.collect())?;
-    let request = Reading {
+    let own_files = own_files();
+    let prompt = prompt(job, &week, titles.collect(), &own_files)?;
+    let request = Consultation {
         folder: job.worktree,
         prompt: &prompt,
         schema: &schema(),
@@ -109,7 +106,7 @@ fn ask(job: &Job) -> Result<Asked> {
             } else {
                 consulted.ending
             };
-            let session_id = consulted.has_begun.then(String::new);
+            let session_id = consulted.session_id;
             return Ok(Err(AgentRun {
                 cost: consulted.cost,
                 session_id,
@@ -118,16 +115,12 @@ fn ask(job: &Job) -> Result<Asked> {
             .into()));
         }
     };
-    let others = evidence::known_projects(job.db, job.config, job.paths)?
-        .into_iter()
-        .filter(|other| *other != root);
-    let mut sieve = Sieve {
+    let mut sieve = Sieve::new(
         job,
-        week: &week,
-        foreign: foreign_names(&week, others),
-        earlier: earlier.into_iter().map(|(_, proposal)| proposal).collect(),
-        texts: BTreeMap::new(),
-    };
+        &week,
+        earlier.into_iter().map(|(_, proposal)| proposal).collect(),
+        &own_files,
+    )?;
     let mut review = SelfReview::default();
     for idea in ideas {
         let title = plain::headline(&idea.title, 100);
@@ -137,103 +130,6 @@ fn ask(job: &Job) -> Result<Asked> {
         }
     }
     Ok(Ok((review, consulted.cost)))
-}
-
-struct Sieve<'a> {
-    job: &'a Job<'a>,
-    week: &'a Week,
-    /// Names of other projects.
-    foreign: Vec<String>,
-    earlier: Vec<Proposal>,
-    /// The repository's files with the proposals so far.
-    texts: BTreeMap<PathBuf, String>,
-}
-
-impl Sieve<'_> {
-    /// `number` proposals have passed before it.
-    fn pass(&mut self, idea: Idea, number: usize) -> Result<Result<Proposal, String>> {
-        let (job, Idea { title, reason, evidence, file, old, new }) = (self.job, idea);
-        let target = Target::named(&file, job.paths);
-        let Some((place, target)) =
-            target.and_then(|target| Some((target.place(job.worktree, job.paths)?, target)))
-        else {
-            return Ok(Err(tr!(
-                "{} is not a skill, instructions or settings",
-                "{} はスキル・指示・設定のファイルではありません",
-                plain::headline(&file, 100)
-            )));
-        };
-        let cited = self
-            .week
-            .items
-            .iter()
-            .filter(|item| evidence.iter().any(|id| id.trim().eq_ignore_ascii_case(&item.id)));
-        let mut proposal = Proposal {
-            title: plain::headline(&title, 100),
-            reason: plain::head(&plain::inert(&reason), 600).into(),
-            evidence: cited.map(|item| item.text.clone()).collect(),
-            file: place.strip_prefix(files::resolve(job.worktree)).unwrap_or(&place).into(),
-            patch: None,
-            old,
-            new,
-        };
-        let said = plain::fold(&format!("{title} {reason} {}", proposal.new));
-        let before = self.texts.get(&place).cloned().map_or_else(|| text_of(&place), Ok)?;
-        let after = match target.edited(&before, &proposal.old, &proposal.new) {
-            _ if number == MAX_PROPOSALS => {
-                Err(tr!("there are {MAX_PROPOSALS} already", "すでに {MAX_PROPOSALS} 件あります"))
-            }
-            _ if proposal.evidence.is_empty() => {
-                Err(tr!("it cites no evidence", "根拠が示されていません"))
-            }
-            _ if self.earlier.iter().any(|earlier| guard::repeats(&proposal, earlier)) => {
-                Err(tr!("it was proposed before", "以前に提案済みです"))
-            }
-            _ if target.file.is_relative()
-                && self.foreign.iter().any(|name| words::mentions(&said, name)) =>
-            {
-                Err(tr!("it names another project", "別のプロジェクトに言及しています"))
-            }
-            edited => edited,
-        };
-        let after = match after {
-            Ok(after) => after,
-            Err(why) => return Ok(Err(why)),
-        };
-        if target.file.is_absolute() {
-            let (patch, name) = (
-                job.paths.patches().join(format!("{}-{}.patch", job.task.id, number + 1)),
-                place.to_string_lossy(),
-            );
-            files::write_atomically(
-                &patch,
-                similar::TextDiff::from_lines(&before, &after)
-                    .unified_diff()
-                    .header(&name, &name)
-                    .to_string(),
-            )?;
-            proposal.patch = Some(patch);
-        } else {
-            self.texts.insert(place, after);
-        }
-        Ok(Ok(proposal))
-    }
-}
-
-/// A name that this project's own evidence uses is no secret of the other's.
-fn foreign_names(week: &Week, others: impl Iterator<Item = PathBuf>) -> Vec<String> {
-    let own = plain::fold(
-        &week
-            .items
-            .iter()
-            .fold(week.root.to_string_lossy().into_owned(), |all, item| all + " " + &item.text),
-    );
-    let names = others.filter_map(|root| Some(plain::fold(root.file_name()?.to_str()?)));
-    names.filter(|name| name.chars().count() >= 4 && !words::mentions(&own, name)).collect()
-}
-
-fn text_of(path: &Path) -> Result<String> {
-    Ok(files::read_text(path)?.unwrap_or_default())
 }
 
 /// Writes the repository's files from their base, and returns what each was there, if anything.
@@ -266,20 +162,29 @@ fn write_files(job: &Job, proposals: &[Proposal]) -> Result<BTreeMap<PathBuf, Op
     Ok(before)
 }
 
-fn prompt(job: &Job, week: &Week, earlier: Vec<&str>) -> Result<String> {
-    let items: Vec<String> =
-        week.items.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
+/// The person's own instructions and skills, by their names below the agent's folder.
+fn own_files() -> Vec<(String, String)> {
     let skills = home::folder().join("skills").read_dir().into_iter().flatten().flatten();
     let skills = skills.map(|skill| format!("skills/{}/SKILL.md", skill.file_name().display()));
-    let mut own = String::new();
-    for name in ["CLAUDE.md".into()].into_iter().chain(skills).take(MAX_OWN_FILES) {
-        if let Ok(Some(text)) = files::read_text(&home::folder().join(&name)) {
-            own += &format!(
-                "`~/.claude/{name}`:\n\n{}\n\n",
-                markdown::block(&plain::head(&redact::redact(&text), MAX_OWN_CHARS))
-            );
-        }
-    }
+    let read = |name: String| Some((files::read_text(&home::folder().join(&name)).ok()??, name));
+    let texts = ["CLAUDE.md".into()].into_iter().chain(skills).filter_map(read).take(MAX_OWN_FILES);
+    texts
+        .map(|(text, name)| (name, plain::head(&redact::redact(&text), MAX_OWN_CHARS).into()))
+        .collect()
+}
+
+fn prompt(
+    job: &Job,
+    week: &Week,
+    earlier: Vec<&str>,
+    own_files: &[(String, String)],
+) -> Result<String> {
+    let items: Vec<String> =
+        week.items.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
+    let own: String = own_files
+        .iter()
+        .map(|(name, text)| format!("`~/.claude/{name}`:\n\n{}\n\n", markdown::block(text)))
+        .collect();
     Ok(format!(
         "Below is the evidence of one week of a coding agent's work in this repository. Propose at most {MAX_PROPOSALS} small, concrete \
          edits that would have prevented the most of it. You can only read; the person decides on each. None is a good answer if \

@@ -12,7 +12,7 @@ use crate::agent::ask::{self, Question};
 use crate::agent::{Agent, Ending};
 use crate::quota::{cost, ledger};
 use crate::store::{self, Db};
-use crate::system::clock;
+use crate::system::{clock, http, process};
 use crate::text::Language;
 
 const PURPOSE: &str = "memory:grading";
@@ -78,7 +78,11 @@ fn ask_model(memory: &Memory, books: &Db, prompt: &str) -> Result<String> {
     if let Some(endpoint) = endpoint {
         // An endpoint's prices are not known, so the reservation stands unless it names a cost.
         let body = json!({"model": model, "messages": [{"role": "user", "content": prompt}]});
-        let answer = endpoint.post("chat/completions", &body, Duration::from_secs(60))?;
+        let answer = endpoint.post("chat/completions", &body, Duration::from_secs(60));
+        if answer.as_ref().is_err_and(http::was_not_served) {
+            ledger::settle(books, PURPOSE, entry, 0.0)?;
+        }
+        let answer = answer?;
         answer["usage"]["cost"]
             .as_f64()
             .map(|usd| ledger::settle(books, PURPOSE, entry, usd))
@@ -89,10 +93,20 @@ fn ask_model(memory: &Memory, books: &Db, prompt: &str) -> Result<String> {
         config.routing.model_ladder.iter().any(|rung| rung == model) || model.starts_with("claude");
     let agent =
         if config.night.agent == "codex" && !is_claudes { Agent::Codex } else { Agent::Claude };
-    let observed = ask::ask(&agent, &Question { prompt, model: Some(model), budget_usd: CAP_USD })?;
-    cost::of(&observed, config)
-        .map(|cost| ledger::settle(books, PURPOSE, entry, cost.usd))
-        .transpose()?;
+    let question = Question {
+        prompt,
+        model: Some(model),
+        budget_usd: CAP_USD,
+        use_api_key: config.night.use_api_key,
+    };
+    if process::find(agent.program()).is_none() {
+        ledger::settle(books, PURPOSE, entry, 0.0)?;
+    }
+    let observed = ask::ask(&agent, &question)?;
+    let cost_usd = cost::of(&observed, config)
+        .map(|cost| cost.usd)
+        .or(observed.session_id.is_none().then_some(0.0));
+    cost_usd.map(|usd| ledger::settle(books, PURPOSE, entry, usd)).transpose()?;
     match observed.ending {
         Some(Ending::Fault(fault)) => bail!("{fault}"),
         Some(Ending::Failed(cause)) => bail!("{cause}"),

@@ -116,8 +116,9 @@ impl Memory<'_> {
         let (describer, zone) = (super::describer(), self.config.zone());
         let (mut episodes, mut lessons, mut seen) = (vec![], vec![], HashMap::<i64, u32>::new());
         for (number, value) in values(name, text)? {
+            let value = with_plain_keys(value, 2);
             let read = || -> Result<()> {
-                ensure!(value.is_object(), "it is not a JSON object");
+                ensure!(value.is_object(), "it is not a JSON object, or is nested over 128 deep");
                 if value.get("lesson").is_some() {
                     lessons.push(serde_path_to_error::deserialize::<_, LessonLine>(value)?);
                     return Ok(());
@@ -176,6 +177,21 @@ impl Memory<'_> {
         report.evicted =
             (before + report.added).saturating_sub(self.counts(scope)?.experiences as usize);
         Ok(report)
+    }
+}
+
+/// With the keys of the top `levels` in lower case and in order.
+fn with_plain_keys(value: Value, levels: u32) -> Value {
+    match value {
+        Value::Object(fields) if levels > 0 => {
+            let mut fields: Map<_, _> = fields
+                .into_iter()
+                .map(|(key, value)| (key.to_lowercase(), with_plain_keys(value, levels - 1)))
+                .collect();
+            fields.sort_keys();
+            fields.into()
+        }
+        other => other,
     }
 }
 

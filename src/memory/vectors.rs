@@ -12,7 +12,8 @@ use crate::system::clock;
 use crate::text::grams::stable_hash;
 use crate::text::tr;
 
-const BATCH: usize = 64;
+/// The most that Text Embeddings Inference takes by default.
+const BATCH: usize = 32;
 
 /// One signed byte for each dimension. Only its direction matters.
 pub type Vector = Vec<u8>;

@@ -48,7 +48,7 @@ pub fn advice(advice: &Advice) -> Option<(String, Vec<(bool, Figures)>)> {
     (!shown.is_empty()).then_some((text, shown))
 }
 
-/// The text, and how many of `lessons` it has. One that does not fit is left out whole.
+/// The text, and those of `lessons` that it has. One that does not fit is left out whole.
 pub fn lessons<'a>(lessons: &[&'a Lesson]) -> Option<(String, Vec<&'a Lesson>)> {
     let mut text = tr!(
         "Standing lessons, in the person's own words (from yonabe's memory):",

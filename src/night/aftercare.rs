@@ -46,7 +46,11 @@ impl Runner<'_> {
     fn take_up_reviews(&self, task: &Task) -> Result<()> {
         let (github, pr) = github_of(task)?;
         let is_trusted = |login: &str| {
-            self.config.night.follow_up_from.iter().any(|trusted| same_login(trusted, login))
+            self.config
+                .night
+                .follow_up_from
+                .iter()
+                .any(|trusted| crate::pulls::same_login(trusted, login))
         };
         let mut reviews = github.reviews(&pr.url)?;
         reviews.retain(|review| {
@@ -64,7 +68,7 @@ impl Runner<'_> {
             comments => comments.unwrap_or_default(),
         };
         comments.retain(|comment| {
-            reviews.iter().any(|review| same_login(&review.author, &comment.author))
+            reviews.iter().any(|review| crate::pulls::same_login(&review.author, &comment.author))
                 && !task.progress.seen_reviews.contains(&comment.id)
         });
         let remarks: Vec<_> = reviews.iter().chain(&comments).collect();
@@ -117,6 +121,11 @@ impl Runner<'_> {
             Worktree::discard(&repo, &folder)?;
             files::remove(&self.paths.task_logs(&task.id))?;
         }
+        task.spec
+            .snapshot
+            .iter()
+            .filter(|_| task.is_merged())
+            .try_for_each(|commit| crate::workspace::snapshot::unpin(&repo, commit))?;
         queue::update(self.db, &task.id, |task| task.progress.cleaned_up = true).map(drop)
     }
 }
@@ -178,10 +187,4 @@ pub(super) fn github_of(task: &Task) -> Result<(Repository, &Pr)> {
         Repository::behind(&task.repo, &remote)?.context("gh is not installed")?,
         task.progress.pr.as_ref().context("the task has no PR")?,
     ))
-}
-
-/// GitHub's two APIs name an app with and without `[bot]`.
-fn same_login(a: &str, b: &str) -> bool {
-    let bare = |login: &str| login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
-    bare(a) == bare(b)
 }

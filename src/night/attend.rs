@@ -49,8 +49,7 @@ impl Bench<'_> {
             .max_slice_usd
             .min(self.runner.task_budget_left(task)?)
             .min(tonight.left_usd);
-        // Whole ten-thousandths, so that no float's tail ends up on the command line.
-        let budget_usd = (budget_usd * 1e4).round().max(1.0) / 1e4;
+        let budget_usd = cost::as_cap(budget_usd);
         let ends_at = end_of_slice(task, config.night.slice_minutes, clock::now());
         let mut command = match self.command(task, choice, sandbox, budget_usd, ends_at, worktree) {
             Ok(command) => command,
@@ -147,14 +146,7 @@ impl Bench<'_> {
         let key_dropped = choice::agent_of(task, self.runner.config).is_some_and(|agent| {
             agent.api_key_variables().iter().any(|name| self.environment.withholds(name))
         });
-        let ending = match ending {
-            Ending::Fault(Fault { kind: FaultKind::Login, detail }) if key_dropped => {
-                Ending::Fault(Fault::new(FaultKind::ApiKeyDropped, &clean(&detail)))
-            }
-            Ending::Fault(fault) => Ending::Fault(Fault::new(fault.kind, &clean(&fault.detail))),
-            Ending::Failed(cause) => Ending::Failed(clean(&cause)),
-            other => other,
-        };
+        let ending = ending.for_the_record(key_dropped, clean);
         let cost = cost::of(&observed, self.runner.config);
         let Observed { last_message, denied, session_id, tokens, .. } = observed;
         AgentRun {
@@ -166,6 +158,7 @@ impl Bench<'_> {
             cost,
             tokens,
             weekly_percent: None,
+            study_usd: 0.0,
         }
     }
 }

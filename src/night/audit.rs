@@ -1,14 +1,16 @@
 //! A fresh agent's review of a task's finished work, before its PR is called finished.
 
+use std::io::Read;
+
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::allowance::Allowance;
 use super::{Runner, choice, prompt};
-use crate::agent::reading::{self, Reading};
+use crate::agent::reading::{self, Consultation};
 use crate::agent::{Agent, Effort, Ending};
-use crate::quota::{consult, ledger};
+use crate::quota::{consult, cost, ledger};
 use crate::system::git::Git;
 use crate::system::{clock, signals};
 use crate::task::criteria::{Audit, Finding, Round};
@@ -84,14 +86,21 @@ impl Runner<'_> {
             &tr!("a fresh agent reviews the diff", "別のエージェントが差分をレビューします"),
         );
         let repo = Git::at(&task.repo);
-        let diff = repo.run(&[
+        let mut command = repo.command(&[
             "diff",
             "--no-ext-diff",
             "--no-textconv",
             "--no-color",
             &work.base,
             &work.head,
-        ])?;
+        ]);
+        let mut diff = vec![];
+        Git::output(&mut command)?
+            .or_error("git diff")?
+            .stdout
+            .take(4 * MAX_DIFF_CHARS as u64)
+            .read_to_end(&mut diff)?;
+        let diff = String::from_utf8_lossy(&diff);
         let checkout = CleanCheckout::create(
             &repo,
             &self.paths.clean_checkout(&task.id),
@@ -103,13 +112,13 @@ impl Runner<'_> {
             "place": reading::text("The file and line"),
             "problem": reading::text("What is wrong, and what would mend it"),
         }));
-        let request = Reading {
+        let request = Consultation {
             folder: checkout.folder(),
             prompt: &Language::En.scope(|| request(task, &diff, self.config.language())),
             schema: &reading::object(json!({"findings": reading::list(finding)})),
             model: slice.model.as_deref(),
             effort: slice.effort.unwrap_or(Effort::Medium),
-            budget_usd: (budget_usd * 1e4).floor() / 1e4,
+            budget_usd: cost::as_cap(budget_usd),
         };
         let before =
             ledger::extend(self.db, &task.id, slice.number, request.budget_usd, clock::now())?;

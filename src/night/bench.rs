@@ -39,8 +39,9 @@ impl<'a> Bench<'a> {
         let includes = Includes::of(&task.repo)?;
         let redactor =
             Redactor::knowing(includes.variables().into_iter().chain(redact::variables()));
-        let agent = choice::agent_of(task, runner.config).filter(|_| !night.use_api_key);
-        let api_keys = agent.map(|agent| agent.api_key_variables()).unwrap_or_default();
+        let agent = choice::agent_of(task, runner.config);
+        let api_keys =
+            agent.map(|agent| agent.withheld_keys(night.use_api_key)).unwrap_or_default();
         let mut environment = Environment::withholding(api_keys, &night.pass_env, dir.path());
         environment.set(slice_dir::VARIABLE, dir.path());
         environment.set("YONABE_TASK_ID", &task.id);

@@ -36,7 +36,7 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
             .value
         }
     };
-    let answering = task.progress.review.as_ref().and_then(|_| Kind::new("review"));
+    let answering = task.progress.pr_feedback.as_ref().and_then(|_| Kind::new("review"));
     let kind = answering.or(spec.kind.clone()).or(estimate::kind(&task.title()));
     let weekly =
         readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);

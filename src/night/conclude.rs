@@ -13,9 +13,10 @@ use crate::routing::Ladder;
 use crate::store;
 use crate::system::git::Git;
 use crate::system::{clock, signals};
+use crate::task::criteria::Round;
 use crate::task::holds::{self, Cause, Scope};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Landing, Outcome, Proof, Status, Task, Warning, queue};
+use crate::task::{Claim, Landing, Outcome, Proof, Status, Strength, Task, Warning, queue};
 use crate::text::{plain, redact, tr};
 use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Change};
@@ -46,6 +47,13 @@ impl Runner<'_> {
             }
             Err(error) => return self.postpone(&task, &error),
         };
+        let breaks_reviewed_work = task.owes_fixes()
+            && slice.agent.is_some()
+            && !matches!(run.report, Some(Report::Defer(_)))
+            && findings.proof.as_ref().is_some_and(|proof| proof.strength() == Strength::Fails);
+        if breaks_reviewed_work {
+            return self.undo_fixes(task, slice, run);
+        }
         // An agent that finds nothing to fix need not repeat its claim.
         if task.owes_fixes() && findings.unchanged && run.ending == Ending::Finished {
             run.report = run.report.or(task.progress.claim.clone().map(Report::Done));
@@ -107,10 +115,37 @@ impl Runner<'_> {
             ),
             _ => self.say(&task, &format!("{outcome}: {}", outcome.meaning())),
         }
-        self.learn_from(&task, &slice, findings.proof.as_ref());
+        // What an undone slice did is not what passed the check.
+        if task.progress.audit.as_ref().is_none_or(|audit| audit.round != Round::Undone) {
+            self.learn_from(&task, &slice, findings.proof.as_ref());
+        }
         self.notify_of_fault(new_fault);
         self.notify_if_stuck(&task);
         if signals::stop_requested() { Ok(()) } else { self.land(&task.id) }
+    }
+
+    /// Fixes that fail the check must not cost the work that passed it. They stay in the branch's history.
+    fn undo_fixes(&self, mut task: Task, mut slice: Slice, run: AgentRun) -> Result<()> {
+        let mut audit = task.progress.audit.clone().context("the task has no review")?;
+        let worktree = Worktree::open(&Git::at(&task.repo), &self.paths.worktree(&task.id));
+        let undone = worktree.context("the worktree is gone").and_then(|worktree| {
+            worktree.restore_all(&audit.commit)?;
+            self.save_work(&mut task, "Undo the review's fixes, which fail the check")
+        });
+        if let Err(error) = undone {
+            return self.postpone(&task, &error);
+        }
+        audit.round = Round::Undone;
+        let summary = self.config.language().scope(|| {
+            tr!("The work is as it was before the review.", "作業はレビュー前の状態です。")
+        });
+        let claim = task.progress.claim.clone().unwrap_or(Claim { summary, evidence: vec![] });
+        slice.run = Some(AgentRun { report: Some(Report::Done(claim)), ..run });
+        let task = store::atomically(self.db, || {
+            slices::save(self.db, &task.id, &slice)?;
+            queue::update(self.db, &task.id, |task| task.progress.audit = Some(audit))
+        })?;
+        self.conclude(task, slice)
     }
 
     fn examine(&self, task: &mut Task, slice: &Slice, run: &AgentRun) -> Result<Findings> {

@@ -1,6 +1,6 @@
 //! Which of the queued tasks fit into tonight, going by what earlier tasks took.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -94,17 +94,23 @@ pub fn fits(
         .map_or(f64::INFINITY, |weekly| weekly.ceiling_percent - weekly.used_percent);
     let (mut clock_at, mut prs, mut fits) = (now, open_prs, vec![Fit::Unknown; tasks.len()]);
 
-    let mut left: Vec<usize> = (0..tasks.len()).collect();
-    let follows = |index: usize, other: usize| {
-        tasks[index].spec.after.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&tasks[other].id))
-    };
-    while let Some(index) = left
-        .iter()
-        .copied()
-        .filter(|index| !left.iter().any(|other| follows(*index, *other)))
-        .min_by_key(|index| due(&tasks[*index]).max(clock_at))
-    {
-        left.retain(|other| *other != index);
+    let places: BTreeMap<String, usize> =
+        tasks.iter().map(|task| task.id.to_ascii_lowercase()).zip(0..).collect();
+    let earlier =
+        |index: usize| places.get(&tasks[index].spec.after.as_ref()?.to_ascii_lowercase()).copied();
+    let (mut coming, mut ready, mut followers) =
+        (BTreeSet::new(), BTreeSet::new(), vec![vec![]; tasks.len()]);
+    for (index, task) in tasks.iter().enumerate() {
+        match earlier(index) {
+            Some(earlier) => followers[earlier].push((due(task), index)),
+            None => drop(coming.insert((due(task), index))),
+        }
+    }
+    loop {
+        ready
+            .extend(coming.extract_if(..=(clock_at, usize::MAX), |_| true).map(|(_, index)| index));
+        let Some(index) = ready.pop_first().or_else(|| Some(coming.pop_first()?.1)) else { break };
+        coming.extend(&followers[index]);
         let (task, is_new) = (&tasks[index], tasks[index].progress.work.is_none());
         let start = due(task).max(clock_at);
         let end = clock::after(start, median(typical.minutes) * 60.0);
@@ -113,9 +119,7 @@ pub fn fits(
             percent = f64::INFINITY;
         }
         let obstacle = match () {
-            () if (0..tasks.len())
-                .any(|other| follows(index, other) && matches!(fits[other], Fit::DoesNot(_))) =>
-            {
+            () if earlier(index).is_some_and(|other| matches!(fits[other], Fit::DoesNot(_))) => {
                 tr!("the task before it does not", "先行タスクが収まりません")
             }
             () if start >= last_start || task.spec.schedule.is_over(start) => {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::bench::Bench;
-use super::{Runner, pr_text};
+use super::{Runner, pr_text, standing};
 use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Landing, Leak, Pr, PrState, Task, Warning, Work, queue, slices};
@@ -50,14 +50,14 @@ impl Runner<'_> {
             self.config.language().scope(|| {
                 self.notify(
                     &tr!("yonabe: {id} cannot land", "yonabe: {id} を PR にできません"),
-                    &pr_text::whereabouts(&task).unwrap_or_default(),
+                    &standing::whereabouts(&task).unwrap_or_default(),
                 )
             });
         }
         if task.progress.landing == Landing::Held {
             self.notify_if_stuck(&task);
         }
-        self.say(&task, &pr_text::whereabouts(&task).unwrap_or_default());
+        self.say(&task, &standing::whereabouts(&task).unwrap_or_default());
         Ok(())
     }
 

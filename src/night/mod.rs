@@ -25,6 +25,7 @@ pub mod readiness;
 pub mod self_review;
 mod slice;
 mod slice_dir;
+pub mod standing;
 pub mod takeover;
 mod tests_first;
 pub mod ticker;
@@ -231,7 +232,18 @@ pub fn claim_by_hand(db: &Db, id: &str, claim: Claim) -> Result<Task> {
             }
             if task.progress.work.is_none() {
                 task.finish_unchecked(claim.clone());
-            } else if !task.progress.slice_open {
+            } else if task.progress.slice_open {
+                return Err(ProblemKind::Busy.error(
+                    tr!(
+                        "the last slice of {id} waits to be checked",
+                        "{id} の直前のスライスがチェック待ちです"
+                    ),
+                    tr!(
+                        "run `yonabe tick`, and then this again",
+                        "`yonabe tick` を実行してからやり直してください"
+                    ),
+                ));
+            } else {
                 task.reopen(None, now)?;
                 task.begin_slice();
                 task.status = Status::Pending;

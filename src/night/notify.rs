@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Runner, outlook, pr_text};
+use super::{Runner, outlook, standing};
 use crate::system::{desktop, process};
 use crate::task::{Status, Task};
 use crate::text::{plain, redact, tr};
@@ -19,7 +19,7 @@ impl Runner<'_> {
                 }
                 _ => return,
             };
-            let why = task.question().map_or_else(|| pr_text::grounds(task), Into::into);
+            let why = task.question().map_or_else(|| standing::grounds(task), Into::into);
             self.notify(
                 &title,
                 &format!("{}\n{}", plain::head(&why, 300), outlook::command_by_status(task)),

@@ -3,13 +3,16 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::pr_text;
 use super::readiness::{Situation, Wait};
+use super::standing;
 use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::{clock, lock};
 use crate::task::{Landing, PrState, Status, Task};
 use crate::text::{tr, when};
+
+/// How far back along `after` the command for a task is looked for.
+const MAX_CHAIN: u32 = 5;
 
 /// When a pending task will start, or why any other has its status.
 pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String> {
@@ -58,15 +61,25 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
         (Status::Verified | Status::Unverified, _) if task.owes_landing() => tr!(
             "not landed yet: {}",
             "まだ PR になっていません: {}",
-            pr_text::whereabouts(task).unwrap_or_default()
+            standing::whereabouts(task).unwrap_or_default()
         ),
-        _ => pr_text::grounds(task),
+        _ => standing::grounds(task),
     })
 }
 
 /// The one command with which the person would go on. For a pending task, it is the one that
 /// removes what would keep it from starting now.
 pub fn next_command(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String> {
+    command_within(MAX_CHAIN, task, db, config, paths)
+}
+
+fn command_within(
+    links: u32,
+    task: &Task,
+    db: &Db,
+    config: &Config,
+    paths: &Paths,
+) -> Result<String> {
     let mut started_now = task.clone();
     started_now.spec.schedule.startable_at = Some(Timestamp::MIN);
     let wait = (task.status == Status::Pending)
@@ -74,7 +87,8 @@ pub fn next_command(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Res
     Ok(match wait.transpose()?.flatten() {
         Some(Wait::Paused) => "yonabe schedule resume".into(),
         Some(Wait::OpenPrs(_)) => "yonabe queue list --status verified,unverified".into(),
-        Some(Wait::After(earlier)) => next_command(&earlier, db, config, paths)?,
+        Some(Wait::After(earlier)) if links == 0 => format!("yonabe queue show {}", earlier.id),
+        Some(Wait::After(earlier)) => command_within(links - 1, &earlier, db, config, paths)?,
         Some(Wait::Unchecked) => "yonabe tick".into(),
         // With no quota for the night, the person can still take it on themselves.
         Some(Wait::Allowance(_)) => format!("yonabe queue resume {}", task.id),

@@ -128,7 +128,7 @@ impl Bench<'_> {
 }
 
 pub fn setup_fault(run: &ShellRun) -> Fault {
-    Fault::new(FaultKind::Setup, &format!("{}\n{}", super::pr_text::result_of(run), run.output))
+    Fault::new(FaultKind::Setup, &format!("{}\n{}", super::standing::result_of(run), run.output))
 }
 
 /// What a reviewer should know about `changes` before trusting the check.

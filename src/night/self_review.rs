@@ -10,6 +10,7 @@ use super::bench::Bench;
 use super::choice::Choice;
 use crate::agent::Agent;
 use crate::config::{Config, Paths};
+use crate::quota::cost;
 use crate::store::Db;
 use crate::system::clock;
 use crate::task::Task;
@@ -41,8 +42,7 @@ impl Bench<'_> {
     ) -> Result<AgentRun> {
         let super::Runner { db, config, paths, self_review, .. } = *self.runner;
         let tonight = Allowance::read(db, config, task.agent(config), clock::now())?;
-        let budget_usd =
-            (config.night.max_reading_usd.min(tonight.left_usd) * 1e4).floor().max(1.0) / 1e4;
+        let budget_usd = cost::as_cap(config.night.max_reading_usd.min(tonight.left_usd));
         self.note_start(task, slice, Some(budget_usd))?;
         let (agent, model, tell) =
             (&choice.agent, choice.model.as_deref(), &|line: &str| self.runner.say(task, line));

@@ -22,6 +22,7 @@ const SMALLEST_BUDGET_USD: f64 = 0.001;
 
 impl Runner<'_> {
     pub(super) fn run_slice(&self, id: &str) -> Result<()> {
+        store::health::ensure_sound(self.db)?;
         let Some((mut task, mut slice, choice)) = self.claim(id)? else {
             self.notify_if_stuck(&queue::get(self.db, id)?);
             return Ok(());

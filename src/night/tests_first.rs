@@ -67,7 +67,11 @@ pub fn judge(usual: Outcome, evidence: &Evidence, proof: Option<&Proof>) -> Opti
             return Some(Judged {
                 outcome: Outcome::Deferred,
                 handoff,
-                frozen: Some(FrozenTests { commit: proof.commit.clone(), paths }),
+                frozen: Some(FrozenTests {
+                    commit: proof.commit.clone(),
+                    paths,
+                    failed_before: !proof.on_base.passed(),
+                }),
             });
         }
     };
@@ -75,10 +79,8 @@ pub fn judge(usual: Outcome, evidence: &Evidence, proof: Option<&Proof>) -> Opti
         "Leave only tests, which the check runs and which fail.",
         "チェックで実行され、失敗するテストだけを残してください。"
     );
-    let outcome =
-        if evidence.run.report.is_some() { Outcome::FalseClaim } else { Outcome::Failure };
     Some(Judged {
-        outcome,
+        outcome: Outcome::Failure,
         handoff: Handoff { reason: flaw, next_step, ..Handoff::default() },
         frozen: None,
     })

@@ -10,8 +10,9 @@ use jiff::Timestamp;
 use super::allowance::Allowance;
 use super::bench::Bench;
 use super::prompt;
-use crate::agent::{Agent, CostBasis, Ending, Fault, FaultKind, Observed, Span};
+use crate::agent::{Agent, Ending, Fault, FaultKind, Observed, Span};
 use crate::quota::cost;
+use crate::quota::overrun::LINGER;
 use crate::quota::readings::{self, Source};
 use crate::system::job::{Beat, Ended};
 use crate::system::{clock, files};
@@ -20,8 +21,6 @@ use crate::text::redact::KeyBlock;
 
 /// The agent is asked to wrap up this long before the end, or a fifth of a shorter slice.
 pub const WRAP_UP_SECONDS: f64 = 300.0;
-/// How long an agent may stay after giving its result.
-const LINGER: Duration = Duration::from_secs(10);
 
 /// Whatever [`Watch::on`] returns ends it.
 pub struct Watch<'a> {
@@ -147,15 +146,12 @@ impl<'a> Watch<'a> {
             let _ = self.bench.dir.ask_to_wrap_up(&prompt::wrap_up(self.ends_at, self.task));
         }
         self.agent.catch_up(&mut self.observed);
-        if let Some(reserve) = self.keep_quota() {
-            return Some(reserve);
+        if let Some(ending) = self.keep_quota().or_else(|| self.objection()) {
+            return Some(ending);
         }
         let streams = self.agent.streams_events();
-        // Claude Code keeps to its cap itself.
-        let estimate = cost::of(&self.observed, self.bench.runner.config)
-            .filter(|cost| cost.basis == CostBasis::Estimated);
         match &self.observed.ending {
-            None if estimate.is_some_and(|cost| cost.usd > self.budget_usd) => {
+            None if cost::has_passed(self.budget_usd, &self.observed, self.bench.runner.config) => {
                 Some(Ending::OutOfBudget)
             }
             Some(ending) if silent > LINGER || now >= self.ends_at => Some(ending.clone()),

@@ -63,7 +63,13 @@ impl Repository {
     pub fn checks(&self, url: &str) -> Result<Checks> {
         let mut checks = Checks::default();
         // A check run has a name and a conclusion; a commit status has a context and a state.
-        for check in self.view(url, "statusCheckRollup")? {
+        let mut runs = self.view(url, "statusCheckRollup")?;
+        // The list keeps the runs that a later one has replaced.
+        runs.sort_by_key(|run| text(&run["startedAt"]));
+        let by_name = runs
+            .iter()
+            .map(|run| (["workflowName", "name", "context"].map(|key| text(&run[key])), run));
+        for check in by_name.collect::<std::collections::BTreeMap<_, _>>().into_values() {
             match (text(&check["conclusion"]) + &text(&check["state"])).as_str() {
                 "SUCCESS" | "NEUTRAL" | "SKIPPED" => checks.passed += 1,
                 "" | "PENDING" | "EXPECTED" => checks.pending += 1,

@@ -126,8 +126,7 @@ impl Repository {
         let Some((host, _)) = self.slug.as_deref().and_then(|slug| slug.split_once('/')) else {
             return Ok(());
         };
-        let known = host.contains("github")
-            || self.gh.run(&["auth", "token", "--hostname", host], "").is_ok();
+        let known = host.contains("github") || self.gh.knows(host);
         if known { Ok(()) } else { Err(Refusal::NotGitHub.into()) }
     }
 
@@ -143,6 +142,12 @@ impl Repository {
             _ => error,
         })
     }
+}
+
+/// GitHub's two APIs name an app with and without `[bot]`.
+pub fn same_login(a: &str, b: &str) -> bool {
+    let bare = |login: &str| login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
+    bare(a) == bare(b)
 }
 
 fn number_of(url: &str) -> &str {

@@ -81,12 +81,10 @@ struct Readied {
 impl Authored {
     /// The distinct commits that others reviewed. With `bots`, those logins and GitHub's own bots are left out.
     pub fn review_rounds(&self, bots: Option<&[String]>) -> usize {
-        let name =
-            |login: &str| login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
         let is_left_out = |actor: &Actor| {
             let is_bot = |bots: &[String]| {
                 actor.kind.as_deref() == Some("Bot")
-                    || bots.iter().any(|bot| name(bot) == name(&actor.login))
+                    || bots.iter().any(|bot| super::same_login(bot, &actor.login))
             };
             self.author.as_ref().is_some_and(|author| author.login == actor.login)
                 || bots.is_some_and(is_bot)

@@ -20,3 +20,14 @@ pub fn of(observed: &Observed, config: &Config) -> Option<Cost> {
     });
     observed.cost.or(estimate)
 }
+
+/// Claude Code keeps to its cap itself, so only an estimate counts.
+pub fn has_passed(cap_usd: f64, observed: &Observed, config: &Config) -> bool {
+    of(observed, config)
+        .is_some_and(|cost| cost.basis == CostBasis::Estimated && cost.usd > cap_usd)
+}
+
+/// Whole ten-thousandths, so that no float's tail ends up on a command line.
+pub fn as_cap(usd: f64) -> f64 {
+    (usd * 1e4 + 1e-6).floor().max(1.0) / 1e4
+}

@@ -3,4 +3,5 @@
 pub mod consult;
 pub mod cost;
 pub mod ledger;
+pub mod overrun;
 pub mod readings;

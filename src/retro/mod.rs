@@ -75,8 +75,7 @@ impl Retro {
         let before = request
             .before
             .unwrap_or(Period::two_weeks_to(first_use.min(after.first).saturating_sub(1.day())));
-        let mut warnings: Vec<String> =
-            request.times.iter().flat_map(|times| times.warning()).collect();
+        let mut warnings: Vec<String> = request.times.iter().flat_map(Times::warnings).collect();
         if before.last >= after.first {
             warnings.push(tr!(
                 "The first period does not end before the second begins.",
@@ -121,8 +120,10 @@ impl Retro {
                         .or(pr.merged_at)
                         .is_none_or(|at| at >= calendar.end_of(period.last))
             };
-            let open_prs =
-                prs[place].as_ref().map(|prs| prs.created.iter().filter(is_open).count());
+            let open_prs = prs[place]
+                .as_ref()
+                .filter(|prs| !prs.created.is_empty())
+                .map(|prs| prs.created.iter().filter(is_open).count());
             let nights = nights::records(db, &tasks, &calendar, period, &merged_urls)?;
             anyhow::Ok(Side {
                 period,
@@ -133,6 +134,12 @@ impl Retro {
         };
         let sides = [side(0, before)?, side(1, after)?];
         let [earlier, later] = sides.each_ref().map(|side| &side.activity_sources);
+        if earlier.is_empty() || later.is_empty() {
+            warnings.push(tr!(
+                "A period has no activity on its working days. That comes from hooks, the agents' transcripts, or --times FILE.",
+                "稼働日の活動記録がない期間があります。記録元はフック・会話の記録・--times FILE です。"
+            ));
+        }
         if !earlier.is_empty() && !later.is_empty() && earlier != later {
             warnings.push(tr!(
                 "The two periods' activity comes from different sources, which by itself can move the span and the unbroken time.",

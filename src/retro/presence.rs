@@ -17,7 +17,7 @@ use crate::system::clock;
 const SAME_INSTANT_SECONDS: f64 = 5.0;
 
 /// Time on one piece of work. A prompt has no length.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spell {
     pub start: Timestamp,
     pub end: Timestamp,
@@ -118,7 +118,8 @@ impl<'a> Presence<'a> {
     /// The minutes of each unbroken stretch, on the day of its start.
     pub fn stretches(&self) -> Points {
         let mut stretches: Vec<Spell> = vec![];
-        for spell in &self.spells {
+        let mut coming: BTreeSet<Spell> = self.spells.iter().cloned().collect();
+        while let Some(spell) = coming.pop_first() {
             match stretches.last_mut() {
                 Some(last)
                     if last.work == spell.work
@@ -126,7 +127,15 @@ impl<'a> Presence<'a> {
                 {
                     last.end = last.end.max(spell.end)
                 }
-                _ => stretches.push(spell.clone()),
+                Some(last) if spell.start < last.end => {
+                    // Other work interrupts it, and it goes on afterwards.
+                    coming.extend(
+                        (spell.end < last.end).then(|| Spell { start: spell.end, ..last.clone() }),
+                    );
+                    last.end = spell.start;
+                    stretches.push(spell);
+                }
+                _ => stretches.push(spell),
             }
         }
         let seconds = stretches.iter().filter_map(|stretch| {

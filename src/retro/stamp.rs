@@ -93,13 +93,15 @@ fn since_midnight(text: &str) -> Option<SignedDuration> {
     let hour = match parts.get(1).map(|word| word.as_str()) {
         Some("翌") => hour + 24,
         Some("午後") => hour % 12 + 12,
+        // To people it is noon, and to programs midnight.
+        Some(_) if hour == 12 => return None,
         Some(_) => hour % 12,
         None => hour,
     };
     let rest = if parts[3].ends_with('秒') {
         parts[3].replace('分', ":").replace('秒', "")
     } else {
-        parts[3].into()
+        parts[3].replace('半', "30")
     };
     let time = when::clock(&format!("{}{rest}", hour % 24))?;
     Some(time.duration_since(Time::midnight()) + SignedDuration::from_hours(hour / 24 * 24))
@@ -147,13 +149,14 @@ mod tests {
 
     #[test]
     fn late_hours_run_into_the_next_day_and_nonsense_is_refused() {
-        for text in ["25:30", "翌1:30", "25時30分"] {
+        for text in ["25:30", "翌1:30", "25時30分", "25時半"] {
             assert_eq!(
                 read(text, DateOrder::Ymd),
                 Some(Stamp::Local(None, Some(SignedDuration::from_mins(25 * 60 + 30))))
             );
         }
-        for text in ["2026-02-30 10:00", "3月2日 9:00", "9", "9:75", "50:00", "soon"] {
+        for text in ["2026-02-30 10:00", "3月2日 9:00", "9", "9:75", "50:00", "soon", "午前12:00"]
+        {
             assert_eq!(read(text, DateOrder::Ymd), None, "{text}");
         }
     }

@@ -81,6 +81,8 @@ pub struct Times {
     pub(super) spells: Vec<Spell>,
     /// Rows with no end, or with a timer that ran for more than a day.
     left_out: Vec<u64>,
+    /// Rows whose end may be on a 12-hour clock.
+    doubtful: Vec<u64>,
 }
 
 impl Times {
@@ -90,7 +92,8 @@ impl Times {
             order.map_or(vec![DateOrder::Mdy, DateOrder::Dmy, DateOrder::Ymd], |order| vec![order]);
         let (mut readings, mut faults) = (vec![], vec![]);
         for order in orders {
-            let mut times = Self { name: name.into(), spells: vec![], left_out: vec![] };
+            let mut times =
+                Self { name: name.into(), spells: vec![], left_out: vec![], doubtful: vec![] };
             match times.fill(text, order, zone) {
                 Ok(()) => readings.push(times),
                 Err(error) => faults.push((times.spells.len(), error)),
@@ -115,20 +118,17 @@ impl Times {
         }
     }
 
-    pub(super) fn warning(&self) -> Option<String> {
-        let (name, rows) =
-            (&self.name, self.left_out.iter().map(u64::to_string).collect::<Vec<_>>().join(", "));
-        let rows = plain::head(&rows, 100);
-        match () {
-            () if !rows.is_empty() => Some(tr!(
-                "{name}: rows with no end, or longer than a day, are left out: {rows}",
-                "{name}: 終了がない行と 1 日を超える行は除外しました: {rows}"
-            )),
-            () => self
-                .spells
-                .is_empty()
-                .then(|| tr!("{name} has no rows.", "{name} にデータの行がありません。")),
-        }
+    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+        let list = |rows: &[u64]| {
+            rows.iter().take(20).map(u64::to_string).reduce(|all, row| all + ", " + &row)
+        };
+        let name = &self.name;
+        let warnings = [
+            list(&self.left_out).map(|rows| tr!("{name}: rows with no end, or longer than a day, are left out: {rows}", "{name}: 終了がない行と 1 日を超える行は除外しました: {rows}")),
+            list(&self.doubtful).map(|rows| tr!("{name}: these rows are read as ending on the next day, over 12 hours later: {rows}", "{name}: 次の行は 12 時間以上後の翌日に終わるものとして読みました: {rows}")),
+            self.spells.is_empty().then(|| tr!("{name} has no rows.", "{name} にデータの行がありません。")),
+        ];
+        warnings.into_iter().flatten()
     }
 
     fn fill(&mut self, text: &str, order: DateOrder, zone: &TimeZone) -> Result<()> {
@@ -141,7 +141,7 @@ impl Times {
         // A spreadsheet has the date only in the first row of each day.
         let mut day = None;
         sheet.each_row(|row| {
-            if row.cell(end).is_empty() {
+            if !row.cell(end).contains(char::is_alphanumeric) {
                 day = date_in(row, start_date, order).ok().flatten().or(day);
                 self.left_out
                     .extend(row.cell(start).contains(char::is_numeric).then(|| row.number()));
@@ -180,6 +180,15 @@ impl Times {
                 self.left_out.push(row.number());
                 return Ok(());
             }
+            // A timesheet fills a day off with 0:00 to 0:00.
+            if until == from {
+                return Ok(());
+            }
+            if Some(until) == next_day
+                && until.duration_since(from) > SignedDuration::from_hours(12)
+            {
+                self.doubtful.push(row.number());
+            }
             let work = names
                 .iter()
                 .map(|column| plain::fold(row.cell(*column)))
@@ -197,8 +206,8 @@ impl Times {
 
 fn hint() -> String {
     tr!(
-        "write it like 2026-06-01 09:30, or give the date a column of its own; --date-order says how to read 01/06/2026",
-        "2026-06-01 09:30 の形で書くか、日付の列を加えてください。01/06/2026 の読み方は --date-order で指定できます"
+        "write it like 2026-06-01 09:30, with the year, in one column or two; --date-order says how to read 01/06/2026",
+        "年を含めて 2026-06-01 09:30 の形で書いてください（日付と時刻は別の列でも構いません）。01/06/2026 の読み方は --date-order で指定できます"
     )
 }
 

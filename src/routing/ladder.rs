@@ -13,8 +13,8 @@ impl<'a> Ladder<'a> {
         let (rungs, model) = (&self.0.model_ladder, model.to_lowercase());
         rungs
             .iter()
-            .position(|rung| *rung == model)
-            .or_else(|| rungs.iter().rposition(|rung| model.contains(rung.as_str())))
+            .position(|rung| rung.to_lowercase() == model)
+            .or_else(|| rungs.iter().rposition(|rung| model.contains(&rung.to_lowercase())))
     }
 
     pub fn at(&self, rung: usize) -> &'a str {
@@ -38,10 +38,32 @@ impl<'a> Ladder<'a> {
             Difficulty::Normal => ("opus", self.top(), Effort::Medium),
             Difficulty::Hard => ("opus", self.top(), Effort::High),
         };
-        (self.0.model_ladder.iter().position(|rung| rung.contains(alias)).unwrap_or(place), effort)
+        (
+            self.0
+                .model_ladder
+                .iter()
+                .position(|rung| rung.to_lowercase().contains(alias))
+                .unwrap_or(place),
+            effort,
+        )
     }
 
     fn top(&self) -> usize {
         self.0.model_ladder.len() - 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letter_case_does_not_move_the_floor() {
+        let model_ladder = ["Small", "Mid", "Big"].map(String::from).into();
+        assert_eq!(
+            Ladder(&Routing { model_ladder, hard_floor_model: "Mid".into(), ..Routing::default() })
+                .floor(),
+            1
+        );
     }
 }

@@ -277,10 +277,10 @@ fn the_timer(paths: &Paths) -> Finding {
 
 fn the_store(paths: &Paths, config: &Config) -> Result<Vec<Finding>> {
     let db = store::open(&paths.store())?;
-    if let Some(damage) = store::damage(&db)? {
+    if let Some(damage) = store::health::damage(&db)? {
         let remedy = tr!(
-            "save what `yonabe queue export` prints, move the file aside, and import it",
-            "`yonabe queue export` の出力を保存し、ファイルを移動してから取り込んでください"
+            "move the file aside to start afresh; `yonabe queue export` or `sqlite3 FILE .recover` may save what is left",
+            "ファイルを移動すれば作り直されます。`yonabe queue export` か `sqlite3 FILE .recover` で残りを救出できる場合があります"
         );
         return Ok(vec![Health::Error.found(
             "store",
@@ -321,7 +321,7 @@ fn memory(paths: &Paths, config: &Config) -> Result<Finding> {
         return Ok(fine("memory", tr!("off", "無効")));
     }
     let (memory, file) = (Memory::open(config, paths)?, paths.memory().display().to_string());
-    if let Some(damage) = store::damage(&memory.db)? {
+    if let Some(damage) = store::health::damage(&memory.db)? {
         let remedy = tr!(
             "move the file aside and run `yonabe memory ingest`",
             "ファイルを移動してから `yonabe memory ingest` を実行してください"

@@ -16,7 +16,7 @@ use crate::task::queue;
 use crate::text::{Language, ProblemKind, tr};
 
 /// Where things are, and nothing secret: a unit file is no place for a token.
-const RECORDED: [&str; 8] = [
+const RECORDED: &[&str] = &[
     "YONABE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
@@ -25,6 +25,23 @@ const RECORDED: [&str; 8] = [
     "CODEX_HOME",
     "GH_CONFIG_DIR",
     "TZ",
+    "GH_HOST",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "NO_PROXY",
+    "no_proxy",
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "AWS_PROFILE",
+    "AWS_REGION",
+    "CLOUD_ML_REGION",
+    "ANTHROPIC_VERTEX_PROJECT_ID",
 ];
 const PICK_UP: Duration = Duration::from_secs(20);
 const PROBING: Duration = Duration::from_secs(180);
@@ -44,11 +61,14 @@ pub fn describe(paths: &Paths, language: Language) -> Result<Timer> {
         ("LANG".into(), locale.unwrap_or(fallback.into())),
         (TIMER_VARIABLE.into(), "1".into()),
     ];
-    for name in RECORDED {
+    for &name in RECORDED {
+        let has_login = |value: &str| !value.starts_with('/') && value.contains(['@', '?']);
         // It may have been given as a relative path.
-        let value = variable(name).map(|value| {
-            if name == "YONABE_HOME" { paths.data.to_string_lossy().into() } else { value }
-        });
+        let value = variable(name).filter(|value| name == "YONABE_HOME" || !has_login(value)).map(
+            |value| {
+                if name == "YONABE_HOME" { paths.data.to_string_lossy().into() } else { value }
+            },
+        );
         environment.extend(value.map(|value| (name.into(), value)));
     }
     Ok(Timer {

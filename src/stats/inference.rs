@@ -107,7 +107,7 @@ pub fn permutation(pairs: &[Pair]) -> Permutation {
     if relabellings(&pairs) <= MAX_EXACT {
         let sums = pools.iter().fold(vec![0.0], |sums, (pool, second)| {
             let gaps: Vec<f64> =
-                subset_sums(pool, *second).into_iter().map(|sum| gap(pool, *second, sum)).collect();
+                subset_sums(pool, *second).into_iter().map(gap(pool, *second)).collect();
             sums.iter().flat_map(|sum| gaps.iter().map(move |gap| sum + gap)).collect()
         });
         return Permutation {
@@ -118,7 +118,7 @@ pub fn permutation(pairs: &[Pair]) -> Permutation {
     let mut random = fastrand::Rng::with_seed(SEED);
     let mut shuffled = |(pool, second): &mut (Vec<f64>, usize)| {
         random.shuffle(pool);
-        gap(pool, *second, pool[..*second].iter().sum())
+        gap(pool, *second)(pool[..*second].iter().sum())
     };
     let as_large = (0..DRAWS)
         .filter(|_| pools.iter_mut().map(&mut shuffled).sum::<f64>().abs() >= bar)
@@ -161,14 +161,23 @@ fn relabellings(pairs: &[Pair]) -> f64 {
         .product()
 }
 
-/// The difference of means when `second` of the values in `pool` add up to `sum`.
-fn gap(pool: &[f64], second: usize, sum: f64) -> f64 {
-    sum / second as f64 - (pool.iter().sum::<f64>() - sum) / (pool.len() - second) as f64
+/// Gives the difference of means when `second` of the values in `pool` add up to a sum.
+fn gap(pool: &[f64], second: usize) -> impl Fn(f64) -> f64 + use<> {
+    let (total, first) = (pool.iter().sum::<f64>(), pool.len() - second);
+    move |sum| sum / second as f64 - (total - sum) / first as f64
 }
 
 fn subset_sums(values: &[f64], size: usize) -> Vec<f64> {
     if size == 0 {
         return vec![0.0];
+    }
+    // The recursion is as deep as `size`.
+    if size > values.len() - size {
+        let total: f64 = values.iter().sum();
+        return subset_sums(values, values.len() - size)
+            .into_iter()
+            .map(|rest| total - rest)
+            .collect();
     }
     let starting_at = |first: usize| {
         subset_sums(&values[first + 1..], size - 1).into_iter().map(move |sum| sum + values[first])
@@ -179,6 +188,11 @@ fn subset_sums(values: &[f64], size: usize) -> Vec<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lopsided_split_needs_no_deep_recursion() {
+        assert_eq!(subset_sums(&[1.0; 60_001], 60_000), [60_000.0; 60_001]);
+    }
 
     #[test]
     fn eight_savings_in_eight_are_two_patterns_of_256() {

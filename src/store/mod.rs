@@ -1,12 +1,13 @@
 //! The SQLite store: opening, migrating and transactions. Each table has one owning module.
 
+pub mod health;
 pub mod marks;
 pub mod projects;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
@@ -18,7 +19,7 @@ use serde::de::DeserializeOwned;
 pub use rusqlite::Connection as Db;
 
 use crate::system::files;
-use crate::text::{Problem, ProblemKind, tr};
+use crate::text::{Problem, ProblemKind};
 
 /// A kind of SQLite file, as one migration for each of its versions. A released one never changes.
 #[derive(Clone, Copy)]
@@ -28,6 +29,10 @@ const MAIN: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))
 /// The next process to open the file reads the whole log, so a hook leaves no more than this.
 const MAX_LEFT_LOG_BYTES: u64 = 256 << 10;
 
+/// How long a command waits for a lock, and how long a hook or `start` does.
+const PATIENCE: Duration = Duration::from_secs(20);
+const MOMENT: Duration = Duration::from_secs(1);
+
 /// Opens the store, creating or migrating it as needed.
 pub fn open(path: &Path) -> Result<Db> {
     MAIN.open(path)
@@ -35,8 +40,8 @@ pub fn open(path: &Path) -> Result<Db> {
 
 /// Like [`open`], for `start`, which would rather go on without a store that is locked.
 pub fn open_without_waiting(path: &Path) -> Result<Db> {
-    let db = open(path)?;
-    db.busy_timeout(Duration::from_secs(1))?;
+    let db =
+        MAIN.open_and_migrate(path, MOMENT).map_err(|error| health::cannot_use(path, &error))?;
     db.pragma_update(None, "synchronous", "NORMAL")?;
     Ok(db)
 }
@@ -56,31 +61,24 @@ pub fn in_memory() -> Result<Db> {
     MAIN.in_memory()
 }
 
-/// What SQLite finds wrong with the store, if anything.
-pub fn damage(db: &Db) -> Result<Option<String>> {
-    let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-    Ok((verdict != "ok").then_some(verdict))
-}
-
 impl Format {
     pub fn open(self, path: &Path) -> Result<Db> {
-        self.open_and_migrate(path).map_err(|error| {
-            ProblemKind::Store.error(
-                tr!("cannot open the store {}: {error:#}", "ストア {} を開けません: {error:#}", path.display()),
-                tr!(
-                    "nothing was changed; check the free space and the file's permissions; only if it is damaged, move it aside to start afresh",
-                    "何も変更していません。空き容量と権限を確認してください。壊れている場合にかぎり、別の場所に移せば作り直されます"
-                ),
-            )
-        })
+        self.open_and_migrate(path, PATIENCE).map_err(|error| health::cannot_use(path, &error))
     }
 
     pub fn open_briefly(self, path: &Path) -> Result<Db> {
-        let db = if path.exists() { Db::open(path)? } else { self.open_and_migrate(path)? };
-        db.busy_timeout(Duration::from_secs(1))?;
+        let db = if path.exists() {
+            health::check_file(path).and_then(|()| Ok(Db::open(path)?))?
+        } else {
+            self.open_and_migrate(path, PATIENCE)?
+        };
+        db.busy_timeout(MOMENT)?;
         // Another process may be creating it at this moment.
-        let db =
-            if version(&db)? == 0 && is_blank(&db)? { self.open_and_migrate(path)? } else { db };
+        let db = if version(&db)? == 0 && is_blank(&db)? {
+            self.open_and_migrate(path, PATIENCE)?
+        } else {
+            db
+        };
         let (found, ours) = (version(&db)?, self.0.len());
         ensure!(
             found == ours,
@@ -108,13 +106,14 @@ impl Format {
         (1..=self.0.len()).map(move |version| backup_of(path, version))
     }
 
-    fn open_and_migrate(self, path: &Path) -> Result<Db> {
+    fn open_and_migrate(self, path: &Path, wait: Duration) -> Result<Db> {
         if !path.exists() {
             // SQLite would create it readable by everyone.
             files::append_to(path)?;
         }
+        health::check_file(path)?;
         let mut db = Db::open(path)?;
-        db.busy_timeout(Duration::from_secs(20))?;
+        db.busy_timeout(wait)?;
         if version(&db)? != self.0.len() {
             // Two first runs at once must not both switch to WAL and migrate.
             let turn = files::append_to(&path.with_extension("db.lock"))?;
@@ -126,11 +125,7 @@ impl Format {
 
     fn migrate(self, db: &mut Db, path: &Path) -> Result<()> {
         let (found, ours) = (version(db)?, self.0.len());
-        if found > ours {
-            bail!(
-                "a newer yonabe wrote it (format {found}; this one reads up to {ours}), so upgrade yonabe"
-            );
-        }
+        ensure!(found <= ours, health::Unusable::Newer { found, ours });
         if (1..ours).contains(&found) {
             let backup = backup_of(path, found);
             files::write_atomically(&backup, "")?;

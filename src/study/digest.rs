@@ -1,5 +1,6 @@
 //! Names for content.
 
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -25,11 +26,16 @@ pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Resu
     let mut hasher = Sha256::new();
     for name in names {
         let path = folder.join(&name);
-        let content =
-            std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let runs = path.metadata()?.permissions().mode() & 0o100 != 0;
-        hasher.update(format!("{}\0{runs}\0{}\0", name.display(), content.len()));
-        hasher.update(content);
+        let file = std::fs::File::open(&path)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let (facts, mut file) = (file.metadata()?, BufReader::new(file));
+        let runs = facts.permissions().mode() & 0o100 != 0;
+        hasher.update(format!("{}\0{runs}\0{}\0", name.display(), facts.len()));
+        while let piece @ [_, ..] = file.fill_buf()? {
+            let length = piece.len();
+            hasher.update(piece);
+            file.consume(length);
+        }
     }
     Ok(super::hex(hasher)[..LENGTH].into())
 }

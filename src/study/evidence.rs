@@ -96,7 +96,9 @@ fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evide
                 gaps.push(Gap { task: task.clone(), arm: entrant.name.clone(), cause });
             }
         }
-        arms.push(Arm { name: entrant.name.clone(), role: entrant.role, runs });
+        let mut arm = Arm::new(entrant.name.clone(), entrant.role);
+        arm.add(runs);
+        arms.push(arm);
     }
     let Evaluation { number, freeze: frozen, identity, rules, .. } = evaluation;
     let was_stricter = |earlier: &Evaluation| {
@@ -111,7 +113,7 @@ fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evide
             "結果が出た後で、判定ルールが変更されています。"
         ));
     }
-    let resolved = |arm: &Arm| arm.runs.iter().filter_map(|run| run.outcome.model.clone()).max();
+    let resolved = |arm: &Arm| arm.outcomes().filter_map(|run| run.model.clone()).max();
     for (entrant, arm) in evaluation
         .arms
         .iter()

@@ -27,7 +27,7 @@ pub mod run;
 pub mod select;
 pub mod selection;
 pub mod snapshot;
-mod state;
+pub mod state;
 pub mod tasks;
 pub mod tonight;
 
@@ -76,8 +76,8 @@ fn hex(hasher: Sha256) -> String {
 pub fn read_file(path: &Path) -> Result<String> {
     let hint = || {
         tr!(
-            "give the path of a file saved as UTF-8",
-            "UTF-8 で保存したファイルのパスを指定してください"
+            "give the path of a UTF-8 file of at most 64 MiB",
+            "64 MiB 以下の UTF-8 のファイルのパスを指定してください"
         )
     };
     let text = files::read_text(path)

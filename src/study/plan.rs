@@ -254,9 +254,7 @@ impl Plan {
         if state.freezes.is_empty() {
             state.freezes.push(self.study.present.clone());
         }
-        let Evaluation { identity, freeze, .. } = &self.evaluation;
-        state.evaluations.retain(|known| (&known.identity, &known.freeze) != (identity, freeze));
-        state.evaluations.push(self.evaluation.clone());
+        state.put_last(self.evaluation.clone());
         self.frozen_memory.keep()?;
         state.write(&self.study.folder)
     }

@@ -10,7 +10,7 @@ use super::forecast::Forecast;
 use super::harbor::solvable;
 use super::judge::Role;
 use super::plan::Plan;
-use super::tasks::copy::Copy;
+use super::tasks::copy::WorkingCopy;
 use super::{NO_HEADROOM, evidence};
 use crate::agent::{Agent, Fault, FaultKind, probe};
 use crate::config::{Config, Sandbox};
@@ -59,6 +59,18 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             );
             return Err(wrong_backend(cause, Backend::Harbor));
         }
+        if backend != Backend::Local && arm.agent == Agent::Codex && arm.model.is_none() {
+            let cause = tr!(
+                "Codex in a container has no default model",
+                "コンテナの Codex には既定のモデルがありません"
+            );
+            return Err(design::fault(
+                &study.folder,
+                &format!("arms.{}.model", arm.name),
+                &cause,
+                tr!("name one", "モデルを指定してください"),
+            ));
+        }
         if backend == Backend::Local && !agents.contains(&&arm.agent) {
             agents.push(&arm.agent);
         }
@@ -101,7 +113,7 @@ pub fn try_tasks(
             task.id
         ));
         let log = place.with_extension("log");
-        let tried = Copy::at(place, task, config, &[], &log)?.prove_solvable();
+        let tried = WorkingCopy::at(place, task, config, &[], &log)?.prove_solvable();
         [place, &log].into_iter().try_for_each(files::remove)?;
         anyhow::ensure!(!signals::stop_requested(), Abandoned);
         faults.extend(tried.err().map(|error| (task.id.clone(), format!("{error:#}"))));

@@ -44,6 +44,7 @@ impl Rates {
         )?;
         let long = [&["long_context_tokens"], &["long_input_factor"], &["long_output_factor"]]
             .map(|names| sheet.column(names));
+        let mut seen = std::collections::HashSet::new();
         sheet.each_row(|row| {
             let rate = |column| row.dollars(column)?.ok_or_else(|| row.blank(column));
             let optional = |column: Option<Column>| {
@@ -52,7 +53,31 @@ impl Rates {
             let date = when::date(row.text(from)?).ok_or_else(|| {
                 row.bad_cell(from, tr!("write it as 2026-08-16", "2026-08-16 の形で書いてください"))
             })?;
-            let factors = [optional(long[1])?.unwrap_or(1.0), optional(long[2])?.unwrap_or(1.0)];
+            let given = [
+                long[0].map(|column| row.count(column)).transpose()?.flatten().map(f64::from),
+                optional(long[1])?,
+                optional(long[2])?,
+            ];
+            if given[0].is_some() != (given[1].is_some() || given[2].is_some()) {
+                let cause = tr!(
+                    "long_context_tokens and its factors go together",
+                    "long_context_tokens と倍率は両方必要です"
+                );
+                return Err(row.fault(
+                    &cause,
+                    tr!("give both, or neither", "両方を書くか、両方を空欄にしてください"),
+                ));
+            }
+            if !seen.insert((plain::fold(row.text(name)?), date)) {
+                let cause = tr!(
+                    "an earlier row has the same model and date",
+                    "同じモデルと日付の行がすでにあります"
+                );
+                return Err(
+                    row.fault(&cause, tr!("delete one of them", "どちらかを削除してください"))
+                );
+            }
+            let factors = [given[1], given[2]].map(|factor| factor.unwrap_or(1.0));
             rows.push(Self {
                 model: row.text(name)?.into(),
                 from: date,

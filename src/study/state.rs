@@ -101,6 +101,14 @@ impl State {
         files::write_atomically(&study.join(FILE), serde_json::to_string_pretty(self)? + "\n")
     }
 
+    pub fn put_last(&mut self, evaluation: Evaluation) -> &mut Self {
+        self.evaluations.retain(|known| {
+            (&known.identity, known.freeze) != (&evaluation.identity, evaluation.freeze)
+        });
+        self.evaluations.push(evaluation);
+        self
+    }
+
     pub fn on_this_freeze(&self) -> impl Iterator<Item = &Evaluation> {
         self.evaluations.iter().filter(|evaluation| evaluation.freeze == self.freezes.len())
     }

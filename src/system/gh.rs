@@ -20,6 +20,18 @@ impl Gh {
         Some(Self { program: process::find("gh")?, folder: folder.into() })
     }
 
+    /// Whether the person has named `host`, or logged in to it.
+    pub fn knows(&self, host: &str) -> bool {
+        let mut command = process::command(&self.program);
+        // gh would offer these to any host.
+        command
+            .args(["auth", "token", "--hostname", host])
+            .env_remove("GH_ENTERPRISE_TOKEN")
+            .env_remove("GITHUB_ENTERPRISE_TOKEN");
+        std::env::var("GH_HOST").is_ok_and(|named| named == host)
+            || process::capture(&mut command, LIMIT).is_ok_and(|output| output.status.success())
+    }
+
     pub fn run(&self, args: &[&str], input: &str) -> Result<String> {
         let mut command = process::command(&self.program);
         command.args(args).current_dir(&self.folder).stdin(process::input(input)?);

@@ -91,6 +91,18 @@ impl Git {
             .is_some_and(|signs| signs == "true"))
     }
 
+    /// Replaces `paths`, which have NUL between them, with their versions in `commit`.
+    pub fn check_out(&self, commit: &str, paths: &str) -> Result<()> {
+        let args = [
+            "--literal-pathspecs",
+            "checkout",
+            commit,
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        self.run_with_input(&args, paths).map(drop)
+    }
+
     /// The commit that `revision` names, if any.
     pub fn resolve(&self, revision: &str) -> Result<Option<String>> {
         self.ask(&[

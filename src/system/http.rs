@@ -13,10 +13,18 @@ use ureq::typestate::AgentScope;
 
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Refused(String);
+
 /// Sends `body` and returns the answer, all within `limit`.
 pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) -> Result<Value> {
     // A redirect would take the person's text to a place that they did not configure.
     let config = config().timeout_global(Some(limit)).max_redirects(0).http_status_as_error(false);
+    let is_local = url
+        .parse::<ureq::http::Uri>()
+        .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
+    let config = if is_local { config.proxy(None) } else { config };
     let mut request = Agent::from(config.build()).post(url);
     if let Some(key) = key {
         request = request.header("Authorization", format!("Bearer {key}"));
@@ -25,10 +33,20 @@ pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) ->
     let json = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_json::<Value>();
     if !answer.status().is_success() {
         let json = json.unwrap_or_default();
-        let complaint = json["error"]["message"].as_str().unwrap_or_default();
-        bail!("{url} answered {} {complaint:.200}", answer.status());
+        let complaints = [&json["error"]["message"], &json["error"], &json["message"]];
+        let complaint = complaints.into_iter().find_map(Value::as_str).unwrap_or_default();
+        bail!(Refused(format!("{url} answered {} {complaint:.200}", answer.status())));
     }
     json.with_context(|| format!("{url} did not answer with JSON"))
+}
+
+/// Whether a request that failed so is sure to have cost nothing. One that timed out may have been served.
+pub fn was_not_served(error: &anyhow::Error) -> bool {
+    match error.downcast_ref() {
+        Some(ureq::Error::Io(cause)) => cause.kind() == std::io::ErrorKind::ConnectionRefused,
+        Some(ureq::Error::HostNotFound | ureq::Error::ConnectionFailed) => true,
+        _ => error.is::<Refused>(),
+    }
 }
 
 /// The content at `url`, and its length if the server tells.

@@ -65,6 +65,16 @@ enum Message {
 pub fn supervise<Why>(
     command: &mut Command,
     first: Signal,
+    watch: impl FnMut(Beat) -> Option<Why>,
+) -> io::Result<Ended<Why>> {
+    supervise_with_grace(command, first, GRACE, watch)
+}
+
+/// The same for a program that needs `grace` to clean up after the first signal.
+pub fn supervise_with_grace<Why>(
+    command: &mut Command,
+    first: Signal,
+    mut grace: Duration,
     mut watch: impl FnMut(Beat) -> Option<Why>,
 ) -> io::Result<Ended<Why>> {
     sweep::mark(command, sweep::Role::Job);
@@ -98,12 +108,13 @@ pub fn supervise<Why>(
         }
         if cut.is_some() && running >= next_signal {
             signal_group(leader, signals.next().unwrap_or(Signal::KILL));
-            next_signal = running + GRACE;
+            next_signal = running + std::mem::replace(&mut grace, GRACE);
         }
     };
     if cut.is_some() {
         signal_group(leader, Signal::KILL);
     }
+    sweep::note_group(leader);
     let exited = Instant::now();
     while let Ok(line) = messages.recv_timeout(DRAIN.saturating_sub(exited.elapsed())) {
         deliver(line, &mut watch);

@@ -154,7 +154,9 @@ impl Reader {
             }
             "sh" | "bash" | "zsh" | "dash" => words
                 .iter()
-                .skip_while(|word| !(word.starts_with('-') && word.ends_with('c')))
+                .skip_while(|word| {
+                    word.starts_with("--") || !(word.starts_with('-') && word.contains('c'))
+                })
                 .nth(1)
                 .cloned(),
             "eval" => Some(words[1..].join(" ")),

@@ -1,11 +1,12 @@
 //! Ends processes that outlived the job that started them.
 //!
 //! Tool shells make their own process groups, so a runner marks its children through the
-//! environment and finds their descendants by that mark. No name or stored pid is ever trusted.
+//! environment and finds their descendants by that mark. macOS hides the environment of its own
+//! shells, so the groups of jobs that have exited count too. No name or stored pid is ever trusted.
 
 use std::collections::HashSet;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use sysinfo::{
@@ -16,6 +17,7 @@ const VARIABLE: &str = "YONABE_RUNNER";
 const GRACE: Duration = Duration::from_secs(3);
 
 static RUNNER: OnceLock<String> = OnceLock::new();
+static GROUPS: Mutex<Vec<rustix::process::Pid>> = Mutex::new(vec![]);
 
 #[derive(Clone, Copy, strum::Display)]
 pub enum Role {
@@ -41,9 +43,26 @@ pub fn unmark(command: &mut Command) {
     command.env_remove(VARIABLE);
 }
 
+/// For a job that has just exited, and may have left others in its process group.
+pub(super) fn note_group(leader: rustix::process::Pid) {
+    if let (Ok(()), Ok(mut groups)) =
+        (rustix::process::test_kill_process_group(leader), GROUPS.lock())
+    {
+        groups.push(leader);
+    }
+}
+
 /// Ends what this runner's jobs left running.
 pub fn end_jobs() {
     if let Some(runner) = RUNNER.get() {
+        let groups =
+            GROUPS.lock().map(|mut groups| std::mem::take(&mut *groups)).unwrap_or_default();
+        // A leader that is alive has only been given the same id.
+        for group in groups.into_iter().filter(|leader| {
+            rustix::process::test_kill_process(*leader) == Err(rustix::io::Errno::SRCH)
+        }) {
+            super::process::signal_group(group, rustix::process::Signal::TERM);
+        }
         end_marked(&format!("{VARIABLE}={runner}:{}", Role::Job));
     }
 }

@@ -23,6 +23,8 @@ pub struct Criterion {
 pub struct FrozenTests {
     pub commit: String,
     pub paths: Vec<String>,
+    /// The check failed without them too.
+    pub failed_before: bool,
 }
 
 /// What a fresh agent made of a slice's finished work.
@@ -52,6 +54,10 @@ pub enum Round {
     NotNeeded,
     Due,
     Done,
+    /// The agent changed nothing.
+    Declined,
+    /// The fixes failed the check.
+    Undone,
     /// The task had reached a cap or its deadline.
     Skipped,
 }
@@ -112,6 +118,14 @@ impl Audit {
             (_, Round::Done) => tr!(
                 "A fresh agent reviewed {commit:.10}. One round of fixes followed, which was not reviewed again.",
                 "別のエージェントが {commit:.10} をレビューし、修正を 1 回行いました。修正後の再レビューはしていません。"
+            ),
+            (_, Round::Declined) => tr!(
+                "A fresh agent reviewed {commit:.10}. The round of fixes changed nothing, so its findings are open.",
+                "別のエージェントが {commit:.10} をレビューしました。修正の回で変更はなく、指摘は残っています。"
+            ),
+            (_, Round::Undone) => tr!(
+                "A fresh agent reviewed {commit:.10}. The fixes failed the check and were undone, so its findings are open.",
+                "別のエージェントが {commit:.10} をレビューしました。修正はチェックに失敗したため元に戻しており、指摘は残っています。"
             ),
             (_, Round::Skipped) => tr!(
                 "A fresh agent reviewed {commit:.10}. Nothing was fixed, as the task had reached a cap or its deadline.",

@@ -86,7 +86,8 @@ pub fn admit(db: &Db, config: &Config, draft: Draft, now: Timestamp) -> Result<R
                     ),
                 );
             }
-            draft::check_links(new.id.as_deref(), &new.repo, &new.spec, find).map(|()| new)
+            // Nothing waits for a new task, so it cannot close a cycle.
+            draft::check_links(None, &new.repo, &new.spec, find).map(|()| new)
         });
         match valid {
             Ok(new) => queue::add(db, new, now).map(Ok),
@@ -116,8 +117,8 @@ impl<'a> Source<'a> {
                 let (line, column, cause) = (error.line(), error.column(), error.to_string());
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 tr!(
-                    "line {line}, column {column}: not valid JSON: {cause}",
-                    "{line} 行目 {column} 桁目: JSON として読めません: {cause}"
+                    "line {line}, column {column}: not valid JSON, which has no comments or final commas: {cause}",
+                    "{line} 行目 {column} 桁目: JSON として読めません（コメントや末尾のカンマは使えません）: {cause}"
                 )
             })?;
             // `queue list --json` wraps its array in an object.

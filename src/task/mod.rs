@@ -141,7 +141,7 @@ pub struct Progress {
     /// It waits because the task that it comes after has failed.
     pub waits_for_earlier: bool,
     /// The review that the next slices are to answer.
-    pub review: Option<String>,
+    pub pr_feedback: Option<String>,
     pub follow_ups: u32,
     /// The ids of the reviews and comments that were taken up.
     pub seen_reviews: Vec<String>,

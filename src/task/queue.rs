@@ -76,7 +76,8 @@ pub fn unsettled(db: &Db) -> Result<Vec<Task>> {
 
 /// The PRs that await review, with those that are still to be opened.
 pub fn count_open_prs(db: &Db) -> Result<u32> {
-    let sql = "SELECT count(*) FROM tasks WHERE active AND status != 'cancelled' 
+    // The index `awaiting_review` has the same condition.
+    let sql = "SELECT count(*) FROM tasks INDEXED BY awaiting_review WHERE active AND status != 'cancelled'
                AND coalesce(progress ->> '$.pr.state' = 'open', progress -> '$.landing.owed' IS NOT NULL)";
     Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
 }

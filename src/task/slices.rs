@@ -43,6 +43,9 @@ pub struct AgentRun {
     pub tokens: Option<Tokens>,
     /// How many points of the weekly quota went by while it ran.
     pub weekly_percent: Option<f64>,
+    /// What a study of its work cost. That has its own entries in the ledger.
+    #[serde(default)]
+    pub study_usd: f64,
 }
 
 impl AgentRun {
@@ -57,6 +60,7 @@ impl AgentRun {
             cost: None,
             tokens: None,
             weekly_percent: None,
+            study_usd: 0.0,
         }
     }
 }
@@ -70,9 +74,10 @@ pub enum Report {
 }
 
 impl Slice {
-    /// With that of its review.
+    /// With that of its review or its study.
     pub fn cost(&self) -> Option<Cost> {
-        let own = self.run.as_ref()?.cost?;
+        let run = self.run.as_ref()?;
+        let own = run.cost.map(|cost| Cost { usd: cost.usd + run.study_usd, ..cost })?;
         Some(self.audit.as_ref().and_then(|audit| audit.cost).map_or(own, |review| own + review))
     }
 }

@@ -184,7 +184,7 @@ impl Task {
             self.status = Status::Pending;
             self.spec.schedule.deadline.take_if(|deadline| *deadline < now);
             self.progress.follow_ups += 1;
-            self.progress.review = Some(review);
+            self.progress.pr_feedback = Some(review);
         }
     }
 
@@ -241,7 +241,7 @@ impl Task {
             Outcome::Question => Status::Waiting,
             _ => Status::Pending,
         };
-        progress.review.take_if(|_| self.status.is_finished());
+        progress.pr_feedback.take_if(|_| self.status.is_finished());
         let reached = [
             (progress.failures >= limits.max_failures, StopReason::Failures),
             (denied_again, StopReason::Denied),
@@ -257,7 +257,11 @@ impl Task {
     pub fn note_audit(&mut self, audit: Option<Audit>, finishes: bool) {
         match (&mut self.progress.audit, audit) {
             (kept, Some(audit)) => *kept = Some(audit),
-            (Some(kept), None) if finishes && kept.round == Round::Due => kept.round = Round::Done,
+            (Some(kept), None) if finishes && kept.round == Round::Due => {
+                let is_same =
+                    self.progress.work.as_ref().is_some_and(|work| work.head == kept.commit);
+                kept.round = if is_same { Round::Declined } else { Round::Done };
+            }
             _ => {}
         }
     }

@@ -288,9 +288,16 @@ pub struct KeyBlock {
 
 impl KeyBlock {
     pub fn hides(&mut self, line: &str) -> bool {
-        let base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
-        let hidden = self.inside && line.trim().chars().all(base64);
-        self.inside = hidden || line.trim_end().ends_with("PRIVATE KEY-----");
+        let (line, base64) =
+            (line.trim(), |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c));
+        let is_header = ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"]
+            .iter()
+            .any(|name| line.starts_with(name));
+        let hidden = self.inside && (is_header || line.chars().all(base64));
+        let opens = line
+            .rsplit_once("-----BEGIN")
+            .is_some_and(|(_, rest)| rest.contains("PRIVATE KEY") && !rest.contains("-----END"));
+        self.inside = hidden || opens;
         hidden
     }
 }
@@ -447,6 +454,22 @@ mod tests {
         let clean = r#"{"text":"a\n[REDACTED] production1 password=\"[REDACTED]\""}"#;
         assert_eq!(redactor.redact_line(line), clean);
         assert!(redactor.find("x = hunter2hunter2").is_some());
+    }
+
+    #[test]
+    fn a_keys_body_is_hidden_past_its_headers_and_nothing_after_its_end() {
+        for kind in ["RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
+            let (text, mut key) = (
+                format!(
+                    "-----BEGIN {kind}-----\nProc-Type: 4,ENCRYPTED\n\nMIIEow\n-----END {kind}-----\nFAILED"
+                ),
+                KeyBlock::default(),
+            );
+            assert_eq!(
+                text.lines().map(|line| key.hides(line)).collect::<Vec<_>>(),
+                [false, true, true, true, false, false]
+            );
+        }
     }
 
     proptest! {

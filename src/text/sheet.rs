@@ -11,6 +11,7 @@ use super::{ProblemKind, plain, tr};
 
 const SEPARATORS: [u8; 3] = *b",;\t";
 const MAX_ROWS_ABOVE_HEADER: usize = 20;
+const MAX_LINE_BYTES: usize = 1 << 20;
 const BLANKS: [&str; 7] = ["na", "n/a", "#n/a", "nan", "null", "none", "-"];
 
 pub struct Sheet<'a> {
@@ -43,6 +44,18 @@ impl<'a> Sheet<'a> {
         text: &'a str,
         required: [Names; N],
     ) -> Result<(Self, [Column; N])> {
+        if let Some(place) =
+            text.lines().position(|line| line.split('\r').any(|part| part.len() > MAX_LINE_BYTES))
+        {
+            return Err(ProblemKind::Input.error(
+                tr!(
+                    "{name}, row {}: it is longer than 1 MiB",
+                    "{name} の {} 行目: 1 MiB を超えています",
+                    place + 1
+                ),
+                tr!("check that this is a CSV file", "CSV ファイルかどうか確認してください"),
+            ));
+        }
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
             let rows = reader(text, separator)
                 .into_records()
@@ -119,6 +132,20 @@ impl<'a> Sheet<'a> {
                 continue;
             }
             let row = Row { sheet: self, record: &record };
+            let is_a_row = |line: &str| {
+                line.matches(char::from(self.separator)).count() + 1 == self.headings.len().max(2)
+            };
+            if record.as_slice().contains('\n')
+                && record.iter().any(|cell| cell.lines().skip(1).any(is_a_row))
+            {
+                return Err(row.fault(
+                    &tr!(
+                        "a quote opens here, and takes in the rows below",
+                        "ここで始まる引用符が、下の行まで取り込んでいます"
+                    ),
+                    tr!("close it, or remove it", "引用符を閉じるか削除してください"),
+                ));
+            }
             if record.iter().skip(self.headings.len()).any(|cell| !cell.trim().is_empty()) {
                 return Err(row.fault(
                     &tr!("it has more cells than the header", "見出しよりセルが多くあります"),
@@ -239,7 +266,8 @@ impl Row<'_> {
         let folded = plain::fold(cell).replace('−', "-");
         match folded.as_str() {
             blank if blank.is_empty() || BLANKS.contains(&blank) => return Ok(None),
-            "true" | "false" => return Ok(Some(f64::from(folded == "true"))),
+            "true" | "yes" => return Ok(Some(1.0)),
+            "false" | "no" => return Ok(Some(0.0)),
             _ => {}
         }
         let mut digits = folded

@@ -71,6 +71,11 @@ pub fn show(instant: Timestamp, zone: &TimeZone) -> String {
     instant.to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string()
 }
 
+/// In a form that [`parse`] reads back.
+pub fn whole_second(instant: Timestamp) -> String {
+    instant.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
 /// A length of time in its two largest units.
 pub fn length(seconds: f64) -> String {
     let minutes = (seconds / 60.0).round() as i64;

@@ -27,14 +27,7 @@ impl<'a> CleanCheckout<'a> {
 
     /// Replaces `paths` with their versions in `commit`.
     pub fn take_from(&self, commit: &str, paths: &[&str]) -> Result<()> {
-        let args = [
-            "--literal-pathspecs",
-            "checkout",
-            commit,
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-        ];
-        self.git.run_with_input(&args, &paths.join("\0")).map(drop)
+        self.git.check_out(commit, &paths.join("\0"))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The untracked files, such as `.env`, that `.worktreeinclude` brings into each worktree.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,18 +15,19 @@ const MAX_PRIVATE_BYTES: u64 = 64 << 10;
 
 pub struct Includes {
     repo: PathBuf,
-    pub paths: Vec<String>,
+    pub paths: BTreeSet<String>,
 }
 
 impl Includes {
     pub fn none() -> Self {
-        Self { repo: PathBuf::new(), paths: vec![] }
+        Self { repo: PathBuf::new(), paths: BTreeSet::new() }
     }
 
     /// Reads the list in the person's checkout, never the agent's copy of it.
     pub fn of(repo: &Path) -> Result<Self> {
         let mut paths = Vec::new();
-        if repo.join(LIST).is_file() {
+        // git would read another encoding as no patterns at all.
+        if repo.join(LIST).is_file() && files::read_text(&repo.join(LIST))?.is_some() {
             paths = Git::at(repo).list(&[
                 "ls-files",
                 "-z",
@@ -36,7 +38,7 @@ impl Includes {
             // A final slash marks a nested repository.
             paths.retain(|path| !path.ends_with('/'));
         }
-        Ok(Self { repo: repo.into(), paths })
+        Ok(Self { repo: repo.into(), paths: paths.into_iter().collect() })
     }
 
     /// Copies the files that `folder` does not have yet.

@@ -62,8 +62,8 @@ fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hi
         }
         let (path, mut fields) = (entries.next().unwrap_or_default(), entry.rsplit(' '));
         let (action, blob) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
-        let copied = includes.paths.iter().any(|copied| copied == path)
-            || blobs.lines().any(|original| original == blob);
+        let copied =
+            includes.paths.contains(path) || blobs.lines().any(|original| original == blob);
         if !action.starts_with('D') && (copied || action.starts_with('A') && is_env_file(path)) {
             hits.push(Hit { commit: commit.into(), path: path.into(), secret: None });
         }

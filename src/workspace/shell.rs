@@ -13,6 +13,8 @@ use crate::text::plain;
 use crate::text::redact::{KeyBlock, Redactor};
 
 const KEPT_CHARS: usize = 4000;
+/// A command that prints in a loop must not fill the disk.
+const MAX_LOG_BYTES: usize = 64 << 20;
 
 pub struct Shell<'a> {
     pub environment: &'a Environment,
@@ -42,11 +44,12 @@ impl Shell<'_> {
 
         let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
         let (started, mut output, mut key) = (Instant::now(), String::new(), KeyBlock::default());
-        let mut logged = Ok(());
+        let (mut logged, mut printed) = (Ok(()), 0);
         let ended = job::supervise(&mut command, Signal::TERM, |beat| match beat {
             Beat::Stdout(line) | Beat::Stderr(line) if !key.hides(line) => {
                 let line = self.redactor.redact(&plain::inert(line)).into_owned() + "\n";
-                if logged.is_ok() {
+                printed += line.len();
+                if logged.is_ok() && printed <= MAX_LOG_BYTES {
                     logged = log.write_all(line.as_bytes());
                 }
                 output.push_str(&line);
@@ -61,6 +64,9 @@ impl Shell<'_> {
         })?;
         if let Some(Cut::Abandoned) = ended.cut {
             return Err(Abandoned.into());
+        }
+        if printed > MAX_LOG_BYTES {
+            logged = logged.and_then(|()| write!(log, "[cut at 64 MiB; it ended with:]\n{output}"));
         }
         // On a full disk the command's failure says nothing about the code.
         logged

@@ -8,6 +8,8 @@ use super::{Includes, scan, worktree};
 use crate::system::git::Git;
 use crate::system::process;
 
+const PINS: &str = "refs/yonabe-snapshots";
+
 pub struct Snapshot {
     pub commit: String,
     /// The branch that is checked out, if one is.
@@ -48,7 +50,14 @@ pub fn take(checkout: &Path) -> Result<Snapshot> {
         .map(String::from);
         commit = git.run(&[worktree::identity(&git)?, make.into()].concat())?;
     }
-    // The ref keeps the commit from being collected before the night.
-    git.run(&["update-ref", &format!("refs/yonabe-snapshots/{commit}"), &commit])?;
     Ok(Snapshot { commit, branch: git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])? })
+}
+
+/// Keeps a snapshot from being collected before the night.
+pub fn pin(repo: &Git, commit: &str) -> Result<()> {
+    repo.run(&["update-ref", &format!("{PINS}/{commit}"), commit]).map(drop)
+}
+
+pub fn unpin(repo: &Git, commit: &str) -> Result<()> {
+    repo.run(&["update-ref", "-d", &format!("{PINS}/{commit}")]).map(drop)
 }

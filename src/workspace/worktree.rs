@@ -79,14 +79,12 @@ impl Worktree {
 
     /// Puts `paths` back as they are in `commit`.
     pub fn restore(&self, commit: &str, paths: &[String]) -> Result<()> {
-        let args = [
-            "--literal-pathspecs",
-            "checkout",
-            commit,
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-        ];
-        self.git.run_with_input(&args, &paths.join("\0")).map(drop)
+        self.git.check_out(commit, &paths.join("\0"))
+    }
+
+    /// Puts every tracked file back as it is in `commit`. The branch stays where it is.
+    pub fn restore_all(&self, commit: &str) -> Result<()> {
+        self.git.run(&["read-tree", "--reset", "-u", commit]).map(drop)
     }
 
     pub fn folder(&self) -> &Path {

@@ -80,8 +80,8 @@ fn tests_that_do_not_exist_are_too_few_and_a_task_builds_them_first() {
     invented["tests"]["existing"] = json!(["tests/invented.sh"]);
     world.agent(&[&answer(invented)]);
     assert_has(
-        world.yonabe(&["brief", "Goal"]).ok().stdout,
-        &["too few tests", "Reading the answer", "--build-tests"],
+        world.yonabe(&["brief", "Goal", "--by", "08:00"]).ok().stdout,
+        &["too few tests", "Reading the answer", " --by 08:00 --build-tests"],
     );
     let queued = world.json(&["brief", "Goal", "--yes", "--build-tests", "--id", "t"]);
     assert_eq!(
@@ -101,7 +101,7 @@ fn tests_that_come_first_must_fail_and_then_cannot_be_changed() {
         &working(FIX),
     ]);
     let task = world.run_with(&["--check", "sh tests/accept.sh", "--tests-first"]);
-    assert_eq!(outcomes(&task), ["false_claim", "deferred", "false_claim", "verified"]);
+    assert_eq!(outcomes(&task), ["failure", "deferred", "false_claim", "verified"]);
     assert_eq!(task["frozen_tests"]["paths"], json!(["tests/accept.sh"]));
     assert_has(world.read("prompt-1"), &["implement nothing"]);
     assert_has(world.read("prompt-2"), &["The check passes"]);

@@ -125,6 +125,8 @@ fn a_bad_setting_is_named_with_its_file_and_the_nearest_key() {
             "[night]\n\nslice_minute = 5",
             &["config.toml:3", "night.slice_minute", "`slice_minutes`"][..],
         ),
+        ("[gate]\ngate_on = ['Edit, Write']", &["gate.gate_on", "its own quotes"]),
+        ("[day]\nstart = 09:00:00", &["day.start", "in quotes"]),
         ("[nigth]", &["nigth", "`night`"]),
         ("[projects.shop]\npath = '.'\nchek = 'x'", &["projects.shop.chek", "`check`"]),
         ("[night]\nmax_failures = 'three'", &["night.max_failures", "whole number"]),

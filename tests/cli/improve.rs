@@ -123,7 +123,7 @@ fn proposals_out_of_bounds_are_left_out_and_the_persons_own_files_get_a_patch() 
     world.git(&["init", "-q", "../moonshot"]);
     world.git(&["-C", "../moonshot", "commit", "-q", "--allow-empty", "-m", "Start"]);
     world.add("other", &["--repo", "../moonshot"]);
-    world.write("home/.claude/CLAUDE.md", "Be brief\n");
+    world.write("home/.claude/CLAUDE.md", "- Zenith launches its portal in May.\nBe brief\n");
     let mut unfounded = idea("Prefer tabs", "AGENTS.md", "Use tabs");
     unfounded["evidence"] = json!(["E99"]);
     propose(
@@ -137,13 +137,15 @@ fn proposals_out_of_bounds_are_left_out_and_the_persons_own_files_get_a_patch() 
             idea("Spend more", "yonabe:config.toml", "max_task_usd = 900"),
             idea("Mend the code", "answer.txt", "42"),
             idea("Borrow a habit", "CLAUDE.md", "Work as in Moonshot"),
+            idea("Add a skill", ".claude/skills/moonshot/SKILL.md", "Be exact"),
+            idea("Mind the date", "CLAUDE.md", "Note that Zenith launches its portal in May"),
             unfounded,
             idea("Say what remains", "~/.claude/CLAUDE.md", "Name what remains when you hand off."),
             check_first(),
         ],
     );
     let task = &world.json(&["improve"])["task"];
-    assert_eq!(task["self_review"]["refused"].as_array().unwrap().len(), 5, "{task:#}");
+    assert_eq!(task["self_review"]["refused"].as_array().unwrap().len(), 7, "{task:#}");
     assert_eq!(
         world.git(&["diff", "--name-only", "main", task["branch"].as_str().unwrap()]),
         "CLAUDE.md"
@@ -159,7 +161,10 @@ fn proposals_out_of_bounds_are_left_out_and_the_persons_own_files_get_a_patch() 
         world.read(task["self_review"]["proposals"][0]["patch"].as_str().unwrap()),
         &[" Be brief\n+Name what remains"],
     );
-    assert_eq!(world.read("home/.claude/CLAUDE.md"), "Be brief\n");
+    assert_eq!(
+        world.read("home/.claude/CLAUDE.md"),
+        "- Zenith launches its portal in May.\nBe brief\n"
+    );
     assert_has(world.yonabe(&["morning"]).ok().stdout, &["to apply it: patch"]);
 }
 
@@ -177,6 +182,19 @@ fn a_rejected_proposal_does_not_come_back_in_other_words() {
     assert_has(&again["task"]["self_review"]["refused"], &["proposed before"]);
     assert_has(world.read("prompt-5"), &["Run the check before done"]);
     assert_eq!(world.pr_count(), 2);
+    propose(
+        &world,
+        &[idea(
+            "Keep money exact",
+            "CLAUDE.md",
+            "Store every amount of money as integer cents, never as a float.",
+        )],
+    );
+    assert_eq!(world.json(&["improve"])["task"]["self_review"]["refused"], json!([]));
+
+    weekly(&world, 50.0, RESET);
+    world.tick();
+    assert_eq!(jobs(&world).len(), 3);
 }
 
 #[test]
@@ -192,7 +210,7 @@ fn a_funded_study_runs_the_proposal_and_its_verdict_and_cost_are_in_the_pr() {
         &answer(json!({"proposals": [edit]})),
         &format!("init; if {IS_EDITED}; then {SOLVE}; fi; result 0.1"),
     ]);
-    world.json(&["improve"]);
+    assert_digits(&world.json(&["improve"])["task"]["cost_usd"], "1.90");
     assert_has(world.read("prs/2/body"), &["as a candidate, for $1.80", "adopt"]);
     assert_eq!(world.runs().len(), 4 + 18);
 }

@@ -185,3 +185,15 @@ fn an_import_hides_what_its_keys_call_secret() {
     assert_eq!(world.experience("make db")["state"]["env"]["MODE"], "staging");
     assert!(world.files_with("opensesame").is_empty());
 }
+
+#[test]
+fn an_import_reads_keys_in_any_case_and_order() {
+    let world = World::new();
+    world.import_episodes([json!({"Score": -7, "Outcome": {"Success": false}, "State": {"Prompt": "Deploy"}, "Action": {"Tool_Name": "Bash", "Summary": "make"}})]);
+    let again = world.import_episodes([json!({"action": {"summary": "make", "tool_name": "Bash"}, "outcome": {"success": false}, "score": -7, "state": {"prompt": "Deploy"}})]);
+    let kept = world.experience("make");
+    assert_eq!(
+        json!([again["added"], kept["score"], kept["outcome"]["success"], kept["state"]["prompt"]]),
+        json!([0, -7.0, false, "Deploy"])
+    );
+}

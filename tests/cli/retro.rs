@@ -65,6 +65,10 @@ fn a_file_that_cannot_be_read_in_one_way_gets_a_message() {
             "row 3: it ends before it starts",
         ),
         ("start,end,task\n9:00,10:00,a", "row 2: start is `9:00`"),
+        (
+            "start,end,task\n2026-03-02 9:00,10:00,\"a\n2026-03-02 11:00,12:00,b\n",
+            "row 2: a quote opens here",
+        ),
         ("start,hours,task\n2026-03-02 9:00,1,a", "no column `end`"),
     ] {
         let ran = with_times(&world, content, &[]);
@@ -86,6 +90,7 @@ fn days_end_at_five_only_working_days_count_and_fifteen_idle_minutes_end_a_stret
         "2026-03-02 04:00,06:00,a",
         "2026-03-03 09:00,18:00,a",
         "2026-03-06 22:00,2026-03-07 07:00,a",
+        "2026-03-09 0:00,0:00,off",
         "2026-03-09 09:00,09:10,a",
         "2026-03-09 09:24,09:30,a",
         "2026-03-09 09:45,10:00,a",
@@ -96,6 +101,14 @@ fn days_end_at_five_only_working_days_count_and_fifteen_idle_minutes_end_a_stret
         with_times(&world, format!("start,end,task\n{}", rows.join("\n")), &[]).ok().json();
     assert_eq!(figures(&report, "working_span_h"), json!([4, 2, 1.08, 1]));
     assert_eq!(figures(&report, "focus_min"), json!([540, 1, 15, 3]));
+    let interrupted = with_times(
+        &world,
+        "start,end,task\n2026-03-02 9:00,18:00,a\n2026-03-02 10:00,10:30,b",
+        &[],
+    )
+    .ok()
+    .json();
+    assert_eq!(figures(&interrupted, "focus_min"), json!([60, 3, null, 0]));
 }
 
 #[test]

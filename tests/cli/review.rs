@@ -48,10 +48,17 @@ fn a_pr_is_not_called_finished_while_fixes_are_due() {
 }
 
 #[test]
-fn fixes_that_break_the_check_are_caught() {
-    let world = world("max_failures = 1", &[&finding(true), &format!("init; {LIE}; result 1")]);
-    assert_eq!(world.run(&[])["status"], "stopped");
-    assert!(!world.read("prs/1/body").contains("**Verified:**"));
+fn fixes_that_break_the_check_are_undone_and_fixes_that_change_nothing_are_told() {
+    for (fixes, said) in
+        [(&*format!("touch extra; {LIE}"), "were undone"), ("true", "changed nothing")]
+    {
+        let world =
+            world("max_failures = 1", &[&finding(true), &format!("init; {fixes}; result 1")]);
+        assert_eq!((&world.run(&[])["status"], world.runs().len()), (&json!("verified"), 3));
+        assert_eq!(world.remote_git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt");
+        assert_eq!(world.remote_git(&["show", "yonabe/t:answer.txt"]), "42");
+        assert_has(world.read("prs/1/body"), &["**Verified:**", said, "Set the answer"]);
+    }
 }
 
 #[test]

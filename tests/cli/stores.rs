@@ -149,6 +149,34 @@ fn the_present_format_has_a_kept_store_with_the_same_schema() {
 }
 
 #[test]
+fn nothing_is_added_to_a_store_that_is_damaged_within_or_cut_short() {
+    for (name, command) in FILES
+        .into_iter()
+        .zip([&["queue", "add", "More", "--check", "true"][..], &["memory", "add", "Use pnpm"]])
+    {
+        let world = World::new();
+        let whole = fs::read(kept().join("v1-1").join(name)).unwrap();
+        let mut within = whole.clone();
+        within[whole.len() - 8192..].fill(0xa5);
+        for content in [&within[..], &whole[..whole.len() - 100], &whole[..1]] {
+            fs::write(world.path("yonabe").join(name), content).unwrap();
+            assert_has(world.yonabe(command).error(), &[name, "move it aside"]);
+            assert_eq!(fs::read(world.path("yonabe").join(name)).unwrap(), content);
+        }
+    }
+}
+
+#[test]
+fn the_day_goes_on_while_another_program_holds_the_store() {
+    let world = World::new().with_claude();
+    world.tick();
+    let other = Connection::open(world.path("yonabe/yonabe.db")).unwrap();
+    other.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").unwrap();
+    assert_has(&world.dry_run(&["Mend the form"])["reasons"], &["yonabe.db", "locked"]);
+    assert!(world.start(&["Mend the form"]).can_edit());
+}
+
+#[test]
 fn a_damaged_or_newer_store_is_refused_and_left_alone_while_the_day_goes_on() {
     for (name, command) in FILES.into_iter().zip([&["tick"][..], &["memory", "add", "Use pnpm"]]) {
         let world = World::new().with_claude();

@@ -144,3 +144,17 @@ def test_after_init_hooks_fire_once_and_the_queue_skill_works_in_the_sandbox(wor
     task = world.yonabe("queue", "show", "t")
     assert world.git("diff", "--name-only", "main", task["snapshot"]) == "draft.py"
     assert (world.root / "events").read_text().count('"UserPromptSubmit"') == 1
+
+
+def test_a_read_only_store_is_named_and_works_again_once_it_is_writable(world):
+    """It is here as this suite never runs as root, to whom nothing is read-only."""
+    add = ("yonabe", "--json", "queue", "add", "Work", "--check", "true")
+    world.execute(*add)
+    store = world.home / ".local/share/yonabe/yonabe.db"
+    store.chmod(0o444)
+    before = store.read_bytes()
+    assert "yonabe.db: it is read-only" in world.execute(*add, codes=(1,))
+    assert "read-only" in str(world.yonabe("start", "Work", "--dry-run")["reasons"])
+    assert store.read_bytes() == before
+    store.chmod(0o600)
+    world.execute(*add)

@@ -19,7 +19,11 @@ def pages(world):
     """Each page's file, and whether it shows the markup."""
     world.script(FIX, DONE, STOP)
     world.yonabe("run", MARKUP, "--check", CHECK)
-    rows = [f"{MARKUP}{n},{arm},{n + len(arm)},20,0.{n}" for n in range(1, 9) for arm in ("baseline", "new")]
+    rows = [
+        f"{MARKUP}{n},{arm},{n + len(arm)},20,0.{n}"
+        for n in range(1, 9)
+        for arm in ("baseline", "new")
+    ]
     world.write("runs.csv", "\n".join(["task,arm,f2p_passed,f2p_total,cost_usd", *rows]))
     days = [f"2026-03-{n:02} 09:00,{12 + n % 7}:30,a" for n in range(2, 28)]
     world.write("times.csv", "\n".join(["start,end,task", *days]))

@@ -14,7 +14,7 @@ pub(super) mod stream;
 pub mod transcript;
 pub mod wiring;
 
-const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+pub(super) const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
 
 /// The plugin through which a study gives an arm its skills.
 pub const PLUGIN: &str = "skills";

@@ -20,7 +20,8 @@ pub fn read(line: &str, observed: &mut Observed) {
                 "default" => "manual".into(),
                 other => other.into(),
             });
-            observed.billed = event["apiKeySource"].as_str().is_some_and(|source| source != "none");
+            observed.billed = event["apiKeySource"].as_str().is_some_and(|source| source != "none")
+                || std::env::var_os("ANTHROPIC_AUTH_TOKEN").is_some();
         }
         ("assistant", _) if event["parent_tool_use_id"].is_null() => read_message(&event, observed),
         ("rate_limit_event", _) => read_quota(&event["rate_limit_info"], observed),
@@ -101,9 +102,13 @@ fn ending(result: &Value, observed: &Observed) -> Ending {
     if errors.iter().any(|error| error.contains("[auto_mode_unchecked]")) {
         return fault(FaultKind::PermissionMode);
     }
+    let says = |signs: &[&str]| signs.iter().any(|sign| detail.contains(sign));
     match (result["api_error_status"].as_u64(), observed.api_error.as_deref()) {
         (Some(402), _) | (_, Some("billing_error")) => fault(FaultKind::Billing),
         (Some(401 | 403), _) | (_, Some("authentication_failed")) => fault(FaultKind::Login),
+        // These are about the account, and would fail every task alike.
+        (Some(400), _) if says(&["usage limits", "credit balance"]) => fault(FaultKind::Billing),
+        (Some(400), _) if says(&["accept them", "organization"]) => fault(FaultKind::Login),
         (Some(404), _) | (_, Some("model_not_found")) => fault(FaultKind::Model),
         (Some(408 | 429 | 500..), _) => fault(FaultKind::Service),
         (None, _) if result["terminal_reason"] == "api_error" => fault(FaultKind::Service),

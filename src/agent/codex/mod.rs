@@ -8,13 +8,13 @@ pub(super) mod stream;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Confinement, Effort, Headless};
+use super::{Confinement, Headless};
 use crate::system::files;
 
 pub(super) fn configure(command: &mut Command, run: &Headless) {
     let sandbox =
         if run.sandbox == Confinement::Off { "danger-full-access" } else { "workspace-write" };
-    let effort = effort(run.effort);
+    let effort = run.effort;
     command.args(["exec", "--json", "--sandbox", sandbox]).arg("--add-dir").arg(run.outbox);
     command.args(run.model.iter().flat_map(|model| ["--model", model]));
     // A login shell would reset PATH, and lose `yonabe done` with it.
@@ -26,10 +26,6 @@ pub(super) fn configure(command: &mut Command, run: &Headless) {
         command.args(["-c", setting]);
     }
     command.args(run.extra_args).arg("-");
-}
-
-pub(super) fn effort(wanted: Effort) -> Effort {
-    if wanted == Effort::Max { Effort::Xhigh } else { wanted }
 }
 
 pub(super) fn home() -> PathBuf {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::agent::observed::skills_named_in;
-use crate::agent::{Ending, Observed, QuotaWindow, Span, Tokens, unix_seconds};
+use crate::agent::{Ending, FaultKind, Observed, QuotaWindow, Span, Tokens, unix_seconds};
 
 /// Takes in what has been written since the last call.
 pub fn catch_up(observed: &mut Observed) -> Option<()> {
@@ -38,7 +38,10 @@ pub fn catch_up(observed: &mut Observed) -> Option<()> {
 }
 
 fn read(payload: &Value, observed: &mut Observed) {
-    if payload["error"]["codex_error_info"] == "usage_limit_exceeded" {
+    // Codex gives an empty account the same name, and no reset mends that.
+    let is_unpaid =
+        matches!(&observed.ending, Some(Ending::Fault(fault)) if fault.kind == FaultKind::Billing);
+    if payload["error"]["codex_error_info"] == "usage_limit_exceeded" && !is_unpaid {
         observed.ending = Some(Ending::UsageLimit { resets_at: None });
     }
     let conduct = &mut observed.conduct;
@@ -60,6 +63,10 @@ fn read(payload: &Value, observed: &mut Observed) {
     );
     observed.tokens =
         super::stream::tokens(&payload["info"]["total_token_usage"]).or(observed.tokens);
+    // Some models have a quota of their own.
+    if payload["rate_limits"]["limit_id"].as_str().is_some_and(|id| id != "codex") {
+        return;
+    }
     let window = |name: &str| {
         let window = &payload["rate_limits"][name];
         let span = if window["window_minutes"].as_u64()? <= 24 * 60 {
@@ -77,6 +84,10 @@ fn read(payload: &Value, observed: &mut Observed) {
         ["primary", "secondary"].into_iter().filter_map(window).collect();
     let full = windows.iter().filter(|window| window.used_percent >= 100.0);
     observed.limit = full.map(|window| window.resets_at).max().map(Some);
+    if payload["rate_limits"]["credits"]["has_credits"] == true {
+        // Past a full window it goes on, on paid credits.
+        observed.overage = observed.limit;
+    }
     // Only a subscription has windows.
     observed.billed = windows.is_empty();
     observed.quota.extend(windows);
@@ -109,5 +120,18 @@ mod tests {
         let last =
             observed.quota.iter().rev().take(2).map(|window| (window.span, window.used_percent));
         assert_eq!(last.collect::<Vec<_>>(), [(Span::SevenDay, 91.0), (Span::FiveHour, 42.0)]);
+    }
+
+    #[test]
+    fn credits_past_a_full_window_are_overage_and_another_models_quota_is_passed_over() {
+        for (id, has_credits, readings, is_overage) in
+            [("codex", true, 1, true), ("codex", false, 1, false), ("codex_other", true, 0, false)]
+        {
+            let full = serde_json::json!({"used_percent": 100, "window_minutes": 300, "resets_at": 1_800_000_000});
+            let limits = serde_json::json!({"limit_id": id, "primary": full, "credits": {"has_credits": has_credits}});
+            let mut observed = Observed::default();
+            read(&serde_json::json!({"type": "token_count", "rate_limits": limits}), &mut observed);
+            assert_eq!((observed.quota.len(), observed.overage.is_some()), (readings, is_overage));
+        }
     }
 }

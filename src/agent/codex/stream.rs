@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::agent::{Ending, Fault, FaultKind, Observed, Tokens};
-use crate::text::plain;
+use crate::text::{plain, words};
 
 pub fn read(line: &str, observed: &mut Observed) {
     let Ok(event) = serde_json::from_str::<Value>(line) else { return };
@@ -40,22 +40,27 @@ pub(super) fn tokens(usage: &Value) -> Option<Tokens> {
 fn failure(message: &str) -> Ending {
     let said = message.to_lowercase();
     let has = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    // A request's id can hold any digits.
+    let status = |codes: &[&str]| codes.iter().any(|code| words::mentions(&said, code));
     let kind = match () {
+        () if status(&["402"])
+            || has(&["quota exceeded", "out of credits", "upgrade to plus"])
+                && !has(&["usage limit"]) =>
+        {
+            FaultKind::Billing
+        }
         () if has(&["usage limit"]) => return Ending::UsageLimit { resets_at: None },
-        () if has(&["401", "403", "unauthorized", "log in", "sign in", "environment variable"]) => {
+        () if has(&["status 5"]) => FaultKind::Service,
+        () if status(&["401", "403"])
+            || has(&["unauthorized", "log in", "sign in", "environment variable"]) =>
+        {
             FaultKind::Login
         }
-        () if has(&["quota exceeded"]) => FaultKind::Billing,
-        () if has(&["404", "model is not supported", "model_not_found"]) => FaultKind::Model,
-        () if has(&[
-            "429",
-            "status 5",
-            "high demand",
-            "capacity",
-            "disconnected",
-            "connection",
-            "retry limit",
-        ]) =>
+        () if status(&["404"]) || has(&["model is not supported", "model_not_found"]) => {
+            FaultKind::Model
+        }
+        () if status(&["429"])
+            || has(&["high demand", "capacity", "disconnected", "connection", "retry limit"]) =>
         {
             FaultKind::Service
         }
@@ -92,4 +97,22 @@ pub fn narrate(event: &Value) -> Option<String> {
         ("turn.completed", _) => "· completed".into(),
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_is_told_by_its_status_and_not_by_digits_in_an_id() {
+        for (message, kind) in [
+            ("unexpected status 502 Bad Gateway, request id: req_7c9e4031", FaultKind::Service),
+            ("stream disconnected, request id: a401b404", FaultKind::Service),
+            ("unexpected status 401, request id: 429", FaultKind::Login),
+            ("unexpected status 402 Payment Required", FaultKind::Billing),
+            ("Your workspace is out of credits.", FaultKind::Billing),
+        ] {
+            assert_eq!(failure(message), Ending::Fault(Fault::new(kind, message)));
+        }
+    }
 }

@@ -23,7 +23,7 @@ pub struct AddArgs {
     #[arg(required = true)]
     text: Vec<String>,
     /// For every project
-    #[arg(long, conflicts_with = "project")]
+    #[arg(long)]
     global: bool,
 }
 
@@ -45,6 +45,16 @@ pub struct ForgetArgs {
 pub fn add(args: &AddArgs, subject: &Subject, ui: &Ui) -> Result<()> {
     ensure_the_person_calls()?;
     let (memory, db) = (&subject.memory, &subject.memory.db);
+    anyhow::ensure!(
+        !(args.global && subject.is_named),
+        ProblemKind::Usage.error(
+            tr!(
+                "--global cannot be used with --project",
+                "--global と --project は同時に使えません"
+            ),
+            tr!("give one of them", "どちらか一方を指定してください"),
+        )
+    );
     let scope = (!args.global).then(|| scopes::register(db, &subject.folder)).transpose()?;
     let note = lessons::add_note(db, scope, &args.text.join(" "))?;
     let all = lessons::of(memory, subject.scope()?)?;

@@ -91,6 +91,16 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     let folder = std::path::absolute(
         args.project.as_ref().map_or(".".into(), |project| config.folder_of(project)),
     )?;
+    if matches!(
+        args.command,
+        Command::Add(_)
+            | Command::Forget(_)
+            | Command::Import { .. }
+            | Command::Ingest { .. }
+            | Command::Prepare
+    ) {
+        store::health::ensure_sound(&Memory::open(&config, &paths)?.db)?;
+    }
     let open = || {
         let subject = Subject {
             memory: Memory::open(&config, &paths)?,

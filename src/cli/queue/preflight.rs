@@ -11,7 +11,7 @@ use crate::night::forecast::{self, Fit, Typical};
 use crate::night::preflight::Rehearsal;
 use crate::night::readiness::Situation;
 use crate::night::ticker::Ticker;
-use crate::night::{Runner, pr_text, probe};
+use crate::night::{Runner, probe, standing};
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
 use crate::text::{plain, tr, when};
@@ -117,7 +117,7 @@ fn task_text(task: &Task, rehearsal: &Rehearsal, fit: &Fit, app: &App) -> String
     let rows = rehearsal
         .check_on_base
         .iter()
-        .map(|run| vec![tr!("on the base", "ベース"), pr_text::result_of(run)]);
+        .map(|run| vec![tr!("on the base", "ベース"), standing::result_of(run)]);
     let problems =
         rehearsal.problems.iter().map(|problem| vec![tr!("PROBLEM", "問題"), problem.clone()]);
     let warnings =

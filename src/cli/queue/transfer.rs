@@ -60,11 +60,26 @@ pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
 }
 
 pub fn export(args: &ExportArgs, app: &App, ui: &Ui) -> Result<()> {
-    let tasks = if args.ids.is_empty() {
+    let mut tasks = if args.ids.is_empty() {
         app.tasks()?
     } else {
         args.ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?
     };
+    // An import skips a finished task, so the one after it names the branch to start from instead.
+    for task in tasks.iter_mut().filter(|task| !task.status.is_finished()) {
+        let earlier = task.spec.after.as_ref().map(|id| app.task(id)).transpose()?;
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.status.is_finished() && !earlier.has_failed())
+        {
+            let branch = earlier
+                .progress
+                .work
+                .as_ref()
+                .filter(|_| !earlier.is_merged())
+                .map(|work| work.branch.clone());
+            (task.spec.after, task.spec.base) = (None, branch.or(task.spec.base.take()));
+        }
+    }
     ui.line_raw(&serde_json::to_string_pretty(
         &tasks.iter().map(view::portable).collect::<Value>(),
     )?)

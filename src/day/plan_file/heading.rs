@@ -105,6 +105,15 @@ pub fn is_about_the_past(title: &str) -> bool {
 }
 
 fn date_in(title: &str, says_today: bool, today: Date) -> Option<Date> {
+    let title = &title.replace('_', "-");
+    if let Some((year, rest)) = title.split_once("令和").and_then(|(_, rest)| rest.split_once('年'))
+    {
+        return date_in(
+            &format!("{}年{rest}", 2018 + u16::from(year.parse::<u8>().ok()?)),
+            says_today,
+            today,
+        );
+    }
     let runs = title
         .split(|c: char| !(c.is_ascii_digit() || "-/.年月".contains(c)))
         .map(|run| run.trim_matches(|c: char| !c.is_ascii_digit()));
@@ -149,6 +158,14 @@ fn date_in(title: &str, says_today: bool, today: Date) -> Option<Date> {
     let (a, b, year) = match numbers(run)[..] {
         [a, b] => (a, b, None),
         [a, b, year] if year > 1000 => (a, b, Some(year)),
+        [a, b, c] if a.max(c) < 100 => {
+            let readings = [(c, a, b), (c, b, a), (a, b, c)]
+                .into_iter()
+                .filter_map(|(year, month, day)| nearest(Some(2000 + year), month, day, today));
+            return readings
+                .min_by_key(|date| date.duration_since(today).abs())
+                .filter(|date| (date.year() - today.year()).abs() <= 1);
+        }
         _ => return None,
     };
     // 5/6 has two readings. The one nearer to today is meant: a plan is about these days.
@@ -189,6 +206,11 @@ mod tests {
             "## Monday, July 6th",
             "## 6 Jul 2026",
             "## 06.07.2026",
+            "## 7/6/26",
+            "## 06.07.26",
+            "## 26/07/06",
+            "## 2026_07_06",
+            "## 令和8年7月6日",
             "## Plan for 2026-07-06",
             "## 20260706",
             "## Today",

@@ -189,7 +189,14 @@ fn markdown_ranges(text: &str) -> (Vec<Range<usize>>, Vec<(usize, usize)>) {
     let (mut hidden, mut underlined) = (vec![], vec![]);
     for (event, range) in Parser::new_ext(text, Options::empty()).into_offset_iter() {
         match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => hidden.push(range),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                // One that was never closed would hide the rest of the list.
+                let block = text[range.clone()].trim_end();
+                hidden.extend(
+                    (block.contains('\n') && (block.ends_with("```") || block.ends_with("~~~")))
+                        .then_some(range),
+                )
+            }
             Event::Start(Tag::HtmlBlock)
                 if text[range.clone()].trim_start().starts_with("<!--") =>
             {
@@ -347,6 +354,14 @@ mod tests {
                 (Some(When::Today), Some("shop")),
                 (None, None)
             ]
+        );
+    }
+
+    #[test]
+    fn a_fence_that_is_never_closed_hides_nothing() {
+        assert_eq!(
+            open_titles("```\n- [ ] Sample\n```\n- [ ] One (1,5h)\n```sh\n- [ ] Two\n"),
+            ["One", "Two"]
         );
     }
 

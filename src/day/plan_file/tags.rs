@@ -7,6 +7,8 @@ use crate::text::plain;
 /// The kinds that need no `kind:` before them.
 const KINDS: [&str; 9] =
     ["plan", "review", "refactor", "feature", "bug", "bugfix", "test", "docs", "chore"];
+/// Each is searched for its end, so an entry made of brackets must not have them all tried.
+const MAX_BRACKETS: usize = 32;
 const BRACKETS: [(char, char); 4] = [('(', ')'), ('[', ']'), ('{', '}'), ('【', '】')];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -85,8 +87,10 @@ fn with_glued_tag_apart(mut text: String, projects: &[&str]) -> String {
 /// Drops each pair of brackets that holds nothing but tags, such as `(2h, hard)`.
 fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> String {
     let (mut kept, mut rest) = (String::new(), written);
-    while let Some((at, open)) =
-        rest.char_indices().find(|(_, c)| BRACKETS.iter().any(|(open, _)| *open == narrow(*c)))
+    let mut tries = 0..MAX_BRACKETS;
+    while tries.next().is_some()
+        && let Some((at, open)) =
+            rest.char_indices().find(|(_, c)| BRACKETS.iter().any(|(open, _)| *open == narrow(*c)))
     {
         let (before, after) = rest.split_at(at + open.len_utf8());
         let inside = after.split_once(|c| BRACKETS.contains(&(narrow(open), narrow(c))));
@@ -121,6 +125,10 @@ impl Tags {
     /// These tags with those in `list`, if it holds nothing else.
     fn with_all(&self, list: &str, projects: &[&str]) -> Option<Self> {
         let (mut tags, list) = (self.clone(), plain::fold(list).replace(": ", ":"));
+        // The comma of `1,5h` parts nothing.
+        if fill(&mut tags.estimate_minutes, minutes(&list).filter(|_| !list.contains(' '))) {
+            return Some(tags);
+        }
         let mut take = |tag: &str| tags.take_marked(tag, projects) || tags.take_bare(tag, projects);
         let mut parts =
             list.split([',', '、', ';', '|']).flat_map(|part| part.split(" / ")).map(str::trim);

@@ -88,7 +88,11 @@ impl<'a> Embeddings<'a> {
         };
         let body =
             json!({"model": settings.embedding_model, "input": texts, "encoding_format": "float"});
-        let mut answer = self.endpoint.post("embeddings", &body, limit)?;
+        let answer = self.endpoint.post("embeddings", &body, limit);
+        if answer.as_ref().is_err_and(http::was_not_served) {
+            ledger::settle(&books, PURPOSE, entry, 0.0)?;
+        }
+        let mut answer = answer?;
         if let Some(tokens) = answer["usage"]["total_tokens"].as_f64() {
             ledger::settle(&books, PURPOSE, entry, price(tokens))?;
         }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Entry, Morning};
-use crate::night::pr_text;
+use crate::night::standing;
 use crate::pulls::Checks;
 use crate::task::slices::Spend;
 use crate::task::{Status, view};
@@ -25,7 +25,7 @@ impl Entry {
             progress.warnings.iter().map(|warning| (tr!("warning", "警告"), Some(warning.plain())));
         let facts = [
             (tr!("question", "質問"), task.question().map(Into::into)),
-            (tr!("check", "チェック"), pr_text::proof_lines(task)),
+            (tr!("check", "チェック"), standing::proof_lines(task)),
             (
                 tr!("its claim", "申告"),
                 progress.claim.as_ref().map(|claim| {
@@ -38,7 +38,7 @@ impl Entry {
             ),
             (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| short(&handoff.reason))),
             (tr!("next step", "次の一手"), handoff.map(|handoff| short(&handoff.next_step))),
-            (tr!("result", "成果"), pr_text::whereabouts(task)),
+            (tr!("result", "成果"), standing::whereabouts(task)),
             ("GitHub".into(), checks),
             (
                 tr!("cost", "費用"),
@@ -55,7 +55,7 @@ impl Entry {
         let all = [(tr!("why", "理由"), Some(self.reason.clone()))]
             .into_iter()
             .chain(warnings)
-            .chain(pr_text::judgements(task))
+            .chain(standing::judgements(task))
             .chain(facts);
         all.filter_map(|(label, text)| Some((label, plain::inert(&text?)))).collect()
     }

@@ -20,6 +20,8 @@ CREATE TABLE tasks (
     progress   TEXT NOT NULL
 ) STRICT;
 CREATE INDEX active_tasks ON tasks (position) WHERE active;
+CREATE INDEX awaiting_review ON tasks (position) WHERE active AND status != 'cancelled'
+    AND coalesce(progress ->> '$.pr.state' = 'open', progress -> '$.landing.owed' IS NOT NULL);
 
 -- Owner: task::slices
 CREATE TABLE slices (
@@ -69,7 +71,6 @@ CREATE INDEX readings_by_session ON readings (session, span);
 CREATE TABLE activity (
     at         INTEGER NOT NULL,
     session    TEXT NOT NULL,
-    project_id INTEGER NOT NULL REFERENCES projects (id),
     item       TEXT,
     by_person  INTEGER NOT NULL,
     seconds    REAL NOT NULL -- the time up to this event that counts for its item
@@ -110,7 +111,7 @@ CREATE TABLE conversations (
     session      TEXT PRIMARY KEY,
     project_id   INTEGER NOT NULL REFERENCES projects (id),
     item         TEXT,
-    started_at   INTEGER NOT NULL,
+    seen_at      INTEGER NOT NULL,
     detached     INTEGER NOT NULL, -- it was resumed in a launch for another item
     opening_read INTEGER NOT NULL -- we know whether it began with an approved plan
 ) STRICT, WITHOUT ROWID;

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -21,6 +22,9 @@ use crate::text::plain;
 use crate::text::redact::Redactor;
 use crate::workspace::Environment;
 
+/// A second signal would abort the stopping of containers, some of which are billed.
+const CLEAN_UP: Duration = Duration::from_secs(90);
+
 /// All of `batch` are of one arm. The job's results go to `job`.
 pub fn for_cells(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> Result<Command> {
     let (study, arm, stage) = (&runner.plan.study, runner.plan.arm(batch[0]), runner.workplace());
@@ -30,7 +34,7 @@ pub fn for_cells(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> 
         .iter()
         .try_for_each(|skill| skill.copy_to(&stage.join("skills").join(&skill.name)))?;
 
-    let keys = if runner.config.night.use_api_key { &[] } else { arm.agent.api_key_variables() };
+    let keys = arm.agent.withheld_keys(runner.config.night.use_api_key);
     let mut command = for_staged(study, runner.config, &stage, job, keys);
     command.args(arm.model.iter().flat_map(|model| ["-m", model]));
     command.args(["--ak", &format!("reasoning_effort={}", arm.effort)]);
@@ -91,7 +95,7 @@ fn for_staged(
 pub fn run(command: &mut Command, log: &Path) -> Result<String> {
     let (mut log, mut said, redactor) =
         (files::append_to(log)?, Observed::default(), Redactor::of_environment());
-    let ended = job::supervise(command, Signal::INT, |beat| {
+    let ended = job::supervise_with_grace(command, Signal::INT, CLEAN_UP, |beat| {
         if let Beat::Stdout(line) | Beat::Stderr(line) = beat {
             // A traceback comes in boxes.
             said.append_stderr(&line.replace(|c| ('─'..='╿').contains(&c), ""));

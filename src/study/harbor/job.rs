@@ -75,10 +75,8 @@ pub(super) fn no_result(said: &str) -> String {
 
 /// `None` if the job has no result for this cell.
 fn read(runner: &Runner, cell: &Cell, ticket: &Ticket, job: &Path) -> Option<Attempt> {
-    let (path, trial) = trial::all_below(job)
-        .ok()?
-        .into_iter()
-        .find(|(_, trial)| trial.folder_name() == cell.label.task)?;
+    let (path, trial) =
+        trial::readable_in(job).find(|(_, trial)| trial.folder_name() == cell.label.task)?;
     let (arm, logs) = (runner.plan.arm(cell), path.with_file_name("agent"));
     let mut observed = Observed::at_home(&logs);
     let log = File::open(logs.join(command::agent_name(&arm.agent)).with_extension("txt"));

@@ -41,7 +41,7 @@ pub fn faults(
     )?;
     files::remove(stage)?;
     anyhow::ensure!(!signals::stop_requested(), Abandoned);
-    let (trials, mut faults) = (trial::all_below(&folder).unwrap_or_default(), vec![]);
+    let (trials, mut faults) = (trial::readable_in(&folder).collect::<Vec<_>>(), vec![]);
     for task in tasks {
         let cause = match trials.iter().find(|(_, trial)| trial.folder_name() == task.id) {
             Some((_, trial)) if trial.results().value(Metric::F2p) == Some(1.0) => {

@@ -91,6 +91,16 @@ pub fn all_below(folder: &Path) -> Result<Vec<(PathBuf, TrialResult)>> {
     Ok(trials)
 }
 
+/// The trials of one job. One that cannot be read must not cost us the others.
+pub fn readable_in(job: &Path) -> impl Iterator<Item = (PathBuf, TrialResult)> {
+    job.read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| all_below(&entry.path()).ok())
+        .flatten()
+}
+
 /// What a verifier's rewards say, by the names that DeepSWE gives them.
 pub fn results_of(rewards: &Value) -> Results {
     let count = |key: &str| rewards[key].as_f64().map(|count| count as u32);

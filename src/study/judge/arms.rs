@@ -84,7 +84,7 @@ impl Summary {
         models.dedup();
         let f2p: Tests = total(runs.iter().filter_map(|run| run.results.f2p)).unwrap_or_default();
         let p2p = total(runs.iter().filter_map(|run| run.results.p2p));
-        let costs = || arm.runs.iter().filter_map(|run| run.outcome.cost);
+        let costs = || arm.outcomes().filter_map(|run| run.cost);
         let variances: Vec<f64> =
             terms.iter().filter_map(|term| variance(&evidence.scores(arm, term))).collect();
         let [score, cost_usd] = score_and_cost(evidence, arm, terms);

@@ -9,6 +9,8 @@ pub mod sheet;
 mod verdict;
 mod warnings;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -54,7 +56,8 @@ pub struct Run {
 pub struct Arm {
     pub name: String,
     pub role: Role,
-    pub runs: Vec<Run>,
+    /// By task.
+    runs: BTreeMap<String, Vec<Outcome>>,
 }
 
 /// A run that is in no figure.
@@ -107,8 +110,20 @@ impl Outcome {
 }
 
 impl Arm {
+    pub fn new(name: String, role: Role) -> Self {
+        Self { name, role, runs: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, runs: impl IntoIterator<Item = Run>) {
+        runs.into_iter().for_each(|run| self.runs.entry(run.task).or_default().push(run.outcome));
+    }
+
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        self.runs.values().flatten()
+    }
+
     fn runs_of(&self, task: &str) -> impl Iterator<Item = &Outcome> {
-        self.runs.iter().filter(move |run| run.task == task).map(|run| &run.outcome)
+        self.runs.get(task).into_iter().flatten()
     }
 
     fn values(&self, task: &str, of: impl Fn(&Outcome) -> Option<f64>) -> Vec<f64> {

@@ -73,7 +73,8 @@ pub fn read(path: &Path, options: Options) -> Result<Evidence> {
         ));
     }
     for arm in &mut evidence.arms {
-        arm.runs.extend(lines.extract_if(.., |line| line.arm == arm.name).map(|line| line.run));
+        let name = arm.name.clone();
+        arm.add(lines.extract_if(.., |line| line.arm == name).map(|line| line.run));
         let missing = evidence.terms.iter().filter(|term| arm.runs_of(&term.id).next().is_none());
         let gap = |term: &Term| Gap {
             task: term.id.clone(),
@@ -198,10 +199,8 @@ fn arms(file: &str, lines: &[Line], baseline: Option<&str>) -> Result<Vec<Arm>> 
             )
         },
     )?;
-    let arm = |(place, name): (usize, &str)| Arm {
-        name: name.into(),
-        role: if place == first { Role::Baseline } else { Role::of(name) },
-        runs: vec![],
+    let arm = |(place, name): (usize, &str)| {
+        Arm::new(name.into(), if place == first { Role::Baseline } else { Role::of(name) })
     };
     Ok(names.into_iter().enumerate().map(arm).collect())
 }

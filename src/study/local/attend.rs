@@ -8,26 +8,22 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::agent::claude::PLUGIN;
-use crate::agent::{
-    Confinement, CostBasis, Ending, Fault, FaultKind, Headless, Isolation, Observed,
-};
+use crate::agent::{Confinement, Ending, Headless, Isolation, Observed};
 use crate::config::Sandbox;
 use crate::quota::cost;
+use crate::quota::overrun::Limits;
 use crate::quota::readings::{self, Source};
 use crate::study::plan::Cell;
 use crate::study::run::attempt::{self, Attempt, Mishap, Reach};
 use crate::study::run::{Runner, Ticket};
-use crate::study::tasks::copy::Copy;
+use crate::study::tasks::copy::WorkingCopy;
 use crate::study::{design, recollection};
 use crate::system::job::{self, Beat};
 use crate::system::{clock, files, process, signals, sweep};
 use crate::text::redact::KeyBlock;
 use crate::text::tr;
 
-/// How long an agent may stay after giving its result or meeting a limit.
-const LINGER: Duration = Duration::from_secs(10);
-
-pub fn attend(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &Copy) -> Attempt {
+pub fn attend(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) -> Attempt {
     let (arm, started) = (runner.plan.arm(cell), Instant::now());
     let free = |error| Attempt { cost_usd: Some(0.0), result: Err(Mishap::of(Reach::Arm, &error)) };
     let log = files::append_to(&runner.plan.store.logs(&cell.id).join("agent.jsonl"));
@@ -107,7 +103,7 @@ fn command(
     runner: &Runner,
     cell: &Cell,
     ticket: &Ticket,
-    copy: &Copy,
+    copy: &WorkingCopy,
 ) -> Result<(Command, Observed)> {
     let (arm, config, folder) = (runner.plan.arm(cell), runner.config, copy.folder());
     let (scratch, outbox) = (copy.place.join("agent"), copy.place.join("out"));
@@ -157,7 +153,7 @@ fn command(
 }
 
 /// The places that hold hidden tests or a solution, unless the run itself needs something in them.
-fn answers(runner: &Runner, copy: &Copy) -> Vec<PathBuf> {
+fn answers(runner: &Runner, copy: &WorkingCopy) -> Vec<PathBuf> {
     let study = &runner.plan.study;
     let repository = copy
         .task
@@ -196,22 +192,7 @@ fn on_pulse(
     running: Duration,
     silent: Duration,
 ) -> Option<Ending> {
-    let night = &runner.config.night;
-    // Claude Code keeps to its cap itself.
-    let estimate =
-        cost::of(observed, runner.config).filter(|cost| cost.basis == CostBasis::Estimated);
-    match (&observed.ending, observed.limit) {
-        (Some(ending), _) => (silent > LINGER).then(|| ending.clone()),
-        _ if signals::stop_requested() => Some(Ending::Interrupted),
-        (_, Some(resets_at)) if silent > LINGER => Some(Ending::UsageLimit { resets_at }),
-        _ if estimate.is_some_and(|cost| cost.usd > ticket.cap_usd) => Some(Ending::OutOfBudget),
-        _ if observed.session_id.is_none()
-            && running.as_secs_f64() > night.first_output_seconds =>
-        {
-            Some(Ending::Fault(Fault::new(FaultKind::Launch, "night.first_output_seconds")))
-        }
-        _ if silent.as_secs_f64() > night.silence_minutes * 60.0 => Some(Ending::Hung),
-        _ => (running.as_secs_f64() > runner.plan.study.design.cell_minutes * 60.0)
-            .then_some(Ending::OutOfTime),
-    }
+    let minutes = runner.plan.study.design.cell_minutes;
+    Limits { config: runner.config, cap_usd: ticket.cap_usd, minutes, streams_events: true }
+        .ending(observed, running, silent)
 }

@@ -11,7 +11,7 @@ use super::judge::Outcome;
 use super::plan::Cell;
 use super::run::attempt::{self, Attempt, Mishap, Reach, Shortfall};
 use super::run::{Runner, Ticket};
-use super::tasks::copy::Copy;
+use super::tasks::copy::WorkingCopy;
 use super::tasks::verify::Verified;
 use crate::system::{files, sweep};
 use crate::text::tr;
@@ -59,20 +59,16 @@ pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
     Ok(vec![(ticket, attempt)])
 }
 
-fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<Copy<'a>> {
-    let keys = if runner.config.night.use_api_key {
-        &[]
-    } else {
-        runner.plan.arm(cell).agent.api_key_variables()
-    };
+fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
+    let keys = runner.plan.arm(cell).agent.withheld_keys(runner.config.night.use_api_key);
     let log = runner.plan.store.logs(&cell.id).join("commands.log");
-    Copy::at(&runner.workplace(), runner.plan.task(cell), runner.config, keys, &log)
+    WorkingCopy::at(&runner.workplace(), runner.plan.task(cell), runner.config, keys, &log)
 }
 
 fn keep_and_grade(
     runner: &Runner,
     ticket: &Ticket,
-    copy: &Copy,
+    copy: &WorkingCopy,
     outcome: Outcome,
 ) -> Result<Outcome, Mishap> {
     let patch = runner.plan.store.logs(&ticket.id).join("change.patch");

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::tasks::copy::Copy;
+use super::tasks::copy::WorkingCopy;
 use super::tasks::{self, Task, verify};
 use crate::config::{Config, Paths};
 use crate::store::Db;
@@ -228,8 +228,13 @@ impl Miner<'_> {
         )?;
 
         let task = Task::read(&drafts, &source.id)?;
-        let copy =
-            Copy::at(&place.join("copy"), &task, self.config, &[], &place.join("commands.log"))?;
+        let copy = WorkingCopy::at(
+            &place.join("copy"),
+            &task,
+            self.config,
+            &[],
+            &place.join("commands.log"),
+        )?;
         let sorted =
             copy.create(None).and_then(|()| sorting::sort(&copy, &edits, self.limits.runs));
         anyhow::ensure!(

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Rejection;
 use super::instruction::Edit;
-use crate::study::tasks::copy::Copy;
+use crate::study::tasks::copy::WorkingCopy;
 use crate::study::tasks::junit::{Status, Statuses};
 use crate::study::tasks::verify::Lists;
 use crate::text::plain;
@@ -17,7 +17,7 @@ pub struct Sorted {
 }
 
 /// Each side is run `runs` times, and a test whose result varies is dropped.
-pub fn sort(copy: &Copy, edits: &[Edit], runs: u32) -> Result<Result<Sorted, Rejection>> {
+pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sorted, Rejection>> {
     let before = |with_hidden: bool| {
         copy.rewind()?;
         anyhow::Ok(copy.run_tests(with_hidden)?.0)

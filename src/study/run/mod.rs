@@ -181,9 +181,7 @@ impl Runner<'_> {
                 && covers(left / *count as f64, dearest)
         };
         let count = (1..=most).zip(waiting.iter()).take_while(fits).count();
-        // Whole ten-thousandths, so that no float's tail ends up on a command line.
-        let cap_usd =
-            (design.max_cell_usd.min(left / count as f64) * 1e4 + 1e-6).floor().max(1.0) / 1e4;
+        let cap_usd = crate::quota::cost::as_cap(design.max_cell_usd.min(left / count as f64));
         Ok(Ok((waiting.drain(..count).collect(), cap_usd)))
     }
 

@@ -19,7 +19,7 @@ use crate::workspace::shell::Shell;
 pub const SETUP: &str = "environment/setup.sh";
 pub const SOLUTION: &str = "solution/solve.sh";
 
-pub struct Copy<'a> {
+pub struct WorkingCopy<'a> {
     pub task: &'a Task,
     pub config: &'a Config,
     /// It holds the copy, and whatever else belongs to one run.
@@ -30,7 +30,7 @@ pub struct Copy<'a> {
     log: PathBuf,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> WorkingCopy<'a> {
     /// `withheld` are variables that nothing in the copy gets, besides credentials for git.
     pub fn at(
         place: &Path,

@@ -57,8 +57,9 @@ pub fn ids_in(folder: &Path) -> Vec<String> {
 
 impl Task {
     pub fn read(tasks: &Path, id: &str) -> Result<Self> {
-        let (folder, ids) = (tasks.join(id), ids_in(tasks));
-        if !ids.iter().any(|known| known == id) {
+        let folder = tasks.join(id);
+        if folder.file_name().is_none_or(|name| name != id) || !folder.join(FILE).is_file() {
+            let ids = ids_in(tasks);
             return Err(ProblemKind::NotFound.error(
                 tr!(
                     "there is no task `{id}` in {}",

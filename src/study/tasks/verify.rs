@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::copy::{Copy, SOLUTION};
+use super::copy::{SOLUTION, WorkingCopy};
 use super::junit::{self, Status, Statuses};
 use crate::study::harbor::trial::results_of;
 use crate::study::snapshot::{Metric, Results, Tests};
@@ -69,7 +69,7 @@ pub fn unsolvable(output: &str) -> String {
     )
 }
 
-impl Copy<'_> {
+impl WorkingCopy<'_> {
     pub fn run_tests(&self, with_hidden: bool) -> Result<(Statuses, ShellRun)> {
         let logs = self.place.join("verifier");
         files::remove(&logs)?;

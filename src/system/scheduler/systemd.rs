@@ -33,6 +33,8 @@ ExecStart={}
 TimeoutStartSec=20h
 # Only the runner gets TERM, so that it can end the agent and commit its work.
 KillMode=mixed
+# A test that runs out of memory fails its task, not the night.
+OOMPolicy=continue
 TimeoutStopSec=120
 ",
         command.join(" ")

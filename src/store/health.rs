@@ -1,0 +1,99 @@
+//! Telling what is wrong with a store, and what the person can do about it.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use rusqlite::ErrorCode;
+use rustix::fs::{Access, access};
+
+use super::Db;
+use crate::text::{ProblemKind, tr};
+
+/// Every page size is a multiple of this.
+const SMALLEST_PAGE: u64 = 512;
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Unusable {
+    #[error("it is read-only")]
+    ReadOnly,
+    #[error("it is damaged: {0}")]
+    Damaged(String),
+    #[error("a newer yonabe wrote it (format {found}; this one reads up to {ours})")]
+    Newer { found: usize, ours: usize },
+}
+
+/// SQLite would take a file of a few bytes for a new one, and give a read-only file read-only side files.
+pub(super) fn check_file(path: &Path) -> Result<()> {
+    ensure!(access(path, Access::WRITE_OK).is_ok(), Unusable::ReadOnly);
+    ensure!(
+        path.metadata()?.len() % SMALLEST_PAGE == 0,
+        Unusable::Damaged("it is cut short, or is not a database".into())
+    );
+    Ok(())
+}
+
+/// What SQLite finds wrong with the store, if anything. It reads every page.
+pub fn damage(db: &Db) -> Result<Option<String>> {
+    let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    Ok((verdict != "ok").then_some(verdict))
+}
+
+/// For before a change: SQLite itself would write to a store until it met the damage.
+pub fn ensure_sound(db: &Db) -> Result<()> {
+    let found = damage(db)
+        .and_then(|damage| damage.map_or(Ok(()), |damage| Err(Unusable::Damaged(damage).into())));
+    found.map_err(|error| cannot_use(db.path().unwrap_or_default().as_ref(), &error))
+}
+
+pub(super) fn cannot_use(path: &Path, error: &anyhow::Error) -> anyhow::Error {
+    ProblemKind::Store.error(
+        tr!(
+            "cannot use the store {}: {}",
+            "ストア {} を使えません: {}",
+            path.display(),
+            cause(error)
+        ),
+        remedy(error),
+    )
+}
+
+/// SQLite's errors repeat themselves in their sources.
+pub fn cause(error: &anyhow::Error) -> String {
+    error
+        .chain()
+        .filter(|link| !link.is::<rusqlite::ffi::Error>())
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}
+
+pub fn remedy(error: &anyhow::Error) -> String {
+    match (error.downcast_ref(), error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code))
+    {
+        (Some(Unusable::Newer { .. }), _) => tr!(
+            "upgrade yonabe; the file was not changed",
+            "yonabe を更新してください。ファイルは変更していません"
+        ),
+        (Some(Unusable::ReadOnly), _) | (_, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
+            tr!(
+                "make it writable, with its folder and its -wal and -shm files",
+                "ファイルとそのフォルダ、-wal・-shm ファイルを書き込み可能にしてください"
+            )
+        }
+        (_, Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)) => {
+            tr!(
+                "close the other program that holds the store, and try again",
+                "ストアを使っているほかのプログラムを終了してからやり直してください"
+            )
+        }
+        (Some(Unusable::Damaged(_)), _)
+        | (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => tr!(
+            "restore the damaged file (`yonabe doctor` names it) from a backup, or move it aside to start afresh; `sqlite3 FILE .recover` can save what is left",
+            "壊れたファイル（`yonabe doctor` で分かります）をバックアップから戻すか、別の場所に移して作り直してください。`sqlite3 FILE .recover` で残りを救出できます"
+        ),
+        _ => tr!(
+            "check the free space, and run `yonabe doctor`",
+            "空き容量を確認し、`yonabe doctor` を実行してください"
+        ),
+    }
+}
