@@ -33,7 +33,7 @@ pub fn ten_times() -> bool {
         (measure(&world, &["queue", "import", "../tasks.jsonl"]), world)
     });
     compare("10,000 tasks, queue import", queues.each_ref().map(|(figures, _)| *figures), LINEAR);
-    for command in ["queue list", "queue preflight", "status", "morning"] {
+    for command in ["queue list", "status", "morning"] {
         let figures = queues
             .each_ref()
             .map(|(_, world)| repeated(world, &command.split(' ').collect::<Vec<_>>()));

@@ -106,6 +106,10 @@ pub fn whereabouts(task: &Task) -> Option<String> {
             "local branch {branch}, not pushed because {url} is no longer open",
             "ローカルブランチ {branch}。{url} が閉じているため push していません"
         ),
+        Landing::Owed { error: None } if task.has_open_pr() => tr!(
+            "draft PR {url}; the next tick brings it up to date",
+            "ドラフト PR {url}。次の tick で更新します"
+        ),
         Landing::Owed { error: None } => tr!(
             "branch {branch}; the next tick lands it",
             "ブランチ {branch}。次の tick で PR にします"

@@ -121,17 +121,25 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         Command::Import { file } => change::import(file, &open()?, ui),
         Command::Ingest { path } => {
             let project = args.project.as_ref().map(|_| &*folder);
-            change::ingest(&Memory::open(&config, &paths)?, &config, path.as_deref(), project, ui)?;
-            let saved = store::open(&paths.store())
-                .and_then(|db| prompts::save(&db, &paths, path.as_deref()));
-            saved.map(drop).or_else(|error| {
-                ui.warn(
-                    &error,
-                    &tr!(
-                        "their times were not saved for `retro`",
-                        "`retro` 用の時刻は保存していません"
-                    ),
-                );
+            let memory = Memory::open(&config, &paths)?;
+            std::thread::scope(|scope| {
+                let times = scope.spawn(|| {
+                    prompts::save(
+                        &store::open_without_waiting(&paths.store())?,
+                        &paths,
+                        path.as_deref(),
+                    )
+                });
+                change::ingest(&memory, &config, path.as_deref(), project, ui)?;
+                if let Ok(Err(error)) = times.join() {
+                    ui.warn(
+                        &error,
+                        &tr!(
+                            "their times were not saved for `retro`",
+                            "`retro` 用の時刻は保存していません"
+                        ),
+                    );
+                }
                 Ok(())
             })
         }
