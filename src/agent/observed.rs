@@ -213,8 +213,8 @@ impl fmt::Display for Fault {
                 "リポジトリまたはワークツリーが使えません"
             ),
             FaultKind::Check => tr!(
-                "the check's program is not on PATH; install it, or use `yonabe queue edit --check`",
-                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit --check` で直してください"
+                "the check's program is not on PATH; install it, or use `yonabe queue edit ID --check CMD`. Missing",
+                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit ID --check CMD` で直してください。見つからないもの"
             ),
             FaultKind::Setup => {
                 tr!("the setup command did not succeed", "セットアップコマンドが成功しませんでした")

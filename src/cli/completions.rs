@@ -1,8 +1,12 @@
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
+use strum::VariantNames;
 
 use super::{Cli, Ui};
+use crate::agent::Effort;
+use crate::task::Difficulty;
 
 /// Print a completion script
 ///
@@ -17,6 +21,20 @@ pub struct Args {
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     // The generator would panic on a closed pipe.
     let mut script = vec![];
-    clap_complete::generate(args.shell, &mut Cli::command(), "yonabe", &mut script);
+    clap_complete::generate(args.shell, &mut for_people(&Cli::command()), "yonabe", &mut script);
     ui.line_raw(String::from_utf8(script)?.trim_end())
+}
+
+/// `command` without what is hidden, and with the values of flags that are checked only after parsing.
+fn for_people(command: &Command) -> Command {
+    let with_values = |flag: &Arg| match flag.get_id().as_str() {
+        "effort" => flag.clone().value_parser(PossibleValuesParser::new(Effort::VARIANTS)),
+        "difficulty" => flag.clone().value_parser(PossibleValuesParser::new(Difficulty::VARIANTS)),
+        "agent" => flag.clone().value_parser(["claude", "codex"]),
+        _ => flag.clone(),
+    };
+    Command::new(command.get_name().to_owned())
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments().filter(|flag| !flag.is_hide_set()).map(with_values))
+        .subcommands(command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(for_people))
 }

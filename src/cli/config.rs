@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::{Ui, app};
 use crate::config::Paths;
+use crate::system::files;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,6 +22,8 @@ pub fn run(command: &Command, ui: &Ui) -> Result<()> {
         Command::Path => {
             let paths = Paths::locate()?;
             let file = paths.config_file();
+            // So that `$EDITOR "$(yonabe config path)"` can save. The path is right even if this fails.
+            let _ = file.parent().map(files::create_private_dir);
             ui.data(
                 || Ok(json!({"path": file, "data": paths.data, "logs": paths.logs})),
                 || Ok(file.display().to_string()),

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::{Ui, app, ui};
 use crate::config::Paths;
 use crate::setup::doctor::{self, Finding, Health};
+use crate::text::Language;
 
 pub fn run(ui: &Ui) -> Result<ExitCode> {
     let findings = doctor::examine(&Paths::locate()?, app::settings(ui).map(|(_, config)| config));
@@ -13,11 +14,39 @@ pub fn run(ui: &Ui) -> Result<ExitCode> {
     let row = |finding: &Finding| {
         let remedy =
             finding.remedy.as_ref().map(|remedy| format!("\n→ {remedy}")).unwrap_or_default();
-        vec![finding.name.into(), finding.status.to_string(), format!("{}{remedy}", finding.detail)]
+        vec![
+            label(finding.name),
+            label(&finding.status.to_string()),
+            format!("{}{remedy}", finding.detail),
+        ]
     };
     ui.data(
         || Ok(json!({"ok": healthy, "checks": findings})),
         || Ok(ui::table(&[], findings.iter().map(row))),
     )?;
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The name of a check or of its state, which JSON has in English.
+pub fn label(name: &str) -> String {
+    let japanese = match name {
+        "ok" => "正常",
+        "warning" => "警告",
+        "error" => "エラー",
+        "settings" => "設定",
+        "agent" => "エージェント",
+        "login" => "ログイン",
+        "sandbox" => "サンドボックス",
+        "hooks" => "フック",
+        "timer" => "タイマー",
+        "store" => "ストア",
+        "projects" => "プロジェクト",
+        "memory" => "メモリ",
+        "hook faults" => "フックの障害",
+        "repository" => "リポジトリ",
+        "remote" => "リモート",
+        "signing" => "署名",
+        other => other,
+    };
+    if Language::current() == Language::Ja { japanese } else { name }.into()
 }

@@ -27,6 +27,7 @@ mod start;
 mod status;
 mod statusline;
 mod study;
+mod table;
 mod task_args;
 mod task_text;
 mod tick;

@@ -118,8 +118,8 @@ fn status(app: &App, ui: &Ui) -> Result<()> {
 pub fn probe_table(probes: &[Probe]) -> String {
     let row = |probe: &Probe| {
         vec![
-            probe.name.clone(),
-            if probe.ok { "ok" } else { "FAILS" }.into(),
+            super::doctor::label(&probe.name),
+            if probe.ok { tr!("ok", "正常") } else { tr!("FAILS", "失敗") },
             format!("{}: {}", probe.subject, probe.detail),
         ]
     };

@@ -167,6 +167,16 @@ pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
             .try_for_each(|commit| snapshot::pin(&Git::at(&task.repo), commit))?;
         Ok(task)
     })?;
+    let repo = Git::at(&task.repo);
+    if let Some(base) = &task.spec.base
+        && repo.resolve(base)?.is_none()
+        && repo.run(&["for-each-ref", &format!("refs/remotes/*/{base}")])?.is_empty()
+    {
+        ui.note(&tr!(
+            "warning: `{base}` is unknown here, so it must be on the remote; `yonabe queue preflight` finds out",
+            "警告: `{base}` は手元にないため、リモートに必要です。`yonabe queue preflight` で確認できます"
+        ));
+    }
     if task.spec.base.is_none()
         && task.spec.after.is_none()
         && let Ok(Some(base)) = base::lacking_local_work(&Git::at(&folder))

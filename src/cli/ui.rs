@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use comfy_table::{ContentArrangement, Table, presets};
 use serde_json::{Value, json};
 
+pub use super::table::{indented, table};
 use crate::store::health;
 use crate::text::{Language, Problem, ProblemKind, plain, redact, tr};
 
@@ -135,37 +135,4 @@ fn unanswered(error: inquire::InquireError) -> anyhow::Error {
             "もう一度実行するか、引数で指定してください"
         ),
     )
-}
-
-/// Rows in aligned columns, wrapped to the terminal if there is one. `header` may be empty.
-pub fn table(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    lay_out(0, header, rows)
-}
-
-pub fn indented(indent: u16, rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    lay_out(indent, &[], rows)
-}
-
-fn lay_out(indent: u16, header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    if io::stdout().is_terminal() {
-        table.set_content_arrangement(ContentArrangement::Dynamic);
-    }
-    if !header.is_empty() {
-        table.set_header(header);
-    }
-    table.add_rows(rows.into_iter().map(|row| {
-        row.iter().map(|cell| plain::inert(cell).replace('\t', " ")).collect::<Vec<_>>()
-    }));
-    let last = table.column_count().saturating_sub(1);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column
-            .set_padding((if index == 0 { indent } else { 0 }, if index == last { 0 } else { 2 }));
-        if index == 0 {
-            // The first column is an id or a label, which must stay whole.
-            column.set_constraint(comfy_table::ColumnConstraint::ContentWidth);
-        }
-    }
-    table.trim_fmt()
 }

@@ -142,6 +142,12 @@ pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
         let mut names = message.split('`').skip(1).step_by(2);
         let valid = names.next().and_then(|unknown| nearest(unknown, names));
         let cause = match valid.filter(|_| message.starts_with("unknown field")) {
+            Some(_) if key.ends_with(".language") || key.ends_with(".timezone") => {
+                tr!(
+                    "it belongs at the top of the file, before any [section]",
+                    "どの [セクション] よりも前、ファイルの先頭に書いてください"
+                )
+            }
             Some(valid) => tr!(
                 "unknown setting; the nearest valid key is `{valid}`",
                 "不明な設定です。最も近い有効なキーは `{valid}` です"

@@ -14,7 +14,7 @@ use crate::night::ticker::Ticker;
 use crate::store;
 use crate::system::gh::Gh;
 use crate::system::{clock, process};
-use crate::text::{Problem, plain, tr, when};
+use crate::text::{Problem, plain, redact, tr, when};
 
 /// The oldest git with every option that we use.
 const OLDEST_GIT: [u32; 2] = [2, 31];
@@ -222,7 +222,7 @@ fn gh() -> Finding {
         Some(Ok(_)) => fine("gh", tr!("logged in", "ログイン済み")),
         Some(Err(error)) => Health::Warning.found(
             "gh",
-            plain::headline(&error.to_string(), 200),
+            plain::head(&redact::redact(&error.to_string()), 400).into(),
             tr!("run `gh auth login`", "`gh auth login` を実行してください"),
         ),
         None => Health::Warning.found(

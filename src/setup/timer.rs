@@ -94,7 +94,7 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     let picked_up = fired.is_ok() && wait_until(PICK_UP, || !request.exists());
     files::remove(&request)?;
     fired.map_err(|error| {
-        let hint = tr!("on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe schedule install --print cron`", "それがないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install --print cron` の行を登録してください");
+        let hint = tr!("on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe schedule install --print cron`", "使えないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install --print cron` の行を登録してください");
         ProblemKind::Environment.error(format!("{}: {error:#}", Scheduler::NATIVE), hint)
     })?;
     files::remove(&paths.paused())?;

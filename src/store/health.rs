@@ -14,11 +14,11 @@ const SMALLEST_PAGE: u64 = 512;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Unusable {
-    #[error("it is read-only")]
+    #[error("{}", tr!("it is read-only", "読み取り専用です"))]
     ReadOnly,
-    #[error("it is damaged: {0}")]
+    #[error("{}", tr!("it is damaged: {}", "壊れています: {}", .0))]
     Damaged(String),
-    #[error("a newer yonabe wrote it (format {found}; this one reads up to {ours})")]
+    #[error("{}", tr!("a newer yonabe wrote it (format {}; this one reads up to {})", "新しい yonabe が書いたものです（形式 {}。この版は {} まで）", .found, .ours))]
     Newer { found: usize, ours: usize },
 }
 
@@ -27,7 +27,10 @@ pub(super) fn check_file(path: &Path) -> Result<()> {
     ensure!(access(path, Access::WRITE_OK).is_ok(), Unusable::ReadOnly);
     ensure!(
         path.metadata()?.len() % SMALLEST_PAGE == 0,
-        Unusable::Damaged("it is cut short, or is not a database".into())
+        Unusable::Damaged(tr!(
+            "it is cut short, or is not a database",
+            "途中で切れているか、データベースではありません"
+        ))
     );
     Ok(())
 }
@@ -82,8 +85,8 @@ pub fn remedy(error: &anyhow::Error) -> String {
         }
         (_, Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)) => {
             tr!(
-                "close the other program that holds the store, and try again",
-                "ストアを使っているほかのプログラムを終了してからやり直してください"
+                "close the other program that holds yonabe.db or memory.db, and try again",
+                "yonabe.db か memory.db を使っているほかのプログラムを終了してからやり直してください"
             )
         }
         (Some(Unusable::Damaged(_)), _)

@@ -183,8 +183,8 @@ impl Draft {
         flaw(
             field,
             tr!(
-                "missing: a task needs a `check` command, or both `dod` and `verify`",
-                "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です"
+                "missing: a task needs a `check` command, or both `dod` and `verify`; `yonabe brief` proposes a check",
+                "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です。`yonabe brief` でチェックを提案させることもできます"
             ),
         )
     }

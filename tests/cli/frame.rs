@@ -127,6 +127,7 @@ fn a_bad_setting_is_named_with_its_file_and_the_nearest_key() {
         ),
         ("[gate]\ngate_on = ['Edit, Write']", &["gate.gate_on", "its own quotes"]),
         ("[day]\nstart = 09:00:00", &["day.start", "in quotes"]),
+        ("[night]\nlanguage = 'ja'", &["night.language", "at the top"]),
         ("[nigth]", &["nigth", "`night`"]),
         ("[projects.shop]\npath = '.'\nchek = 'x'", &["projects.shop.chek", "`check`"]),
         ("[night]\nmax_failures = 'three'", &["night.max_failures", "whole number"]),
@@ -185,6 +186,8 @@ fn completions_work_in_bash_and_a_closed_pipe_is_no_error() {
     )
     .ok();
     assert_eq!(ran.stdout, "retry\n");
+    let fish = world.yonabe(&["completions", "fish"]).ok().stdout;
+    assert!(fish.contains("xhigh\\t") && !fish.contains("stay-awake") && !fish.contains("upkeep"));
     for args in [
         &["completions", "zsh"][..],
         &["config", "show"],

@@ -80,8 +80,8 @@ impl Gap {
             );
         }
         tr!(
-            "asleep {from}-{to}: no tick came, and tasks fell due meanwhile",
-            "スリープ {from}-{to}: tick が来ず、その間に実行時刻を迎えたタスクがあります"
+            "asleep {from}-{to}: no tick came, and tasks fell due meanwhile; if it was awake, see `yonabe schedule status`",
+            "スリープ {from}-{to}: tick が来ず、その間に実行時刻を迎えたタスクがあります。スリープしていなければ `yonabe schedule status` を確認してください"
         )
     }
 }

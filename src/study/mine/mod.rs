@@ -282,8 +282,8 @@ impl Miner<'_> {
         };
         ProblemKind::NotFound.error(
             tr!(
-                "no task was found in {}: {causes}",
-                "{} でタスクが見つかりません: {causes}",
+                "no task was found in {}; commits passed over: {causes}",
+                "{} でタスクが見つかりません。見送ったコミット: {causes}",
                 self.repository.display()
             ),
             hint,
