@@ -92,7 +92,14 @@ fn for_the_day(
             Need::Nothing => Ok(None),
             Need::Refusal(reason) => Ok(Some(hooks::deny(&reason))),
             Need::Plan { projects, then_ask } => {
-                Ok(Visit::open(&gate, event)?.deny_without_plan(&projects)?.or(ask(then_ask)))
+                let mut visit = Visit::open(&gate, event)?;
+                let mut denial = visit.deny_without_plan(&projects)?;
+                if denial.is_some() && !visit.conversation.opening_read {
+                    // An approval with "clear context" may still be on its way to the disk.
+                    visit.read_opening(event, transcript::wait_for_opening)?;
+                    denial = visit.deny_without_plan(&projects)?;
+                }
+                Ok(denial.or(ask(then_ask)))
             }
             Need::Consent(question) => Ok(ask(Some(question))),
         },
@@ -145,19 +152,25 @@ impl<'a> Visit<'a> {
         {
             faults::log(&error);
         }
-        if !visit.conversation.opening_read
-            && !matches!(event.kind, Kind::SessionStart(_))
-            && let Some(opening) = event.transcript.as_deref().and_then(transcript::opening)
-        {
-            visit.conversation.opening_read = true;
-            store::atomically(&visit.db, || {
-                if let Opening::ApprovedPlan(plan) = &opening {
-                    visit.approve(plan)?;
-                }
-                visit.conversation.save(&visit.db, gate.folder, clock::now())
-            })?;
+        if !matches!(event.kind, Kind::SessionStart(_)) {
+            visit.read_opening(event, transcript::opening)?;
         }
         Ok(visit)
+    }
+
+    fn read_opening(&mut self, event: &Event, read: fn(&Path) -> Option<Opening>) -> Result<()> {
+        if !self.conversation.opening_read
+            && let Some(opening) = event.transcript.as_deref().and_then(read)
+        {
+            self.conversation.opening_read = true;
+            store::atomically(&self.db, || {
+                if let Opening::ApprovedPlan(plan) = &opening {
+                    self.approve(plan)?;
+                }
+                self.conversation.save(&self.db, self.gate.folder, clock::now())
+            })?;
+        }
+        Ok(())
     }
 
     fn begin(mut self, start: Start) -> Result<Option<Value>> {

@@ -140,6 +140,25 @@ fn clear_context_approves_once() {
 }
 
 #[test]
+fn the_gate_waits_for_a_transcript_that_lags_behind_the_first_edit() {
+    let world = world();
+    let mut talk = world.start(&["1"]);
+    talk.session = "cleared".into();
+    talk.send("SessionStart", json!({"source": "clear"}));
+    let transcript = world.path("late.jsonl");
+    let call = json!({"tool_name": "Write", "tool_input": {"file_path": "a"}, "transcript_path": transcript});
+    let never_written = talk.send("PreToolUse", call.clone());
+    assert_eq!(never_written["hookSpecificOutput"]["permissionDecision"], "deny");
+
+    let writer = std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        std::fs::copy(sample("claude/transcripts/plan-clear-context.after.jsonl"), transcript)
+    });
+    assert_eq!(talk.send("PreToolUse", call), Value::Null);
+    writer.join().unwrap().unwrap();
+}
+
+#[test]
 fn plan_and_memory_files_stay_writable() {
     let world = world();
     world.write("shop/.claude/settings.json", r#"{"plansDirectory": "docs/plans"}"#);

@@ -3,11 +3,14 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 /// The first user line comes after a few lines of bookkeeping.
 const MAX_OPENING_BYTES: u64 = 4 << 20;
+/// Claude Code writes its transcript in batches, so the file can lag behind a hook.
+const MAX_LAG: Duration = Duration::from_secs(2);
 
 pub enum Opening {
     /// The person approved this plan with "clear context", of which no hook tells.
@@ -34,6 +37,18 @@ pub fn opening(transcript: &Path) -> Option<Opening> {
             _ => None,
         }
     })
+}
+
+/// The same, once the agent has had time to write it.
+pub fn wait_for_opening(transcript: &Path) -> Option<Opening> {
+    let started = Instant::now();
+    loop {
+        let opening = opening(transcript);
+        if opening.is_some() || started.elapsed() > MAX_LAG {
+            return opening;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// Whether the conversation can still be resumed.
