@@ -22,3 +22,4 @@ jobs:
       - name: Allow the user namespaces that the suite and the agents' sandboxes use
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+      - run: bash .ci/check-macos
