@@ -1,7 +1,7 @@
 //! The timer that calls `yonabe tick`, and the probe that shows whether a night would work under it.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -11,7 +11,7 @@ use crate::night::probe::{self, Probe};
 use crate::store::Db;
 use crate::system::checkout::Checkout;
 use crate::system::scheduler::{Scheduler, Timer};
-use crate::system::{files, process};
+use crate::system::{files, poll, process};
 use crate::task::queue;
 use crate::text::{Language, ProblemKind, tr};
 
@@ -91,14 +91,14 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     let fired = Scheduler::NATIVE
         .install(&describe(paths, config.language())?)
         .and_then(|()| Scheduler::NATIVE.fire());
-    let picked_up = fired.is_ok() && wait_until(PICK_UP, || !request.exists());
+    let picked_up = fired.is_ok() && poll::until(PICK_UP, || !request.exists());
     files::remove(&request)?;
     fired.map_err(|error| {
         let hint = tr!("on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe schedule install --print cron`", "使えないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install --print cron` の行を登録してください");
         ProblemKind::Environment.error(format!("{}: {error:#}", Scheduler::NATIVE), hint)
     })?;
     files::remove(&paths.paused())?;
-    if picked_up && wait_until(PROBING, || result.exists()) {
+    if picked_up && poll::until(PROBING, || result.exists()) {
         return last_probes(paths);
     }
     let detail = match picked_up {
@@ -146,12 +146,4 @@ pub fn remove(paths: &Paths) -> Result<()> {
     }
     files::remove(&paths.paused())?;
     files::remove(&paths.probe_result())
-}
-
-fn wait_until(limit: Duration, holds: impl Fn() -> bool) -> bool {
-    let started = Instant::now();
-    while !holds() && started.elapsed() < limit {
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    holds()
 }

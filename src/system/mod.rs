@@ -9,6 +9,7 @@ pub mod git;
 pub mod http;
 pub mod job;
 pub mod lock;
+pub mod poll;
 pub mod process;
 pub mod scheduler;
 pub mod shell;

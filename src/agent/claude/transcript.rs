@@ -3,13 +3,16 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::system::poll;
+
 /// The first user line comes after a few lines of bookkeeping.
 const MAX_OPENING_BYTES: u64 = 4 << 20;
-/// Claude Code writes its transcript in batches, so the file can lag behind a hook.
+/// Claude Code writes its transcript in batches, so the file can lag behind a hook. This must
+/// stay well under the hook's deadline, at which the call passes.
 const MAX_LAG: Duration = Duration::from_secs(2);
 
 pub enum Opening {
@@ -41,14 +44,7 @@ pub fn opening(transcript: &Path) -> Option<Opening> {
 
 /// The same, once the agent has had time to write it.
 pub fn wait_for_opening(transcript: &Path) -> Option<Opening> {
-    let started = Instant::now();
-    loop {
-        let opening = opening(transcript);
-        if opening.is_some() || started.elapsed() > MAX_LAG {
-            return opening;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    poll::find(MAX_LAG, || opening(transcript))
 }
 
 /// Whether the conversation can still be resumed.
