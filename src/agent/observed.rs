@@ -40,6 +40,8 @@ pub struct Observed {
     pub(super) codex_home: Option<PathBuf>,
     /// The rollout file of Codex, and how much of it has been read.
     pub(super) rollout: Option<(PathBuf, u64)>,
+    /// The skills that the rollout has named up to there.
+    pub(super) skills_so_far: BTreeSet<String>,
     /// The vendor's name for the last API error.
     pub(super) api_error: Option<String>,
 }
@@ -51,7 +53,7 @@ pub struct Conduct {
     pub tokens: Option<Tokens>,
     /// One id for each response of the model.
     pub responses: BTreeSet<String>,
-    /// By their own names. `None` until it has said which it has.
+    /// By their own names. `None` until it has named all that it has.
     pub skills: Option<BTreeSet<String>>,
     pub skills_used: BTreeSet<String>,
     /// The input of each call that it was not allowed to make.

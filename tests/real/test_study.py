@@ -149,10 +149,12 @@ def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
     world.night(agent="codex", agent_args=[])
     study()
     world.write(SKILL, "No front matter")
-    world.execute("yonabe", "study", "run", "../s", "--budget", "20", codes=(1,))
+    ran = world.execute("yonabe", "--json", "study", "run", "../s", "--budget", "20", codes=(1,))
     report = world.yonabe("study", "report", "../s")
     assert report["arms"][1]["score"] is None
     assert "careful did not load" in report["left_out"][0]["cause"]
+    # One response for each of the four cells, and no cap charged for an unknown cost.
+    assert json.loads(ran)["spent_usd"] < 0.1
 
 
 def use_bubblewrap(world):

@@ -46,17 +46,12 @@ fn read(payload: &Value, observed: &mut Observed) {
     }
     let conduct = &mut observed.conduct;
     conduct.model = payload["model"].as_str().map(Into::into).or(conduct.model.take());
-    if payload["role"] == "developer" {
-        conduct
-            .skills
-            .get_or_insert_default()
-            .extend(skills_named_in(&payload["content"].to_string()));
-    }
+    note_skills(payload, observed);
     if payload["type"] != "token_count" {
         return;
     }
     // An event that only repeats the totals is no new response.
-    conduct.responses.extend(
+    observed.conduct.responses.extend(
         payload["info"]["total_token_usage"]["input_tokens"]
             .as_u64()
             .map(|total| total.to_string()),
@@ -93,6 +88,19 @@ fn read(payload: &Value, observed: &mut Observed) {
     observed.quota.extend(windows);
 }
 
+/// Any line of the opening instructions may list skills, and we can read between two of them. The
+/// list counts as whole at the first response, so a run that is ended over it has a known cost too.
+fn note_skills(payload: &Value, observed: &mut Observed) {
+    if payload["role"] == "developer" {
+        observed.skills_so_far.extend(skills_named_in(&payload["content"].to_string()));
+    }
+    let has_answered = payload["info"]["total_token_usage"].is_object()
+        || payload["type"] == "task_complete" && payload["error"].is_null();
+    if has_answered {
+        observed.conduct.skills = Some(observed.skills_so_far.clone());
+    }
+}
+
 /// Rollouts lie in `YEAR/MONTH/DAY`. Ours is in one of the last two of each.
 fn find(folder: &Path, session: &str, depth: u32) -> Option<PathBuf> {
     let mut entries: Vec<PathBuf> =
@@ -120,6 +128,19 @@ mod tests {
         let last =
             observed.quota.iter().rev().take(2).map(|window| (window.span, window.used_percent));
         assert_eq!(last.collect::<Vec<_>>(), [(Span::SevenDay, 91.0), (Span::FiveHour, 42.0)]);
+    }
+
+    #[test]
+    fn wherever_the_rollout_breaks_off_its_skills_are_unknown_or_all_there_with_a_cost() {
+        let sample = include_str!("../../../tests/samples/codex/rollout.jsonl");
+        let rollout = sample.replace("MK_SS", "- careful (file: /skills/careful/SKILL.md)");
+        let mut observed = Observed::default();
+        for line in rollout.lines() {
+            read(&serde_json::from_str::<Value>(line).unwrap()["payload"], &mut observed);
+            let listed = observed.conduct.skills.as_ref().map(|skills| skills.contains("careful"));
+            assert_eq!(listed, observed.tokens.map(|_| true), "after {line}");
+        }
+        assert!(observed.conduct.skills.is_some());
     }
 
     #[test]
