@@ -248,7 +248,7 @@ impl Agent {
         let signal = status.signal().or(status.code().map(|code| code - 128));
         let stopped =
             [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM].map(|stop| Some(stop.as_raw()));
-        let complaint = format!("{} ({status})", observed.stderr.trim()).trim().to_owned();
+        let complaint = observed.complaint(status);
         match &observed.ending {
             Some(ending) => ending.clone(),
             None if let Some(resets_at) = observed.limit => Ending::UsageLimit { resets_at },

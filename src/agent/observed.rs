@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -84,6 +85,11 @@ impl Observed {
 
     pub fn append_stderr(&mut self, line: &str) {
         append(&mut self.stderr, line);
+    }
+
+    /// All that there is to say of an exit with no result.
+    pub fn complaint(&self, status: ExitStatus) -> String {
+        format!("{} ({status})", self.stderr.trim()).trim().to_owned()
     }
 }
 

@@ -133,6 +133,7 @@ fn a_fault_is_never_a_score_and_the_next_run_tries_again() {
         assert_has(&world.study_report()["left_out"], &[cause]);
     };
     fault("init; ending 401", "cannot log in", 1);
+    fault("init; echo 'out of memory' >&2; kill -9 $$", "out of memory", 4);
     fault("init default; sleep 60", "permission mode", 1);
     fault(r#"init; touch "$WORLD/no-runner"; result 0.1"#, "even with the task's own solution", 2);
     assert_eq!(world.yonabe(&["study", "run", "../s", "--dry-run"]).code, Some(1));

@@ -73,7 +73,7 @@ pub fn attend(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy)
         .unwrap_or_else(|| arm.agent.ending(&observed, ended.status))
     {
         Ending::Interrupted if !signals::stop_requested() => {
-            Ending::Failed(ended.status.to_string())
+            Ending::Failed(observed.complaint(ended.status))
         }
         ending => ending,
     };
