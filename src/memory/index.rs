@@ -3,6 +3,8 @@
 //! A posting counts every situation with its gram but lists only the newest, and a search reads the
 //! rarest postings first and stops early. So a search costs the same in a store of any size.
 
+use std::collections::BinaryHeap;
+
 use anyhow::Result;
 use fnv::FnvHashMap;
 
@@ -30,7 +32,8 @@ pub struct Survey {
     pub situations: u32,
     /// How many situations have each of its grams.
     pub counts: Vec<u32>,
-    lists: Vec<Vec<u8>>,
+    /// The count, place and list of its rarest grams, rarest first: just over `MAX_READ` entries in all.
+    rarest: Vec<(u32, usize, Vec<u8>)>,
 }
 
 /// Changes to the index, gathered so that each posting is written once.
@@ -107,24 +110,31 @@ impl Changes {
 impl Survey {
     pub fn of(db: &Db, scope: Scope, query: &Grams) -> Result<Self> {
         let mut read = db.prepare_cached(READ_POSTING)?;
-        let postings =
-            query.0.iter().map(|(gram, _)| read_posting(&mut read, posting(scope, *gram)));
-        let (counts, lists) = postings.collect::<Result<_>>()?;
-        Ok(Self { situations: read_posting(&mut read, posting(scope, EVERY))?.0, counts, lists })
+        let (mut counts, mut rarest, mut entries) = (vec![], BinaryHeap::new(), 0);
+        for (place, (gram, _)) in query.0.iter().enumerate() {
+            let (count, list) = read_posting(&mut read, posting(scope, *gram))?;
+            counts.push(count);
+            entries += list.len() / ENTRY;
+            rarest.push((count, place, list));
+            // Dropped at once, since fresh memory for each list costs more than reading it.
+            while let Some((.., commonest)) = rarest.peek()
+                && entries - commonest.len() / ENTRY > MAX_READ
+            {
+                entries -= commonest.len() / ENTRY;
+                rarest.pop();
+            }
+        }
+        let situations = read_posting(&mut read, posting(scope, EVERY))?.0;
+        Ok(Self { situations, counts, rarest: rarest.into_sorted_vec() })
     }
 
     /// About the `count` best situations, when the query's grams have these `weights`.
     pub fn shortlist(&self, weights: &[f32], count: usize) -> Vec<SituationId> {
-        let mut rarest: Vec<usize> = (0..self.counts.len()).collect();
-        rarest.sort_by_key(|place| self.counts[*place]);
-        let (mut sums, mut read) = (FnvHashMap::<u32, f32>::default(), 0);
-        for place in rarest {
-            if read > MAX_READ {
-                break;
-            }
-            read += self.lists[place].len() / ENTRY;
-            for (id, weight) in unpack(&self.lists[place]) {
-                *sums.entry(id).or_default() += weight * weights[place];
+        let entries = self.rarest.iter().map(|(.., list)| list.len() / ENTRY).sum();
+        let mut sums = FnvHashMap::<u32, f32>::with_capacity_and_hasher(entries, <_>::default());
+        for (_, place, list) in &self.rarest {
+            for (id, weight) in unpack(list) {
+                *sums.entry(id).or_default() += weight * weights[*place];
             }
         }
         best(sums.into_iter().map(|(id, sum)| (id.into(), sum)).collect(), count)

@@ -88,6 +88,8 @@ impl Format {
         db.pragma_update(None, "synchronous", "NORMAL")?;
         // A hook reads each page once, and reusing a buffer is quicker than getting a new one.
         db.pragma_update(None, "cache_size", 40)?;
+        // Or a statement with a bound `LIMIT` is compiled again each time that it runs.
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // A checkpoint waits for the disk twice, which takes longer than all else that a hook does.
         let log = path.with_extension("db-wal").metadata();
         let is_short = log.is_ok_and(|log| log.len() < MAX_LEFT_LOG_BYTES);

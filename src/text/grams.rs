@@ -168,7 +168,7 @@ impl Pieces {
 }
 
 fn is_cjk(c: char) -> bool {
-    matches!(script(c), Script::Kanji | Script::Kana)
+    !c.is_ascii() && matches!(script(c), Script::Kanji | Script::Kana)
 }
 
 fn script(c: char) -> Script {
