@@ -1,21 +1,26 @@
 //! A BERT encoder with mean pooling, which reads each weight from its file as it needs it.
 //!
-//! Four fifths of the file are the table of words, of which a prompt needs twenty rows. candle's own
-//! BERT loads all of it, which takes seconds and a gigabyte.
+//! Four fifths of the file are the table of words, of which a prompt needs twenty rows. The
+//! inference libraries load all of it, which takes seconds and a gigabyte.
 
+use std::f32::consts::FRAC_1_SQRT_2;
 use std::fs::File;
 use std::hash::Hasher;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use candle_core::{Device, Tensor};
-use candle_nn::ops;
+use anyhow::{Context, Result, bail, ensure};
+use ndarray::{Array2, ArrayView2, Axis, AxisDescription, Slice};
 use safetensors::tensor::{Dtype, Metadata};
 use serde::Deserialize;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
+const TOKENS: Axis = Axis(0);
 const MAX_HEADER_BYTES: u64 = 1 << 20;
+
+/// One row for each token, or a weight.
+type Matrix = Array2<f32>;
 
 pub struct Bert {
     shape: Shape,
@@ -34,10 +39,14 @@ struct Shape {
 
 impl Bert {
     pub fn open(folder: &Path) -> Result<Self> {
-        let shape = serde_json::from_slice(
+        let shape: Shape = serde_json::from_slice(
             &std::fs::read(folder.join("config.json")).context("config.json")?,
         )
         .context("config.json")?;
+        ensure!(
+            shape.hidden_size > 0 && shape.hidden_size.is_multiple_of(shape.num_attention_heads),
+            "config.json: hidden_size is not a multiple of num_attention_heads"
+        );
         let file = File::open(folder.join("model.safetensors")).context("model.safetensors")?;
         let mut length = [0; 8];
         file.read_exact_at(&mut length, 0).context("model.safetensors is empty")?;
@@ -60,87 +69,101 @@ impl Bert {
             "encoder.layer.{}.output.dense.bias",
             self.shape.num_hidden_layers.saturating_sub(1)
         );
-        for sample in [self.rows(WORDS, &[0, 4])?, self.whole(&last)?] {
-            hasher.write(bytemuck::cast_slice(&sample.flatten_all()?.to_vec1::<f32>()?));
+        let width = self.shape.hidden_size;
+        for sample in [self.rows(WORDS, &[0, 4])?, self.whole(&last, width)?] {
+            sample.iter().for_each(|value| hasher.write(&value.to_ne_bytes()));
         }
         Ok(hasher.finish().cast_signed())
     }
 
-    /// The tokens of all texts form one matrix, so that each weight is read once and none is padding.
+    /// The tokens of all texts form one matrix, so each weight is read once and none is padding.
     pub fn embed(&self, texts: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
         let positions: Vec<u32> = texts.iter().flat_map(|text| 0..text.len() as u32).collect();
-        let spans: Vec<(usize, usize)> = texts
+        let spans: Vec<Range<usize>> = texts
             .iter()
-            .scan(0, |next, text| Some((std::mem::replace(next, *next + text.len()), text.len())))
+            .scan(0, |next, text| Some(std::mem::replace(next, *next + text.len())..*next))
             .collect();
-        let sum = (self.rows(WORDS, &texts.concat())?
-            + self.rows("embeddings.position_embeddings.weight", &positions)?)?;
-        let sum =
-            sum.broadcast_add(&self.rows("embeddings.token_type_embeddings.weight", &[0])?)?;
-        let mut state = self.normalise(&sum, "embeddings")?;
-        for layer in
-            (0..self.shape.num_hidden_layers).map(|number| format!("encoder.layer.{number}"))
-        {
-            let attended = self.linear(
-                &self.attend(&state, &layer, &spans)?,
-                &format!("{layer}.attention.output.dense"),
-            )?;
-            state = self.normalise(&(attended + state)?, &format!("{layer}.attention.output"))?;
-            let widened =
-                self.linear(&state, &format!("{layer}.intermediate.dense"))?.gelu_erf()?;
-            let narrowed = self.linear(&widened, &format!("{layer}.output.dense"))?;
-            state = self.normalise(&(narrowed + state)?, &format!("{layer}.output"))?;
+        let sum = self.rows(WORDS, &texts.concat())?
+            + self.rows("embeddings.position_embeddings.weight", &positions)?
+            + self.rows("embeddings.token_type_embeddings.weight", &[0])?;
+        let mut state = self.normalise(sum, "embeddings")?;
+        for number in 0..self.shape.num_hidden_layers {
+            let part = |name: &str| format!("encoder.layer.{number}.{name}");
+            let attended = self.attend(&state, &part("attention.self"), &spans)?;
+            let attended = self.linear(&attended, &part("attention.output.dense"))?;
+            state = self.normalise(add(attended, &state)?, &part("attention.output"))?;
+            let widened = self.linear(&state, &part("intermediate.dense"))?.mapv_into(gelu);
+            let narrowed = self.linear(&widened, &part("output.dense"))?;
+            state = self.normalise(add(narrowed, &state)?, &part("output"))?;
         }
-        spans
-            .iter()
-            .map(|(start, length)| Ok(state.narrow(0, *start, *length)?.mean(0)?.to_vec1()?))
-            .collect()
-    }
-
-    fn attend(&self, state: &Tensor, layer: &str, spans: &[(usize, usize)]) -> Result<Tensor> {
-        let (heads, width) = (self.shape.num_attention_heads, self.shape.hidden_size);
-        let project = |role| self.linear(state, &format!("{layer}.attention.self.{role}"));
-        let (queries, keys, values) = (project("query")?, project("key")?, project("value")?);
-        let within_text = |&(start, length): &(usize, usize)| {
-            let by_head = |all: &Tensor| {
-                all.narrow(0, start, length)?
-                    .reshape((length, heads, width / heads))?
-                    .transpose(0, 1)?
-                    .contiguous()
-            };
-            let scores = (by_head(&queries)?.matmul(&by_head(&keys)?.t()?)?
-                / ((width / heads) as f64).sqrt())?;
-            ops::softmax_last_dim(&scores)?
-                .matmul(&by_head(&values)?)?
-                .transpose(0, 1)?
-                .reshape((length, width))
+        let mean = |span: Range<usize>| {
+            let mean = state.slice_axis(TOKENS, span.into()).mean_axis(TOKENS);
+            Ok(mean.context("a text has no tokens")?.to_vec())
         };
-        Ok(Tensor::cat(&spans.iter().map(within_text).collect::<Result<Vec<_>, _>>()?, 0)?)
+        spans.into_iter().map(mean).collect()
     }
 
-    fn linear(&self, input: &Tensor, name: &str) -> Result<Tensor> {
-        let product = input.matmul(&self.whole(&format!("{name}.weight"))?.t()?)?;
-        Ok(product.broadcast_add(&self.whole(&format!("{name}.bias"))?)?)
+    fn attend(&self, state: &Matrix, name: &str, spans: &[Range<usize>]) -> Result<Matrix> {
+        let project = |role| {
+            let projected = self.linear(state, &format!("{name}.{role}"))?;
+            ensure!(projected.dim() == state.dim(), "{name}.{role} does not fit config.json");
+            Ok(projected)
+        };
+        let queries = project("query")?;
+        let keys = project("key")?;
+        let values = project("value")?;
+        let head_width = self.shape.hidden_size / self.shape.num_attention_heads;
+        let mut attended = Matrix::zeros(state.dim());
+        for span in spans {
+            for start in (0..self.shape.hidden_size).step_by(head_width) {
+                let head = |along: AxisDescription| match along.axis {
+                    TOKENS => Slice::from(span.clone()),
+                    _ => Slice::from(start..start + head_width),
+                };
+                attention_weights(queries.slice_each_axis(head), keys.slice_each_axis(head))
+                    .dot(&values.slice_each_axis(head))
+                    .assign_to(attended.slice_each_axis_mut(head));
+            }
+        }
+        Ok(attended)
     }
 
-    fn normalise(&self, input: &Tensor, part: &str) -> Result<Tensor> {
-        let [weight, bias] =
-            ["weight", "bias"].map(|end| self.whole(&format!("{part}.LayerNorm.{end}")));
-        Ok(ops::layer_norm(input, &weight?, &bias?, self.shape.layer_norm_eps)?)
+    fn linear(&self, input: &Matrix, name: &str) -> Result<Matrix> {
+        let weight = self.whole(&format!("{name}.weight"), input.ncols())?;
+        let bias = self.whole(&format!("{name}.bias"), weight.nrows())?;
+        add(input.dot(&weight.t()), &bias)
     }
 
-    fn whole(&self, name: &str) -> Result<Tensor> {
+    fn normalise(&self, mut state: Matrix, part: &str) -> Result<Matrix> {
+        let width = state.ncols();
+        let weight = self.whole(&format!("{part}.LayerNorm.weight"), width)?;
+        let bias = self.whole(&format!("{part}.LayerNorm.bias"), width)?;
+        for mut token in state.rows_mut() {
+            token -= token.sum() / width as f32;
+            token /= (token.dot(&token) / width as f32 + self.shape.layer_norm_eps).sqrt();
+            token *= &weight.row(0);
+        }
+        add(state, &bias)
+    }
+
+    /// A weight with `width` columns. One with a single dimension becomes one row.
+    fn whole(&self, name: &str, width: usize) -> Result<Matrix> {
         let (start, shape) = self.place_of(name)?;
-        let mut values = vec![0f32; shape.iter().product()];
+        let height = match *shape {
+            [columns] if columns == width => 1,
+            [rows, columns] if rows > 0 && columns == width => rows,
+            _ => bail!("{name} does not fit config.json"),
+        };
+        let mut values = vec![0f32; height * width];
         self.file.read_exact_at(bytemuck::cast_slice_mut(&mut values), start)?;
-        Ok(Tensor::from_vec(values, shape, &Device::Cpu)?)
+        Ok(Matrix::from_shape_vec((height, width), values)?)
     }
 
-    fn rows(&self, name: &str, rows: &[u32]) -> Result<Tensor> {
-        let ((start, shape), width) = (self.place_of(name)?, self.shape.hidden_size);
+    fn rows(&self, name: &str, rows: &[u32]) -> Result<Matrix> {
+        let (start, shape) = self.place_of(name)?;
+        let width = self.shape.hidden_size;
         let fits = shape.len() == 2
             && shape[1] == width
-            && width > 0
             && rows.iter().all(|row| (*row as usize) < shape[0]);
         ensure!(fits, "{name} does not fit config.json and tokenizer.json");
         let mut values = vec![0f32; rows.len() * width];
@@ -150,7 +173,7 @@ impl Bert {
                 start + u64::from(*row) * width as u64 * 4,
             )?;
         }
-        Ok(Tensor::from_vec(values, (rows.len(), width), &Device::Cpu)?)
+        Ok(Matrix::from_shape_vec((rows.len(), width), values)?)
     }
 
     fn place_of(&self, name: &str) -> Result<(u64, &[usize])> {
@@ -158,4 +181,25 @@ impl Bert {
         let info = info.with_context(|| format!("model.safetensors has no 32-bit {name}"))?;
         Ok((self.data_start + info.data_offsets.0 as u64, &info.shape))
     }
+}
+
+/// Checked, since the shapes come from a file. `other` may be one row for all.
+fn add(matrix: Matrix, other: &Matrix) -> Result<Matrix> {
+    let other = other.broadcast(matrix.dim()).context("the weights do not fit each other")?;
+    Ok(matrix + other)
+}
+
+/// The softmax of each query's scaled products with the keys.
+fn attention_weights(queries: ArrayView2<f32>, keys: ArrayView2<f32>) -> Matrix {
+    let mut weights = queries.dot(&keys.t()) / (queries.ncols() as f32).sqrt();
+    for mut row in weights.rows_mut() {
+        let highest = row.fold(f32::MIN, |highest, score| highest.max(*score));
+        row.mapv_inplace(|score| (score - highest).exp());
+        row /= row.sum();
+    }
+    weights
+}
+
+fn gelu(x: f32) -> f32 {
+    0.5 * x * (1.0 + libm::erff(x * FRAC_1_SQRT_2))
 }
