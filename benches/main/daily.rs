@@ -22,9 +22,11 @@ pub fn slice_overhead() -> bool {
     world.night("max_open_prs = 100\nmax_night_usd = 1000");
     world.agent(&[&format!("init; {}; result 0.01", support::FIX)]);
     let bare = format!(
-        "PATH=\"$PATH:${{0%/*}}\"; {CHECK}; YONABE_SLICE=\"$WORLD/slice\" claude; {CHECK}; echo 0 > answer.txt"
+        "PATH=\"$PATH:${{0%/*}}\"; {CHECK}; YONABE_SLICE=\"$WORLD/slice\" claude; {CHECK}; echo \
+         0 > answer.txt"
     );
-    let (mut with, mut without) = (vec![], vec![]);
+    let mut with = vec![];
+    let mut without = vec![];
     for round in 0..15 {
         world.add(&format!("t{round}"), &["--now"]);
         with.push(milliseconds(|| drop(world.tick())));
@@ -33,9 +35,11 @@ pub fn slice_overhead() -> bool {
         }));
     }
     assert_eq!(world.pr_count(), 15);
-    let (with, without) = (median(with), median(without));
+    let with = median(with);
+    let without = median(without);
     println!(
-        "slice: {with:.0} ms against {without:.0} ms bare ({:.1}x); adds {:.0} ms, target under 1000",
+        "slice: {with:.0} ms against {without:.0} ms bare ({:.1}x); adds {:.0} ms, target under \
+         1000",
         with / without,
         with - without
     );
@@ -107,7 +111,8 @@ fn a_working_day() -> World {
     world
         .yonabe_with_input(&["queue", "import", "-"], &(0..10_000).map(task).collect::<String>())
         .ok();
-    let finish = "UPDATE tasks SET status = 'verified', active = 0, progress = json_set(progress, '$.counted_slices', 3)";
+    let finish = "UPDATE tasks SET status = 'verified', active = 0, progress = json_set(progress, \
+             '$.counted_slices', 3)";
     rusqlite::Connection::open(world.path("yonabe/yonabe.db"))
         .unwrap()
         .execute(finish, [])
@@ -123,13 +128,15 @@ fn against_version(
     input: &str,
     target: f64,
 ) -> bool {
-    let (mut measured, mut baseline) = (vec![], vec![]);
+    let mut measured = vec![];
+    let mut baseline = vec![];
     for _ in 0..300 {
         measured.push(milliseconds(|| drop(Ran::of(command, input).ok())));
         baseline
             .push(milliseconds(|| drop(Ran::of(world.command(YONABE).arg("--version"), "").ok())));
     }
-    let (measured, baseline) = (median(measured), median(baseline));
+    let measured = median(measured);
+    let baseline = median(baseline);
     println!(
         "{name}: {measured:.2} ms against {baseline:.2} ms ({:.1}x), target {target}x",
         measured / baseline

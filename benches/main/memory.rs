@@ -16,7 +16,8 @@ pub const PARSE_ONLY: &str = "YONABE_BENCH_PARSE";
 const LONG: u64 = 200;
 
 pub fn prompt_hook() -> bool {
-    let (usual, large) = (filled(10_000, ""), filled(100_000, ""));
+    let usual = filled(10_000, "");
+    let large = filled(100_000, "");
     let mut faiss = faiss(&usual);
     let [mut short, mut long, mut at_scale, mut theirs] = [const { vec![] }; 4];
     for round in 0..LONG {
@@ -47,7 +48,8 @@ pub fn local_prompt_hook() -> bool {
     let round = |number| (hook(&world, &format!("Please {}", prompt(number))), faiss());
     let (ours, theirs): (Vec<f64>, Vec<f64>) = (0..20).map(round).unzip();
     assert!(!world.yonabe(&["doctor"]).stdout.contains("not ready"));
-    let (ours, theirs) = (median(ours), median(theirs));
+    let ours = median(ours);
+    let theirs = median(theirs);
     println!(
         "memory-local: {ours:.0} ms against {theirs:.0} ms ({:.1}x faster), target above 1x",
         theirs / ours
@@ -66,7 +68,8 @@ pub fn ingest() -> bool {
         (ours, milliseconds(|| drop(Ran::of(parse.env(PARSE_ONLY, &folder), "").ok())))
     };
     let (ours, parsing): (Vec<f64>, Vec<f64>) = (0..20).map(round).unzip();
-    let (ours, parsing) = (median(ours), median(parsing));
+    let ours = median(ours);
+    let parsing = median(parsing);
     println!(
         "memory-ingest: {ours:.0} ms against {parsing:.0} ms ({:.2} of the speed), target 0.25",
         parsing / ours
@@ -117,7 +120,8 @@ fn payload(world: &World, prompt: &str) -> String {
 }
 
 fn hook(world: &World, prompt: &str) -> f64 {
-    let (payload, mut command) = (payload(world, prompt), world.command(YONABE));
+    let payload = payload(world, prompt);
+    let mut command = world.command(YONABE);
     milliseconds(|| {
         support::assert_has(
             Ran::of(command.arg("hook"), &payload).ok().stdout,
@@ -129,7 +133,8 @@ fn hook(world: &World, prompt: &str) -> f64 {
 /// Fills the baseline's store with 10,000 experiences, and returns a function that times one prompt.
 fn faiss(world: &World) -> impl FnMut() -> f64 {
     Ran::of(baseline(world, "faiss_hook.py").args(["fill", "../faiss", "10000"]), "").ok();
-    let (mut ask, payload) = (baseline(world, "faiss_hook.py"), payload(world, &prompt(0)));
+    let mut ask = baseline(world, "faiss_hook.py");
+    let payload = payload(world, &prompt(0));
     ask.args(["ask", "../faiss"]);
     move || milliseconds(|| drop(Ran::of(&mut ask, &payload).ok()))
 }

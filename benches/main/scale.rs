@@ -20,7 +20,8 @@ pub fn ten_times() -> bool {
     let mut compare = |name: &str, [usual, large]: [Figures; 2], memory_target: f64| {
         let [time, memory] = [0, 1].map(|figure| large[figure] / usual[figure]);
         println!(
-            "scale, {name}: {:.0} ms ({time:.1}x, target {LINEAR}x), {:.0} MB ({memory:.1}x, target {memory_target}x)",
+            "scale, {name}: {:.0} ms ({time:.1}x, target {LINEAR}x), {:.0} MB ({memory:.1}x, \
+             target {memory_target}x)",
             large[0], large[1]
         );
         met &= time <= LINEAR && memory <= memory_target;
@@ -82,7 +83,8 @@ pub fn ten_times() -> bool {
 
 /// Each conversation is 2 MB.
 fn ingest(conversations: u32) -> Figures {
-    let (world, output) = (World::new(), "a line of the build's output\n".repeat(700));
+    let world = World::new();
+    let output = "a line of the build's output\n".repeat(700);
     for number in 0..conversations {
         let talk = world.past_talk(&format!("s{number}"));
         for turn in 0..10 {

@@ -4,7 +4,8 @@ use crate::support::{self, Ran, World};
 use crate::{baseline, median, milliseconds};
 
 pub fn rank() -> bool {
-    let (world, folder) = (World::new(), support::public_data("deepswe-v1.1"));
+    let world = World::new();
+    let folder = support::public_data("deepswe-v1.1");
     let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
     let trials = read("trials.csv");
     let (header, rows) = trials.split_once('\n').unwrap();

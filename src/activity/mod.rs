@@ -44,7 +44,8 @@ pub fn record(db: &Db, moment: &Moment, now: Timestamp) -> Result<()> {
             |row| row.get(0),
         )?);
         let seconds = if since_item <= IDLE_SECONDS { since_any } else { 0.0 };
-        let sql = "INSERT INTO activity (at, session, item, by_person, seconds) VALUES (?1, ?2, ?3, ?4, ?5)";
+        let sql = "INSERT INTO activity (at, session, item, by_person, seconds) VALUES (?1, ?2, \
+                 ?3, ?4, ?5)";
         db.execute(
             sql,
             params![
@@ -71,7 +72,8 @@ pub fn of_person(
     from: Timestamp,
     until: Timestamp,
 ) -> Result<Vec<(Timestamp, String, Option<String>)>> {
-    let sql = "SELECT at, session, item FROM activity WHERE by_person AND at BETWEEN ?1 AND ?2 ORDER BY at";
+    let sql = "SELECT at, session, item FROM activity WHERE by_person AND at BETWEEN ?1 AND ?2 \
+             ORDER BY at";
     store::rows(db, sql, [Millis(from), Millis(until)], |row| {
         Ok((row.get::<_, Millis>(0)?.0, row.get(1)?, row.get(2)?))
     })

@@ -3,12 +3,12 @@
 pub mod ask;
 pub mod claude;
 mod codex;
-pub mod happening;
 mod observed;
 pub mod probe;
 #[cfg(test)]
 mod properties;
 pub mod reading;
+pub mod transcript_event;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -193,7 +193,8 @@ impl Agent {
 
     /// The same for an arm of a study, with the blank record of what it will do.
     pub fn isolated(&self, run: &Headless, isolation: &Isolation) -> Result<(Command, Observed)> {
-        let (mut command, mut observed) = (process::command(self.program()), Observed::default());
+        let mut command = process::command(self.program());
+        let mut observed = Observed::default();
         match self {
             Self::Claude => claude::isolated::configure(&mut command, run, isolation)?,
             Self::Codex => {

@@ -189,8 +189,11 @@ impl fmt::Display for Fault {
                 "エージェントがログインできません。一度手で起動してログインしてください"
             ),
             FaultKind::ApiKeyDropped => tr!(
-                "the agent cannot log in, and its API key was withheld to avoid surprise bills; log in with a subscription or set night.use_api_key = true",
-                "エージェントがログインできません。想定外の請求を避けるため API キーは渡していません。サブスクリプションでログインするか night.use_api_key = true にしてください"
+                "the agent cannot log in, and its API key was withheld to avoid surprise bills; \
+                 log in with a subscription or set night.use_api_key = true",
+                "エージェントがログインできません。想定外の請求を避けるため API \
+                 キーは渡していません。サブスクリプションでログインするか night.use_api_key = \
+                 true にしてください"
             ),
             FaultKind::Billing => tr!(
                 "the account has no credit; see its billing page",
@@ -213,16 +216,20 @@ impl fmt::Display for Fault {
                 "エージェントのフックがプロンプトを止めました"
             ),
             FaultKind::Sandbox => tr!(
-                "night.sandbox is \"required\" but there is none (on Linux, Claude Code needs bubblewrap and socat; a custom agent has none)",
-                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux の Claude Code には bubblewrap と socat が必要です。独自エージェントにはありません）"
+                "night.sandbox is \"required\" but there is none (on Linux, Claude Code needs \
+                 bubblewrap and socat; a custom agent has none)",
+                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux の Claude \
+                 Code には bubblewrap と socat が必要です。独自エージェントにはありません）"
             ),
             FaultKind::Repository => tr!(
                 "the repository or its worktree cannot be used",
                 "リポジトリまたはワークツリーが使えません"
             ),
             FaultKind::Check => tr!(
-                "the check's program is not on PATH; install it, or use `yonabe queue edit ID --check CMD`. Missing",
-                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit ID --check CMD` で直してください。見つからないもの"
+                "the check's program is not on PATH; install it, or use `yonabe queue edit ID \
+                 --check CMD`. Missing",
+                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit \
+                 ID --check CMD` で直してください。見つからないもの"
             ),
             FaultKind::Setup => {
                 tr!("the setup command did not succeed", "セットアップコマンドが成功しませんでした")

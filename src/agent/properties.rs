@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::happening::{self, Happening, Voice};
+use super::transcript_event::{self, TranscriptEvent, Voice};
 use super::{Agent, Observed};
 
 static LINES: LazyLock<Vec<Value>> = LazyLock::new(|| {
@@ -88,7 +88,7 @@ proptest! {
 
     #[test]
     fn a_damaged_transcript_line_reads_the_same_with_a_carriage_return(lines in prop::collection::vec(damaged(), 1..30)) {
-        let read = |line: &str| happening::read(line.as_bytes(), &|_| true).map(|entry| (entry.at, entry.session, entry.happenings.len()));
+        let read = |line: &str| transcript_event::read(line.as_bytes(), &|_| true).map(|entry| (entry.at, entry.session, entry.events.len()));
         for line in lines {
             prop_assert_eq!(read(&line), read(&format!("{line}\r")));
         }
@@ -99,8 +99,8 @@ proptest! {
         let claude = json!({"type": "user", "message": {"content": text}});
         let codex = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}});
         for line in [claude, codex] {
-            let entry = happening::read(line.to_string().as_bytes(), &|_| true).unwrap();
-            prop_assert!(matches!(&entry.happenings[..], [Happening::Prompt(read, Voice::Typed)] if *read == text));
+            let entry = transcript_event::read(line.to_string().as_bytes(), &|_| true).unwrap();
+            prop_assert!(matches!(&entry.events[..], [TranscriptEvent::Prompt(read, Voice::Typed)] if *read == text));
         }
     }
 }

@@ -21,7 +21,8 @@ pub struct Consultation<'a> {
 
 /// `scratch` is a private folder. Nothing can keep a custom agent from writing.
 pub fn command(agent: &Agent, reading: &Consultation, scratch: &Path) -> Result<Command> {
-    let (mut command, schema) = (process::command(agent.program()), scratch.join("schema.json"));
+    let mut command = process::command(agent.program());
+    let schema = scratch.join("schema.json");
     files::write_atomically(&schema, reading.schema.to_string())?;
     let model = reading.model.iter().flat_map(|model| ["--model", model]);
     match agent {

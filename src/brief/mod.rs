@@ -76,7 +76,9 @@ pub struct Request<'a> {
 
 /// Returns the brief and its cost. An answer that does not hold is sent back once.
 pub fn propose(db: &Db, config: &Config, request: &Request) -> Result<(Brief, Option<f64>)> {
-    let (mut prompt, mut cost_usd, mut tries) = (prompt(request, config), Some(0.0), 1..=2);
+    let mut prompt = prompt(request, config);
+    let mut cost_usd = Some(0.0);
+    let mut tries = 1..=2;
     loop {
         let Request { root, model, effort, .. } = *request;
         let reading = Consultation {
@@ -99,8 +101,10 @@ pub fn propose(db: &Db, config: &Config, request: &Request) -> Result<(Brief, Op
             return Err(ProblemKind::Environment.error(
                 tr!("there is no brief: {flaw}", "ブリーフを作れませんでした: {flaw}"),
                 tr!(
-                    "nothing was queued; try again, or queue it with `yonabe queue add --dod … --check …`",
-                    "何も登録していません。もう一度試すか、`yonabe queue add --dod … --check …` で登録してください"
+                    "nothing was queued; try again, or queue it with `yonabe queue add --dod … \
+                     --check …`",
+                    "何も登録していません。もう一度試すか、`yonabe queue add --dod … --check …` \
+                     で登録してください"
                 ),
             ));
         }
@@ -123,7 +127,8 @@ fn brief_of(answer: Answer, request: &Request) -> Result<Brief, String> {
         || criteria.iter().any(lacks_a_kind)
     {
         return Err(tr!(
-            "it takes 1 to {MAX_CRITERIA} criteria, each with a normal, an edge and a failure viewpoint",
+            "it takes 1 to {MAX_CRITERIA} criteria, each with a normal, an edge and a failure \
+             viewpoint",
             "受け入れ条件は 1〜{MAX_CRITERIA} 件で、それぞれに正常系・境界・異常系の観点が必要です"
         ));
     }
@@ -169,16 +174,15 @@ fn prompt(request: &Request, config: &Config) -> String {
         .usual_check
         .map(|check| format!("\nThe project's usual check is:\n\n{}\n", markdown::block(check)));
     format!(
-        "An agent will do the work below at night, with nobody to ask. Read this repository, change nothing, and write \
-         the brief that it will be held to.\n\n\
-         - Make each criterion something that a user would observe. \"It starts\" gets a server that starts and a page that \
-         is blank: say what the page shows.\n\
-         - Give each criterion concrete test viewpoints: the normal case, its edges, and how it fails.\n\
-         - The check runs without a person on a clean checkout. It must fail until the work is done, or once its new tests \
-         are added, and use only tools that the project has.\n\
-         - Ask only what the repository cannot answer and what would change the work.\n\
-         - Say honestly whether existing tests would notice if this area were broken.\n\n\
-         Write in {}.\n\n## The goal\n\n{}\n{}",
+        "An agent will do the work below at night, with nobody to ask. Read this repository, \
+         change nothing, and write the brief that it will be held to.\n\n- Make each criterion \
+         something that a user would observe. \"It starts\" gets a server that starts and a page \
+         that is blank: say what the page shows.\n- Give each criterion concrete test viewpoints: \
+         the normal case, its edges, and how it fails.\n- The check runs without a person on a \
+         clean checkout. It must fail until the work is done, or once its new tests are added, \
+         and use only tools that the project has.\n- Ask only what the repository cannot answer \
+         and what would change the work.\n- Say honestly whether existing tests would notice if \
+         this area were broken.\n\nWrite in {}.\n\n## The goal\n\n{}\n{}",
         config.language().english_name(),
         request.goal,
         usual.unwrap_or_default(),
@@ -258,12 +262,20 @@ impl Brief {
             self.questions.iter().map(|open| format!("\n- {} {}", open.question, open.answer));
         let parts = [
             criteria::describe(&self.criteria, str::to_owned),
-            Some(tr!("The check, which the runner will run as you:\n  {}", "チェック（ランナーがあなたの権限で実行します）:\n  {}", self.check)),
-            (!self.questions.is_empty()).then(|| tr!("Open questions:{}", "未解決の質問:{}", questions.collect::<String>())),
+            Some(tr!(
+                "The check, which the runner will run as you:\n  {}",
+                "チェック（ランナーがあなたの権限で実行します）:\n  {}",
+                self.check
+            )),
+            (!self.questions.is_empty()).then(|| {
+                tr!("Open questions:{}", "未解決の質問:{}", questions.collect::<String>())
+            }),
             self.too_few_tests.as_ref().map(|Gap { why, to_cover, check }| {
                 tr!(
-                    "This area has too few tests to be left alone: {why}\nA task could build them first: {to_cover}\n  {check}",
-                    "この領域は、任せきりにするにはテストが足りません: {why}\n先にテストを作るタスクを登録できます: {to_cover}\n  {check}"
+                    "This area has too few tests to be left alone: {why}\nA task could build \
+                     them first: {to_cover}\n  {check}",
+                    "この領域は、任せきりにするにはテストが足りません: {why}\n\
+                     先にテストを作るタスクを登録できます: {to_cover}\n  {check}"
                 )
             }),
         ];

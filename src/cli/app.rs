@@ -7,8 +7,10 @@ use super::Ui;
 use crate::config::{Config, Paths};
 use crate::day::today::Today;
 use crate::improve;
-use crate::night::ticker::Ticker;
-use crate::night::{Runner, awake, outlook};
+use crate::night::Runner;
+use crate::night::report::next_step;
+use crate::night::scheduler::keep_awake;
+use crate::night::scheduler::timer_status::Ticker;
 use crate::store::{self, Db};
 use crate::system::clock;
 use crate::task::{Task, queue, slices, view};
@@ -39,7 +41,7 @@ impl App {
     }
 
     pub fn outlook(&self, task: &Task) -> Result<String> {
-        outlook::of(task, &self.db, &self.config, &self.paths)
+        next_step::of(task, &self.db, &self.config, &self.paths)
     }
 
     /// For when a task has just become pending: warns if no tick will come, and holds off sleep.
@@ -51,11 +53,13 @@ impl App {
     }
 
     pub fn keep_awake(&self, ui: &Ui) {
-        if let Err(error) = awake::ensure(&self.db, &self.config, &self.paths) {
+        if let Err(error) = keep_awake::ensure(&self.db, &self.config, &self.paths) {
             let cause = plain::headline(&format!("{error:#}"), 200);
             ui.note(&tr!(
-                "warning: the machine cannot be kept awake ({cause}); if it never sleeps, set night.keep_awake = false",
-                "警告: スリープを防げません（{cause}）。スリープしないマシンなら night.keep_awake = false にしてください"
+                "warning: the machine cannot be kept awake ({cause}); if it never sleeps, set \
+                 night.keep_awake = false",
+                "警告: スリープを防げません（{cause}）。スリープしないマシンなら \
+                 night.keep_awake = false にしてください"
             ));
         }
     }
@@ -65,7 +69,8 @@ impl App {
     }
 
     pub fn tasks(&self) -> Result<Vec<Task>> {
-        let (mut tasks, now) = (queue::all(&self.db)?, clock::now());
+        let mut tasks = queue::all(&self.db)?;
+        let now = clock::now();
         for task in &mut tasks {
             task.expire(now);
         }

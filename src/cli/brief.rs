@@ -41,7 +41,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
-    let (app, snapshot) = (App::open(ui)?, args.task.snapshot);
+    let app = App::open(ui)?;
+    let snapshot = args.task.snapshot;
     let flags = args.time.onto(args.task.draft(args.goal));
     let (mut brief, cost_usd) = match &args.from {
         Some(path) => (file::read(path)?, Some(0.0)),
@@ -63,8 +64,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         let offer =
             if brief.too_few_tests.is_some() && !args.build_tests { " --build-tests" } else { "" };
         let next = tr!(
-            "Nothing is queued yet. Edit the file if you like, and then run:\n  yonabe brief --from {}{others}{offer}",
-            "まだ登録していません。必要ならファイルを編集してから実行してください:\n  yonabe brief --from {}{others}{offer}",
+            "Nothing is queued yet. Edit the file if you like, and then run:\n  yonabe brief \
+             --from {}{others}{offer}",
+            "まだ登録していません。必要ならファイルを編集してから実行してください:\n  yonabe \
+             brief --from {}{others}{offer}",
             shell_words::quote(&path.to_string_lossy())
         );
         return ui.data(
@@ -84,15 +87,14 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             .map(|tests| task_args::admit(&app, tests, ui))
             .transpose()?;
         if let Some(first) = &first {
-            (draft.after, draft.snapshot) = (Some(first.id.clone()), None);
+            draft.after = Some(first.id.clone());
+            draft.snapshot = None;
         }
         Ok((first, task_args::admit(&app, draft, ui)?))
     })?;
     app.see_to_the_night(ui);
-    (json["tests_task"], json["task"]) = (
-        json!(first.as_ref().map(|first| app.task_json(first)).transpose()?),
-        app.task_json(&task)?,
-    );
+    json["tests_task"] = json!(first.as_ref().map(|first| app.task_json(first)).transpose()?);
+    json["task"] = app.task_json(&task)?;
     let shown = (args.yes || args.from.is_some()).then(|| Ok(brief.describe()));
     let receipts = first.iter().chain([&task]).map(|task| task_text::receipt(&app, task));
     ui.data(

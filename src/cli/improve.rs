@@ -23,7 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
-    let (app, now) = (App::open(ui)?, clock::now());
+    let app = App::open(ui)?;
+    let now = clock::now();
     let App { db, config, paths } = &app;
     let week = config.language().scope(|| match &args.project {
         Some(name) => {

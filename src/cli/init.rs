@@ -8,7 +8,7 @@ use serde_json::json;
 use super::app::App;
 use super::{Ui, ui};
 use crate::config::{Config, Paths, edit};
-use crate::night::ticker::Ticker;
+use crate::night::scheduler::timer_status::Ticker;
 use crate::setup::{self, Changes, timer};
 use crate::system::checkout::Checkout;
 use crate::text::tr;
@@ -76,8 +76,8 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
     if let Some(checkout) =
         Checkout::around(".".as_ref()).filter(|checkout| app.config.project_of(checkout).is_none())
     {
-        let (root, name) =
-            (checkout.main_root().to_string_lossy(), free_name(checkout.main_root(), &app.config));
+        let root = checkout.main_root().to_string_lossy();
+        let name = free_name(checkout.main_root(), &app.config);
         if offer(
             "register",
             args.register,
@@ -124,8 +124,10 @@ pub fn uninstall(ui: &Ui) -> Result<()> {
     let changes = setup::uninstall()?;
     timer::remove(&Paths::locate()?)?;
     let done = tr!(
-        "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings are kept.",
-        "フック・ステータスライン・スキル・タイマーを外しました。タスク・ワークツリー・設定は残しています。"
+        "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings \
+         are kept.",
+        "フック・ステータスライン・スキル・タイマーを外しました。\
+         タスク・ワークツリー・設定は残しています。"
     );
     ui.data(|| Ok(json!(changes)), || Ok(describe(&changes, done)))
 }

@@ -39,7 +39,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::night::{SliceDir, awake};
+use crate::night::SliceDir;
+use crate::night::scheduler::keep_awake;
 use crate::store::health;
 use crate::system::clock;
 use crate::text::{Language, ProblemKind, tr};
@@ -173,7 +174,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Morning(args) => morning::run(&args, ui),
         Command::Status => status::run(ui),
         Command::StayAwake => {
-            App::open(ui).and_then(|app| awake::stay(&app.db, &app.config, &app.paths))
+            App::open(ui).and_then(|app| keep_awake::stay(&app.db, &app.config, &app.paths))
         }
         Command::Tick(args) => tick::run(&args, ui),
         Command::Done(args) => done::done(args, ui),

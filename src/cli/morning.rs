@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::app::App;
 use super::{Ui, document, ui};
-use crate::night::morning::{self, Morning};
+use crate::night::report::morning::{self, Morning};
 use crate::system::clock;
 use crate::task::schedule;
 use crate::text::when::{self, Typed};
@@ -24,7 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
-    let (app, now) = (App::open(ui)?, clock::now());
+    let app = App::open(ui)?;
+    let now = clock::now();
     let zone = app.config.zone();
     let since = args.since.and_then(|typed| match typed {
         Typed::Clock(time) => Some(when::last_at(time, now, &zone)),

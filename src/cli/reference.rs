@@ -34,8 +34,9 @@ fn settings_page() -> String {
     let (tables, keys): (Vec<Field>, Vec<Field>) =
         top.into_iter().partition(|field| defaults[&field.key].is_object());
     let mut page = format!(
-        "# Settings\n\n`yonabe config path` prints where the settings file is, and `yonabe config show` the values in force. An\n\
-         unknown or ill-typed setting is an error that names the file, the line and the key.\n\n{}",
+        "# Settings\n\n`yonabe config path` prints where the settings file is, and `yonabe \
+         config show` the values in force. An\nunknown or ill-typed setting is an error that \
+         names the file, the line and the key.\n\n{}",
         table(&keys, &defaults)
     );
     for Field { key, kind, .. } in tables {

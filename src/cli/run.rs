@@ -6,7 +6,8 @@ use anyhow::Result;
 use super::app::App;
 use super::task_args::{self, NewArgs};
 use super::{Ui, task_text};
-use crate::night::{Runner, awake};
+use crate::night::Runner;
+use crate::night::scheduler::keep_awake;
 use crate::system::clock;
 use crate::task::Status;
 use crate::text::{ProblemKind, tr};
@@ -40,7 +41,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let task = task_args::admit(&app, draft, ui)?;
     ui.note(&task_text::frozen_terms(&task));
     // Nothing is lost if the machine does sleep, and the person is here to see that.
-    let _ = awake::ensure(&app.db, &app.config, &app.paths);
+    let _ = keep_awake::ensure(&app.db, &app.config, &app.paths);
     let task = runner.run(&task.id)?;
     ui.data(|| app.task_json(&task), || task_text::details(&app, &task))?;
     Ok(if task.status == Status::Verified { ExitCode::SUCCESS } else { NOT_VERIFIED.into() })
@@ -55,7 +56,14 @@ pub fn wait_for_runner<'a>(app: &'a App, tell: &'a dyn Fn(&str)) -> Result<Runne
         std::thread::sleep(Duration::from_millis(50));
     }
     Err(ProblemKind::Busy.error(
-        tr!("another runner is at work, and only one runs at a time", "別のランナーが実行中です。同時に動かせるのは1つだけです"),
-        tr!("wait for it to end; a task added with `yonabe queue add --now` is picked up by it", "終了を待ってください。`yonabe queue add --now` で追加したタスクは、そのランナーが実行します"),
+        tr!(
+            "another runner is at work, and only one runs at a time",
+            "別のランナーが実行中です。同時に動かせるのは1つだけです"
+        ),
+        tr!(
+            "wait for it to end; a task added with `yonabe queue add --now` is picked up by it",
+            "終了を待ってください。`yonabe queue add --now` で追加したタスクは、\
+                 そのランナーが実行します"
+        ),
     ))
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use super::app::App;
 use super::{Ui, ui};
 use crate::night::probe::Probe;
-use crate::night::ticker::Ticker;
+use crate::night::scheduler::timer_status::Ticker;
 use crate::setup::timer;
 use crate::system::files;
 use crate::system::scheduler::Scheduler;
@@ -64,16 +64,23 @@ pub fn install(app: &App, ui: &Ui) -> Result<()> {
         return Ok(());
     }
     Err(ProblemKind::Environment.error(
-        tr!("the timer is installed, but a night would fail under it:\n{}", "タイマーは登録しましたが、このままでは夜間の実行に失敗します:\n{}", probe_table(&probes)),
-        tr!("the timer gets none of your shell's tokens; mend the above and run `yonabe schedule install` again", "タイマーにはシェルのトークンが渡りません。上の問題を直して `yonabe schedule install` をやり直してください"),
+        tr!(
+            "the timer is installed, but a night would fail under it:\n{}",
+            "タイマーは登録しましたが、このままでは夜間の実行に失敗します:\n{}",
+            probe_table(&probes)
+        ),
+        tr!(
+            "the timer gets none of your shell's tokens; mend the above and run `yonabe \
+                 schedule install` again",
+            "タイマーにはシェルのトークンが渡りません。上の問題を直して `yonabe schedule \
+                 install` をやり直してください"
+        ),
     ))
 }
 
 fn print(scheduler: Scheduler, app: &App, ui: &Ui) -> Result<()> {
-    let (paths, texts) = (
-        scheduler.files(),
-        scheduler.render(&timer::describe(&app.paths, app.config.language())?)?,
-    );
+    let paths = scheduler.files();
+    let texts = scheduler.render(&timer::describe(&app.paths, app.config.language())?)?;
     // cron's shell does not make the folder of the log.
     files::create_private_dir(&app.paths.logs)?;
     ui.data(
@@ -86,7 +93,8 @@ fn print(scheduler: Scheduler, app: &App, ui: &Ui) -> Result<()> {
 }
 
 fn status(app: &App, ui: &Ui) -> Result<()> {
-    let (state, probes) = (Ticker::read(&app.paths), timer::last_probes(&app.paths)?);
+    let state = Ticker::read(&app.paths);
+    let probes = timer::last_probes(&app.paths)?;
     let loaded = state.installed && state.scheduler.is_loaded();
     let warnings = [
         state.warning(),

@@ -11,7 +11,7 @@ use crate::agent::Effort;
 use crate::agent::claude::interactive::Passed;
 use crate::config::{Config, Paths};
 use crate::day::launch::{self, Decision, Request};
-use crate::day::launches;
+use crate::day::launch_log;
 use crate::day::today::Today;
 use crate::retro::prompts;
 use crate::store;
@@ -202,7 +202,7 @@ fn decide(
         });
     let decision = launch::decide(&app.db, &app.config, &request, &folder, clock::now())?;
     if !args.dry_run {
-        launches::record(&app.db, &folder, &request, &decision, clock::now())?;
+        launch_log::record(&app.db, &folder, &request, &decision, clock::now())?;
         prompts::save_once_in_background(&app.db)?;
     }
     let title = request.item.as_ref().map_or(tr!("no item", "項目なし"), |item| {
@@ -227,7 +227,8 @@ fn pick(app: &App, today: &Today, request: &mut Request) -> Result<()> {
     if request.difficulty.is_some() {
         return Ok(());
     }
-    let (guess, kind) = (launch::difficulty(&app.db, &app.config, request)?, launch::kind(request));
+    let guess = launch::difficulty(&app.db, &app.config, request)?;
+    let kind = launch::kind(request);
     let levels = [
         (Difficulty::Routine, tr!("summaries, formatting, listings", "要約・整形・一覧")),
         (Difficulty::Clear, tr!("well specified, one-way work", "仕様が明確で一方向の作業")),

@@ -9,15 +9,14 @@ use crate::system::clock;
 use crate::text::{plain, tr, when};
 
 pub fn run(ui: &Ui) -> Result<()> {
-    let (app, now) = (App::open(ui)?, clock::now());
-    let (overview, zone) =
-        (Overview::read(&app.db, &app.config, &app.paths, now)?, app.config.zone());
+    let app = App::open(ui)?;
+    let now = clock::now();
+    let overview = Overview::read(&app.db, &app.config, &app.paths, now)?;
+    let zone = app.config.zone();
     let reading = |reading: Option<Reading>| match reading {
         Some(Reading { used_percent, resets_at, seen_at }) => {
-            let (reset, age) = (
-                when::show(resets_at, &zone),
-                when::length(clock::seconds_between(seen_at, now).max(0.0)),
-            );
+            let reset = when::show(resets_at, &zone);
+            let age = when::length(clock::seconds_between(seen_at, now).max(0.0));
             tr!(
                 "{used_percent}% used, resets at {reset} (read {age} ago)",
                 "{used_percent}% 使用、{reset} にリセット（{age}前の値）"
@@ -25,8 +24,8 @@ pub fn run(ui: &Ui) -> Result<()> {
         }
         None => tr!("no current reading", "有効な記録がありません"),
     };
-    let (start, counted) =
-        (String::from(app.config.day.start), plain::dollars(overview.allowance.spent_usd));
+    let start = String::from(app.config.day.start);
+    let counted = plain::dollars(overview.allowance.spent_usd);
     let spend = match overview.spend {
         spend if spend.known.is_none() && spend.unknown_slices == 0 => {
             tr!("nothing since {start}", "{start} 以降はありません")

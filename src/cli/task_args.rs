@@ -151,7 +151,8 @@ impl TimeArgs {
 }
 
 pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
-    let (folder, now) = (app.config.folder_of(draft.repo.as_deref().unwrap_or(".")), clock::now());
+    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
+    let now = clock::now();
     let task = store::atomically(&app.db, || {
         let task = import::admit(&app.db, &app.config, draft, now)?.map_err(flag_error)?;
         if task.spec.schedule.is_over(now) {
@@ -173,8 +174,10 @@ pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
         && repo.run(&["for-each-ref", &format!("refs/remotes/*/{base}")])?.is_empty()
     {
         ui.note(&tr!(
-            "warning: `{base}` is unknown here, so it must be on the remote; `yonabe queue preflight` finds out",
-            "警告: `{base}` は手元にないため、リモートに必要です。`yonabe queue preflight` で確認できます"
+            "warning: `{base}` is unknown here, so it must be on the remote; `yonabe queue \
+             preflight` finds out",
+            "警告: `{base}` は手元にないため、リモートに必要です。`yonabe queue preflight` \
+             で確認できます"
         ));
     }
     if task.spec.base.is_none()
@@ -182,8 +185,11 @@ pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
         && let Ok(Some(base)) = base::lacking_local_work(&Git::at(&folder))
     {
         ui.note(&tr!(
-            "note: the task starts from {base}, without the commits and edits that only this checkout has; --snapshot takes them along",
-            "注意: タスクは {base} から始まり、このチェックアウトだけにあるコミットや編集は含みません。含めるには --snapshot を使います"
+            "note: the task starts from {base}, without the commits and edits that only this \
+             checkout has; --snapshot takes them along",
+            "注意: タスクは {base} から始まり、\
+             このチェックアウトだけにあるコミットや編集は含みません。含めるには --snapshot \
+             を使います"
         ));
     }
     Ok(task)
@@ -191,7 +197,8 @@ pub fn admit(app: &App, draft: Draft, ui: &Ui) -> Result<Task> {
 
 /// With a remote, a base that is unknown here may be there, so only the slice can tell.
 pub fn ensure_base_exists(task: &Task) -> Result<()> {
-    let (repo, name) = (Git::at(&task.repo), task.spec.base.as_deref().unwrap_or("HEAD"));
+    let repo = Git::at(&task.repo);
+    let name = task.spec.base.as_deref().unwrap_or("HEAD");
     if repo.resolve(name)?.is_some() || base::remote(&repo)?.is_some() {
         return Ok(());
     }

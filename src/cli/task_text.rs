@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::app::App;
 use super::ui;
-use crate::night::{outlook, standing};
+use crate::night::report::{next_step, status_text};
 use crate::system::clock;
 use crate::task::slices::{self, Slice, Spend};
 use crate::task::{Task, criteria};
@@ -21,7 +21,8 @@ pub fn frozen_terms(task: &Task) -> String {
 }
 
 pub fn details(app: &App, task: &Task) -> Result<String> {
-    let (spec, progress) = (&task.spec, &task.progress);
+    let spec = &task.spec;
+    let progress = &task.progress;
     let slices = slices::of(&app.db, &task.id)?;
     let handoff = progress.handoff.as_ref();
     let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
@@ -42,7 +43,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
             lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),
         ),
         (tr!("question", "質問"), handoff.and_then(|handoff| handoff.question.clone())),
-        (tr!("result", "成果"), standing::whereabouts(task)),
+        (tr!("result", "成果"), status_text::whereabouts(task)),
         (tr!("goal", "ゴール"), Some(spec.goal.clone())),
         (tr!("criteria", "受け入れ条件"), criteria::describe(&spec.criteria, str::to_owned)),
         (tr!("done when", "完了の定義"), spec.dod.clone()),
@@ -54,7 +55,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("kind", "種類"), words(&nature)),
         (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
         (tr!("notes", "メモ"), lines(progress.notes.clone())),
-        (tr!("proof", "検証"), standing::proof_lines(task)),
+        (tr!("proof", "検証"), status_text::proof_lines(task)),
         (
             tr!("claim", "申告"),
             progress.claim.as_ref().and_then(|claim| {
@@ -67,13 +68,13 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("cost", "費用"), (!slices.is_empty()).then(|| Spend::of(&slices).describe())),
         (
             tr!("go on", "次の操作"),
-            Some(outlook::next_command(task, &app.db, &app.config, &app.paths)?)
+            Some(next_step::next_command(task, &app.db, &app.config, &app.paths)?)
                 .filter(|command| !command.starts_with("yonabe queue show")),
         ),
     ];
     Ok(ui::table(
         &[],
-        labelled([opening, terms(task), standing::judgements(task).into(), closing].concat()),
+        labelled([opening, terms(task), status_text::judgements(task).into(), closing].concat()),
     ))
 }
 

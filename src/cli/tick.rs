@@ -6,7 +6,7 @@ use serde_json::json;
 use super::app::App;
 use super::{Ui, study};
 use crate::improve;
-use crate::night::{awake, heartbeat};
+use crate::night::scheduler::{heartbeat, keep_awake};
 use crate::retro::prompts;
 use crate::setup::timer;
 use crate::system::{clock, signals};
@@ -77,7 +77,7 @@ fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
         return nothing("busy", tr!("Another runner is at work.", "別のランナーが実行中です。"));
     };
     // After a reboot nothing else would start it again. A refusal was reported at queueing.
-    let _ = awake::ensure(&app.db, &app.config, &app.paths);
+    let _ = keep_awake::ensure(&app.db, &app.config, &app.paths);
     // Neither may keep the tasks from running.
     let now = clock::now();
     let chores = [

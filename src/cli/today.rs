@@ -8,8 +8,8 @@ use crate::activity;
 use crate::day::pace::{Entry, Pace};
 use crate::day::plans::{self, Subject};
 use crate::day::today::{Item, Today};
-use crate::day::{draft, launch, launches};
-use crate::night::morning;
+use crate::day::{draft, launch, launch_log};
+use crate::night::report::morning;
 use crate::system::{clock, files};
 use crate::task::{queue, slices};
 use crate::text::{tr, when};
@@ -53,7 +53,7 @@ fn show(app: &App, today: &Today, ui: &Ui) -> Result<()> {
         rows.push((number, item, approved, activity::minutes_on(&app.db, &item.id)?));
     }
     let midnight = when::last_at(Time::midnight(), clock::now(), &app.config.zone());
-    let unplanned = launches::without_plan(&app.db, midnight)?;
+    let unplanned = launch_log::without_plan(&app.db, midnight)?;
     ui.data(
         || {
             let items = rows.iter().map(|(number, item, approved, spent)| {
@@ -79,7 +79,8 @@ fn show(app: &App, today: &Today, ui: &Ui) -> Result<()> {
 
 fn pace(app: &App, today: &Today, ui: &Ui) -> Result<()> {
     let pace = Pace::of(&app.db, &app.config, today, clock::now())?;
-    let (remaining, overflow) = (pace.remaining_minutes(), pace.overflow().collect::<Vec<&Item>>());
+    let remaining = pace.remaining_minutes();
+    let overflow = pace.overflow().collect::<Vec<&Item>>();
     let entry = |entry: &Entry| {
         json!({"id": entry.item.id, "title": entry.item.title, "estimate_minutes": entry.item.estimate_minutes,
                "spent_minutes": entry.spent_minutes, "remaining_minutes": entry.remaining_minutes})
@@ -97,23 +98,29 @@ fn pace(app: &App, today: &Today, ui: &Ui) -> Result<()> {
         },
         || {
             if remaining.is_none() {
-                return Ok(tr!("No open item has an estimate. Write one as in `- [ ] Fix the form (45m)`.", "見積もりのある未完了項目がありません。`- [ ] フォームを直す (45分)` のように書いてください。"));
+                return Ok(tr!("No open item has an estimate. Write one as in `- [ ] Fix the form (45m)`.", "見積もりのある未完了項目がありません。`- [ ] フォームを直す (45分)` \
+                         のように書いてください。"));
             }
             let header = ["ID".into(), tr!("ITEM", "項目"), tr!("ESTIMATE", "見積もり"), tr!("SPENT", "実績"), tr!("TO DO", "残り")];
             let row = |Entry { item, spent_minutes, remaining_minutes, .. }: &Entry| {
                 let spent = Some(*spent_minutes).filter(|spent| *spent > 0.0);
                 vec![item.id.clone(), item.full_title(), minutes(item.estimate_minutes), minutes(spent), minutes(*remaining_minutes)]
             };
-            let (to_do, left, end) = (minutes(remaining), minutes(Some(pace.available_minutes)), String::from(app.config.day.end));
+            let to_do = minutes(remaining);
+            let left = minutes(Some(pace.available_minutes));
+            let end = String::from(app.config.day.end);
             let mut lines = vec![
                 ui::table(&header, pace.entries.iter().map(row)) + "\n",
                 match pace.ratio {
                     Some(ratio) => tr!(
-                        "Your items take {:.2} times their estimate (median of {}, from {:.2} to {:.2}).",
+                        "Your items take {:.2} times their estimate (median of {}, from {:.2} to \
+                         {:.2}).",
                         "実績は見積もりの {:.2} 倍です（{} 件の中央値、範囲 {:.2}〜{:.2}）。",
                         ratio.median, ratio.n, ratio.low, ratio.high
                     ),
-                    None => tr!("Estimates are taken as written: no ticked item has both an estimate and time yet.", "見積もりと実績のそろった完了項目がまだないため、見積もりをそのまま使います。"),
+                    None => tr!("Estimates are taken as written: no ticked item has both an estimate \
+                             and time yet.", "見積もりと実績のそろった完了項目がまだないため、\
+                             見積もりをそのまま使います。"),
                 },
                 tr!("{to_do} of estimated work remains, and {left} until {end}.", "見積もりのある作業は残り{to_do}、{end} まで{left}です。"),
                 if overflow.is_empty() { tr!("It fits.", "間に合います。") } else { tr!("It no longer fits. Drop or queue:", "間に合いません。次を見送るか夜に回してください:") },

@@ -77,7 +77,8 @@ impl Config {
             );
             return Some(("timezone".into(), cause));
         }
-        let (agent, agents) = (&self.night.agent, self.agent_names());
+        let agent = &self.night.agent;
+        let agents = self.agent_names();
         if !agents.contains(&agent.as_str()) {
             let cause = tr!(
                 "no agent `{agent}`; there are: {}",
@@ -131,13 +132,16 @@ pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
                 error.message()
             ),
             tr!(
-                "write each setting as `key = value`, with plain spaces, and text in straight quotes",
-                "各設定は `key = value` の形で、空白は半角にし、文字列は半角の引用符で囲んでください"
+                "write each setting as `key = value`, with plain spaces, and text in straight \
+                 quotes",
+                "各設定は `key = value` の形で、空白は半角にし、\
+                 文字列は半角の引用符で囲んでください"
             ),
         )
     })?;
     serde_path_to_error::deserialize(document).map_err(|error| {
-        let (key, message) = (error.path().to_string(), error.inner().message());
+        let key = error.path().to_string();
+        let message = error.inner().message();
         // serde names the unknown key and then every valid one, each in backticks.
         let mut names = message.split('`').skip(1).step_by(2);
         let valid = names.next().and_then(|unknown| nearest(unknown, names));

@@ -82,8 +82,8 @@ fn carried_over(file: &PlanFile, today: Date, has_today: bool) -> Vec<String> {
             .inherited_project
             .as_ref()
             .filter(|_| line.parent.is_none() && line.tags.project.is_none());
-        let (indent, checkbox) =
-            ("  ".repeat(file.parents_of(line).count()), if line.is_task { "[ ] " } else { "" });
+        let indent = "  ".repeat(file.parents_of(line).count());
+        let checkbox = if line.is_task { "[ ] " } else { "" };
         format!(
             "{indent}- {checkbox}{}{}",
             line.written,

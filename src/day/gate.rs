@@ -77,19 +77,26 @@ impl Gate<'_> {
         let place = project.display();
         if self.config.gate.approve_on == ApproveOn::Manual || project != self.root() {
             return tr!(
-                "yonabe: there is no approved plan for this work in {place}, so edits are held. Reading and running tests still work. \
-                 Present your plan and stop; do not work around this. The person approves it by running `{command}` in that folder, in a terminal of their own.",
-                "yonabe: {place} でのこの作業には承認済みの計画がないため、編集を止めています。読み取りとテストの実行はできます。\
-                 回避せず、計画を示して待ってください。ユーザーは、別のターミナルでそのフォルダから `{command}` を実行すると承認できます。"
+                "yonabe: there is no approved plan for this work in {place}, so edits are held. \
+                 Reading and running tests still work. Present your plan and stop; do not work \
+                 around this. The person approves it by running `{command}` in that folder, in a \
+                 terminal of their own.",
+                "yonabe: {place} でのこの作業には承認済みの計画がないため、編集を止めています。\
+                 読み取りとテストの実行はできます。回避せず、計画を示して待ってください。\
+                 ユーザーは、別のターミナルでそのフォルダから `{command}` \
+                 を実行すると承認できます。"
             );
         }
         tr!(
-            "yonabe: there is no approved plan for this work, so edits are held. Reading and running tests still work. \
-             Do not work around this: enter plan mode, write the plan, and present it with ExitPlanMode. The person can switch to plan mode \
-             with Shift+Tab, run `{command}` in another terminal, or start again with `yonabe start --no-plan`.",
-            "yonabe: この作業には承認済みの計画がないため、編集を止めています。読み取りとテストの実行はできます。\
-             回避せず、プランモードに入って計画を書き、ExitPlanMode で提示してください。ユーザーは Shift+Tab でプランモードに切り替えるか、\
-             別のターミナルで `{command}` を実行するか、`yonabe start --no-plan` で起動し直せます。"
+            "yonabe: there is no approved plan for this work, so edits are held. Reading and \
+             running tests still work. Do not work around this: enter plan mode, write the plan, \
+             and present it with ExitPlanMode. The person can switch to plan mode with Shift+Tab, \
+             run `{command}` in another terminal, or start again with `yonabe start --no-plan`.",
+            "yonabe: この作業には承認済みの計画がないため、編集を止めています。\
+             読み取りとテストの実行はできます。回避せず、プランモードに入って計画を書き、\
+             ExitPlanMode で提示してください。ユーザーは Shift+Tab でプランモードに切り替えるか、\
+             別のターミナルで `{command}` を実行するか、`yonabe start --no-plan` \
+             で起動し直せます。"
         )
     }
 
@@ -144,8 +151,10 @@ impl Gate<'_> {
                 let command =
                     plain::head(&plain::inert(&shell_words::join(&args)), 2000).into_owned();
                 return Some(tr!(
-                    "yonabe: allow this? It can queue commands that will run unattended, as you.\n{command}",
-                    "yonabe: 許可しますか？ 無人で、あなたの権限で実行されるコマンドを登録できる操作です。\n{command}"
+                    "yonabe: allow this? It can queue commands that will run unattended, as \
+                     you.\n{command}",
+                    "yonabe: 許可しますか？ 無人で、\
+                     あなたの権限で実行されるコマンドを登録できる操作です。\n{command}"
                 ));
             }
             _ => return None,
@@ -166,10 +175,13 @@ impl Gate<'_> {
                 plain::head(&plain::inert(&command), 2000).into_owned()
             })
         };
-        let (check, setup) = (show(check.or(defaults.check)), show(setup.or(defaults.setup)));
+        let check = show(check.or(defaults.check));
+        let setup = show(setup.or(defaults.setup));
         Some(tr!(
-            "yonabe: queue this task? These will run unattended, as you.\ncheck: {check}\nsetup: {setup}",
-            "yonabe: このタスクを登録しますか？ 次のコマンドが無人で、あなたの権限で実行されます。\nチェック: {check}\nセットアップ: {setup}"
+            "yonabe: queue this task? These will run unattended, as you.\ncheck: {check}\nsetup: \
+             {setup}",
+            "yonabe: このタスクを登録しますか？ 次のコマンドが無人で、\
+             あなたの権限で実行されます。\nチェック: {check}\nセットアップ: {setup}"
         ))
     }
 }

@@ -72,7 +72,8 @@ pub fn sync(db: &Db, seen: &[Seen], now: Timestamp) -> Result<Vec<Option<String>
             if !item.open {
                 return Ok(None);
             }
-            let (text, context) = (redact::redact(item.text), redact::redact(item.context));
+            let text = redact::redact(item.text);
+            let context = redact::redact(item.context);
             let (id, changed_at) = row.map_or_else(
                 || fresh_id(db, &text).map(|id| (id, now)),
                 |row| Ok((row.id.clone(), row.changed_at)),
@@ -127,13 +128,15 @@ pub fn find_open(db: &Db, id: &str) -> Result<Option<Known>> {
 /// The last items that were ticked and had an estimate.
 pub fn recently_done(db: &Db, count: u32) -> Result<Vec<Known>> {
     let sql = format!(
-        "{SELECT} WHERE state = 'done' AND estimate_minutes IS NOT NULL ORDER BY changed_at DESC LIMIT ?1"
+        "{SELECT} WHERE state = 'done' AND estimate_minutes IS NOT NULL ORDER BY changed_at DESC \
+         LIMIT ?1"
     );
     store::rows(db, &sql, [count], read)
 }
 
 pub fn save(db: &Db, row: &Known) -> Result<()> {
-    let sql = "INSERT OR REPLACE INTO items (id, text, estimate_minutes, context, state, ticks, changed_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+    let sql = "INSERT OR REPLACE INTO items (id, text, estimate_minutes, context, state, ticks, \
+             changed_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
     let values = params![
         row.id,
         row.text,
@@ -195,7 +198,8 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
 
 /// "Write tests" under another parent is other work; a title that says more has been moved there.
 fn could_have_moved(item: &Seen, row: &Known) -> bool {
-    let (here, there) = (item.context, row.context.as_str());
+    let here = item.context;
+    let there = row.context.as_str();
     here == there
         || here.is_empty()
         || there.is_empty()
@@ -208,7 +212,8 @@ const SELECT: &str =
 
 fn alive(db: &Db, now: Timestamp) -> Result<Vec<Known>> {
     let sql = format!(
-        "{SELECT} WHERE state = 'open' OR state = 'gone' AND changed_at > ?1 OR state = 'free' AND changed_at > ?2"
+        "{SELECT} WHERE state = 'open' OR state = 'gone' AND changed_at > ?1 OR state = 'free' \
+         AND changed_at > ?2"
     );
     store::rows(
         db,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::launches;
+use super::launch_log;
 use super::plans::{self, Subject};
 use super::today::Item;
 use crate::agent::claude::interactive::{Additions, PLAN_WITH_OPUS, Passed};
@@ -100,7 +100,7 @@ pub fn difficulty(db: &Db, config: &Config, request: &Request) -> Result<Guess> 
         (None, Some(value)) => Guess { value, reason: tr!("the item's tag", "項目のタグ") },
         (None, None) => estimate::difficulty(
             item.map_or("", |item| &item.title),
-            &launches::precedents(db, &config.routing)?,
+            &launch_log::precedents(db, &config.routing)?,
         ),
     })
 }
@@ -117,7 +117,8 @@ pub fn decide(
     folder: &Path,
     now: Timestamp,
 ) -> Result<Decision> {
-    let (item, passed) = (request.item.as_ref(), &request.passed);
+    let item = request.item.as_ref();
+    let passed = &request.passed;
     let plan = item
         .map(|item| plans::get(db, folder, &Subject::Item(item.id.clone())))
         .transpose()?
@@ -160,16 +161,15 @@ pub fn decide(
         passed.effort.as_ref().map(|_| tr!("but --effort wins", "ただし --effort を優先します")),
     );
     reasons.extend(weekly.map(|reading| {
-        let (used, age) = (
-            reading.used_percent,
-            when::length(clock::seconds_between(reading.seen_at, now).max(0.0)),
-        );
+        let used = reading.used_percent;
+        let age = when::length(clock::seconds_between(reading.seen_at, now).max(0.0));
         tr!("weekly quota {used}%, read {age} ago", "週の使用量 {used}%（{age}前）")
     }));
-    let (mut model, mut effort) =
-        (Some(model.to_owned()), passed.effort.clone().or(Some(route.effort.to_string())));
+    let mut model = Some(model.to_owned());
+    let mut effort = passed.effort.clone().or(Some(route.effort.to_string()));
     if passed.resumes() && item.is_none() && request.difficulty.is_none() {
-        (model, effort) = (passed.model.clone(), passed.effort.clone());
+        model = passed.model.clone();
+        effort = passed.effort.clone();
         reasons = vec![tr!(
             "a resumed conversation is not routed; name its item or --difficulty for that",
             "再開する会話はルーティングしません。必要なら項目か --difficulty を指定してください"

@@ -7,7 +7,7 @@ pub mod evening;
 pub mod gate;
 pub mod items;
 pub mod launch;
-pub mod launches;
+pub mod launch_log;
 pub mod pace;
 mod plan_file;
 pub mod plans;

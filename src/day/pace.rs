@@ -59,7 +59,8 @@ impl<'a> Pace<'a> {
                     whole.estimate_minutes.is_some() && item.parent_ids.contains(&whole.id)
                 })
         };
-        let (mut left, mut entries) = (available_minutes, vec![]);
+        let mut left = available_minutes;
+        let mut entries = vec![];
         for item in today.offered.iter().filter(|item| {
             !queued.contains(&item.id) && !has_estimated_step(item) && !is_covered(item)
         }) {

@@ -69,7 +69,8 @@ pub fn approve(
     text: &str,
     now: Timestamp,
 ) -> Result<()> {
-    let sql = "INSERT OR REPLACE INTO plans (subject, project_id, approved_at, approved) VALUES (?1, ?2, ?3, ?4)";
+    let sql = "INSERT OR REPLACE INTO plans (subject, project_id, approved_at, approved) VALUES \
+             (?1, ?2, ?3, ?4)";
     db.execute(
         sql,
         params![subject.key(), projects::register(db, folder)?, Millis(now), redact::redact(text)],

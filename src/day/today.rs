@@ -12,7 +12,7 @@ use super::copies;
 use super::items::{self, Seen};
 use super::plan_file::PlanFile;
 use crate::config::{Config, Paths};
-use crate::store::{Db, marks};
+use crate::store::{Db, key_value};
 use crate::system::files;
 use crate::task::{Difficulty, Kind};
 use crate::text::words::Words;
@@ -62,7 +62,8 @@ impl Item {
 
 impl Today {
     pub fn load(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Self> {
-        let (path, date) = (config.plan_file(paths), config.zone().to_datetime(now).date());
+        let path = config.plan_file(paths);
+        let date = config.zone().to_datetime(now).date();
         let version = version_of(&path);
         let Some(text) = files::read_text(&path)? else {
             return Ok(Self { date, path, ..Self::default() });
@@ -81,7 +82,7 @@ impl Today {
         let groups = copies::group(&file, date);
         let seen: Vec<Seen> = groups.iter().map(|group| group.seen(&file)).collect();
         let ids = items::sync(db, &seen, now)?;
-        marks::set(db, SYNCED, &version)?;
+        key_value::set(db, SYNCED, &version)?;
 
         let id_of_line: HashMap<usize, &String> = groups
             .iter()
@@ -121,7 +122,7 @@ impl Today {
     /// Notices ticks without reading a file that has not changed.
     pub fn refresh(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<()> {
         let version = version_of(&config.plan_file(paths));
-        if version.is_empty() || marks::get(db, SYNCED)?.as_ref() == Some(&version) {
+        if version.is_empty() || key_value::get(db, SYNCED)?.as_ref() == Some(&version) {
             return Ok(());
         }
         Self::load(db, config, paths, now).map(drop)
@@ -129,7 +130,8 @@ impl Today {
 
     /// The item that a number, an id or some words stand for.
     pub fn find(&self, wanted: &str) -> Result<Found<'_>> {
-        let (folded, words) = (plain::fold(wanted), Words::of(wanted));
+        let folded = plain::fold(wanted);
+        let words = Words::of(wanted);
         if let Ok(number) = folded.parse::<usize>() {
             let count = self.offered.len();
             return self.offered.get(number.wrapping_sub(1)).map(Found::One).ok_or_else(|| {

@@ -6,14 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::agent::{Agent, Effort};
-use crate::brief;
 use crate::config::{Config, CustomAgent, Paths};
-use crate::improve;
-use crate::memory::{Memory, scopes};
+use crate::memory::Memory;
+use crate::memory::tables::scopes;
 use crate::night::Runner;
-use crate::night::pr_text::PrText;
-use crate::night::standing;
-use crate::retro;
+use crate::night::report::pull_request::PrText;
+use crate::night::report::status_text;
 use crate::store::{self, Db};
 use crate::system::git::Git;
 use crate::system::{clock, files};
@@ -22,6 +20,7 @@ use crate::task::slices::{self, Slice};
 use crate::task::{Status, Task, import};
 use crate::text::{Language, tr};
 use crate::workspace::changes;
+use crate::{brief, improve, retro};
 
 const AGENT: &str = "scripted-stand-in";
 const STAND_IN: &str = include_str!("stand_in.sh");
@@ -31,7 +30,8 @@ const PROJECT: [(&str, &str); 2] =
 /// Tells each step as it happens, and returns the night's task.
 pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let scratch = tempfile::Builder::new().prefix("yonabe-demo-").tempdir()?;
-    let (repo, paths) = (scratch.path().join("shop"), Paths::under(&scratch.path().join("home")));
+    let repo = scratch.path().join("shop");
+    let paths = Paths::under(&scratch.path().join("home"));
     let git = create_project(&repo)?;
     let mut config = Config { language: Some(Language::current()), ..Config::default() };
     let command: Vec<String> = ["sh", "-c", STAND_IN].map(String::from).into();
@@ -58,12 +58,10 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
         task.status == Status::Verified,
         "the demo ended as {}: {}",
         task.status,
-        standing::grounds(&task)
+        status_text::grounds(&task)
     );
-    let (slices, work) = (
-        slices::of(&db, &id)?,
-        task.progress.work.as_ref().context("the demo's task never started")?,
-    );
+    let slices = slices::of(&db, &id)?;
+    let work = task.progress.work.as_ref().context("the demo's task never started")?;
     let body =
         PrText::of(&task, &slices, &changes::between(&git, &work.base, &work.head)?).body_over("");
     let body = body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n");
@@ -80,17 +78,20 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     ));
 
     tell(&tr!(
-        "\n5. Once a week, `yonabe improve` proposes changes. A study would give its verdict here.\n",
-        "\n5. 週に一度、`yonabe improve` が改善を提案します。スタディがあれば、判定もここに載ります。\n"
+        "\n5. Once a week, `yonabe improve` proposes changes. A study would give its verdict \
+         here.\n",
+        "\n5. 週に一度、`yonabe improve` が改善を提案します。スタディがあれば、\
+         判定もここに載ります。\n"
     ));
     let weekly = runner.run(&improve::queue(&db, &config, &repo, AGENT, None)?.id)?;
-    standing::judgements(&weekly)
+    status_text::judgements(&weekly)
         .into_iter()
         .filter_map(|(_, text)| text)
         .for_each(|text| tell(&text));
 
     tell(&tr!(
-        "\n6. `yonabe retro` compares the weeks before and after. Of this one night it would say:\n",
+        "\n6. `yonabe retro` compares the weeks before and after. Of this one night it would \
+         say:\n",
         "\n6. `yonabe retro` が導入前後を比べます。この一晩についてはこうです:\n"
     ));
     retro::nights_in_brief(&db, &config)?.iter().for_each(|line| tell(line));

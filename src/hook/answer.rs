@@ -16,7 +16,7 @@ use crate::day::launch::{self, Launch};
 use crate::day::plans::{self, Subject};
 use crate::day::today::Today;
 use crate::day::{evening, items};
-use crate::memory::wording::MAX_LESSONS_CHARS;
+use crate::memory::recall::wording::MAX_LESSONS_CHARS;
 use crate::night::SliceDir;
 use crate::setup::faults;
 use crate::store::{self, Db};
@@ -35,7 +35,8 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
         (Kind::Other, _) | (_, Some(_)) => return Ok(None),
         _ => {}
     }
-    let (paths, launch) = (Paths::locate()?, Launch::around_us());
+    let paths = Paths::locate()?;
+    let launch = Launch::around_us();
     // `start` goes on with the defaults too.
     let loaded = Config::load(&paths.config_file()).inspect_err(faults::log);
     // Broken settings may be the ones that switch memory off.

@@ -9,9 +9,10 @@ use serde_json::Value;
 use crate::agent::claude::hooks::{self, Event, Kind};
 use crate::config::{Config, Paths};
 use crate::day::launch::Launch;
-use crate::memory::capture::Live;
+use crate::memory::learn::capture::Live;
 use crate::memory::recall::{Lookup, Recalled};
-use crate::memory::{self, Memory, scopes, upkeep};
+use crate::memory::tables::scopes;
+use crate::memory::{self, Memory, upkeep};
 use crate::night::SliceDir;
 use crate::setup::faults;
 
@@ -72,8 +73,8 @@ pub fn on(
             advise(&memory, folder, &conversation, &Lookup::for_prompt(prompt, context))?
         }
         Kind::ToolFailed { command, output } => {
-            let (memory, lookup) =
-                (Memory::open_briefly(config, paths)?, Lookup::for_failure(command, output));
+            let memory = Memory::open_briefly(config, paths)?;
+            let lookup = Lookup::for_failure(command, output);
             if let Some((live, error)) = live.as_ref().zip(lookup.error()) {
                 memory.note_error(live, error).unwrap_or_else(|error| faults::log(&error));
             }

@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::config::{Config, Paths};
-use crate::day::launches;
-use crate::memory::{self, Memory, lessons, scopes};
+use crate::day::launch_log;
+use crate::memory::tables::{lessons, scopes};
+use crate::memory::{self, Memory};
 use crate::store::{Db, projects};
 use crate::system::checkout::Checkout;
 use crate::system::clock;
@@ -58,7 +59,8 @@ impl Week {
         root: &Path,
         now: Timestamp,
     ) -> Result<Self> {
-        let (since, mut found) = (clock::after(now, -WEEK_SECONDS), vec![]);
+        let since = clock::after(now, -WEEK_SECONDS);
+        let mut found = vec![];
         if memory::is_on(config, root) && paths.memory().exists() {
             found.extend(remembered(&Memory::open(config, paths)?, root, since)?);
         }
@@ -78,11 +80,12 @@ impl Week {
                     .filter_map(|(task, slice)| of_slice(task, slice))
                     .chain(by_model(&nights)),
             );
-            for (item, minutes) in launches::estimates(db, project, since)?
+            for (item, minutes) in launch_log::estimates(db, project, since)?
                 .into_iter()
                 .filter(|(_, minutes)| *minutes >= 1.0)
             {
-                let (title, estimate) = (item.text, item.estimate_minutes.unwrap_or_default());
+                let title = item.text;
+                let estimate = item.estimate_minutes.unwrap_or_default();
                 found.push((
                     Kind::Estimate,
                     1,
@@ -156,7 +159,8 @@ fn remembered(memory: &Memory, root: &Path, since: Timestamp) -> Result<Vec<Foun
         .into_iter()
         .filter(|lesson| !lesson.is_note && lesson.stands() && lesson.said_at >= since);
     let corrections = repeated.map(|lesson| {
-        let (times, words) = (lesson.origins.len(), lesson.text);
+        let times = lesson.origins.len();
+        let words = lesson.text;
         (
             Kind::Correction,
             times,
@@ -164,7 +168,8 @@ fn remembered(memory: &Memory, root: &Path, since: Timestamp) -> Result<Vec<Foun
         )
     });
     let errors = memory.recurring_errors(scope, since)?.into_iter().map(|error| {
-        let (times, line) = (error.conversations, error.line);
+        let times = error.conversations;
+        let line = error.line;
         let fix = error
             .fix
             .map(|fix| tr!("; it went away after {fix}", "。{fix} の後に解消"))
@@ -185,7 +190,8 @@ fn of_slice(task: &Task, slice: &Slice) -> Option<Found> {
     let title = task.title();
     match (slice.outcome?, &slice.run.as_ref()?.report) {
         (Outcome::FalseClaim, Some(Report::Done(claim))) => {
-            let (said, check) = (&claim.summary, task.spec.check.as_deref().unwrap_or_default());
+            let said = &claim.summary;
+            let check = task.spec.check.as_deref().unwrap_or_default();
             Some((
                 Kind::FalseClaim,
                 1,

@@ -85,8 +85,8 @@ impl Target {
         })?;
         let is_safe = match self.sort {
             Sort::Instructions => {
-                let (added, removed) =
-                    (lines_only_in(&after, before), lines_only_in(before, &after));
+                let added = lines_only_in(&after, before);
+                let removed = lines_only_in(before, &after);
                 powers(before) == powers(&after)
                     && !memory::is_risky(&added)
                     && !FORBIDDEN.is_match(&(added + &removed))

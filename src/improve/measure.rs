@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::night::allowance::Allowance;
-use crate::night::self_review::Job;
-use crate::study::design::{self, BASELINE, Design};
+use crate::night::scheduler::allowance::Allowance;
+use crate::night::slice::self_review::Job;
+use crate::study::design::file::{self, BASELINE, Design};
+use crate::study::design::plan::{Plan, Study};
+use crate::study::design::state::State;
 use crate::study::judge::{Report, Test};
-use crate::study::plan::{Plan, Study};
-use crate::study::run::{self, Runner};
-use crate::study::state::State;
-use crate::study::{evidence, preflight, usd};
+use crate::study::results::evidence;
+use crate::study::run::{self, Runner, preflight};
+use crate::study::usd;
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
 use crate::text::tr;
@@ -40,8 +41,8 @@ fn measure(
             "このプロジェクトには予算のあるスタディがありません。"
         )
     })?;
-    let (folder, scratch) =
-        (design::locate(&task.repo.join(files::expand_home(study)))?, tempfile::tempdir()?);
+    let folder = file::locate(&task.repo.join(files::expand_home(study)))?;
+    let scratch = tempfile::tempdir()?;
     let _lock = run::lock(&folder)?;
     let (design, measured) = two_arms(&folder, job.worktree, before, scratch.path())?;
     let plan = Plan::of(Study::of(folder.clone(), design)?, None, config, paths)?;
@@ -102,16 +103,17 @@ fn two_arms(
 ) -> Result<(Design, Vec<String>)> {
     let mut design = Design::read(study)?;
     let mut baseline = design.arms.remove(BASELINE).context("the study has no baseline")?;
-    baseline.skills = design::skill_folders(study, &baseline.skills)?;
-    let (mut candidate, mut measured) = (baseline.clone(), vec![]);
+    baseline.skills = file::skill_folders(study, &baseline.skills)?;
+    let mut candidate = baseline.clone();
+    let mut measured = vec![];
     let instructions =
         crate::agent::Agent::named(&baseline.agent, None).map(|agent| agent.instructions_file());
     for (file, text) in before {
         let parts: Vec<&str> = file.iter().filter_map(|part| part.to_str()).collect();
         match parts[..] {
             [name] if Some(name) == instructions => {
-                (baseline.instructions, candidate.instructions) =
-                    (Some(scratch.join(file)), Some(worktree.join(file)));
+                baseline.instructions = Some(scratch.join(file));
+                candidate.instructions = Some(worktree.join(file));
             }
             [top, "skills", name, _, ..] => {
                 let skill = Path::new(top).join("skills").join(name);

@@ -1,9 +1,9 @@
 //! The weekly self-review: from a week's evidence to a few proposed changes. Nothing is applied by itself.
 
 pub mod evidence;
+pub mod filter;
 mod guard;
 mod measure;
-mod sieve;
 mod work;
 
 use std::path::Path;
@@ -16,7 +16,7 @@ pub use work::work;
 use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::quota::readings;
-use crate::store::{self, Db, marks};
+use crate::store::{self, Db, key_value};
 use crate::system::clock;
 use crate::task::draft::Draft;
 use crate::task::{Task, import, queue};
@@ -45,7 +45,7 @@ pub fn queue_if_due(
         return Ok(None);
     };
     let has_run = || {
-        let last = marks::get(db, MARK)?.and_then(|reset| reset.parse::<Timestamp>().ok());
+        let last = key_value::get(db, MARK)?.and_then(|reset| reset.parse::<Timestamp>().ok());
         anyhow::Ok(
             last.is_some_and(|last| clock::seconds_between(last, reset).abs() < SAME_WEEK_SECONDS),
         )
@@ -54,7 +54,7 @@ pub fn queue_if_due(
         return Ok(None);
     }
     // The person has just run it themselves.
-    let by_hand = marks::get(db, LAST_QUEUED)?.and_then(|at| at.parse::<Timestamp>().ok());
+    let by_hand = key_value::get(db, LAST_QUEUED)?.and_then(|at| at.parse::<Timestamp>().ok());
     if by_hand.is_some_and(|at| {
         clock::seconds_between(at, reset) <= config.improve.hours_before_reset * 3600.0
     }) {
@@ -65,7 +65,7 @@ pub fn queue_if_due(
         if has_run()? {
             return Ok(None);
         }
-        marks::set(db, MARK, &reset.to_string())?;
+        key_value::set(db, MARK, &reset.to_string())?;
         queue(db, config, &week.root, &config.night.agent, Some(reset)).map(Some)
     })
 }
@@ -83,7 +83,8 @@ pub fn queue(
     agent: &str,
     deadline: Option<Timestamp>,
 ) -> Result<Task> {
-    let (now, none) = (clock::now(), Some(String::new()));
+    let now = clock::now();
+    let none = Some(String::new());
     let day = config.zone().to_datetime(now).date();
     let mut ids = (1..).map(|number| {
         if number == 1 { format!("improve-{day}") } else { format!("improve-{day}-{number}") }
@@ -113,6 +114,6 @@ pub fn queue(
         is_self_review: true,
         ..Draft::default()
     });
-    marks::set(db, LAST_QUEUED, &now.to_string())?;
+    key_value::set(db, LAST_QUEUED, &now.to_string())?;
     import::admit(db, config, draft, now)?.map_err(|flaw| anyhow!(flaw.cause))
 }

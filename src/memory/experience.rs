@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::reading::{error_line, prompt};
+use super::heuristics::{error_line, prompt};
 use crate::text::grams::{self, Grams};
 
 /// Below this cosine, an experience was found by its goal and not by its error.

@@ -4,10 +4,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::experiences::{self, Stored};
-use super::lessons::{self, Lesson};
-use super::scopes::Scope;
-use super::{FORMAT, Memory, bookmarks, injections, vectors};
+use super::tables::experience_rows::{self, Stored};
+use super::tables::lessons::{self, Lesson};
+use super::tables::scopes::Scope;
+use super::tables::{bookmarks, injections, vectors};
+use super::{FORMAT, Memory};
 use crate::store::{self, Db};
 use crate::system::files;
 use crate::text::{ProblemKind, tr};
@@ -29,7 +30,7 @@ pub struct Forgotten {
 impl Unwanted {
     /// Adds all in a project that mentions `text`, in any letter case.
     pub fn add_matching(&mut self, db: &Db, scope: Scope, text: &str) -> Result<()> {
-        let all = experiences::of_scope(db, scope, Timestamp::MIN, u32::MAX)?;
+        let all = experience_rows::of_scope(db, scope, Timestamp::MIN, u32::MAX)?;
         self.experiences.extend(all.into_iter().filter(|stored| {
             let experience = &stored.experience;
             serde_json::to_value((&experience.state, &experience.action, &experience.outcome))
@@ -106,8 +107,17 @@ impl Memory<'_> {
         db.execute_batch("VACUUM")?;
         if db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
             return Err(ProblemKind::Busy.error(
-                tr!("it is forgotten, but another program has the file open, so its log could not be wiped", "削除しましたが、ほかのプログラムがファイルを開いているため、ログを消去できませんでした"),
-                tr!("close that program and run `yonabe memory forget --matching TEXT`", "そのプログラムを閉じてから `yonabe memory forget --matching TEXT` を実行してください"),
+                tr!(
+                    "it is forgotten, but another program has the file open, so its log \
+                         could not be wiped",
+                    "削除しましたが、ほかのプログラムがファイルを開いているため、\
+                         ログを消去できませんでした"
+                ),
+                tr!(
+                    "close that program and run `yonabe memory forget --matching TEXT`",
+                    "そのプログラムを閉じてから `yonabe memory forget --matching TEXT` \
+                         を実行してください"
+                ),
             ));
         }
         Ok(Forgotten { experiences: experiences.len(), lessons: lessons.len() })

@@ -1,33 +1,15 @@
 //! Experience memory: what was tried and how it turned out, brought back when it is relevant.
 //! docs/memory.md explains the method. It has its own file, so that it can never stop the queue.
 
-pub mod advice;
-mod bookmarks;
-pub mod capture;
-mod describe;
 mod embed;
-mod episode;
-pub mod eval;
 pub mod experience;
-pub mod experiences;
 pub mod forget;
-mod grading;
-mod index;
-pub mod ingest;
-pub mod injections;
-pub mod lessons;
-mod likeness;
-pub mod outcomes;
-mod reading;
+pub mod heuristics;
+pub mod learn;
 pub mod recall;
-pub mod recurring;
-mod repair;
-mod reward;
-pub mod scopes;
+pub mod tables;
 pub mod transfer;
 pub mod upkeep;
-mod vectors;
-pub mod wording;
 
 use std::path::Path;
 
@@ -35,14 +17,14 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite_migration::M;
 
-pub use reading::risk::is_risky;
-pub use reward::Verdict;
+pub use heuristics::risk::is_risky;
+pub use learn::reward::Verdict;
 
 use crate::config::{self, Config, Paths};
 use crate::store::{Db, Format};
 use crate::system::{clock, files};
 use crate::text::redact::Redactor;
-use describe::Describer;
+use learn::describe::Describer;
 
 /// Set to `off`, it switches memory off for a process and all that it starts.
 pub const VARIABLE: &str = "YONABE_MEMORY";
@@ -88,8 +70,8 @@ pub fn is_on_for_project(config: &Config, folder: &Path) -> bool {
     let mut excluded = config.projects.values().filter(|project| project.memory == Some(false));
     config.memory.enabled
         && !excluded.any(|project| {
-            let (theirs, ours) =
-                (scopes::root_of(&files::expand_home(&project.path)), scopes::root_of(folder));
+            let theirs = tables::scopes::root_of(&files::expand_home(&project.path));
+            let ours = tables::scopes::root_of(folder);
             // A folder that is gone can be known only by its path.
             theirs == ours || !folder.exists() && ours.starts_with(theirs)
         })

@@ -8,14 +8,15 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::describe::Describer;
-use super::episode::Said;
+use super::Memory;
 use super::experience::{Action, Experience, Outcome, State};
-use super::experiences::{self, Stored};
-use super::lessons::{self, Lesson};
-use super::reading::risk;
-use super::scopes::Scope;
-use super::{Memory, reward};
+use super::heuristics::risk;
+use super::learn::describe::Describer;
+use super::learn::episode::Said;
+use super::learn::reward;
+use super::tables::experience_rows::{self, Stored};
+use super::tables::lessons::{self, Lesson};
+use super::tables::scopes::Scope;
 use crate::system::clock;
 use crate::text::grams::stable_hash;
 use crate::text::{ProblemKind, plain, tr};
@@ -92,11 +93,11 @@ pub fn lesson_json(lesson: &Lesson) -> Value {
 impl Memory<'_> {
     /// A project's living experiences, newest first.
     pub fn experiences(&self, scope: Scope, limit: u32) -> Result<Vec<Stored>> {
-        experiences::of_scope(&self.db, scope, self.horizon(), limit)
+        experience_rows::of_scope(&self.db, scope, self.horizon(), limit)
     }
 
-    pub fn counts(&self, scope: Scope) -> Result<experiences::Counts> {
-        experiences::count(&self.db, scope, self.horizon())
+    pub fn counts(&self, scope: Scope) -> Result<experience_rows::Counts> {
+        experience_rows::count(&self.db, scope, self.horizon())
     }
 
     pub fn export(&self, scope: Scope) -> Result<Vec<Value>> {
@@ -113,8 +114,11 @@ impl Memory<'_> {
 
     /// Takes in all of `text` or nothing. `name` is the file's, for errors.
     pub fn import(&self, scope: Scope, name: &str, text: &str) -> Result<Imported> {
-        let (describer, zone) = (super::describer(), self.config.zone());
-        let (mut episodes, mut lessons, mut seen) = (vec![], vec![], HashMap::<i64, u32>::new());
+        let describer = super::describer();
+        let zone = self.config.zone();
+        let mut episodes = vec![];
+        let mut lessons = vec![];
+        let mut seen = HashMap::<i64, u32>::new();
         for (number, value) in values(name, text)? {
             let value = with_plain_keys(value, 2);
             let read = || -> Result<()> {
@@ -141,7 +145,8 @@ impl Memory<'_> {
         // A memory that lay in a file was not in use, so it has not aged since its last line.
         let newest =
             episodes.iter().map(|(_, experience)| experience.timestamp).max().unwrap_or_default();
-        let (mut report, now) = (Imported::default(), clock::now());
+        let mut report = Imported::default();
+        let now = clock::now();
         let before = self.counts(scope)?.experiences as usize;
         report.added = self.write(|writer| {
             for (origin, experience) in episodes {
@@ -211,7 +216,8 @@ fn values<'a>(
         return Ok(Box::new((1..).zip(serde_json::from_str::<Vec<Value>>(text).map_err(fault)?)));
     }
     let raw = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     let numbered = raw.collect::<Result<Vec<_>, _>>().map_err(fault)?.into_iter().map(move |raw| {
         let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
         line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
@@ -241,8 +247,8 @@ fn experience_of(line: Line, describer: &Describer, zone: &TimeZone) -> Result<E
     };
     ensure!(!action.label().trim().is_empty(), "action has neither tool_name nor summary");
     action.risky |= risk::is_risky_summary(&action.tool_name, &action.summary);
-    (action.tool_name, action.summary) =
-        (describer.command(&action.tool_name), describer.command(&action.summary));
+    action.tool_name = describer.command(&action.tool_name);
+    action.summary = describer.command(&action.summary);
 
     let mut outcome = line.outcome.unwrap_or_default();
     let score = line.score.unwrap_or_else(|| reward::of_outcome(&outcome));
@@ -279,7 +285,7 @@ fn state_of(state: Value, describer: &Describer) -> Result<State> {
     let prompt = describer.goal(&take_text(&GOAL_KEYS).unwrap_or_default());
     let error = take_text(&ERROR_KEYS).filter(|error| !error.is_empty());
     let error =
-        error.map(|error| describer.error(&super::reading::error_line::of_failure("", &error)));
+        error.map(|error| describer.error(&super::heuristics::error_line::of_failure("", &error)));
     let files: Vec<String> = match more.shift_remove("files") {
         Some(Value::Array(files)) => {
             files.iter().filter_map(Value::as_str).map(|file| describer.command(file)).collect()

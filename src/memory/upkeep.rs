@@ -4,10 +4,12 @@ use std::process::Stdio;
 
 use anyhow::Result;
 
-use super::capture::Live;
 use super::embed::Embedder;
+use super::learn::capture::Live;
+use super::learn::grading;
 use super::recall::Searcher;
-use super::{Memory, Progress, bookmarks, grading, lessons, scopes, vectors};
+use super::tables::{bookmarks, lessons, scopes, vectors};
+use super::{Memory, Progress};
 use crate::config::{self, Config};
 use crate::system::{clock, lock, process, sweep};
 

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::Runner;
-use super::bench::Bench;
+use super::slice::context::Bench;
 use crate::config::{Config, Paths};
-use crate::memory::outcomes::{self, SliceRecord};
+use crate::memory::learn::night_results::{self, SliceRecord};
 use crate::memory::recall::Lookup;
-use crate::memory::{self, Memory, Verdict, scopes};
+use crate::memory::tables::scopes;
+use crate::memory::{self, Memory, Verdict};
 use crate::system::git::Git;
 use crate::task::slices::Slice;
 use crate::task::{Outcome, PrState, Proof, Strength, Task, Warning, queue};
@@ -17,7 +18,7 @@ use crate::workspace::changes;
 impl Runner<'_> {
     /// The standing lessons and the advice for the slice that is about to start.
     pub(super) fn recall_for(&self, task: &Task) -> Vec<String> {
-        let conversation = outcomes::conversation_of(&task.id, task.progress.last_slice);
+        let conversation = night_results::conversation_of(&task.id, task.progress.last_slice);
         let failed = task.current_proof().filter(|proof| proof.strength() == Strength::Fails);
         let lookup =
             Lookup::for_slice(&task.spec.goal, failed.map(|proof| proof.on_commit.output.as_str()));
@@ -61,7 +62,7 @@ impl Runner<'_> {
             let bench = Bench::new(self, task, slice.number)?;
             let changed = changes::between(&Git::at(&task.repo), from, &work.head)?;
             memory.learn_slice(SliceRecord {
-                conversation: &outcomes::conversation_of(&task.id, slice.number),
+                conversation: &night_results::conversation_of(&task.id, slice.number),
                 repo: &task.repo,
                 worktree: &crate::system::files::resolve(&self.paths.worktree(&task.id)),
                 goal: &task.spec.goal,
@@ -109,7 +110,7 @@ pub fn judge(config: &Config, paths: &Paths, task: &Task, verdict: Verdict) -> R
         return Ok(());
     }
     let slices: Vec<String> = (1..=task.progress.last_slice)
-        .map(|number| outcomes::conversation_of(&task.id, number))
+        .map(|number| night_results::conversation_of(&task.id, number))
         .collect();
     Memory::open(config, paths)?.judge_task(&task.repo, &slices, verdict)
 }

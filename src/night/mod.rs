@@ -1,42 +1,20 @@
 //! Unattended work: choosing a task, running a slice of it, proving and landing the result.
 
-pub mod aftercare;
-pub mod allowance;
-mod attend;
-mod audit;
-pub mod awake;
-mod bench;
-mod branch;
-mod choice;
-mod conclude;
-pub mod forecast;
-pub mod heartbeat;
-mod landing;
 pub mod learning;
-pub mod morning;
 mod notify;
-pub mod outlook;
-pub mod pr_text;
 pub mod preflight;
 pub mod probe;
-mod prompt;
-mod prove;
-pub mod readiness;
-pub mod self_review;
-mod slice;
-mod slice_dir;
-pub mod standing;
+pub mod pull_requests;
+pub mod report;
+pub mod scheduler;
+pub mod slice;
 pub mod takeover;
-mod tests_first;
-pub mod ticker;
-mod verdict;
-mod watch;
 
 use std::cell::Cell;
 
 use anyhow::Result;
 
-pub use slice_dir::{SliceDir, tidy};
+pub use slice::folder::{SliceDir, tidy};
 
 use crate::agent::Ending;
 use crate::config::{Config, Paths};
@@ -44,9 +22,9 @@ use crate::store::{self, Db};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Claim, Status, StopReason, Task, holds, queue, schedule};
+use crate::task::{Claim, Status, StopReason, Task, backoff, queue, schedule};
 use crate::text::{ProblemKind, tr};
-use readiness::{Situation, Wait};
+use scheduler::readiness::{Situation, Wait};
 
 /// The one process that may run slices. It holds the lock for as long as it lives.
 pub struct Runner<'a> {
@@ -57,7 +35,7 @@ pub struct Runner<'a> {
     tell: &'a dyn Fn(&str),
     /// Whether a tick, and not the person, has asked for the work. Only then is the reserve kept.
     scheduled: Cell<bool>,
-    self_review: self_review::Worker,
+    self_review: slice::self_review::Worker,
     _lock: Option<RunnerLock>,
 }
 
@@ -68,7 +46,7 @@ impl<'a> Runner<'a> {
         config: &'a Config,
         paths: &'a Paths,
         tell: &'a dyn Fn(&str),
-        self_review: self_review::Worker,
+        self_review: slice::self_review::Worker,
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
@@ -261,7 +239,7 @@ pub fn claim_by_hand(db: &Db, id: &str, claim: Claim) -> Result<Task> {
             }
             Ok(())
         })?;
-        holds::lift_faults_over(db, &task, "")?;
+        backoff::lift_faults_over(db, &task, "")?;
         Ok(task)
     })
 }

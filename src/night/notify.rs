@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Runner, outlook, standing};
+use super::Runner;
+use super::report::{next_step, status_text};
 use crate::system::{desktop, process};
 use crate::task::{Status, Task};
 use crate::text::{plain, redact, tr};
@@ -19,10 +20,10 @@ impl Runner<'_> {
                 }
                 _ => return,
             };
-            let why = task.question().map_or_else(|| standing::grounds(task), Into::into);
+            let why = task.question().map_or_else(|| status_text::grounds(task), Into::into);
             self.notify(
                 &title,
-                &format!("{}\n{}", plain::head(&why, 300), outlook::command_by_status(task)),
+                &format!("{}\n{}", plain::head(&why, 300), next_step::command_by_status(task)),
             );
         });
     }

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Runner;
-use super::bench::Bench;
-use super::prove::{self, SetupFailed};
+use super::slice::context::Bench;
+use super::slice::prove::{self, SetupFailed};
 use crate::system::git::Git;
 use crate::system::job::ShellRun;
 use crate::task::Task;
@@ -66,7 +66,8 @@ impl Runner<'_> {
     }
 
     fn run_on_base(&self, task: &Task) -> Result<Result<ShellRun, String>> {
-        let (repo, spec) = (Git::at(&task.repo), &task.spec);
+        let repo = Git::at(&task.repo);
+        let spec = &task.spec;
         let commit =
             match task.progress.work.as_ref().map(|work| &work.base).or(spec.snapshot.as_ref()) {
                 Some(commit) => commit.clone(),
@@ -86,7 +87,8 @@ impl Runner<'_> {
             ),
         );
         // Slice 0 is no slice, so these logs stay apart.
-        let (bench, check) = (Bench::new(self, task, 0)?, spec.check.as_deref().unwrap_or(":"));
+        let bench = Bench::new(self, task, 0)?;
+        let check = spec.check.as_deref().unwrap_or(":");
         let run = bench.check_at(task, check, &commit, &[], &commit)?;
         Ok(bench.missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
     }

@@ -42,7 +42,8 @@ fn login(config: &Config, name: &str) -> Result<String> {
 }
 
 fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {
-    let (git, subject) = (Git::at(repo), repo.display().to_string());
+    let git = Git::at(repo);
+    let subject = repo.display().to_string();
     // On macOS this is where a folder such as ~/Documents is refused to a background job.
     let remote = match base::remote(&git) {
         Ok(remote) => remote.filter(|_| config.night.push),
@@ -100,7 +101,8 @@ fn signing(git: &Git) -> Result<Option<String>> {
 }
 
 fn probe(name: &str, subject: &str, result: Result<String>) -> Probe {
-    let (ok, detail) = (result.is_ok(), result.unwrap_or_else(|error| format!("{error:#}")));
+    let ok = result.is_ok();
+    let detail = result.unwrap_or_else(|error| format!("{error:#}"));
     Probe {
         name: name.into(),
         subject: subject.into(),

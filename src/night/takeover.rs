@@ -4,8 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::bench::Bench;
-use super::{Runner, aftercare, choice, prompt};
+use super::Runner;
+use super::pull_requests::sync;
+use super::slice::context::Bench;
+use super::slice::{model_choice, prompt};
 use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::store::Db;
@@ -47,7 +49,7 @@ pub fn with_person(
         ))
     })?;
     let mut task = queue::try_update(db, id, |task| task.ensure_idle())?;
-    aftercare::ensure_not_merged(&task)?;
+    sync::ensure_not_merged(&task)?;
     if task.progress.slice_open {
         return Err(busy(tr!(
             "the last slice of {id} waits for a tick to check it",
@@ -55,7 +57,8 @@ pub fn with_person(
         )));
     }
     // It needs no runner's lock: it touches only this task, which it holds.
-    let self_review = |_: &super::self_review::Job| anyhow::bail!("a takeover runs no slice");
+    let self_review =
+        |_: &super::slice::self_review::Job| anyhow::bail!("a takeover runs no slice");
     let runner =
         Runner { db, config, paths, tell, scheduled: false.into(), self_review, _lock: None };
     signals::catch()?;
@@ -69,7 +72,7 @@ pub fn with_person(
     }
     let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
     let agent =
-        choice::agent_of(&task, config).context("the task's agent is not in the settings")?;
+        model_choice::agent_of(&task, config).context("the task's agent is not in the settings")?;
     let briefing = Language::En.scope(|| prompt::for_person(&task));
     let worked = work(Seat { task: &task, folder: worktree.folder(), agent, session, briefing });
 

@@ -13,7 +13,8 @@ use crate::system::gh::Gh;
 /// Search gives no more, whatever it counts.
 const MAX_RESULTS: usize = 1000;
 const DAY_SECONDS: i64 = 86_400;
-const REVIEWS: &str = "totalCount pageInfo { hasNextPage endCursor } nodes { state submittedAt commit { oid } author { __typename login } }";
+const REVIEWS: &str = "totalCount pageInfo { hasNextPage endCursor } nodes { state submittedAt commit { oid } \
+         author { __typename login } }";
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -121,17 +122,18 @@ impl<T> Page<T> {
 /// All whose `event` falls on the UTC days of `from` to `until`. A page that fails is an error.
 pub fn authored(gh: &Gh, event: Event, from: Timestamp, until: Timestamp) -> Result<Vec<Authored>> {
     let midnight = |at: Timestamp| at.as_second().div_euclid(DAY_SECONDS) * DAY_SECONDS;
-    let (mut ranges, mut found) =
-        (vec![(midnight(from), midnight(until) + DAY_SECONDS)], BTreeMap::new());
+    let mut ranges = vec![(midnight(from), midnight(until) + DAY_SECONDS)];
+    let mut found = BTreeMap::new();
     let query = format!(
-        "query($q: String!, $endCursor: String) {{ search(query: $q, type: ISSUE, first: 50, after: $endCursor) {{ \
-         issueCount pageInfo {{ hasNextPage endCursor }} nodes {{ ... on PullRequest {{ \
-         id url headRefName createdAt mergedAt closedAt author {{ login }} reviews(first: 100) {{ {REVIEWS} }} \
-         timelineItems(itemTypes: [READY_FOR_REVIEW_EVENT], first: 1) {{ nodes {{ ... on ReadyForReviewEvent {{ createdAt }} }} }} }} }} }} }}"
+        "query($q: String!, $endCursor: String) {{ search(query: $q, type: ISSUE, first: 50, \
+         after: $endCursor) {{ issueCount pageInfo {{ hasNextPage endCursor }} nodes {{ ... on \
+         PullRequest {{ id url headRefName createdAt mergedAt closedAt author {{ login }} \
+         reviews(first: 100) {{ {REVIEWS} }} timelineItems(itemTypes: [READY_FOR_REVIEW_EVENT], \
+         first: 1) {{ nodes {{ ... on ReadyForReviewEvent {{ createdAt }} }} }} }} }} }} }}"
     );
     while let Some((start, end)) = ranges.pop() {
-        let (terms, mut cursor) =
-            (format!("q=is:pr author:@me {event}:{}", range(start, end)?), None);
+        let terms = format!("q=is:pr author:@me {event}:{}", range(start, end)?);
+        let mut cursor = None;
         loop {
             let page: Page<Authored> = ask(gh, &query, &terms, cursor.as_deref(), "/data/search")?;
             if page.issue_count.is_some_and(|count| count > MAX_RESULTS) {
@@ -167,7 +169,8 @@ fn range(start: i64, end: i64) -> Result<String> {
 
 fn with_all_reviews(gh: &Gh, mut pr: Authored) -> Result<Authored> {
     let query = format!(
-        "query($id: ID!, $endCursor: String) {{ node(id: $id) {{ ... on PullRequest {{ reviews(first: 100, after: $endCursor) {{ {REVIEWS} }} }} }} }}"
+        "query($id: ID!, $endCursor: String) {{ node(id: $id) {{ ... on PullRequest {{ \
+         reviews(first: 100, after: $endCursor) {{ {REVIEWS} }} }} }} }}"
     );
     if let Some(reviews) = &mut pr.reviews {
         let mut cursor = reviews.next(None)?;

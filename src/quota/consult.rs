@@ -53,7 +53,8 @@ pub fn run<T: DeserializeOwned>(
     agent: &Agent,
     request: &Consultation,
 ) -> Result<Consulted<T>> {
-    let (scratch, mut observed) = (tempfile::tempdir()?, Observed::default());
+    let scratch = tempfile::tempdir()?;
+    let mut observed = Observed::default();
     let mut command = reading::command(agent, request, scratch.path())?;
     let key_dropped = !agent.withhold_keys(&mut command, config.night.use_api_key).is_empty();
     let limits = Limits {

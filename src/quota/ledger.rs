@@ -55,7 +55,8 @@ pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
 
 /// What a task's slices after number `after_slice` have spent or reserved.
 pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
-    let sql = "SELECT total(coalesce(cost_usd, cap_usd * (1 - spares_task))) FROM ledger WHERE task_id = ?1 AND slice > ?2";
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd * (1 - spares_task))) FROM ledger WHERE \
+             task_id = ?1 AND slice > ?2";
     Ok(db.query_row(sql, params![task, after_slice], |row| row.get(0))?)
 }
 

@@ -34,7 +34,8 @@ pub fn record(db: &Db, source: &Source, windows: &[QuotaWindow], now: Timestamp)
     for window in
         windows.iter().filter(|window| window.resets_at > now && window.used_percent >= 0.0)
     {
-        let (span, resets_at): (&str, _) = (window.span.into(), Millis(window.resets_at));
+        let span: &str = window.span.into();
+        let resets_at: _ = Millis(window.resets_at);
         let sql = "SELECT id, used_percent = ?3 AND resets_at = ?4, response FROM readings
                    WHERE session = ?1 AND span = ?2 ORDER BY id DESC LIMIT 1";
         let read =

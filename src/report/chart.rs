@@ -62,8 +62,8 @@ impl Axis {
             .into_iter()
             .find(|step| (high - low) / step <= 4.0 + 1e-9);
         let step = step.unwrap_or(10.0 * power);
-        let (first, last) =
-            ((low / step + 1e-9).floor() as i64, (high / step - 1e-9).ceil() as i64);
+        let first = (low / step + 1e-9).floor() as i64;
+        let last = (high / step - 1e-9).ceil() as i64;
         let mut axis =
             Self { title, range: [first, last].map(|tick| tick as f64 * step), ticks: vec![] };
         axis.ticks = (first..=last)

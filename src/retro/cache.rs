@@ -27,15 +27,14 @@ pub fn prs(
     (from, until): (Timestamp, Timestamp),
     refresh: bool,
 ) -> Result<Vec<Authored>> {
-    let (host, now) = (std::env::var("GH_HOST").unwrap_or_default(), clock::now());
+    let host = std::env::var("GH_HOST").unwrap_or_default();
+    let now = clock::now();
     let file = paths
         .pr_cache()
         .join(format!("{:x}.json", stable_hash(&[&format!("{host} {event} {from} {until}")])));
     let holds = |Kept { fetched_at, .. }: &Kept| {
-        let (age, had_ended) = (
-            clock::seconds_between(*fetched_at, now),
-            clock::seconds_between(until, *fetched_at) > FRESH_SECONDS,
-        );
+        let age = clock::seconds_between(*fetched_at, now);
+        let had_ended = clock::seconds_between(until, *fetched_at) > FRESH_SECONDS;
         // A rehearsal's clock starts afresh with each command, and may be far ahead.
         age > -FRESH_SECONDS && (had_ended || age < FRESH_SECONDS)
     };

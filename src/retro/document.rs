@@ -54,8 +54,10 @@ impl Retro {
             )),
             Block::table(&tr!("measure,before,after", "指標,前,後"), all.map(row).chain(facts)),
             Block::Text(tr!(
-                "Times and rounds are medians. In brackets is a 95% interval; * marks the whole range of fewer than six values, which is less sure.",
-                "時間と回数は中央値、括弧内は 95% 区間です。* は 6 件未満のため全範囲を示しており、確かさは劣ります。"
+                "Times and rounds are medians. In brackets is a 95% interval; * marks the whole \
+                 range of fewer than six values, which is less sure.",
+                "時間と回数は中央値、括弧内は 95% 区間です。* は 6 \
+                 件未満のため全範囲を示しており、確かさは劣ります。"
             )),
             Block::Finding(caveat()),
         ];
@@ -78,7 +80,12 @@ impl Retro {
         blocks.push(Block::Text(if self.sides.iter().all(|side| side.nights.is_empty()) {
             tr!("Unattended tasks: no data.", "無人実行のタスク: データなし")
         } else {
-            tr!("The cost counts unmerged tasks too. On a subscription it is API-equivalent, not billed.", "費用には未マージのタスクも含みます。サブスクリプションでは API 換算で、請求はありません。")
+            tr!(
+                "The cost counts unmerged tasks too. On a subscription it is API-equivalent, \
+                     not billed.",
+                "費用には未マージのタスクも含みます。サブスクリプションでは API 換算で、\
+                     請求はありません。"
+            )
         }));
         Document { title: tr!("Retrospective", "振り返り"), blocks }
     }

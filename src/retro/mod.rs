@@ -101,10 +101,15 @@ impl Retro {
         spans[1].retain(|(day, _)| request.after.is_some() || *day != today);
         let prs = [before, after].map(|period| {
             let fetch = |event| cache::prs(paths, event, calendar.bounds(period), request.refresh);
-            let fetched = fetch(Event::Created).and_then(|created| Ok(Prs { created, merged: fetch(Event::Merged)? }));
+            let fetched = fetch(Event::Created)
+                .and_then(|created| Ok(Prs { created, merged: fetch(Event::Merged)? }));
             let warn = |error| {
                 let cause = plain::headline(&redact::redact(&format!("{error:#}")), 300);
-                warnings.push(tr!("The PRs of {period} could not be read, so their measures have no data: {cause}", "{period} の PR を取得できず、その指標はデータなしです: {cause}"));
+                warnings.push(tr!(
+                    "The PRs of {period} could not be read, so their measures have no data: \
+                         {cause}",
+                    "{period} の PR を取得できず、その指標はデータなしです: {cause}"
+                ));
             };
             fetched.map_err(warn).ok()
         });
@@ -136,14 +141,18 @@ impl Retro {
         let [earlier, later] = sides.each_ref().map(|side| &side.activity_sources);
         if earlier.is_empty() || later.is_empty() {
             warnings.push(tr!(
-                "A period has no activity on its working days. That comes from hooks, the agents' transcripts, or --times FILE.",
-                "稼働日の活動記録がない期間があります。記録元はフック・会話の記録・--times FILE です。"
+                "A period has no activity on its working days. That comes from hooks, the \
+                 agents' transcripts, or --times FILE.",
+                "稼働日の活動記録がない期間があります。記録元はフック・会話の記録・--times FILE \
+                 です。"
             ));
         }
         if !earlier.is_empty() && !later.is_empty() && earlier != later {
             warnings.push(tr!(
-                "The two periods' activity comes from different sources, which by itself can move the span and the unbroken time.",
-                "2 つの期間で活動の記録元が異なります。それだけでも稼働時間と集中時間は変わりえます。"
+                "The two periods' activity comes from different sources, which by itself can \
+                 move the span and the unbroken time.",
+                "2 つの期間で活動の記録元が異なります。\
+                 それだけでも稼働時間と集中時間は変わりえます。"
             ));
         }
         let [lead_time, night_share, rounds] =

@@ -39,7 +39,8 @@ pub fn records(
     period: Period,
     merged_urls: &BTreeSet<String>,
 ) -> Result<Vec<Record>> {
-    let (mut ended, mut claims) = (vec![], BTreeMap::<String, Vec<bool>>::new());
+    let mut ended = vec![];
+    let mut claims = BTreeMap::<String, Vec<bool>>::new();
     let model_of = |slice: &Slice| slice.model.clone().or(slice.agent.clone());
     let is_in_period = |slice: &&Slice| period.has(calendar.day_of(slice.started_at));
     for task in
@@ -73,10 +74,8 @@ pub fn records(
     let record = |model: Option<&String>| {
         let is_its = |name: &String| model.is_none_or(|model| model == name);
         let its: Vec<&Ended> = ended.iter().filter(|one| is_its(&one.model)).collect();
-        let (spend, merged) = (
-            Spend::of(its.iter().flat_map(|one| &one.slices)),
-            its.iter().filter(|one| one.is_merged).count(),
-        );
+        let spend = Spend::of(its.iter().flat_map(|one| &one.slices));
+        let merged = its.iter().filter(|one| one.is_merged).count();
         Record {
             model: model.cloned(),
             tasks: its.len(),

@@ -50,7 +50,8 @@ impl<'a> Presence<'a> {
     ) -> Result<Self> {
         let (from, until) = calendar.bounds(period);
         // A stretch may begin before the period or run past it.
-        let (from, until) = (clock::after(from, -86_400.0), clock::after(until, 86_400.0));
+        let from = clock::after(from, -86_400.0);
+        let until = clock::after(until, 86_400.0);
         let mut spells: Vec<Spell> = tracked
             .iter()
             .filter(|spell| spell.end >= from && spell.start <= until)

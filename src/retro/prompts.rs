@@ -10,19 +10,19 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use crate::agent::happening::{self, Ended, Happening, Voice};
+use crate::agent::transcript_event::{self, Ended, TranscriptEvent, Voice};
 use crate::config::Paths;
-use crate::store::{self, Db, Millis, marks};
+use crate::store::{self, Db, Millis, key_value};
 use crate::system::process;
 
 const MARK: &str = "prompts_saved_on";
 
 /// Saves from `place`, or else from the agents' own folders. Returns what could not be read.
 pub fn save(db: &Db, paths: &Paths, place: Option<&Path>) -> Result<Vec<String>> {
-    let (transcripts, mut unreadable) = happening::transcripts(place);
+    let (transcripts, mut unreadable) = transcript_event::transcripts(place);
     for path in transcripts {
-        let (name, bytes) =
-            (path.to_string_lossy(), path.metadata().map_or(0, |file| file.len() as i64));
+        let name = path.to_string_lossy();
+        let bytes = path.metadata().map_or(0, |file| file.len() as i64);
         let sql = "SELECT 1 FROM timed_transcripts WHERE path = ?1 AND bytes = ?2";
         if store::row(db, sql, params![name, bytes], |_| Ok(()))?.is_some() {
             continue;
@@ -52,7 +52,7 @@ pub fn save(db: &Db, paths: &Paths, place: Option<&Path>) -> Result<Vec<String>>
 
 /// The same, at most once a day.
 pub fn save_daily(db: &Db, paths: &Paths, now: Timestamp) -> Result<()> {
-    if marks::set(db, MARK, &now.strftime("%F").to_string())? {
+    if key_value::set(db, MARK, &now.strftime("%F").to_string())? {
         save(db, paths, None)?;
     }
     Ok(())
@@ -60,8 +60,8 @@ pub fn save_daily(db: &Db, paths: &Paths, now: Timestamp) -> Result<()> {
 
 /// For `start`, which cannot wait, and may be the only command that a person uses.
 pub fn save_once_in_background(db: &Db) -> Result<()> {
-    if happening::transcript_folders().iter().any(|folder| folder.exists())
-        && marks::get(db, MARK)?.is_none()
+    if transcript_event::transcript_folders().iter().any(|folder| folder.exists())
+        && key_value::get(db, MARK)?.is_none()
     {
         let mut command = process::command(std::env::current_exe()?);
         command
@@ -83,28 +83,29 @@ pub fn between(db: &Db, from: Timestamp, until: Timestamp) -> Result<Vec<(Timest
 }
 
 fn times_in(path: &Path, paths: &Paths) -> std::io::Result<(String, Vec<Timestamp>)> {
-    let (mut session, mut times, mut is_attended) = (None, vec![], false);
+    let mut session = None;
+    let mut times = vec![];
+    let mut is_attended = false;
     for line in BufReader::new(File::open(path)?).split(b'\n') {
-        let Some(entry) = happening::read(&line?, &|_| false) else { continue };
-        let is_unattended = |happening: &Happening| matches!(happening, Happening::Opening(voice) if *voice != Voice::Typed);
+        let Some(entry) = transcript_event::read(&line?, &|_| false) else { continue };
+        let is_unattended = |event: &TranscriptEvent| matches!(event, TranscriptEvent::Opening(voice) if *voice != Voice::Typed);
         let is_ours =
             times.is_empty() && entry.cwd.is_some_and(|folder| paths.is_our_workplace(&folder));
-        if is_ours || entry.happenings.iter().any(is_unattended) {
+        if is_ours || entry.events.iter().any(is_unattended) {
             break;
         }
         session = session.or(entry.session);
-        for happening in entry.happenings {
-            let is_persons = match happening {
-                Happening::Prompt(_, Voice::Other) => false,
-                Happening::Prompt(_, voice) => {
+        for event in entry.events {
+            let is_persons = match event {
+                TranscriptEvent::Prompt(_, Voice::Other) => false,
+                TranscriptEvent::Prompt(_, voice) => {
                     is_attended = voice == Voice::Typed;
                     is_attended
                 }
-                Happening::PersonRan(_) => true,
+                TranscriptEvent::PersonRan(_) => true,
                 // A signal interrupts a headless run with the same line.
-                Happening::Interrupt | Happening::Result { ended: Ended::Rejected(_), .. } => {
-                    is_attended
-                }
+                TranscriptEvent::Interrupt
+                | TranscriptEvent::Result { ended: Ended::Rejected(_), .. } => is_attended,
                 _ => false,
             };
             times.extend(entry.at.filter(|_| is_persons));

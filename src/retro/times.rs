@@ -90,7 +90,8 @@ impl Times {
     pub fn read(name: &str, text: &str, order: Option<DateOrder>, zone: &TimeZone) -> Result<Self> {
         let orders =
             order.map_or(vec![DateOrder::Mdy, DateOrder::Dmy, DateOrder::Ymd], |order| vec![order]);
-        let (mut readings, mut faults) = (vec![], vec![]);
+        let mut readings = vec![];
+        let mut faults = vec![];
         for order in orders {
             let mut times =
                 Self { name: name.into(), spells: vec![], left_out: vec![], doubtful: vec![] };
@@ -124,16 +125,30 @@ impl Times {
         };
         let name = &self.name;
         let warnings = [
-            list(&self.left_out).map(|rows| tr!("{name}: rows with no end, or longer than a day, are left out: {rows}", "{name}: 終了がない行と 1 日を超える行は除外しました: {rows}")),
-            list(&self.doubtful).map(|rows| tr!("{name}: these rows are read as ending on the next day, over 12 hours later: {rows}", "{name}: 次の行は 12 時間以上後の翌日に終わるものとして読みました: {rows}")),
-            self.spells.is_empty().then(|| tr!("{name} has no rows.", "{name} にデータの行がありません。")),
+            list(&self.left_out).map(|rows| {
+                tr!(
+                    "{name}: rows with no end, or longer than a day, are left out: {rows}",
+                    "{name}: 終了がない行と 1 日を超える行は除外しました: {rows}"
+                )
+            }),
+            list(&self.doubtful).map(|rows| {
+                tr!(
+                    "{name}: these rows are read as ending on the next day, over 12 hours later: \
+                     {rows}",
+                    "{name}: 次の行は 12 時間以上後の翌日に終わるものとして読みました: {rows}"
+                )
+            }),
+            self.spells
+                .is_empty()
+                .then(|| tr!("{name} has no rows.", "{name} にデータの行がありません。")),
         ];
         warnings.into_iter().flatten()
     }
 
     fn fill(&mut self, text: &str, order: DateOrder, zone: &TimeZone) -> Result<()> {
         let (sheet, [start, end, task]) = Sheet::open(&self.name, text, [START, END, TASK])?;
-        let (start_date, end_date) = (sheet.column(START_DATE), sheet.column(END_DATE));
+        let start_date = sheet.column(START_DATE);
+        let end_date = sheet.column(END_DATE);
         let names: Vec<Column> = [task]
             .into_iter()
             .chain(STAND_INS.into_iter().filter_map(|names| sheet.column(names)))
@@ -206,8 +221,10 @@ impl Times {
 
 fn hint() -> String {
     tr!(
-        "write it like 2026-06-01 09:30, with the year, in one column or two; --date-order says how to read 01/06/2026",
-        "年を含めて 2026-06-01 09:30 の形で書いてください（日付と時刻は別の列でも構いません）。01/06/2026 の読み方は --date-order で指定できます"
+        "write it like 2026-06-01 09:30, with the year, in one column or two; --date-order says \
+         how to read 01/06/2026",
+        "年を含めて 2026-06-01 09:30 の形で書いてください（日付と時刻は別の列でも構いません）。\
+         01/06/2026 の読み方は --date-order で指定できます"
     )
 }
 

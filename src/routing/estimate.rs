@@ -210,8 +210,9 @@ pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
         let well_known = similar.len() > 1 || similar[0].1 == 1.0;
         let usual = by_words.as_ref().map_or(Difficulty::Normal, |guess| guess.value);
         if hardest.difficulty > usual || by_words.is_none() && well_known {
-            let (title, value, count) =
-                (plain::headline(&hardest.title, 40), hardest.difficulty, similar.len());
+            let title = plain::headline(&hardest.title, 40);
+            let value = hardest.difficulty;
+            let count = similar.len();
             let reason = tr!(
                 "similar work, \"{title}\", was {value} (n = {count})",
                 "似た作業「{title}」が {value} でした（n = {count}）"

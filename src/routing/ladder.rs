@@ -10,7 +10,8 @@ pub struct Ladder<'a>(pub &'a Routing);
 impl<'a> Ladder<'a> {
     /// Where `model` stands, by its alias or by an id that contains the alias.
     pub fn rung_of(&self, model: &str) -> Option<usize> {
-        let (rungs, model) = (&self.0.model_ladder, model.to_lowercase());
+        let rungs = &self.0.model_ladder;
+        let model = model.to_lowercase();
         rungs
             .iter()
             .position(|rung| rung.to_lowercase() == model)

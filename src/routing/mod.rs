@@ -27,7 +27,8 @@ pub fn route(
 ) -> Route {
     let ladder = Ladder(settings);
     let (needed, effort) = ladder.needed_for(difficulty);
-    let (model, limit) = (ladder.at(needed), settings.weekly_downgrade_at);
+    let model = ladder.at(needed);
+    let limit = settings.weekly_downgrade_at;
     let usual = tr!(
         "{difficulty} work gets {model} at {effort} effort",
         "難易度 {difficulty} は {model}、effort {effort} です"

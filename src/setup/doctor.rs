@@ -10,7 +10,7 @@ use crate::agent::claude::{self, home, wiring};
 use crate::agent::{Agent, probe};
 use crate::config::{Config, Paths, Sandbox};
 use crate::memory::Memory;
-use crate::night::ticker::Ticker;
+use crate::night::scheduler::timer_status::Ticker;
 use crate::store;
 use crate::system::gh::Gh;
 use crate::system::{clock, process};
@@ -150,8 +150,8 @@ fn agent(config: &Config) -> Vec<Finding> {
 }
 
 fn hooks() -> Finding {
-    let (file, init) =
-        (home::settings_file(), tr!("run `yonabe init`", "`yonabe init` を実行してください"));
+    let file = home::settings_file();
+    let init = tr!("run `yonabe init`", "`yonabe init` を実行してください");
     let settings = match super::read_settings(&file) {
         Ok(settings) => settings,
         Err(error) => {
@@ -237,10 +237,9 @@ fn gh() -> Finding {
 }
 
 fn the_timer(paths: &Paths) -> Finding {
-    let (state, install) = (
-        Ticker::read(paths),
-        tr!("run `yonabe schedule install`", "`yonabe schedule install` を実行してください"),
-    );
+    let state = Ticker::read(paths);
+    let install =
+        tr!("run `yonabe schedule install`", "`yonabe schedule install` を実行してください");
     let failed = timer::last_probes(paths).unwrap_or_default().into_iter().find(|probe| !probe.ok);
     match failed {
         _ if state.paused => Health::Warning.found(
@@ -279,8 +278,10 @@ fn the_store(paths: &Paths, config: &Config) -> Result<Vec<Finding>> {
     let db = store::open(&paths.store())?;
     if let Some(damage) = store::health::damage(&db)? {
         let remedy = tr!(
-            "move the file aside to start afresh; `yonabe queue export` or `sqlite3 FILE .recover` may save what is left",
-            "ファイルを移動すれば作り直されます。`yonabe queue export` か `sqlite3 FILE .recover` で残りを救出できる場合があります"
+            "move the file aside to start afresh; `yonabe queue export` or `sqlite3 FILE \
+             .recover` may save what is left",
+            "ファイルを移動すれば作り直されます。`yonabe queue export` か `sqlite3 FILE \
+             .recover` で残りを救出できる場合があります"
         );
         return Ok(vec![Health::Error.found(
             "store",
@@ -320,7 +321,8 @@ fn memory(paths: &Paths, config: &Config) -> Result<Finding> {
     if !config.memory.enabled {
         return Ok(fine("memory", tr!("off", "無効")));
     }
-    let (memory, file) = (Memory::open(config, paths)?, paths.memory().display().to_string());
+    let memory = Memory::open(config, paths)?;
+    let file = paths.memory().display().to_string();
     if let Some(damage) = store::health::damage(&memory.db)? {
         let remedy = tr!(
             "move the file aside and run `yonabe memory ingest`",

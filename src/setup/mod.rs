@@ -52,7 +52,12 @@ fn edit_settings(edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<Changes>
     let refuse = |error: anyhow::Error| {
         ProblemKind::Config.error(
             tr!("cannot edit {}: {error:#}", "{} を編集できません: {error:#}", file.display()),
-            tr!("nothing was changed; make it valid settings, in JSON without comments, and try again", "何も変更していません。コメントのない正しい JSON に直してからやり直してください"),
+            tr!(
+                "nothing was changed; make it valid settings, in JSON without comments, and \
+                     try again",
+                "何も変更していません。コメントのない正しい JSON \
+                     に直してからやり直してください"
+            ),
         )
     };
     let before = read_settings(&file).map_err(refuse)?;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::config::{Config, Paths};
-use crate::memory::{Memory, scopes};
+use crate::memory::Memory;
+use crate::memory::tables::scopes;
 use crate::store::Db;
 use crate::store::projects::{self, Missing};
 use crate::system::checkout::Checkout;

@@ -18,7 +18,8 @@ const SEAL: &str = "\n<!-- Written by `yonabe init`, which leaves it alone once 
 /// `name` is how a shell reaches this binary.
 pub fn install(name: &str, changes: &mut Changes) -> Result<()> {
     for (skill, template) in SKILLS {
-        let (file, wanted) = (file_of(skill), sealed(&template.replace("{yonabe}", name)));
+        let file = file_of(skill);
+        let wanted = sealed(&template.replace("{yonabe}", name));
         match files::read_text(&file)? {
             Some(found) if found == wanted => {}
             Some(found) if !is_untouched(&found) => changes.kept.push(file),

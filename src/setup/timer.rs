@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::config::{Config, Paths};
-use crate::night::heartbeat::{self, TIMER_VARIABLE};
 use crate::night::probe::{self, Probe};
+use crate::night::scheduler::heartbeat::{self, TIMER_VARIABLE};
 use crate::store::Db;
 use crate::system::checkout::Checkout;
 use crate::system::scheduler::{Scheduler, Timer};
@@ -84,7 +84,8 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     let here = Checkout::around(".".as_ref()).map(|checkout| checkout.main_root().into());
     let repos: BTreeSet<_> =
         queue::active(db)?.into_iter().map(|task| task.repo).chain(named).chain(here).collect();
-    let (request, result) = (paths.probe_request(), paths.probe_result());
+    let request = paths.probe_request();
+    let result = paths.probe_result();
     files::remove(&result)?;
     // launchd runs a tick as soon as it has loaded the job, so the request comes first.
     files::write_atomically(&request, serde_json::to_string(&repos)?)?;
@@ -94,7 +95,12 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     let picked_up = fired.is_ok() && poll::until(PICK_UP, || !request.exists());
     files::remove(&request)?;
     fired.map_err(|error| {
-        let hint = tr!("on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe schedule install --print cron`", "使えないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install --print cron` の行を登録してください");
+        let hint = tr!(
+            "on a machine without it, run `yonabe tick --loop`, or add the line from `yonabe \
+                 schedule install --print cron`",
+            "使えないマシンでは `yonabe tick --loop` を使うか、`yonabe schedule install \
+                 --print cron` の行を登録してください"
+        );
         ProblemKind::Environment.error(format!("{}: {error:#}", Scheduler::NATIVE), hint)
     })?;
     files::remove(&paths.paused())?;
@@ -104,11 +110,13 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     let detail = match picked_up {
         true => tr!(
             "the probe hangs; look for a dialog that asks for access to a folder or a key",
-            "プローブが止まっています。フォルダや鍵へのアクセスを求めるダイアログがないか確認してください"
+            "プローブが止まっています。\
+             フォルダや鍵へのアクセスを求めるダイアログがないか確認してください"
         ),
         false => tr!(
             "the scheduler started no tick; if one is running now, install again when it has ended",
-            "スケジューラーが tick を起動しませんでした。実行中の tick があれば、終了後にもう一度インストールしてください"
+            "スケジューラーが tick を起動しませんでした。実行中の tick があれば、\
+             終了後にもう一度インストールしてください"
         ),
     };
     Ok(vec![Probe {

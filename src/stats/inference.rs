@@ -146,7 +146,8 @@ pub fn least_p(pairs: &[Pair]) -> f64 {
 pub fn holm(ps: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..ps.len()).collect();
     order.sort_by(|a, b| ps[*a].total_cmp(&ps[*b]));
-    let (mut corrected, mut highest) = (vec![0.0; ps.len()], 0.0);
+    let mut corrected = vec![0.0; ps.len()];
+    let mut highest = 0.0;
     for (rank, place) in order.into_iter().enumerate() {
         highest = (ps[place] * (ps.len() - rank) as f64).clamp(highest, 1.0);
         corrected[place] = highest;
@@ -163,7 +164,8 @@ fn relabellings(pairs: &[Pair]) -> f64 {
 
 /// Gives the difference of means when `second` of the values in `pool` add up to a sum.
 fn gap(pool: &[f64], second: usize) -> impl Fn(f64) -> f64 + use<> {
-    let (total, first) = (pool.iter().sum::<f64>(), pool.len() - second);
+    let total = pool.iter().sum::<f64>();
+    let first = pool.len() - second;
     move |sum| sum / second as f64 - (total - sum) / first as f64
 }
 

@@ -22,13 +22,15 @@ pub fn variance(values: &[f64]) -> Option<f64> {
 
 /// The quantiles at rising `shares` of at least one value, interpolated linearly. It reorders `values`.
 pub fn quantiles<const N: usize>(values: &mut [f64], shares: [f64; N]) -> [f64; N] {
-    let (last, mut settled) = (values.len() - 1, 0);
+    let last = values.len() - 1;
+    let mut settled = 0;
     shares.map(|share| {
         let position = share * last as f64;
         let place = position as usize;
         let (_, low, above) =
             values[settled..].select_nth_unstable_by(place - settled, f64::total_cmp);
-        let (low, high) = (*low, above.iter().copied().reduce(f64::min));
+        let low = *low;
+        let high = above.iter().copied().reduce(f64::min);
         settled = place;
         low + (high.unwrap_or(low) - low) * (position - place as f64)
     })
@@ -71,7 +73,8 @@ impl Share {
     /// `None` for no cases.
     pub fn of(count: usize, n: usize) -> Option<Self> {
         const Z: f64 = 1.959_963_984_540_054;
-        let (value, pull) = (count as f64 / n as f64, Z * Z / n as f64);
+        let value = count as f64 / n as f64;
+        let pull = Z * Z / n as f64;
         let centre = (value + pull / 2.0) / (1.0 + pull);
         let half = (pull * value * (1.0 - value) + pull * pull / 4.0).sqrt() / (1.0 + pull);
         (n > 0).then(|| Self {

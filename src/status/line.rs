@@ -22,8 +22,9 @@ use crate::text::{plain, tr, when};
 const FRESH_SECONDS: f64 = 600.0;
 
 pub fn ours(input: &Input, config: &Config, paths: &Paths) -> Result<String> {
-    let (db, now, launch) =
-        (store::open_briefly(&paths.store())?, clock::now(), Launch::around_us());
+    let db = store::open_briefly(&paths.store())?;
+    let now = clock::now();
+    let launch = Launch::around_us();
     readings::record(
         &db,
         &Source { agent: "claude", session: &input.session, response: input.response },
@@ -65,10 +66,8 @@ pub fn ours(input: &Input, config: &Config, paths: &Paths) -> Result<String> {
     let pace = pace.remaining_minutes().map(|remaining| match pace.overflow().next() {
         None => tr!("on pace, {} to do", "順調、残り{}", when::length(remaining * 60.0)),
         Some(item) => {
-            let (over, title) = (
-                when::length((remaining - pace.available_minutes) * 60.0),
-                plain::headline(&item.title, 24),
-            );
+            let over = when::length((remaining - pace.available_minutes) * 60.0);
+            let title = plain::headline(&item.title, 24);
             tr!("{over} over: drop or queue \"{title}\"", "{over}超過:「{title}」を見送るか夜へ")
         }
     });

@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::config::{Config, Paths};
-use crate::night::allowance::Allowance;
-use crate::night::outlook;
-use crate::night::ticker::Ticker;
+use crate::night::report::next_step;
+use crate::night::scheduler::allowance::Allowance;
+use crate::night::scheduler::timer_status::Ticker;
 use crate::quota::readings::{self, Quota};
 use crate::store::Db;
-use crate::study::tonight::{self, Queued};
+use crate::study::run::night_queue::{self, Queued};
 use crate::system::lock;
 use crate::task::slices::{self, Spend};
 use crate::task::{Status, Task, queue, schedule};
@@ -58,12 +58,12 @@ impl Overview {
             Ok(Line {
                 task_id: task.id.clone(),
                 status: task.status,
-                reason: outlook::of(task, db, config, paths)?,
+                reason: next_step::of(task, db, config, paths)?,
             })
         };
-        let (tasks, timer) =
-            (open.iter().map(line).collect::<Result<Vec<_>>>()?, Ticker::read(paths));
-        let studies = tonight::all(db)?;
+        let tasks = open.iter().map(line).collect::<Result<Vec<_>>>()?;
+        let timer = Ticker::read(paths);
+        let studies = night_queue::all(db)?;
         let idle_reason = match tasks.first() {
             None if !studies.is_empty() => Some(tr!(
                 "no task is queued, and a study runs only in night.window and the allowance",

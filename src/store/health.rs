@@ -86,13 +86,16 @@ pub fn remedy(error: &anyhow::Error) -> String {
         (_, Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)) => {
             tr!(
                 "close the other program that holds yonabe.db or memory.db, and try again",
-                "yonabe.db か memory.db を使っているほかのプログラムを終了してからやり直してください"
+                "yonabe.db か memory.db \
+                 を使っているほかのプログラムを終了してからやり直してください"
             )
         }
         (Some(Unusable::Damaged(_)), _)
         | (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => tr!(
-            "restore the damaged file (`yonabe doctor` names it) from a backup, or move it aside to start afresh; `sqlite3 FILE .recover` can save what is left",
-            "壊れたファイル（`yonabe doctor` で分かります）をバックアップから戻すか、別の場所に移して作り直してください。`sqlite3 FILE .recover` で残りを救出できます"
+            "restore the damaged file (`yonabe doctor` names it) from a backup, or move it aside \
+             to start afresh; `sqlite3 FILE .recover` can save what is left",
+            "壊れたファイル（`yonabe doctor` で分かります）をバックアップから戻すか、\
+             別の場所に移して作り直してください。`sqlite3 FILE .recover` で残りを救出できます"
         ),
         _ => tr!(
             "check the free space, and run `yonabe doctor`",

@@ -1,7 +1,7 @@
 //! The SQLite store: opening, migrating and transactions. Each table has one owning module.
 
 pub mod health;
-pub mod marks;
+pub mod key_value;
 pub mod projects;
 
 use std::path::{Path, PathBuf};
@@ -79,7 +79,8 @@ impl Format {
         } else {
             db
         };
-        let (found, ours) = (version(&db)?, self.0.len());
+        let found = version(&db)?;
+        let ours = self.0.len();
         ensure!(
             found == ours,
             "the store has format {found}, not {ours}; `yonabe doctor` migrates {}",
@@ -126,7 +127,8 @@ impl Format {
     }
 
     fn migrate(self, db: &mut Db, path: &Path) -> Result<()> {
-        let (found, ours) = (version(db)?, self.0.len());
+        let found = version(db)?;
+        let ours = self.0.len();
         ensure!(found <= ours, health::Unusable::Newer { found, ours });
         if (1..ours).contains(&found) {
             let backup = backup_of(path, found);

@@ -28,7 +28,8 @@ pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Resu
         let path = folder.join(&name);
         let file = std::fs::File::open(&path)
             .with_context(|| format!("cannot read {}", path.display()))?;
-        let (facts, mut file) = (file.metadata()?, BufReader::new(file));
+        let facts = file.metadata()?;
+        let mut file = BufReader::new(file);
         let runs = facts.permissions().mode() & 0o100 != 0;
         hasher.update(format!("{}\0{runs}\0{}\0", name.display(), facts.len()));
         while let piece @ [_, ..] = file.fill_buf()? {

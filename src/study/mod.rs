@@ -1,35 +1,16 @@
 //! Measuring a change to an agent's set-up on a few tasks. docs/deltaselect.md explains how the tasks
 //! are chosen, and docs/studies.md how they are run and judged.
 
-pub mod ablate;
-mod agent_layer;
-mod arm;
-mod cells;
+pub mod deltaselect;
 pub mod design;
 mod digest;
-pub mod evidence;
-pub mod export;
-pub mod forecast;
-mod harbor;
-pub mod init;
-mod joint;
 pub mod judge;
-mod local;
 pub mod mine;
-pub mod plan;
-pub mod power;
-pub mod preflight;
 pub mod prices;
-pub mod rank;
-mod recollection;
-mod resample;
+pub mod results;
 pub mod run;
-pub mod select;
-pub mod selection;
 pub mod snapshot;
-pub mod state;
 pub mod tasks;
-pub mod tonight;
 
 use std::path::Path;
 
@@ -58,8 +39,10 @@ pub fn usd(dollars: f64) -> String {
 
 fn no_headroom(f2p: f64) -> String {
     tr!(
-        "No headroom: the baseline already passes {} of the F2P tests, so a gain could hardly show.",
-        "伸びしろがありません: ベースラインがすでに F2P テストの {} を通過しており、改善がほとんど表れません。",
+        "No headroom: the baseline already passes {} of the F2P tests, so a gain could hardly \
+         show.",
+        "伸びしろがありません: ベースラインがすでに F2P テストの {} を通過しており、\
+         改善がほとんど表れません。",
         percent(f2p)
     )
 }

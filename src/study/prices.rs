@@ -36,7 +36,8 @@ pub struct Request {
 impl Rates {
     /// The latest row of the table at `path` for `model` that is not after `day`.
     pub fn find(path: &Path, model: &str, day: Date) -> Result<Self> {
-        let (text, mut rows) = (read_file(path)?, vec![]);
+        let text = read_file(path)?;
+        let mut rows = vec![];
         let (sheet, [name, from, input, cached, output]) = Sheet::open(
             &path.display().to_string(),
             &text,
@@ -116,8 +117,8 @@ impl Rates {
     /// The least and the most that it cost, which differ if the cache writes are not known.
     pub fn price(&self, request: Request) -> [f64; 2] {
         let long = self.long_context.filter(|(tokens, _)| request.input > *tokens);
-        let ([on_input, on_output], fresh) =
-            (long.map_or([1.0; 2], |(_, factors)| factors), request.input - request.cached);
+        let [on_input, on_output] = long.map_or([1.0; 2], |(_, factors)| factors);
+        let fresh = request.input - request.cached;
         let [a, b] = request.written.map_or([0, fresh], |written| [written; 2]).map(|written| {
             let input = f64::from(fresh - written) * self.input
                 + f64::from(request.cached) * self.cached
@@ -144,14 +145,15 @@ impl Request {
     }
 
     pub fn all_in(path: &Path) -> Result<Vec<Self>> {
-        let (text, mut requests) = (read_file(path)?, vec![]);
+        let text = read_file(path)?;
+        let mut requests = vec![];
         let (sheet, [input, output]) = Sheet::open(
             &path.display().to_string(),
             &text,
             [&["input", "input_tokens"], &["output", "output_tokens"]],
         )?;
-        let (cached, written) =
-            (sheet.column(&["cached", "cached_input_tokens"]), sheet.column(&["written"]));
+        let cached = sheet.column(&["cached", "cached_input_tokens"]);
+        let written = sheet.column(&["written"]);
         sheet.each_row(|row: &Row| {
             let count = |column| row.count(column)?.ok_or_else(|| row.blank(column));
             let optional = |column: Option<Column>| {

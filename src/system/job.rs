@@ -87,9 +87,11 @@ pub fn supervise_with_grace<Why>(
 
     let softer = (first != Signal::TERM).then_some(first);
     let mut signals = softer.into_iter().chain([Signal::TERM, Signal::KILL]);
-    let (mut running, mut heard, mut next_signal) =
-        (Duration::ZERO, Duration::ZERO, Duration::ZERO);
-    let (mut pulsed, mut cut) = (Instant::now(), None);
+    let mut running = Duration::ZERO;
+    let mut heard = Duration::ZERO;
+    let mut next_signal = Duration::ZERO;
+    let mut pulsed = Instant::now();
+    let mut cut = None;
     let status = loop {
         let reason = match messages.recv_timeout(PULSE) {
             Ok(Message::Exited(status)) => break status?,

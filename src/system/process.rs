@@ -80,7 +80,8 @@ impl Output {
 /// grandchild that keeps one open can make us wait.
 pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let (mut stdout, mut stderr) = (scratch_file()?, scratch_file()?);
+    let mut stdout = scratch_file()?;
+    let mut stderr = scratch_file()?;
     command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     let Some(status) = child.wait_timeout(limit)? else {

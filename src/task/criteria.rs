@@ -116,20 +116,28 @@ impl Audit {
                 "別のエージェントが {commit:.10} をレビューしました。修正を 1 回行います。"
             ),
             (_, Round::Done) => tr!(
-                "A fresh agent reviewed {commit:.10}. One round of fixes followed, which was not reviewed again.",
-                "別のエージェントが {commit:.10} をレビューし、修正を 1 回行いました。修正後の再レビューはしていません。"
+                "A fresh agent reviewed {commit:.10}. One round of fixes followed, which was not \
+                 reviewed again.",
+                "別のエージェントが {commit:.10} をレビューし、修正を 1 回行いました。\
+                 修正後の再レビューはしていません。"
             ),
             (_, Round::Declined) => tr!(
-                "A fresh agent reviewed {commit:.10}. The round of fixes changed nothing, so its findings are open.",
-                "別のエージェントが {commit:.10} をレビューしました。修正の回で変更はなく、指摘は残っています。"
+                "A fresh agent reviewed {commit:.10}. The round of fixes changed nothing, so its \
+                 findings are open.",
+                "別のエージェントが {commit:.10} をレビューしました。修正の回で変更はなく、\
+                 指摘は残っています。"
             ),
             (_, Round::Undone) => tr!(
-                "A fresh agent reviewed {commit:.10}. The fixes failed the check and were undone, so its findings are open.",
-                "別のエージェントが {commit:.10} をレビューしました。修正はチェックに失敗したため元に戻しており、指摘は残っています。"
+                "A fresh agent reviewed {commit:.10}. The fixes failed the check and were \
+                 undone, so its findings are open.",
+                "別のエージェントが {commit:.10} をレビューしました。\
+                 修正はチェックに失敗したため元に戻しており、指摘は残っています。"
             ),
             (_, Round::Skipped) => tr!(
-                "A fresh agent reviewed {commit:.10}. Nothing was fixed, as the task had reached a cap or its deadline.",
-                "別のエージェントが {commit:.10} をレビューしました。上限か期限に達していたため、修正はしていません。"
+                "A fresh agent reviewed {commit:.10}. Nothing was fixed, as the task had reached \
+                 a cap or its deadline.",
+                "別のエージェントが {commit:.10} をレビューしました。上限か期限に達していたため、\
+                 修正はしていません。"
             ),
         };
         let line = |finding: &Finding| {

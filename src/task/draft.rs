@@ -183,8 +183,10 @@ impl Draft {
         flaw(
             field,
             tr!(
-                "missing: a task needs a `check` command, or both `dod` and `verify`; `yonabe brief` proposes a check",
-                "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です。`yonabe brief` でチェックを提案させることもできます"
+                "missing: a task needs a `check` command, or both `dod` and `verify`; `yonabe \
+                 brief` proposes a check",
+                "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です。\
+                 `yonabe brief` でチェックを提案させることもできます"
             ),
         )
     }
@@ -239,7 +241,8 @@ impl Draft {
         })?;
         match (schedule.startable_at, schedule.deadline) {
             (Some(start), Some(deadline)) if deadline <= start => {
-                let (start, deadline) = (when::show(start, &zone), when::show(deadline, &zone));
+                let start = when::show(start, &zone);
+                let deadline = when::show(deadline, &zone);
                 flaw(
                     "schedule.deadline",
                     tr!(
@@ -386,7 +389,8 @@ fn time(
         field,
         cause: tr!(
             "cannot read `{text}` as a time; write 19:00 or, year first, 2026-07-19T19:00",
-            "`{text}` を時刻として読めません。19:00 か、年から始めて 2026-07-19T19:00 のように書いてください"
+            "`{text}` を時刻として読めません。19:00 か、年から始めて 2026-07-19T19:00 \
+             のように書いてください"
         ),
     })
 }

@@ -50,8 +50,8 @@ pub fn import(
     };
     let objects = source.objects().map_err(|error| refuse(vec![error]))?;
     store::atomically(db, || {
-        let (mut imported, mut errors) =
-            (Imported { tasks: vec![], skipped_lines: vec![] }, vec![]);
+        let mut imported = Imported { tasks: vec![], skipped_lines: vec![] };
+        let mut errors = vec![];
         for object in objects {
             match source.entry(object) {
                 Err(error) => errors.push(error),
@@ -114,11 +114,15 @@ impl<'a> Source<'a> {
         let mut objects = Vec::new();
         for value in serde_json::Deserializer::from_str(self.text).into_iter::<&RawValue>() {
             let value = value.map_err(|error| {
-                let (line, column, cause) = (error.line(), error.column(), error.to_string());
+                let line = error.line();
+                let column = error.column();
+                let cause = error.to_string();
                 let cause = cause.split(" at line ").next().unwrap_or_default();
                 tr!(
-                    "line {line}, column {column}: not valid JSON, which has no comments or final commas: {cause}",
-                    "{line} 行目 {column} 桁目: JSON として読めません（コメントや末尾のカンマは使えません）: {cause}"
+                    "line {line}, column {column}: not valid JSON, which has no comments or \
+                     final commas: {cause}",
+                    "{line} 行目 {column} 桁目: JSON \
+                     として読めません（コメントや末尾のカンマは使えません）: {cause}"
                 )
             })?;
             // `queue list --json` wraps its array in an object.

@@ -1,8 +1,8 @@
 //! Tasks: what was asked, how far it has come, and the rules for moving on.
 
+pub mod backoff;
 pub mod criteria;
 pub mod draft;
-pub mod holds;
 pub mod import;
 mod proof;
 pub mod proposal;

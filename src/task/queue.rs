@@ -124,8 +124,10 @@ pub fn try_update(db: &Db, id: &str, change: impl FnOnce(&mut Task) -> Result<()
     store::atomically(db, || {
         let mut task = get(db, id)?;
         change(&mut task)?;
-        let sql = "UPDATE tasks SET status = ?2, active = ?3, spec = ?4, progress = ?5, project_id = ?6 WHERE id = ?1";
-        let (spec, progress) = (Json(&task.spec), Json(&task.progress));
+        let sql = "UPDATE tasks SET status = ?2, active = ?3, spec = ?4, progress = ?5, project_id \
+                 = ?6 WHERE id = ?1";
+        let spec = Json(&task.spec);
+        let progress = Json(&task.progress);
         db.prepare_cached(sql)?.execute(params![
             id,
             task.status.to_string(),

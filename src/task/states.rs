@@ -128,7 +128,8 @@ impl fmt::Display for StopReason {
                 "スライス数の上限に達しました（night.max_slices）"
             ),
             Self::Budget => tr!(
-                "what it spent, and what its killed slices had reserved, reached night.max_task_usd",
+                "what it spent, and what its killed slices had reserved, reached \
+                 night.max_task_usd",
                 "使った額と強制終了されたスライスの予約額が night.max_task_usd に達しました"
             ),
             Self::Denied => tr!(
@@ -168,7 +169,8 @@ impl Task {
     pub fn note_pr(&mut self, state: PrState) {
         self.progress.pr.iter_mut().for_each(|pr| pr.state = state);
         if state != PrState::Open && matches!(self.status, Status::Pending | Status::Waiting) {
-            (self.status, self.progress.stop) = (Status::Stopped, Some(StopReason::PrEnded));
+            self.status = Status::Stopped;
+            self.progress.stop = Some(StopReason::PrEnded);
         }
     }
 
@@ -205,8 +207,9 @@ impl Task {
     /// Claims it for a new slice, and returns that slice's number.
     pub fn begin_slice(&mut self) -> u32 {
         self.status = Status::Running;
-        (self.progress.stop, self.progress.last_obstacle, self.progress.cleaned_up) =
-            (None, None, false);
+        self.progress.stop = None;
+        self.progress.last_obstacle = None;
+        self.progress.cleaned_up = false;
         self.progress.slice_open = true;
         self.progress.last_slice += 1;
         self.progress.last_slice
@@ -288,7 +291,8 @@ impl Task {
             && self.has_open_pr()
             && !owed
         {
-            let (id, status) = (&self.id, self.status);
+            let id = &self.id;
+            let status = self.status;
             return Err(ProblemKind::State.error(
                 tr!(
                     "{id} has already ended as {status}",
@@ -297,7 +301,8 @@ impl Task {
                 tr!("to drop its work, close its PR", "成果を捨てるには PR を閉じてください"),
             ));
         }
-        (self.status, self.progress.waits_for_earlier) = (Status::Cancelled, false);
+        self.status = Status::Cancelled;
+        self.progress.waits_for_earlier = false;
         if owed {
             self.progress.landing = Landing::NotDue;
         }
@@ -312,11 +317,15 @@ impl Task {
             self.spec.schedule.deadline = None;
         }
         let progress = &mut self.progress;
-        (progress.failures, progress.idle_slices, progress.counted_slices) = (0, 0, 0);
-        (progress.stop, progress.reopened_after_slice) = (None, progress.last_slice);
+        progress.failures = 0;
+        progress.idle_slices = 0;
+        progress.counted_slices = 0;
+        progress.stop = None;
+        progress.reopened_after_slice = progress.last_slice;
         progress.denied.clear();
         progress.audit.take_if(|audit| audit.round != Round::Due);
-        (progress.waits_for_earlier, progress.last_obstacle) = (false, None);
+        progress.waits_for_earlier = false;
+        progress.last_obstacle = None;
         let question = progress.handoff.as_mut().and_then(|handoff| handoff.question.take());
         progress.notes.extend(note.map(|note| match question {
             Some(question) => format!("Q: {question}\nA: {note}"),
@@ -340,9 +349,11 @@ impl Task {
 
     /// A person's `done` for work that is on no branch of ours, so that nothing can be checked.
     pub fn finish_unchecked(&mut self, claim: Claim) {
-        (self.status, self.progress.waits_for_earlier) = (Status::Unverified, false);
-        (self.progress.claim, self.progress.handoff, self.progress.stop) =
-            (Some(claim), None, None);
+        self.status = Status::Unverified;
+        self.progress.waits_for_earlier = false;
+        self.progress.claim = Some(claim);
+        self.progress.handoff = None;
+        self.progress.stop = None;
     }
 
     pub fn ensure_idle(&self) -> Result<()> {
@@ -353,8 +364,10 @@ impl Task {
         Err(ProblemKind::Busy.error(
             tr!("{id} is running", "{id} は実行中です"),
             tr!(
-                "wait for its slice to end, or run `yonabe queue cancel {id}`; if its runner died, `yonabe tick` recovers it",
-                "スライスの終了を待つか `yonabe queue cancel {id}` を実行してください。ランナーが落ちた場合は `yonabe tick` で復旧します"
+                "wait for its slice to end, or run `yonabe queue cancel {id}`; if its runner \
+                 died, `yonabe tick` recovers it",
+                "スライスの終了を待つか `yonabe queue cancel {id}` を実行してください。\
+                 ランナーが落ちた場合は `yonabe tick` で復旧します"
             ),
         ))
     }
@@ -427,7 +440,8 @@ mod tests {
         fn no_history_passes_a_cap_or_verifies_without_proof(
             history in prop::collection::vec((prop::sample::select(Outcome::VARIANTS), any::<bool>()), 0..60),
         ) {
-            let (mut task, limits) = (task(), Night::default());
+            let mut task = task();
+            let limits = Night::default();
             for (outcome, idle) in history {
                 if task.status != Status::Pending {
                     task.reopen(None, Timestamp::UNIX_EPOCH).unwrap();
@@ -445,9 +459,11 @@ mod tests {
         fn whatever_the_person_and_the_clock_do_between_and_during_slices_no_work_is_forgotten(
             steps in prop::collection::vec((0..9, prop::sample::select(Outcome::VARIANTS)), 0..60),
         ) {
-            let (mut task, now) = (task(), Timestamp::UNIX_EPOCH);
+            let mut task = task();
+            let now = Timestamp::UNIX_EPOCH;
             for (step, outcome) in steps {
-                let (before, stored) = (task.status, serde_json::to_value(&task.progress).unwrap());
+                let before = task.status;
+                let stored = serde_json::to_value(&task.progress).unwrap();
                 let is_open = task.progress.slice_open;
                 let question = Handoff { question: Some("Which?".into()), ..Handoff::default() };
                 let refused = match step {

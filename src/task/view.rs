@@ -30,7 +30,8 @@ pub const RESULT_KEYS: &[&str] = &[
 
 /// The shape that `queue export` writes and `queue import` reads.
 pub fn portable(task: &Task) -> Value {
-    let (spec, zone) = (&task.spec, task.spec.schedule.zone());
+    let spec = &task.spec;
+    let zone = task.spec.schedule.zone();
     let local = |instant: Option<_>| instant.map(|instant| schedule::write_local(instant, &zone));
     json!({
         "task_id": task.id,
@@ -64,7 +65,8 @@ pub fn portable(task: &Task) -> Value {
 }
 
 pub fn with_results(task: &Task, slices: &[Slice]) -> Value {
-    let (progress, cost) = (&task.progress, Spend::of(slices).known);
+    let progress = &task.progress;
+    let cost = Spend::of(slices).known;
     let landing = match &progress.landing {
         Landing::Owed { error } => json!({"state": "owed", "error": error}),
         other => json!({"state": other, "error": null}),

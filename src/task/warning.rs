@@ -76,7 +76,8 @@ impl Warning {
             ),
             Self::FrozenTestsRestored(paths) => tr!(
                 "The agent edited the frozen acceptance tests, and the runner put them back: {}",
-                "エージェントが固定済みの受け入れテストを変更したため、ランナーが元に戻しました: {}",
+                "エージェントが固定済みの受け入れテストを変更したため、ランナーが元に戻しました: \
+                 {}",
                 list(paths)
             ),
             Self::PassedOnBase => tr!(
@@ -88,13 +89,17 @@ impl Warning {
                 "ベースでのチェックは失敗ではなく時間切れでした。"
             ),
             Self::LeftBehind(paths) => tr!(
-                "Changes in a submodule or a nested repository stay in the worktree, uncommitted: {}",
-                "サブモジュールや入れ子のリポジトリの変更は、コミットされずワークツリーに残っています: {}",
+                "Changes in a submodule or a nested repository stay in the worktree, \
+                 uncommitted: {}",
+                "サブモジュールや入れ子のリポジトリの変更は、\
+                 コミットされずワークツリーに残っています: {}",
                 list(paths)
             ),
             Self::CarriesCommits(count) => tr!(
-                "The task started from {count} commit(s) that the target branch lacks. They are in this PR too, and not in its list of changes.",
-                "このタスクは、マージ先にない {count} 件のコミットの上で始まりました。それらもこの PR に含まれますが、変更一覧には載っていません。"
+                "The task started from {count} commit(s) that the target branch lacks. They are \
+                 in this PR too, and not in its list of changes.",
+                "このタスクは、マージ先にない {count} 件のコミットの上で始まりました。\
+                 それらもこの PR に含まれますが、変更一覧には載っていません。"
             ),
             Self::ReviewLeft => tr!(
                 "A review was not taken up, because the task has reached its caps.",
@@ -105,8 +110,10 @@ impl Warning {
                 "差分が空です。何も変更されていません。"
             ),
             Self::DefaultBranchMoved { branch, from, to } => tr!(
-                "The local default branch {} moved during a slice, from {from:.10} to {to:.10}. If that was not you, look before you push it.",
-                "ローカルのデフォルトブランチ {} がスライス中に {from:.10} から {to:.10} へ動きました。心当たりがなければ push の前に確認してください。",
+                "The local default branch {} moved during a slice, from {from:.10} to {to:.10}. \
+                 If that was not you, look before you push it.",
+                "ローカルのデフォルトブランチ {} がスライス中に {from:.10} から {to:.10} \
+                 へ動きました。心当たりがなければ push の前に確認してください。",
                 quote(branch)
             ),
             Self::BaseNotFetched => tr!(
@@ -119,7 +126,8 @@ impl Warning {
             ),
             Self::Unsandboxed => tr!(
                 "The agent ran without a sandbox, because this machine has none.",
-                "このマシンにはサンドボックスがないため、エージェントはサンドボックスなしで動きました。"
+                "このマシンにはサンドボックスがないため、\
+                 エージェントはサンドボックスなしで動きました。"
             ),
             Self::Leak(Leak { commit, path, secret: Some(kind) }) => tr!(
                 "Commit {commit:.10} holds what looks like a secret ({kind}) in {}.",
@@ -128,7 +136,8 @@ impl Warning {
             ),
             Self::Leak(Leak { commit, path, secret: None }) => tr!(
                 "Commit {commit:.10} holds {}, a private file that must stay on this machine.",
-                "コミット {commit:.10} に、このマシンの外へ出してはいけないファイル {} があります。",
+                "コミット {commit:.10} に、このマシンの外へ出してはいけないファイル {} \
+                 があります。",
                 quote(path)
             ),
         }

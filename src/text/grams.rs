@@ -9,13 +9,15 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
 /// Words that every request has. In a small store, counting cannot show them to be common.
-const COMMON: &str = " a an the and or but if of to in on at by for from with as is are was were be been being \
-    it its this that these those i we you me my our your us please can could would should will do does did have \
-    has had so then than there here just also hey thanks let s t into when ";
+const COMMON: &str = " a an the and or but if of to in on at by for from with as is are was were be been \
+         being it its this that these those i we you me my our your us please can could would \
+         should will do does did have has had so then than there here just also hey thanks let s \
+         t into when ";
 /// The same for stems and phrases that say what kind of work it is, but not which.
 const GENERIC: &str =
     " fix add updat make write creat implement run test fail error bug issu problem code file ";
-const JAPANESE_COMMON: &str = "を修正して を追加して を実装して を直して してください して下さい ください お願いします してほしい してくれ";
+const JAPANESE_COMMON: &str = "を修正して を追加して を実装して を直して してください して下さい ください お願いします \
+         してほしい してくれ";
 
 /// A long text names its subject first. What follows is more often pasted, or a form's boilerplate.
 const OPENING_CHARS: usize = 120;
@@ -45,7 +47,8 @@ impl Grams {
         }
         let characters: Vec<char> = text.chars().collect();
         let kind = |c: char| if is_cjk(c) { Script::Kanji } else { script(c) };
-        let (mut read, mut opening) = (0, 0);
+        let mut read = 0;
+        let mut opening = 0;
         for run in characters.chunk_by(|a, b| kind(*a) == kind(*b)) {
             match kind(run[0]) {
                 Script::Spaced => pieces.add_word(run),
@@ -69,7 +72,8 @@ impl Grams {
 
     /// Calls `each` with the place here, and the weight there, of every gram that both have.
     pub fn shared_with(&self, other: &Self, mut each: impl FnMut(usize, f32)) {
-        let (mut ours, mut theirs) = (0, 0);
+        let mut ours = 0;
+        let mut theirs = 0;
         while let (Some(a), Some(b)) = (self.0.get(ours), other.0.get(theirs)) {
             if a.0 == b.0 {
                 each(ours, b.1);
@@ -116,7 +120,8 @@ impl Pieces {
     fn add_word(&mut self, word: &[char]) {
         let lower = |part: &[char]| part.iter().flat_map(|c| c.to_lowercase()).collect::<String>();
         let starts_part = |at: usize| {
-            let (before, here) = (word[at - 1], word[at]);
+            let before = word[at - 1];
+            let here = word[at];
             let ends_acronym = word.get(at + 1).is_some_and(|next| next.is_lowercase());
             before.is_numeric() != here.is_numeric()
                 || here.is_uppercase() && (before.is_lowercase() || ends_acronym)

@@ -18,6 +18,17 @@ macro_rules! tr {
 }
 pub(crate) use tr;
 
+/// [`tr!`] for a message about a count: `trn!(n, "{n} file", "{n} files", "{n} ファイル")`.
+macro_rules! trn {
+    ($count:expr, $one:literal, $other:literal, $ja:literal $(, $argument:expr)* $(,)?) => {
+        match $count {
+            1 => $crate::text::tr!($one, $ja $(, $argument)*),
+            _ => $crate::text::tr!($other, $ja $(, $argument)*),
+        }
+    };
+}
+pub(crate) use trn;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Language {

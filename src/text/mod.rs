@@ -11,5 +11,5 @@ pub mod when;
 pub mod words;
 
 pub use language::Language;
-pub(crate) use language::tr;
+pub(crate) use language::{tr, trn};
 pub use problem::{Problem, ProblemKind, nearest};

@@ -197,7 +197,8 @@ impl Redactor {
             return text.into();
         }
         ranges.sort_by_key(|range| range.start);
-        let (mut clean, mut done) = (String::new(), 0);
+        let mut clean = String::new();
+        let mut done = 0;
         for range in ranges {
             if range.start >= done {
                 clean.push_str(&text[done..text.floor_char_boundary(range.start)]);
@@ -245,7 +246,8 @@ impl Redactor {
     }
 
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
-        let (lower, mentions) = (text.to_ascii_lowercase(), if self.wary { MENTIONS } else { &[] });
+        let lower = text.to_ascii_lowercase();
+        let mentions = if self.wary { MENTIONS } else { &[] };
         let rules = TOKENS.iter().chain(PLACES).chain(mentions).enumerate();
         let rules =
             rules.filter(move |(_, (_, signs, _))| signs.iter().any(|sign| lower.contains(sign)));
@@ -288,8 +290,8 @@ pub struct KeyBlock {
 
 impl KeyBlock {
     pub fn hides(&mut self, line: &str) -> bool {
-        let (line, base64) =
-            (line.trim(), |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c));
+        let line = line.trim();
+        let base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
         let is_header = ["Proc-Type:", "DEK-Info:", "Version:", "Comment:"]
             .iter()
             .any(|name| line.starts_with(name));
@@ -381,10 +383,8 @@ mod tests {
             "export DB_PASSWORD=@@",
             "aws_secret_access_key = @@",
         ] {
-            let (real, made_up) = (
-                place.replacen("@@", &generated(32), 1),
-                place.replacen("@@", "test1-password", 1),
-            );
+            let real = place.replacen("@@", &generated(32), 1);
+            let made_up = place.replacen("@@", "test1-password", 1);
             assert!(Redactor::default().find(&real).is_some(), "{real}");
             assert_eq!(Redactor::default().find(&made_up), None, "{made_up}");
             assert_eq!(redact(&made_up), place.replacen("@@", MASK, 1));
@@ -459,12 +459,11 @@ mod tests {
     #[test]
     fn a_keys_body_is_hidden_past_its_headers_and_nothing_after_its_end() {
         for kind in ["RSA PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
-            let (text, mut key) = (
-                format!(
-                    "-----BEGIN {kind}-----\nProc-Type: 4,ENCRYPTED\n\nMIIEow\n-----END {kind}-----\nFAILED"
-                ),
-                KeyBlock::default(),
+            let text = format!(
+                "-----BEGIN {kind}-----\nProc-Type: 4,ENCRYPTED\n\nMIIEow\n-----END \
+                     {kind}-----\nFAILED"
             );
+            let mut key = KeyBlock::default();
             assert_eq!(
                 text.lines().map(|line| key.hides(line)).collect::<Vec<_>>(),
                 [false, true, true, true, false, false]
@@ -478,7 +477,8 @@ mod tests {
         #[test]
         fn a_secret_is_gone_whatever_stands_around_it(
             before in "(?s:.){0,30}[ \n\"'=:(「は]",
-            secret in "ghp_[A-Za-z0-9]{36}|sk-ant-api03-[A-Za-z0-9]{40}|AKIA[A-Z2-7]{16}|hunter2hunter2",
+            secret in "ghp_[A-Za-z0-9]{36}|sk-ant-api03-[A-Za-z0-9]{40}|AKIA[A-Z2-7]{16}|\
+                     hunter2hunter2",
             after in "[ \n\"',)」で](?s:.){0,30}",
         ) {
             let redactor = Redactor::knowing([("DB_PASS".into(), "hunter2hunter2".into())]);

@@ -86,7 +86,8 @@ impl<'a> Sheet<'a> {
         let Some(sheet) = candidates.min_by_key(missing) else {
             return Err(ProblemKind::Input.error(tr!("{name} is empty", "{name} が空です"), hint()));
         };
-        let (mut columns, row) = ([Column { place: 0, name: "" }; N], sheet.header_row + 1);
+        let mut columns = [Column { place: 0, name: "" }; N];
+        let row = sheet.header_row + 1;
         for (column, names) in columns.iter_mut().zip(required) {
             let fault = |cause: String| {
                 ProblemKind::Input.error(
@@ -117,8 +118,9 @@ impl<'a> Sheet<'a> {
 
     /// Calls `read` with each row below the header that is not blank.
     pub fn each_row(&self, mut read: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        let (mut reader, mut record, mut passed) =
-            (reader(self.text, self.separator), StringRecord::new(), 0);
+        let mut reader = reader(self.text, self.separator);
+        let mut record = StringRecord::new();
+        let mut passed = 0;
         while reader.read_record(&mut record)? {
             passed += 1;
             if record.iter().all(|cell| cell.trim().is_empty()) {
@@ -250,7 +252,8 @@ impl Row<'_> {
     }
 
     pub fn fault(&self, cause: &str, hint: String) -> anyhow::Error {
-        let (name, row) = (&self.sheet.name, self.number());
+        let name = &self.sheet.name;
+        let row = self.number();
         ProblemKind::Input
             .error(tr!("{name}, row {row}: {cause}", "{name} の {row} 行目: {cause}"), hint)
     }
@@ -279,21 +282,27 @@ impl Row<'_> {
             let mark = char::from(digits.as_bytes()[at]);
             let other = if mark == ',' { '.' } else { ',' };
             let whole = digits[..at].trim_start_matches('-');
-            let groups = match digits.len() - at == 4
-                && !whole.contains(other)
-                && !whole.starts_with('0')
-            {
-                false => false,
-                true if whole.contains(mark) => true,
-                true if whole.len() > 3 || whole.is_empty() => false,
-                true => match self.sheet.has_decimal_commas() {
-                    Some(has_commas) => has_commas != (mark == ','),
-                    None if mark == '.' || is_count => mark == ',',
-                    None => {
-                        return Err(self.bad_cell(column, tr!("its comma could mark decimals or thousands: write it as 1.234 or 1234", "カンマが小数点か桁区切りか分かりません。1.234 か 1234 の形にしてください")));
-                    }
-                },
-            };
+            let groups =
+                match digits.len() - at == 4 && !whole.contains(other) && !whole.starts_with('0') {
+                    false => false,
+                    true if whole.contains(mark) => true,
+                    true if whole.len() > 3 || whole.is_empty() => false,
+                    true => match self.sheet.has_decimal_commas() {
+                        Some(has_commas) => has_commas != (mark == ','),
+                        None if mark == '.' || is_count => mark == ',',
+                        None => {
+                            return Err(self.bad_cell(
+                                column,
+                                tr!(
+                                    "its comma could mark decimals or thousands: write it as 1.234 \
+                                 or 1234",
+                                    "カンマが小数点か桁区切りか分かりません。1.234 か 1234 \
+                                 の形にしてください"
+                                ),
+                            ));
+                        }
+                    },
+                };
             digits = if groups {
                 digits.replace(mark, "")
             } else {

@@ -9,7 +9,8 @@ use crate::system::git::Git;
 
 static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(&[
-        "{test,tests,Test,Tests,__tests__,spec,specs,e2e,cypress,testdata,__snapshots__,__mocks__,androidTest}/**",
+        "{test,tests,Test,Tests,__tests__,spec,specs,e2e,cypress,testdata,__snapshots__,__mocks__,androidTest}\
+         /**",
         "{test,tests,spec}.*",
         "{test,tests}{_,-}*",
         "*{_,-,.}{test,tests,spec,e2e,cy}.*",
@@ -22,7 +23,8 @@ static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
 static CHECK_INPUTS: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(&[
         "{package.json,deno.json,deno.jsonc,.npmrc,bunfig.toml,turbo.json,nx.json,tsconfig*.json}",
-        "{jest,vitest,vite,playwright,cypress,karma,babel,eslint,ava,wdio}.{config,conf,setup,workspace}.*",
+        "{jest,vitest,vite,playwright,cypress,karma,babel,eslint,ava,wdio}.\
+         {config,conf,setup,workspace}.*",
         "{.mocharc*,.babelrc*,.eslintrc*,.eslintignore,biome.json}",
         "{pyproject.toml,setup.py,setup.cfg,pytest.ini,tox.ini,noxfile.py,conftest.py,requirements*.txt,Pipfile}",
         "{sitecustomize.py,.coveragerc,mypy.ini,ruff.toml,.ruff.toml,.flake8}",
@@ -70,7 +72,8 @@ impl Change {
         }
         let [before, after] = [base, head]
             .map(|commit| git.ask(&["cat-file", "blob", &format!("{commit}:{}", self.path)]));
-        let (before, after) = (before?.unwrap_or_default(), after?.unwrap_or_default());
+        let before = before?.unwrap_or_default();
+        let after = after?.unwrap_or_default();
         let is_mark = |line: &&str| ["#[cfg(test)]", "#[test]"].contains(line);
         let mut kept = after.lines().map(str::trim);
         let mut tests = before.lines().map(str::trim).skip_while(|line| !is_mark(line));

@@ -44,7 +44,8 @@ impl Includes {
     /// Copies the files that `folder` does not have yet.
     pub fn copy_into(&self, folder: &Path) -> Result<()> {
         for path in &self.paths {
-            let (from, to) = (self.repo.join(path), folder.join(path));
+            let from = self.repo.join(path);
+            let to = folder.join(path);
             // A link that the agent committed must not lead a copy out of the folder.
             let linked = to.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
             if linked || to.exists() {

@@ -54,14 +54,18 @@ fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hi
         &["diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--no-renames"],
         commits,
     )?;
-    let (mut entries, mut commit, mut hits) = (listing.split('\0'), "", Vec::new());
+    let mut entries = listing.split('\0');
+    let mut commit = "";
+    let mut hits = Vec::new();
     while let Some(entry) = entries.next() {
         if !entry.starts_with(':') {
             commit = entry;
             continue;
         }
-        let (path, mut fields) = (entries.next().unwrap_or_default(), entry.rsplit(' '));
-        let (action, blob) = (fields.next().unwrap_or_default(), fields.next().unwrap_or_default());
+        let path = entries.next().unwrap_or_default();
+        let mut fields = entry.rsplit(' ');
+        let action = fields.next().unwrap_or_default();
+        let blob = fields.next().unwrap_or_default();
         let copied =
             includes.paths.contains(path) || blobs.lines().any(|original| original == blob);
         if !action.starts_with('D') && (copied || action.starts_with('A') && is_env_file(path)) {
@@ -97,7 +101,9 @@ fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
     ]);
     let patches =
         Git::output(command.stdin(process::input(commits)?))?.or_error("git diff-tree")?.stdout;
-    let (mut commit, mut path, mut hits) = (String::new(), String::new(), Vec::<Hit>::new());
+    let mut commit = String::new();
+    let mut path = String::new();
+    let mut hits = Vec::<Hit>::new();
     // How many columns of +/- precede a line: one for each parent in a hunk, none outside.
     let mut columns = 0;
     for line in BufReader::new(patches).split(b'\n') {
@@ -107,7 +113,8 @@ fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
         if let Some(id) = line.strip_prefix("commit ") {
             (commit, path, columns) = (id.into(), "(commit message)".into(), 0);
         } else if let Some(names) = line.strip_prefix("diff --") {
-            (path, columns) = (names.split_once(' ').map_or(names, |(_, names)| names).into(), 0);
+            path = names.split_once(' ').map_or(names, |(_, names)| names).into();
+            columns = 0;
         } else if line.starts_with("@@") {
             columns = line.bytes().take_while(|byte| *byte == b'@').count() - 1;
             continue;

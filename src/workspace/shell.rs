@@ -43,8 +43,11 @@ impl Shell<'_> {
         self.environment.apply_to(&mut command);
 
         let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
-        let (started, mut output, mut key) = (Instant::now(), String::new(), KeyBlock::default());
-        let (mut logged, mut printed) = (Ok(()), 0);
+        let started = Instant::now();
+        let mut output = String::new();
+        let mut key = KeyBlock::default();
+        let mut logged = Ok(());
+        let mut printed = 0;
         let ended = job::supervise(&mut command, Signal::TERM, |beat| match beat {
             Beat::Stdout(line) | Beat::Stderr(line) if !key.hides(line) => {
                 let line = self.redactor.redact(&plain::inert(line)).into_owned() + "\n";

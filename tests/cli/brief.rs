@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const WRITE_TEST: &str = "init; echo 'grep -qx 42 answer.txt' > tests/accept.sh; yonabe done --summary Tests; result 0.1";
+const WRITE_TEST: &str = "init; echo 'grep -qx 42 answer.txt' > tests/accept.sh; yonabe done --summary Tests; \
+         result 0.1";
 
 fn proposal() -> Value {
     json!({

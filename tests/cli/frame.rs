@@ -50,8 +50,8 @@ fn modules_import_only_from_lower_rows() {
             .position(|row| row.contains(&module))
             .unwrap_or_else(|| panic!("{module} is in no row"))
     };
-    let (import, climb) =
-        (Regex::new(r"crate::(\w+|\{)").unwrap(), Regex::new(r"(?:super::)+(\w+)").unwrap());
+    let import = Regex::new(r"crate::(\w+|\{)").unwrap();
+    let climb = Regex::new(r"(?:super::)+(\w+)").unwrap();
     let mut imports = 0;
     for (module, path, text) in sources() {
         for found in import.captures_iter(&text).filter(|found| found[1] != module) {
@@ -146,8 +146,8 @@ fn a_bad_setting_is_named_with_its_file_and_the_nearest_key() {
 fn printed_settings_read_back_the_same_from_a_windows_editor() {
     let world = World::new();
     world.night("[day]\ndays_off = [2026-07-20, '2026/8/11']");
-    let (before, printed) =
-        (world.json(&["config", "show"]), world.yonabe(&["config", "show"]).ok().stdout);
+    let before = world.json(&["config", "show"]);
+    let printed = world.yonabe(&["config", "show"]).ok().stdout;
     world.write("yonabe/config.toml", &format!("\u{feff}{}", printed.replace('\n', "\r\n")));
     assert_eq!(world.json(&["config", "show"]), before);
     assert_eq!(before["day"]["days_off"][1], "2026-08-11");

@@ -57,7 +57,10 @@ fn edits_wait_for_an_approval_and_a_rejection_is_none() {
 fn an_approval_follows_its_item_and_opens_nothing_else() {
     let world = world();
     world.start(&["1"]).approve("THE PLAN");
-    world.plan("## Today\n* [ ] Rotate the keys\n* Forms\n  1. [ ] Repair validation of the login form (2h)\n  2. [ ] Fix the logout form validation\n");
+    world.plan(
+        "## Today\n* [ ] Rotate the keys\n* Forms\n  1. [ ] Repair validation of the login \
+             form (2h)\n  2. [ ] Fix the logout form validation\n",
+    );
     let tomorrow = world.dry_run(&["2"]);
     assert!(tomorrow["permission_mode"].is_null());
     assert_has(&tomorrow["argv"], &["THE PLAN"]);

@@ -82,7 +82,8 @@ fn a_bad_task_is_named_by_field_and_line_and_nothing_is_imported() {
         (r#""dod" "x""#, &["line 4", "not valid JSON"]),
     ] {
         let text = format!(
-            "[{{\"task_id\": \"good\", \"next_step\": \"Go\", \"check\": \"true\"}},\n{{\"next_step\": \"Go\",\n\"check\": \"true\",\n{bad}}}]"
+            "[{{\"task_id\": \"good\", \"next_step\": \"Go\", \"check\": \"true\"}},\n\
+             {{\"next_step\": \"Go\",\n\"check\": \"true\",\n{bad}}}]"
         );
         assert_has(import(&world, &text).error(), parts);
     }

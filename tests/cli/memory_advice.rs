@@ -53,7 +53,8 @@ fn the_gate_works_with_one_experience_and_with_twenty_near_copies() {
 fn an_error_brings_its_fix_once_in_a_conversation_and_only_in_its_project() {
     let world = World::new();
     world.talk("a").repair("Add coupons", ERROR, "pnpm codegen");
-    let (talk, moved) = (world.talk("b"), ERROR.replace("(12,5)", "(80,9)"));
+    let talk = world.talk("b");
+    let moved = ERROR.replace("(12,5)", "(80,9)");
     assert_eq!(talk.fail("pnpm build", "Error: listen EADDRINUSE :::3000"), "");
     let advice = talk.fail("pnpm tsc", &moved);
     assert_has(
@@ -126,7 +127,8 @@ fn a_fix_for_one_error_is_not_given_for_its_lookalike() {
         assert_has(world.talk("c").fail("make test", &again), &["old → new"]);
     }
     for (fix, fits) in [("pip install pyyaml", false), ("uv sync", true)] {
-        let (world, missing) = (World::new(), "ModuleNotFoundError: No module named");
+        let world = World::new();
+        let missing = "ModuleNotFoundError: No module named";
         world.talk("a").repair("Add coupons", &format!("{missing} 'yaml'"), fix);
         let advice = world.talk("b").fail("npm test", &format!("{missing} 'redis'"));
         assert_eq!(advice.contains(fix), fits, "{fix}");
@@ -173,8 +175,8 @@ fn advice_and_lessons_keep_to_their_sizes() {
         world.import_episodes((0..20).map(|number| {
             let mut long =
                 episode(GOAL, &format!("task{number} {}", "word ".repeat(90)), number % 2 == 0);
-            (long["outcome"]["error_summary"], long["outcome"]["user_feedback"]) =
-                ("long ".repeat(90).into(), "said ".repeat(90).into());
+            long["outcome"]["error_summary"] = "long ".repeat(90).into();
+            long["outcome"]["user_feedback"] = "said ".repeat(90).into();
             long
         }));
         let advice = world.talk("a").say(GOAL);

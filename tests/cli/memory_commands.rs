@@ -31,7 +31,8 @@ fn an_episodes_file_is_imported_however_it_was_saved_and_exports_the_same() {
         assert_has(world.talk("a").say("the sitemap generation is slow"), &["make map"]);
 
         world.yonabe(&["memory", "add", "Be brief"]).ok();
-        let (export, other) = (world.yonabe(&["memory", "export"]).ok().stdout, World::new());
+        let export = world.yonabe(&["memory", "export"]).ok().stdout;
+        let other = World::new();
         other.yonabe_with_input(&["memory", "import", "-"], &export).ok();
         assert_eq!(other.experiences(), all);
         assert_has(other.talk("a").begin(), &["Be brief"]);

@@ -121,7 +121,11 @@ fn a_model_grades_the_steps_after_the_hook_and_within_the_days_cap() {
         Some((200, json!({"choices": [{"message": {"content": "Here: {\"grades\": [9, -1]}"}}]})))
     });
     let world = World::new();
-    world.memory(&format!("use_llm_evaluation = true\nevaluation_endpoint = '{}'\nevaluation_model = 'small'\nmax_evaluation_usd_per_day = 0.05", endpoint.url));
+    world.memory(&format!(
+        "use_llm_evaluation = true\nevaluation_endpoint = '{}'\nevaluation_model = 'small'\n\
+             max_evaluation_usd_per_day = 0.05",
+        endpoint.url
+    ));
     for session in ["a", "b"] {
         let talk = world.talk(session);
         talk.say("Make the header sticky");

@@ -136,7 +136,8 @@ fn reading_in_any_pieces_gives_the_same_and_twice_adds_nothing() {
                 fs::remove_file(entry.path()).unwrap();
             }
         }
-        let (live, mut length) = (world.talk("a"), 0);
+        let live = world.talk("a");
+        let mut length = 0;
         while length < whole.len() {
             length = whole.len().min(length + random.usize(1..1500));
             fs::write(&live.transcript, &whole[..length]).unwrap();
@@ -193,7 +194,8 @@ fn thirty_two_writers_at_once_lose_nothing() {
 
 #[test]
 fn no_secret_reaches_a_file() {
-    let (token, password) = (fake_token(), "c0rrect-h0rse-battery");
+    let token = fake_token();
+    let password = "c0rrect-h0rse-battery";
     let world = World::new().with_env("DB_PASSWORD", password);
     let talk = world.talk("a");
     talk.say(&format!("Deploy with {token}"));

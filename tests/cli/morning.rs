@@ -152,7 +152,8 @@ fn resume_opens_the_agent_in_the_worktree_past_the_gate_and_holds_the_task() {
     world.night("[gate]\neverywhere = true");
     let edit = r#"echo '{"hook_event_name": "PreToolUse", "tool_name": "Edit"}'"#;
     let session = format!(
-        "git branch --show-current > \"$WORLD/branch\"; '{YONABE}' tick; {edit} | '{YONABE}' hook > \"$WORLD/gate\"; touch mine"
+        "git branch --show-current > \"$WORLD/branch\"; '{YONABE}' tick; {edit} | '{YONABE}' \
+         hook > \"$WORLD/gate\"; touch mine"
     );
     world.agent(&[
         &format!("init; {DEFER}; result 1"),

@@ -95,7 +95,10 @@ fn a_question_reaches_the_desktop_as_text() {
 fn a_fault_notifies_once_burns_no_attempt_and_parks_only_what_it_affects() {
     let mut world = World::new().with_claude().with_env("YONABE_NOW", NIGHT);
     world.night("max_slices = 1");
-    world.agent(&[&format!("if [ -n \"$mode\" ]; then init; [ -f \"$WORLD/logged-in\" ] || {{ ending 401; exit 1; }}; fi; {FIX}; result 1")]);
+    world.agent(&[&format!(
+        "if [ -n \"$mode\" ]; then init; [ -f \"$WORLD/logged-in\" ] || \
+             {{ ending 401; exit 1; }}; fi; {FIX}; result 1"
+    )]);
     world.add("login-a", &[]);
     world.add("login-b", &[]);
     world.add("setup", &["--agent", "script", "--setup", "false"]);

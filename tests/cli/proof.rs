@@ -143,7 +143,8 @@ fn inline_tests_helper_scripts_and_work_left_behind_are_warnings() {
         world.write(&format!("shop/{path}"), text);
     }
     world.commit("More");
-    let edits = "echo true > scripts/inner.sh; echo 'fn a() {}' > src/weak.rs; echo '#[test] fn more() {}' >> src/more.rs";
+    let edits = "echo true > scripts/inner.sh; echo 'fn a() {}' > src/weak.rs; echo '#[test] fn \
+             more() {}' >> src/more.rs";
     world.agent(&[&format!("{edits}; git init -q app; touch app/main.c; {DONE}")]);
     let warnings = &world.run_with(&["--check", "sh run.sh"])["warnings"];
     assert_has(

@@ -144,9 +144,13 @@ fn a_verdict_cannot_be_moved_to_another_check() {
 #[test]
 fn log_follows_a_running_slice_to_its_end() {
     let world = World::new().with_claude();
-    world.agent(&[&format!("init; say 'first'; until [ -f \"$WORLD/go\" ]; do sleep 0.05; done; say 'second'; {FIX}; result 1")]);
+    world.agent(&[&format!(
+        "init; say 'first'; until [ -f \"$WORLD/go\" ]; do sleep 0.05; done; say 'second'; \
+             {FIX}; result 1"
+    )]);
     world.add("t", &["--now"]);
-    let (tick, mut log) = (world.spawn(&["tick"]), world.spawn(&["queue", "log", "t", "-f"]));
+    let tick = world.spawn(&["tick"]);
+    let mut log = world.spawn(&["queue", "log", "t", "-f"]);
     let mut lines = std::io::BufRead::lines(std::io::BufReader::new(log.stdout.take().unwrap()))
         .map(Result::unwrap);
     assert!(lines.any(|line| line == "first"));

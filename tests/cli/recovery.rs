@@ -49,14 +49,16 @@ fn kill(mut runner: Child) -> bool {
 #[test]
 fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
     let mut random = fastrand::Rng::with_seed(2026);
-    let (mut kills, mut whole_tick) = (0, Duration::ZERO);
+    let mut kills = 0;
+    let mut whole_tick = Duration::ZERO;
     while kills < 200 {
         let world = World::new().with_github().with_claude();
         world.night("max_slices = 999\nmax_task_usd = 99999\nmax_night_usd = 99999");
         world.agent(&[TWO_SLICES]);
         world.add("t", &["--now", "--setup", "touch built"]);
         // The first round is not killed. It shows how long a tick takes on this machine.
-        let (started, measuring) = (Instant::now(), whole_tick.is_zero());
+        let started = Instant::now();
+        let measuring = whole_tick.is_zero();
         for _ in 0..if measuring { 0 } else { 12 } {
             let runner = world.spawn(&["tick"]);
             std::thread::sleep(whole_tick.mul_f64(random.f64() * 0.5));
@@ -94,9 +96,16 @@ fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
 #[test]
 fn the_next_tick_ends_leftovers_clears_the_sandboxs_debris_and_saves_the_work() {
     let world = World::new().with_claude();
-    let debris = "touch .bashrc \"$WORLD/shop/.git/config.lock\"; chmod 444 \"$WORLD/shop/.git/config.lock\"; touch \"$(git rev-parse --git-dir)/index.lock\"";
+    let debris = "touch .bashrc \"$WORLD/shop/.git/config.lock\"; chmod 444 \
+             \"$WORLD/shop/.git/config.lock\"; touch \"$(git rev-parse --git-dir)/index.lock\"";
     let orphan = "set -m; sleep 600 & echo $! > \"$WORLD/pid\"";
-    world.agent(&[&format!("init; say 'Half way'; echo draft > notes.txt; {debris}; {orphan}; touch \"$WORLD/started\"; wait"), &format!("init; {FIX}; result 1")]);
+    world.agent(&[
+        &format!(
+            "init; say 'Half way'; echo draft > notes.txt; {debris}; {orphan}; touch \
+             \"$WORLD/started\"; wait"
+        ),
+        &format!("init; {FIX}; result 1"),
+    ]);
     world.add("t", &["--now"]);
     let runner = world.spawn(&["tick"]);
     world.wait_for_file("started");

@@ -33,11 +33,18 @@ fn with_times(world: &World, content: impl AsRef<[u8]>, flags: &[&str]) -> Ran {
 #[test]
 fn times_read_alike_as_trackers_and_spreadsheets_export_them() {
     let world = World::new();
-    let japanese = "作業記録\r\n\r\n日付,開始時刻,終了時刻,作業内容\r\n2026年3月2日(月),9:00,10:00,設計\r\n,10:10,11:00,設計\r\n,23:00,25:30,実装\r\n3/13/2026,9時,9時30分,実装\r\n合計,,,\r\n";
-    let toggl = "Project,Task,Description,Start date,Start time,Stop date,Stop time\nP,,a,03/02/2026,09:00:00 AM,03/02/2026,10:00:00 AM\n\
-                 P,,a,03/02/2026,10:10:00 AM,03/02/2026,11:00:00 AM\nP,,b,03/02/2026,11:00:00 PM,03/03/2026,01:30:00 AM\nP,,b,03/13/2026,09:00:00 AM,03/13/2026,09:30:00 AM";
-    let plain = "start, end, task\n2026-03-13T00:00:00Z,2026-03-13T00:30:00Z,b\n2026-03-02 09:00,2026-03-02 10:00,a\n2026-03-02 10:10,11:00,A\n2026-03-02 23:00,1:30,b\n2026-03-13 11:00,,running";
-    let german = "\u{feff}Date;From;To;Task\n02.03.2026;9:00;10:00;a\n02.03.2026;10:10;11:00;a\n\n02.03.2026;23:00;01:30;b\n13.03.2026;9:00;9:30;b";
+    let japanese = "作業記録\r\n\r\n日付,開始時刻,終了時刻,作業内容\r\n\
+             2026年3月2日(月),9:00,10:00,設計\r\n,10:10,11:00,設計\r\n,23:00,25:30,実装\r\n\
+             3/13/2026,9時,9時30分,実装\r\n合計,,,\r\n";
+    let toggl = "Project,Task,Description,Start date,Start time,Stop date,Stop time\n\
+             P,,a,03/02/2026,09:00:00 AM,03/02/2026,10:00:00 AM\nP,,a,03/02/2026,10:10:00 \
+             AM,03/02/2026,11:00:00 AM\nP,,b,03/02/2026,11:00:00 PM,03/03/2026,01:30:00 AM\n\
+             P,,b,03/13/2026,09:00:00 AM,03/13/2026,09:30:00 AM";
+    let plain = "start, end, task\n2026-03-13T00:00:00Z,2026-03-13T00:30:00Z,b\n2026-03-02 \
+             09:00,2026-03-02 10:00,a\n2026-03-02 10:10,11:00,A\n2026-03-02 23:00,1:30,b\n\
+             2026-03-13 11:00,,running";
+    let german = "\u{feff}Date;From;To;Task\n02.03.2026;9:00;10:00;a\n02.03.2026;10:10;11:00;a\n\n\
+             02.03.2026;23:00;01:30;b\n13.03.2026;9:00;9:30;b";
     let shift_jis = encoding_rs::SHIFT_JIS.encode(japanese).0;
     for (content, flags) in [
         (japanese.as_bytes(), &[][..]),

@@ -206,7 +206,10 @@ fn the_hook_asks_the_agent_to_wrap_up_shortly_before_the_end() {
     let world = World::new();
     world.night("slice_minutes = 0.15");
     let hook = r#"echo '{"hook_event_name": "PostToolUse"}' | yonabe hook"#;
-    world.agent(&[&format!("echo \"$({hook})\" > \"$WORLD/early\"; until {hook} | grep . > \"$WORLD/late\"; do sleep 0.1; done; {FIX}")]);
+    world.agent(&[&format!(
+        "echo \"$({hook})\" > \"$WORLD/early\"; until {hook} | grep . > \"$WORLD/late\"; do \
+             sleep 0.1; done; {FIX}"
+    )]);
     assert_eq!(outcomes(&world.run(&[])), ["verified"]);
     assert_eq!(world.read("early"), "\n");
     let answer: Value = serde_json::from_str(&world.read("late")).unwrap();
@@ -218,7 +221,11 @@ fn the_hook_asks_the_agent_to_wrap_up_shortly_before_the_end() {
 fn an_agent_that_is_cut_off_has_not_failed_and_gets_its_hand_off_written() {
     let world = World::new();
     world.night("slice_minutes = 0.05\nmax_failures = 1");
-    world.agent(&["echo draft > notes.txt; echo 'Working on the parser'; sleep 600 & echo $! > \"$WORLD/pid\"; wait", FIX]);
+    world.agent(&[
+        "echo draft > notes.txt; echo 'Working on the parser'; sleep 600 & echo $! > \
+             \"$WORLD/pid\"; wait",
+        FIX,
+    ]);
     let task = world.run(&[]);
     assert_eq!(outcomes(&task), ["out_of_time", "verified"]);
     assert_has(
@@ -312,7 +319,10 @@ fn hooks_that_the_agent_wrote_never_run_as_the_runner() {
     let world = World::new().with_github();
     world.git(&["config", "core.hooksPath", ".hooks"]);
     let hooks = "pre-commit post-checkout reference-transaction pre-push";
-    world.agent(&[&format!("mkdir .hooks; for h in {hooks}; do printf '#!/bin/sh\\ntouch \"$WORLD/ran\"' > .hooks/$h; chmod +x .hooks/$h; done; {FIX}")]);
+    world.agent(&[&format!(
+        "mkdir .hooks; for h in {hooks}; do printf '#!/bin/sh\\ntouch \"$WORLD/ran\"' > \
+             .hooks/$h; chmod +x .hooks/$h; done; {FIX}"
+    )]);
     assert_eq!(world.run(&[])["pr_state"], "open");
     assert!(!world.path("ran").exists());
 }

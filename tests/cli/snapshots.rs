@@ -73,7 +73,8 @@ fn the_scan_keeps_the_rankings_order_and_skips_what_does_not_fit() {
     let ranking = world.json(&["study", "rank", "snap"]);
     assert_eq!(column(&everything["tasks"], "id"), column(&ranking["tasks"], "id"));
     for budget in [0.3, 0.65, 1.0] {
-        let (mut left, mut expected) = (budget, everything["tasks"].as_array().unwrap().clone());
+        let mut left = budget;
+        let mut expected = everything["tasks"].as_array().unwrap().clone();
         expected.retain(|task| {
             let price = task["price_usd"].as_f64().unwrap();
             (price <= left).then(|| left -= price).is_some()
@@ -246,7 +247,8 @@ fn incomplete_cells_are_left_out_and_counted() {
     let text = world.read("shop/snap/trials.csv");
     let (header, rest) = text.split_once('\n').unwrap();
     let rest: Vec<&str> = rest.lines().skip(4).collect();
-    let flawed = "audit-log,sparrow::low,1,,5,1\naudit-log,sparrow::low,2,5,5,1\naudit-log,sparrow::medium,1,5,5,\naudit-log,sparrow::high,3,5,5,1";
+    let flawed = "audit-log,sparrow::low,1,,5,1\naudit-log,sparrow::low,2,5,5,1\n\
+             audit-log,sparrow::medium,1,5,5,\naudit-log,sparrow::high,3,5,5,1";
     world.write("shop/snap/trials.csv", &format!("{header}\n{flawed}\n{}", rest.join("\n")));
     let ranking = world.json(&["study", "rank", "snap"]);
     assert_eq!(
@@ -391,7 +393,8 @@ fn a_tasks_name_stays_text_on_the_page_and_in_markdown() {
 
 #[test]
 fn each_request_is_priced_at_its_days_rates() {
-    let (world, table) = (World::new(), example("prices.csv"));
+    let world = World::new();
+    let table = example("prices.csv");
     let price = |day: &str, args: &str| {
         world.json(
             &[

@@ -6,7 +6,8 @@ use crate::support::*;
 
 const MONDAY: &str = "2026-07-20T10:00:00+09:00";
 const FRIDAY: &str = "2026-07-24T10:00:00+09:00";
-const PLAN: &str = "## Backlog\n- [ ] Rotate the keys\n## 2026-07-20\n- [x] Done already\n- [ ] Fix the login form (1h)\n- [ ] Fix the search form #hard\n";
+const PLAN: &str = "## Backlog\n- [ ] Rotate the keys\n## 2026-07-20\n- [x] Done already\n- [ ] Fix the \
+         login form (1h)\n- [ ] Fix the search form #hard\n";
 
 fn world() -> World {
     let world = World::new().with_claude().with_env("YONABE_NOW", MONDAY);
@@ -55,7 +56,8 @@ fn it_becomes_the_agent_in_the_items_repository_with_the_persons_arguments() {
         "--append-system-prompt",
         "Be brief",
     ]);
-    let (pid, ran) = (child.id(), Ran::wait(child));
+    let pid = child.id();
+    let ran = Ran::wait(child);
     assert_eq!(
         (ran.code, world.read("pid"), world.read("cwd")),
         (Some(7), format!("{pid}\n"), format!("{}\n", world.path("blog").display()))

@@ -114,8 +114,8 @@ fn a_store_of_every_format_opens_whole() {
 #[test]
 fn the_present_format_has_a_kept_store_with_the_same_schema() {
     let world = lived_in();
-    let (live, repo) =
-        (FILES.map(|name| world.path("yonabe").join(name)), world.repo.display().to_string());
+    let live = FILES.map(|name| world.path("yonabe").join(name));
+    let repo = world.repo.display().to_string();
     let versions = live.each_ref().map(|file| {
         column(file, "SELECT format('%d', user_version) FROM pragma_user_version").remove(0)
     });

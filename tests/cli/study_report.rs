@@ -26,7 +26,8 @@ fn report(world: &World, text: &str, flags: &[&str]) -> Value {
 
 #[test]
 fn the_verdict_follows_the_rules() {
-    let (world, mixed) = (World::new(), [70, 30, 70, 40, 50, 25, 60, 80]);
+    let world = World::new();
+    let mixed = [70, 30, 70, 40, 50, 25, 60, 80];
     for (passes, factor, flags, verdict) in [
         (USUAL, 1.0, &[][..], "inconclusive"),
         (USUAL, 1.0, &["--fixes-defect"], "adopt"),
@@ -74,8 +75,10 @@ fn an_insignificant_difference_is_called_so_and_the_control_is_heard() {
 
 #[test]
 fn several_candidates_share_one_chance_of_a_false_alarm() {
-    let (world, mut better) = (World::new(), USUAL.map(|passed| passed + 10));
-    (better[0], better[1]) = (USUAL[0], USUAL[1]);
+    let world = World::new();
+    let mut better = USUAL.map(|passed| passed + 10);
+    better[0] = USUAL[0];
+    better[1] = USUAL[1];
     let alone = report(&world, &csv(&[BASELINE, ("a", better, 1.0)]), &[]);
     let among = report(&world, &csv(&[BASELINE, ("a", better, 1.0), ("b", USUAL, 1.0)]), &[]);
     let figures = |report: &Value| {
@@ -90,7 +93,8 @@ fn several_candidates_share_one_chance_of_a_false_alarm() {
 #[test]
 fn where_no_claim_is_possible_it_prices_another_run() {
     let world = World::new();
-    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,old,0,9,1\nb,old,0,9,2\na,new,9,9,1\nb,new,9,9,2\n";
+    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,old,0,9,1\nb,old,0,9,2\na,new,9,9,1\n\
+             b,new,9,9,2\n";
     let json = report(&world, text, &["--baseline", "OLD"]);
     assert_has(
         &json["warnings"],
@@ -111,7 +115,8 @@ fn where_no_claim_is_possible_it_prices_another_run() {
 
 #[test]
 fn welchs_test_uses_the_variance_of_the_runs() {
-    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,10,1\na,baseline,3,10,1\na,new,6,10,1\na,new,8,10,1\n";
+    let text = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,10,1\na,baseline,3,10,1\n\
+             a,new,6,10,1\na,new,8,10,1\n";
     let pair = &report(&World::new(), text, &["--test", "welch"])["comparisons"][0];
     // t = 0.5 / sqrt(0.02), whose p on two degrees of freedom is 1 - t / sqrt(t² + 2).
     assert_digits(&pair["welch"]["df"], "2.000");
@@ -145,7 +150,8 @@ fn a_blank_is_listed_and_left_out_of_the_pair_unless_it_is_to_count_as_zero() {
 
 #[test]
 fn a_spreadsheets_file_reads_like_a_clean_one_and_a_wrong_one_names_its_row() {
-    let (world, clean) = (World::new(), csv(&[BASELINE, ("new", USUAL, 0.5)]));
+    let world = World::new();
+    let clean = csv(&[BASELINE, ("new", USUAL, 0.5)]);
     let saved = format!(
         "\u{feff}{}",
         clean
@@ -182,7 +188,8 @@ fn what_the_rules_do_not_look_at_gets_a_warning() {
         let text = format!("task,arm,f2p_passed,f2p_total,cost_usd,p2p_passed,p2p_total\n{rows}");
         assert_has(&report(&world, &text, &[])["warnings"], &[warning]);
     }
-    let one_cost = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,2,1\nb,baseline,1,2,1\na,new,1,2,1\nb,new,1,2,";
+    let one_cost = "task,arm,f2p_passed,f2p_total,cost_usd\na,baseline,1,2,1\nb,baseline,1,2,1\n\
+             a,new,1,2,1\nb,new,1,2,";
     assert_eq!(
         report(&world, one_cost, &["--fixes-defect"])["comparisons"][0]["verdict"],
         "inconclusive"

@@ -22,7 +22,8 @@ fn a_study_runs_to_a_verdict_and_pays_for_no_cell_twice() {
     assert_eq!(json!([ran["ran"], ran["complete"]]), json!([18, true]));
     assert_digits(&ran["spent_usd"], "1.80");
     let report = world.study_report();
-    let (baseline, pair) = (&report["arms"][0], &report["comparisons"][0]);
+    let baseline = &report["arms"][0];
+    let pair = &report["comparisons"][0];
     assert_eq!(
         json!([baseline["runs"], baseline["f2p_passed"], baseline["failure_reasons"]]),
         json!([12, 0, {"no_change": 12}])
@@ -161,8 +162,8 @@ fn a_fault_is_never_a_score_and_the_next_run_tries_again() {
 #[test]
 fn it_resumes_after_ctrl_c_and_after_a_crash_without_paying_again_for_finished_work() {
     let world = World::new().with_study(1);
-    let (quick, slow) =
-        (format!("init; {SOLVE}; result 0.1"), r#"init; echo $$ > "$WORLD/pid"; exec sleep 60"#);
+    let quick = format!("init; {SOLVE}; result 0.1");
+    let slow = r#"init; echo $$ > "$WORLD/pid"; exec sleep 60"#;
     let start = || world.spawn(&["study", "run", "../s", "--budget", "10"]);
     world.agent(&[&quick, slow]);
     let child = start();

@@ -59,7 +59,9 @@ fn install_probes_through_the_scheduler_and_remove_takes_it_all_back() {
     // Like systemd, this gives the service only what its unit says.
     let unit = "$HOME/.config/systemd/user/yonabe.service";
     let start = format!(
-        "eval \"env -i WORLD=\\\"$WORLD\\\" HOME=\\\"$HOME\\\" GIT_ALLOW_PROTOCOL=file $(sed -n 's/^Environment=//p' \"{unit}\" | tr '\\n' ' ') $(sed -n 's/^ExecStart=//p' \"{unit}\")\""
+        "eval \"env -i WORLD=\\\"$WORLD\\\" HOME=\\\"$HOME\\\" GIT_ALLOW_PROTOCOL=file $(sed -n \
+         's/^Environment=//p' \"{unit}\" | tr '\\n' ' ') $(sed -n 's/^ExecStart=//p' \
+         \"{unit}\")\""
     );
     world.write_program(
         "bin/systemctl",
@@ -119,7 +121,8 @@ fn the_loop_ticks_again_at_the_quarter_and_ends_on_term() {
 #[test]
 fn the_machine_is_kept_awake_from_queueing_until_the_last_task_has_ended() {
     let world = World::new();
-    let inhibitor = "while case $1 in -*) true ;; *) false ;; esac; do shift; done\n[ $1 = true ] && exit\necho >> \"$WORLD/awake\"; \"$@\"; echo >> \"$WORLD/released\"";
+    let inhibitor = "while case $1 in -*) true ;; *) false ;; esac; do shift; done\n[ $1 = true ] && \
+             exit\necho >> \"$WORLD/awake\"; \"$@\"; echo >> \"$WORLD/released\"";
     for program in ["bin/systemd-inhibit", "bin/caffeinate"] {
         world.write_program(program, inhibitor);
     }

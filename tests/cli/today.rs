@@ -11,7 +11,8 @@ fn titles(items: &Value) -> Vec<&str> {
 #[test]
 fn draft_adds_yesterdays_open_items_and_the_nights_results_once() {
     let mut world = World::new().with_env("YONABE_NOW", "2026-07-20T23:00:00+09:00");
-    let text = "\u{feff}# Mine\r\n\r\n## 2026-07-17\r\n- [ ] Forgotten\r\n## 2026-07-20\r\n- [x] Done\r\n- [ ] Forms\r\n  - [x] Login\r\n  - [ ] Search (1h)\r\nA note";
+    let text = "\u{feff}# Mine\r\n\r\n## 2026-07-17\r\n- [ ] Forgotten\r\n## 2026-07-20\r\n- [x] \
+             Done\r\n- [ ] Forms\r\n  - [x] Login\r\n  - [ ] Search (1h)\r\nA note";
     world.plan(text);
     let ids = |world: &World| {
         world.json(&["today", "show"])["items"].as_array().unwrap()[..2]
@@ -24,7 +25,8 @@ fn draft_adds_yesterdays_open_items_and_the_nights_results_once() {
     world.run(&[]);
     world.set_now("2026-07-21T08:00:00+09:00");
     world.json(&["today", "draft"]);
-    let added = "\r\n\r\n## 2026-07-21\r\n\r\n- [ ] Forms\r\n  - [ ] Search (1h)\r\n- [ ] Read the verified result: Make the answer right (task t)\r\n";
+    let added = "\r\n\r\n## 2026-07-21\r\n\r\n- [ ] Forms\r\n  - [ ] Search (1h)\r\n- [ ] Read the \
+             verified result: Make the answer right (task t)\r\n";
     assert_eq!(world.read("yonabe/plan.md"), format!("{text}{added}"));
     assert_eq!(ids(&world), before);
     assert!(world.json(&["today", "draft"])["added"].is_null());
@@ -50,7 +52,8 @@ fn draft_keeps_newest_first_order_and_adds_to_a_section_that_exists() {
 #[test]
 fn the_pace_uses_the_persons_own_ratio_and_names_what_no_longer_fits() {
     let mut world = World::new().with_claude().with_env("YONABE_NOW", "2026-07-20T09:00:00+09:00");
-    let plan = "- [ ] First (10m)\n- [ ] Second (1h)\n- [ ] Third (2h)\n- [ ] Fourth (30m)\n- [ ] Unknown\n";
+    let plan = "- [ ] First (10m)\n- [ ] Second (1h)\n- [ ] Third (2h)\n- [ ] Fourth (30m)\n- [ ] \
+             Unknown\n";
     world.plan(plan);
     let mut talk = world.start(&["1"]);
     // The gap before noon is a break.

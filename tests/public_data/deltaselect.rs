@@ -118,7 +118,8 @@ fn sixty_five_cents_buy_the_papers_eight_tasks() {
 #[ignore = "needs the public data"]
 fn other_seeds_give_nearly_the_same() {
     let world = World::new();
-    let (published, eight) = (study(&world, "rank", &[]), the_eight(&world, &[]));
+    let published = study(&world, "rank", &[]);
+    let eight = the_eight(&world, &[]);
     for name in ["trials.csv", "configs.csv"] {
         world.write(
             &format!("other/{name}"),
@@ -134,7 +135,8 @@ fn other_seeds_give_nearly_the_same() {
                 .map(|task| (task["id"].to_string(), task["p05"].as_f64().unwrap()))
                 .collect::<std::collections::BTreeMap<_, _>>()
         };
-        let (ours, theirs) = (p05s(&ranking), p05s(&published));
+        let ours = p05s(&ranking);
+        let theirs = p05s(&published);
         assert!(ours.iter().all(|(id, p05)| (p05 - theirs[id]).abs() < 0.02));
         assert!((21..=23).contains(&ours.values().filter(|p05| **p05 >= 0.5).count()));
         let selection =
@@ -151,7 +153,8 @@ fn other_seeds_give_nearly_the_same() {
 fn nine_tasks_tell_the_papers_pair_apart() {
     let world = World::new();
     let power = study(&world, "power", &["gemini-3-6-flash::high", "claude-opus-5::medium"]);
-    let (nine, all) = (&power["projections"][8], &power["projections"][108]);
+    let nine = &power["projections"][8];
+    let all = &power["projections"][108];
     assert_eq!((&power["first_significant"], &power["projections"][109]), (nine, &Value::Null));
     for (value, expected) in [
         (&power["published_trials"], "898"),

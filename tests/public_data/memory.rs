@@ -35,7 +35,8 @@ fn local_meets_its_targets() {
 #[test]
 #[ignore = "needs the public data"]
 fn real_transcripts_teach_their_fixes_once() {
-    let (world, folder) = (World::new(), public_data("transcripts"));
+    let world = World::new();
+    let folder = public_data("transcripts");
     let ingest = || world.json(&["memory", "ingest", folder.to_str().unwrap()]);
     let first = ingest();
     assert_eq!([&first["transcripts"], &first["broken_lines"], &ingest()["added"]], [32, 0, 0]);

@@ -107,7 +107,9 @@ fn claims(pair: &Value) -> bool {
 #[test]
 #[ignore = "needs the public data"]
 fn a_configuration_is_seldom_told_from_itself() {
-    let (world, trials, mut random) = (World::new(), Trials::read(), fastrand::Rng::with_seed(1));
+    let world = World::new();
+    let trials = Trials::read();
+    let mut random = fastrand::Rng::with_seed(1);
     let mut by_runs = [vec![], vec![]];
     for config in trials.0.keys() {
         let tasks = trials.select(&world, config);
@@ -126,7 +128,8 @@ fn a_configuration_is_seldom_told_from_itself() {
         ]
         .map(|holds| share(pairs, holds));
         println!(
-            "itself, {runs} runs, n={}: claims {claimed:.3}, adopts {adopted:.3}, rejects {rejected:.3}",
+            "itself, {runs} runs, n={}: claims {claimed:.3}, adopts {adopted:.3}, rejects \
+             {rejected:.3}",
             pairs.len()
         );
         assert!(claimed <= 0.06 && adopted <= 0.10);
@@ -136,16 +139,19 @@ fn a_configuration_is_seldom_told_from_itself() {
 #[test]
 #[ignore = "needs the public data"]
 fn effort_levels_fifteen_points_apart_are_mostly_told_apart() {
-    let (world, trials, mut random) = (World::new(), Trials::read(), fastrand::Rng::with_seed(1));
-    let (configs, mut by_runs) = (table("configs.csv"), [vec![], vec![]]);
+    let world = World::new();
+    let trials = Trials::read();
+    let mut random = fastrand::Rng::with_seed(1);
+    let configs = table("configs.csv");
+    let mut by_runs = [vec![], vec![]];
     let score = |config: &BTreeMap<String, String>| config["full_score"].parse::<f64>().unwrap();
     for low in &configs {
         for high in configs
             .iter()
             .filter(|high| high["model"] == low["model"] && score(high) - score(low) >= 0.15)
         {
-            let (tasks, pair) =
-                (trials.select(&world, &low["config"]), [&*low["config"], &high["config"]]);
+            let tasks = trials.select(&world, &low["config"]);
+            let pair = [&*low["config"], &high["config"]];
             for (runs, pairs) in (1..).zip(&mut by_runs) {
                 pairs.extend(
                     (0..REPLAYS).map(|_| trials.replay(&world, &tasks, pair, runs, &mut random)),
@@ -163,7 +169,8 @@ fn effort_levels_fifteen_points_apart_are_mostly_told_apart() {
 #[test]
 #[ignore = "needs the public data"]
 fn the_eight_tasks_give_the_papers_scores_and_costs() {
-    let (world, trials) = (World::new(), Trials::read());
+    let world = World::new();
+    let trials = Trials::read();
     let mut text = HEADER.to_owned();
     for task in tasks_of(&the_eight(&world, &["--out", "../frozen.json"])) {
         for effort in ["low", "medium", "high"] {
@@ -201,7 +208,8 @@ fn transferred_variance_gives_the_papers_p_and_its_warning() {
     let rows = tasks_of(&selection)
         .into_iter()
         .map(|task| format!("{task},baseline,0,100000000,2\n{task},new,{gain},100000000,1\n"));
-    let (text, folder) = (HEADER.to_owned() + &rows.collect::<String>(), snapshot());
+    let text = HEADER.to_owned() + &rows.collect::<String>();
+    let folder = snapshot();
     let donor = ["--donor", "gpt-5-6-luna::medium", "--snapshot", &folder];
     for (flags, df, p) in [(&[][..], "14.6157", "0.3337"), (&["--paper-df"], "29.2314", "0.3257")] {
         let json = report(&world, &text, &[&donor, flags].concat());

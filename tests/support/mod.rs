@@ -57,7 +57,11 @@ impl World {
             symlink(which::which(tool).unwrap(), world.path("bin").join(tool)).unwrap();
         }
         symlink(support_script("agent.sh"), world.path("bin/agent")).unwrap();
-        world.write("notify.sh", "printf '%s\\n' \"$*\" | tr '\\n' ' ' >> \"$WORLD/notified\"; echo >> \"$WORLD/notified\"");
+        world.write(
+            "notify.sh",
+            "printf '%s\\n' \"$*\" | tr '\\n' ' ' >> \"$WORLD/notified\"; echo >> \
+                 \"$WORLD/notified\"",
+        );
         world.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n");
         world.write("shop/answer.txt", "0\n");
         world.write(
@@ -114,7 +118,8 @@ impl World {
         // A review would take the next of the agent's scripts.
         let review = if lines.contains("review") { "" } else { "review = false" };
         let config = format!(
-            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n{review}\nnotify_command = ['sh', '{}']\n{lines}\n",
+            "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n\
+             {review}\nnotify_command = ['sh', '{}']\n{lines}\n",
             self.path("notify.sh").display()
         );
         self.write("yonabe/config.toml", &config);
@@ -376,7 +381,8 @@ pub fn public_data(relative: &str) -> PathBuf {
 
 /// Settings under `[memory]` for the local model, which is downloaded once below `target`.
 pub fn local_model() -> String {
-    let (world, home) = (World::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("local-model"));
+    let world = World::new();
+    let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("local-model");
     fs::create_dir_all(&home).unwrap();
     fs::write(home.join("config.toml"), "[memory]\nembedder = 'local'").unwrap();
     let way_out = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];

@@ -91,7 +91,8 @@ impl Talk<'_> {
     }
 
     pub fn fail(&self, command: &str, output: &str) -> String {
-        let (input, error) = (json!({"command": command}), format!("Exit code 1\n{output}"));
+        let input = json!({"command": command});
+        let error = format!("Exit code 1\n{output}");
         let injected = self.hook(
             "PostToolUseFailure",
             json!({"tool_name": "Bash", "tool_input": input, "error": error}),

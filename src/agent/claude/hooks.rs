@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::happenings::never_ran;
+use super::transcript_events::never_ran;
 
 /// Claude Code shows the model only a preview of a longer context.
 pub const MAX_CONTEXT_CHARS: usize = 10_000;
@@ -103,7 +103,8 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
     let fields = |raw: Option<&RawValue>| {
         raw.and_then(|raw| serde_json::from_str::<ToolFields>(raw.get()).ok())
     };
-    let (tool, in_subagent) = (wire.tool_name.unwrap_or_default(), wire.agent_id.is_some());
+    let tool = wire.tool_name.unwrap_or_default();
+    let in_subagent = wire.agent_id.is_some();
     let kind = match wire.hook_event_name.as_str() {
         "SessionStart" => Kind::SessionStart(match wire.source.as_deref() {
             Some("clear") => Start::Cleared,
@@ -152,7 +153,8 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
         "SessionEnd" => Kind::SessionEnd,
         _ => Kind::Other,
     };
-    let (session, cwd) = (wire.session_id.unwrap_or_default(), wire.cwd.unwrap_or(".".into()));
+    let session = wire.session_id.unwrap_or_default();
+    let cwd = wire.cwd.unwrap_or(".".into());
     Ok(Event { name: wire.hook_event_name, session, cwd, transcript: wire.transcript_path, kind })
 }
 

@@ -1,7 +1,6 @@
 //! Claude Code.
 
 mod conduct;
-pub(super) mod happenings;
 pub(super) mod headless;
 pub mod home;
 pub mod hooks;
@@ -12,6 +11,7 @@ pub mod settings;
 pub mod status_line;
 pub(super) mod stream;
 pub mod transcript;
+pub mod transcript_events;
 pub mod wiring;
 
 pub(super) const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";

@@ -7,7 +7,8 @@ use crate::system::files;
 
 /// Takes every `--settings` out of `args`, and returns the rest with what they said.
 pub fn extract(args: &[String]) -> Result<(Vec<String>, Value)> {
-    let (mut rest, mut settings) = (args.to_vec(), json!({}));
+    let mut rest = args.to_vec();
+    let mut settings = json!({});
     for source in take_flag(&mut rest, "--settings") {
         settings = merged(
             settings,
@@ -19,7 +20,8 @@ pub fn extract(args: &[String]) -> Result<(Vec<String>, Value)> {
 
 /// Removes every `FLAG VALUE` and `FLAG=VALUE` from `args`, and returns the values.
 pub fn take_flag(args: &mut Vec<String>, flag: &str) -> Vec<String> {
-    let (mut all, mut values) = (std::mem::take(args).into_iter(), Vec::new());
+    let mut all = std::mem::take(args).into_iter();
+    let mut values = Vec::new();
     while let Some(arg) = all.next() {
         match arg.strip_prefix(flag) {
             Some("") => values.push(all.next().unwrap_or_default()),

@@ -62,7 +62,8 @@ pub fn installed(settings: &Value) -> [Option<PathBuf>; EVENTS.len()] {
 /// Adds what is missing of ours to `settings`. `name` is how the skills call the binary.
 pub fn install(settings: &mut Value, yonabe: &Path, name: &str) -> Result<()> {
     let shaped = |value: &Value, fits: fn(&Value) -> bool| value.is_null() || fits(value);
-    let (sandbox, command) = (&settings["sandbox"], hook_command(yonabe));
+    let sandbox = &settings["sandbox"];
+    let command = hook_command(yonabe);
     ensure!(
         [&*settings, &settings["hooks"], &settings["statusLine"], sandbox]
             .iter()

@@ -22,7 +22,8 @@ const LOGIN_KEYS: [&str; 7] = [
 
 /// Returns that home.
 pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -> Result<PathBuf> {
-    let (theirs, ours) = (super::home(), run.scratch.join("codex"));
+    let theirs = super::home();
+    let ours = run.scratch.join("codex");
     let mut config: Table =
         files::read_text(&theirs.join("config.toml"))?.unwrap_or_default().parse()?;
     config.retain(|key, _| LOGIN_KEYS.contains(&key));

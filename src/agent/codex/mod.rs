@@ -1,9 +1,9 @@
 //! Codex CLI. It cannot commit in its sandbox, has no dollar cap, and reports tokens and no dollars.
 
-pub(super) mod happenings;
 pub(super) mod isolated;
 pub(super) mod rollout;
 pub(super) mod stream;
+pub mod transcript_events;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -17,7 +17,8 @@ pub fn catch_up(observed: &mut Observed) -> Option<()> {
             Some((find(&home.join("sessions"), observed.session_id.as_ref()?, 3)?, 0));
     }
     let (path, mut offset) = observed.rollout.clone()?;
-    let (mut file, mut line) = (BufReader::new(File::open(&path).ok()?), Vec::new());
+    let mut file = BufReader::new(File::open(&path).ok()?);
+    let mut line = Vec::new();
     file.seek(SeekFrom::Start(offset)).ok()?;
     while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
         offset += line.len() as u64;

@@ -27,8 +27,8 @@ pub fn read(line: &str, observed: &mut Observed) {
 }
 
 pub(super) fn tokens(usage: &Value) -> Option<Tokens> {
-    let (all_input, cached_input) =
-        (usage["input_tokens"].as_u64()?, usage["cached_input_tokens"].as_u64().unwrap_or(0));
+    let all_input = usage["input_tokens"].as_u64()?;
+    let cached_input = usage["cached_input_tokens"].as_u64().unwrap_or(0);
     Some(Tokens {
         input: all_input.saturating_sub(cached_input),
         cached_input,
@@ -70,8 +70,8 @@ fn failure(message: &str) -> Ending {
 }
 
 pub fn narrate(event: &Value) -> Option<String> {
-    let (item, text) =
-        (&event["item"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    let item = &event["item"];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     Some(match (event["type"].as_str()?, item["type"].as_str().unwrap_or_default()) {
         ("item.started", "command_execution") => {
             format!("→ {}", plain::headline(&text(&item["command"]), 200))

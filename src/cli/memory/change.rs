@@ -12,9 +12,11 @@ use crate::cli::Ui;
 use crate::cli::progress::Bar;
 use crate::config::{Config, Paths};
 use crate::memory::forget::{Forgotten, Unwanted};
-use crate::memory::ingest::Report;
+use crate::memory::learn::ingest::Report;
+use crate::memory::recall::wording;
+use crate::memory::tables::{lessons, scopes};
 use crate::memory::transfer::{self, Imported};
-use crate::memory::{Memory, lessons, scopes, upkeep, wording};
+use crate::memory::{Memory, upkeep};
 use crate::text::{ProblemKind, tr};
 
 /// Add a note that comes at the start of every conversation and slice, and never expires
@@ -44,7 +46,8 @@ pub struct ForgetArgs {
 
 pub fn add(args: &AddArgs, subject: &Subject, ui: &Ui) -> Result<()> {
     ensure_the_person_calls()?;
-    let (memory, db) = (&subject.memory, &subject.memory.db);
+    let memory = &subject.memory;
+    let db = &subject.memory.db;
     anyhow::ensure!(
         !(args.global && subject.is_named),
         ProblemKind::Usage.error(
@@ -63,8 +66,10 @@ pub fn add(args: &AddArgs, subject: &Subject, ui: &Ui) -> Result<()> {
         standing.len() - wording::lessons(&standing).map_or(0, |(_, fitted)| fitted.len());
     if left_out > 0 {
         ui.note(&tr!(
-            "warning: {left_out} older lessons no longer fit into {} characters; see `yonabe memory show`",
-            "警告: 古い指摘 {left_out} 件が {} 文字に収まりません。`yonabe memory show` で確認してください",
+            "warning: {left_out} older lessons no longer fit into {} characters; see `yonabe \
+             memory show`",
+            "警告: 古い指摘 {left_out} 件が {} 文字に収まりません。`yonabe memory show` \
+             で確認してください",
             wording::MAX_LESSONS_CHARS
         ));
     }
@@ -119,7 +124,8 @@ pub fn forget(args: &ForgetArgs, subject: &Subject, ui: &Ui) -> Result<()> {
 
 pub fn import(file: &Path, subject: &Subject, ui: &Ui) -> Result<()> {
     ensure_the_person_calls()?;
-    let (memory, name) = (&subject.memory, file.display().to_string());
+    let memory = &subject.memory;
+    let name = file.display().to_string();
     let text = crate::cli::input::read(file)?;
     let imported = memory.import(scopes::register(&memory.db, &subject.folder)?, &name, &text)?;
     let Imported { added, known, expired, evicted, lessons } = imported;
@@ -138,8 +144,10 @@ pub fn import(file: &Path, subject: &Subject, ui: &Ui) -> Result<()> {
     super::ready_searcher(memory, ui);
     let text = || {
         Ok(tr!(
-            "Imported into {}. Experiences: {added}, lessons: {lessons}, known or forgotten before: {known}.",
-            "{} に経験 {added} 件と指摘 {lessons} 件を取り込みました（既知または消去済み {known} 件）。",
+            "Imported into {}. Experiences: {added}, lessons: {lessons}, known or forgotten \
+             before: {known}.",
+            "{} に経験 {added} 件と指摘 {lessons} 件を取り込みました（既知または消去済み {known} \
+             件）。",
             subject.root().display()
         ))
     };
@@ -212,8 +220,10 @@ fn summary(report: &Report) -> String {
     let Report { transcripts, read, added, corrections, skipped, .. } = report;
     let unchanged = transcripts.saturating_sub(read + skipped + report.unreadable.len());
     tr!(
-        "Experiences learned: {added}, corrections: {corrections}.\nTranscripts read: {read}, unchanged since the last time: {unchanged}, empty or with memory off: {skipped}.",
-        "経験 {added} 件と指摘 {corrections} 件を学習しました。\n読んだ会話 {read} 件、前回から変化なし {unchanged} 件、空またはメモリ対象外 {skipped} 件。"
+        "Experiences learned: {added}, corrections: {corrections}.\nTranscripts read: {read}, \
+         unchanged since the last time: {unchanged}, empty or with memory off: {skipped}.",
+        "経験 {added} 件と指摘 {corrections} 件を学習しました。\n読んだ会話 {read} 件、\
+         前回から変化なし {unchanged} 件、空またはメモリ対象外 {skipped} 件。"
     )
 }
 

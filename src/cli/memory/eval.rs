@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::progress::Bar;
 use crate::cli::{Ui, choice, ui};
 use crate::config::{Config, Embedder, Paths};
-use crate::memory::eval;
+use crate::memory::recall::eval;
 use crate::stats::Share;
 use crate::text::tr;
 
@@ -24,7 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, config: &Config, paths: &Paths, ui: &Ui) -> Result<()> {
-    let (mut config, bar) = (config.clone(), Bar::new());
+    let mut config = config.clone();
+    let bar = Bar::new();
     config.memory.embedder = args.embedder.unwrap_or(config.memory.embedder);
     let scores = eval::score(
         &config,

@@ -5,11 +5,12 @@ use serde_json::{Value, json};
 
 use super::Subject;
 use crate::cli::{Ui, ui};
-use crate::memory::experiences::{self, Counts, Stored};
-use crate::memory::injections::{self, Occasion, Past};
-use crate::memory::lessons::{self, Lesson};
+use crate::memory::recall::wording;
+use crate::memory::tables::experience_rows::{self, Counts, Stored};
+use crate::memory::tables::injections::{self, Occasion, Past};
+use crate::memory::tables::lessons::{self, Lesson};
+use crate::memory::tables::scopes;
 use crate::memory::transfer::{experience_json, lesson_json};
-use crate::memory::{scopes, wording};
 use crate::system::checkout::Checkout;
 use crate::text::{ProblemKind, plain, tr, when};
 
@@ -29,11 +30,15 @@ pub enum Found {
 }
 
 pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
-    let (memory, scope) = (&subject.memory, subject.scope()?);
+    let memory = &subject.memory;
+    let scope = subject.scope()?;
     // Outside any project, the only useful answer is about all of them.
     let is_about_all =
         !subject.is_named && scope == 0 && Checkout::around(&subject.folder).is_none();
-    let (mut total, mut lookups, mut fired, mut projects) = (Counts::default(), 0, 0, vec![]);
+    let mut total = Counts::default();
+    let mut lookups = 0;
+    let mut fired = 0;
+    let mut projects = vec![];
     for usage in scopes::all(&memory.db)? {
         let counts = memory.counts(usage.scope)?;
         if is_about_all || usage.scope == scope {
@@ -42,7 +47,8 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
                 worked: total.worked + counts.worked,
                 failed: total.failed + counts.failed,
             };
-            (lookups, fired) = (lookups + usage.lookups, fired + usage.fired);
+            lookups = lookups + usage.lookups;
+            fired = fired + usage.fired;
         }
         projects.extend((counts.experiences > 0).then_some((usage.root, counts.experiences)));
     }
@@ -50,13 +56,11 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
         if is_about_all { lessons::all(&memory.db)? } else { lessons::of(memory, scope)? };
     let standing = lessons::standing(&lessons).len();
     let Counts { experiences, worked, failed } = total;
-    let (unknown, once, root) = (
-        experiences - worked - failed,
-        lessons.len() - standing,
-        (!is_about_all).then(|| subject.root()),
-    );
-    let (embedder, is_on) =
-        (subject.config.memory.embedder, crate::memory::is_on(subject.config, &subject.folder));
+    let unknown = experiences - worked - failed;
+    let once = lessons.len() - standing;
+    let root = (!is_about_all).then(|| subject.root());
+    let embedder = subject.config.memory.embedder;
+    let is_on = crate::memory::is_on(subject.config, &subject.folder);
     let json = || {
         Ok(json!({
             "project": root, "enabled": is_on, "embedder": embedder,
@@ -111,9 +115,10 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
 }
 
 pub fn find(subject: &Subject, id: &str) -> Result<Found> {
-    let (db, folded) = (&subject.memory.db, plain::fold(id));
+    let db = &subject.memory.db;
+    let folded = plain::fold(id);
     let found = match (folded.parse(), folded.strip_prefix('l').map(str::parse::<i64>)) {
-        (Ok(id), _) => experiences::get(db, id)?
+        (Ok(id), _) => experience_rows::get(db, id)?
             .map(|stored| (Some(stored.scope), Found::Experience(stored.into()))),
         (_, Some(Ok(id))) => lessons::all(db)?
             .into_iter()
@@ -127,7 +132,12 @@ pub fn find(subject: &Subject, id: &str) -> Result<Found> {
     found.map(|(_, found)| found).ok_or_else(|| {
         ProblemKind::NotFound.error(
             tr!("there is no experience or lesson `{id}`", "経験・指摘 `{id}` はありません"),
-            tr!("`yonabe memory show` and `search` give the ids; `forget --matching TEXT` goes by text", "id は `yonabe memory show` や `search` で確認できます。文字列で消すには `forget --matching TEXT` を使います"),
+            tr!(
+                "`yonabe memory show` and `search` give the ids; `forget --matching TEXT` \
+                     goes by text",
+                "id は `yonabe memory show` や `search` で確認できます。文字列で消すには \
+                     `forget --matching TEXT` を使います"
+            ),
         )
     })
 }
@@ -144,8 +154,8 @@ pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
         None => {}
     }
     let scope = subject.scope()?;
-    let (mut lessons, newest) =
-        (lessons::of(&subject.memory, scope)?, subject.memory.experiences(scope, args.n)?);
+    let mut lessons = lessons::of(&subject.memory, scope)?;
+    let newest = subject.memory.experiences(scope, args.n)?;
     lessons.sort_by_key(|lesson| (!lesson.stands(), lesson.id));
     let json = || {
         Ok(
@@ -154,10 +164,25 @@ pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
     };
     ui.data(json, || {
         if lessons.is_empty() && newest.is_empty() {
-            return Ok(tr!("Nothing is remembered for {}. `yonabe memory ingest` learns from past conversations.", "{} の記憶はありません。`yonabe memory ingest` で過去の会話から学習できます。", subject.root().display()));
+            return Ok(tr!(
+                "Nothing is remembered for {}. `yonabe memory ingest` learns from past \
+                     conversations.",
+                "{} の記憶はありません。`yonabe memory ingest` で過去の会話から学習できます。",
+                subject.root().display()
+            ));
         }
-        let row = |stored: &Stored| vec![stored.id.to_string(), standing(stored), format!("{:+.1}", stored.experience.score), plain::headline(&stored.experience.action.label(), 100)];
-        let tables = [ui::table(&[], lessons.iter().map(lesson_row)), ui::table(&[], newest.iter().map(row))];
+        let row = |stored: &Stored| {
+            vec![
+                stored.id.to_string(),
+                standing(stored),
+                format!("{:+.1}", stored.experience.score),
+                plain::headline(&stored.experience.action.label(), 100),
+            ]
+        };
+        let tables = [
+            ui::table(&[], lessons.iter().map(lesson_row)),
+            ui::table(&[], newest.iter().map(row)),
+        ];
         Ok(tables.join("\n\n").trim().into())
     })
 }
@@ -178,7 +203,7 @@ pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
     };
     let mut patterns = vec![];
     for (worked, figures) in &injection.patterns {
-        let evidence = figures.experiences.iter().map(|id| experiences::get(db, *id));
+        let evidence = figures.experiences.iter().map(|id| experience_rows::get(db, *id));
         patterns.push((
             worked,
             figures,
@@ -203,7 +228,8 @@ pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
         }))
     };
     ui.data(json, || {
-        let (at, about) = (when::show(injection.at, &subject.config.zone()), &injection.subject);
+        let at = when::show(injection.at, &subject.config.zone());
+        let about = &injection.subject;
         let occasion = match injection.occasion {
             Occasion::Start => {
                 tr!("At {at}, at the start of {conversation}:", "{at}、{conversation} の開始時:")

@@ -3,8 +3,9 @@ use serde_json::json;
 
 use super::Subject;
 use crate::cli::{Ui, ui};
-use crate::memory::advice::{self, Neighbour};
-use crate::memory::{transfer, wording};
+use crate::memory::recall::advice::{self, Neighbour};
+use crate::memory::recall::wording;
+use crate::memory::transfer;
 use crate::text::{plain, tr};
 
 /// Find the experiences most like a prompt or an error
@@ -68,12 +69,10 @@ pub fn run(args: &Args, subject: &Subject, ui: &Ui) -> Result<()> {
 }
 
 fn describe(neighbour: &Neighbour) -> String {
-    let (id, experience, similarity, score) = (
-        neighbour.stored.id,
-        &neighbour.stored.experience,
-        neighbour.similarity,
-        neighbour.score(),
-    );
+    let id = neighbour.stored.id;
+    let experience = &neighbour.stored.experience;
+    let similarity = neighbour.similarity;
+    let score = neighbour.score();
     let caveat = match (neighbour.passes, experience.advice()) {
         (false, _) => tr!(" (too faint to be injected)", "（類似度が低いため注入されません）"),
         _ if neighbour.has_sunk() => tr!(

@@ -6,10 +6,11 @@ use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::cli::task_args::{self, FieldArgs, TimeArgs};
 use crate::memory::Verdict;
-use crate::night::{aftercare, learning};
+use crate::night::learning;
+use crate::night::pull_requests::sync;
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
-use crate::task::{Status, Task, holds, queue};
+use crate::task::{Status, Task, backoff, queue};
 use crate::text::{ProblemKind, redact, tr};
 
 /// Change a task that is not running; an empty value clears a field
@@ -36,7 +37,8 @@ pub struct RetryArgs {
 }
 
 pub fn edit(args: EditArgs, app: &App, ui: &Ui) -> Result<()> {
-    let (id, draft) = (&args.id, args.time.onto(args.fields.draft()));
+    let id = &args.id;
+    let draft = args.time.onto(args.fields.draft());
     let refuse = |message, hint| Err(ProblemKind::State.error(message, hint));
     queue::try_update(&app.db, id, |task| {
         task.ensure_idle()?;
@@ -128,7 +130,7 @@ pub fn answer(id: &str, text: &str, app: &App, ui: &Ui) -> Result<()> {
 fn reopen(id: &str, note: Option<&str>, draft: &Draft, app: &App, ui: &Ui) -> Result<()> {
     let task = app.task(id)?;
     task.ensure_idle()?;
-    aftercare::reopen_pr(&app.db, &task)?;
+    sync::reopen_pr(&app.db, &task)?;
     let note = note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
     queue::try_update(&app.db, id, |task| {
         task.reopen(note, clock::now())?;
@@ -142,5 +144,5 @@ fn apply(draft: &Draft, task: &mut Task, app: &App) -> Result<()> {
     let find = |id: &str| queue::find(&app.db, id).ok().flatten();
     draft::check_links(Some(&task.id), &task.repo, &task.spec, find)
         .map_err(task_args::flag_error)?;
-    holds::lift_faults_over(&app.db, task, task.agent(&app.config))
+    backoff::lift_faults_over(&app.db, task, task.agent(&app.config))
 }

@@ -37,7 +37,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
-    let (mut printed, mut idle_polls) = (HashMap::new(), 0);
+    let mut printed = HashMap::new();
+    let mut idle_polls = 0;
     loop {
         // The status is read first, so that the last pass sees all that was written.
         let task = app.task(&args.id)?;

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 use crate::cli::app::App;
 use crate::cli::run::wait_for_runner;
 use crate::cli::{Ui, schedule, ui};
-use crate::night::allowance::Allowance;
-use crate::night::forecast::{self, Fit, Typical};
 use crate::night::preflight::Rehearsal;
-use crate::night::readiness::Situation;
-use crate::night::ticker::Ticker;
-use crate::night::{Runner, probe, standing};
+use crate::night::report::status_text;
+use crate::night::scheduler::allowance::Allowance;
+use crate::night::scheduler::forecast::{self, Fit, Typical};
+use crate::night::scheduler::readiness::Situation;
+use crate::night::scheduler::timer_status::Ticker;
+use crate::night::{Runner, probe};
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
 use crate::text::{plain, tr, when};
@@ -28,14 +29,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<ExitCode> {
-    let (config, now) = (&app.config, clock::now());
+    let config = &app.config;
+    let now = clock::now();
     let wanted = args.ids.iter().map(|id| Ok(app.task(id)?.id)).collect::<Result<Vec<_>>>()?;
     let mut pending = queue::active(&app.db)?;
     pending.retain(|task| task.status == Status::Pending && !task.spec.schedule.is_over(now));
     pending.sort_by_key(crate::task::schedule::urgency);
 
-    let (allowance, typical) =
-        (Allowance::read(&app.db, config, &config.night.agent, now)?, Typical::read(&app.db, now)?);
+    let allowance = Allowance::read(&app.db, config, &config.night.agent, now)?;
+    let typical = Typical::read(&app.db, now)?;
     let situation = Situation::read(&app.db, config, &app.paths, now)?;
     let parked_until = |task: &Task| situation.hold_over(task).map(|hold| hold.until);
     let fits = forecast::fits(
@@ -117,7 +119,7 @@ fn task_text(task: &Task, rehearsal: &Rehearsal, fit: &Fit, app: &App) -> String
     let rows = rehearsal
         .check_on_base
         .iter()
-        .map(|run| vec![tr!("on the base", "ベース"), standing::result_of(run)]);
+        .map(|run| vec![tr!("on the base", "ベース"), status_text::result_of(run)]);
     let problems =
         rehearsal.problems.iter().map(|problem| vec![tr!("PROBLEM", "問題"), problem.clone()]);
     let warnings =
@@ -151,7 +153,8 @@ fn history(typical: Typical) -> String {
         )
     });
     tr!(
-        "The forecast takes each task as the median of {} earlier ones: {median} ({low} - {high}){}.",
+        "The forecast takes each task as the median of {} earlier ones: {median} ({low} - \
+         {high}){}.",
         "予測は過去 {} 件の中央値によります: {median}（{low} - {high}）{}。",
         minutes.n,
         cost.unwrap_or_default()

@@ -43,7 +43,8 @@ pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
     if !tasks.is_empty() {
         app.see_to_the_night(ui);
     }
-    let (count, skipped) = (tasks.len(), imported.skipped_lines.len());
+    let count = tasks.len();
+    let skipped = imported.skipped_lines.len();
     ui.data(
         || Ok(json!({"tasks": app.tasks_json(&tasks)?, "skipped": skipped})),
         || {
@@ -77,7 +78,8 @@ pub fn export(args: &ExportArgs, app: &App, ui: &Ui) -> Result<()> {
                 .as_ref()
                 .filter(|_| !earlier.is_merged())
                 .map(|work| work.branch.clone());
-            (task.spec.after, task.spec.base) = (None, branch.or(task.spec.base.take()));
+            task.spec.after = None;
+            task.spec.base = branch.or(task.spec.base.take());
         }
     }
     ui.line_raw(&serde_json::to_string_pretty(

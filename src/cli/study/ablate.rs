@@ -7,7 +7,7 @@ use crate::cli::{Ui, choice};
 use crate::config::Config;
 use crate::report::chart::{Axis, Rows};
 use crate::report::{Block, Document};
-use crate::study::ablate::{self, Ablation, Design, Selector};
+use crate::study::deltaselect::ablate::{self, Ablation, Design, Selector};
 use crate::study::percent;
 use crate::study::snapshot::Snapshot;
 use crate::text::tr;
@@ -82,12 +82,15 @@ fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
     let mut blocks = vec![
         Block::Finding(match ablation.recommended {
             "joint" => tr!(
-                "Use --method joint on this snapshot: its error is lower than deltaselect's, beyond the interval.",
-                "このスナップショットでは --method joint を推奨します。誤差が deltaselect より有意に小さいためです。"
+                "Use --method joint on this snapshot: its error is lower than deltaselect's, \
+                 beyond the interval.",
+                "このスナップショットでは --method joint を推奨します。誤差が deltaselect \
+                 より有意に小さいためです。"
             ),
             _ => tr!(
                 "Keep deltaselect: this snapshot does not show joint to be better.",
-                "deltaselect のままを推奨します。このスナップショットでは joint の優位を示せません。"
+                "deltaselect のままを推奨します。このスナップショットでは joint \
+                 の優位を示せません。"
             ),
         }),
         Block::table(
@@ -98,8 +101,16 @@ fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
             selectors.iter().map(row),
         ),
         Block::Text(tr!(
-            "{pairs} pairs of {compared}, from {held_out_models} held-out models, with one recorded run an arm (replays: {replays}), choosing among {tasks} tasks. The error is that of the estimated difference in full score; always answering zero gives {zero_rmse_pp:.1}. Intervals are 95%, from resampling the models. Such pairs only stand in for a change of skills.",
-            "ホールドアウトした {held_out_models} モデルの{compared} {pairs} 組を、{tasks} タスクから選んで、1 アーム 1 回ずつ {replays} 回再現しました。誤差は総合スコアの差の推定誤差で、常に 0 と答えると {zero_rmse_pp:.1} です。区間はモデルの再標本化による 95% 区間です。これらの組はスキル変更の代わりにすぎません。"
+            "{pairs} pairs of {compared}, from {held_out_models} held-out models, with one \
+             recorded run an arm (replays: {replays}), choosing among {tasks} tasks. The error is \
+             that of the estimated difference in full score; always answering zero gives \
+             {zero_rmse_pp:.1}. Intervals are 95%, from resampling the models. Such pairs only \
+             stand in for a change of skills.",
+            "ホールドアウトした {held_out_models} モデルの{compared} {pairs} 組を、{tasks} \
+             タスクから選んで、1 アーム 1 回ずつ {replays} 回再現しました。\
+             誤差は総合スコアの差の推定誤差で、常に 0 と答えると {zero_rmse_pp:.1} です。\
+             区間はモデルの再標本化による 95% 区間です。\
+             これらの組はスキル変更の代わりにすぎません。"
         )),
     ];
     if let count @ 1.. = ablation.sparse_configurations {

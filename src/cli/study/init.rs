@@ -8,8 +8,8 @@ use crate::agent::Effort;
 use crate::cli::app::App;
 use crate::cli::{Ui, choice};
 use crate::config::BUILT_IN_AGENTS;
-use crate::study::design::{self, Backend};
-use crate::study::init::{Draft, Wish};
+use crate::study::design::file::{self, Backend};
+use crate::study::design::init::{Draft, Wish};
 use crate::study::tasks;
 use crate::system::files;
 use crate::text::tr;
@@ -75,8 +75,9 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     notes.iter().for_each(|note| ui.note(note));
     let next = tr!(
         "Wrote {}. Set its [rules], and then see the price with:\n  yonabe study run {} --dry-run",
-        "{} を作成しました。[rules] を決めてから、費用を確認してください:\n  yonabe study run {} --dry-run",
-        args.dir.join(design::FILE).display(),
+        "{} を作成しました。[rules] を決めてから、費用を確認してください:\n  yonabe study run {} \
+         --dry-run",
+        args.dir.join(file::FILE).display(),
         super::quoted(&args.dir)
     );
     let found = mined.as_ref().map(|mined| mine::describe(mined, &args.dir.join("tasks")) + "\n");

@@ -101,7 +101,8 @@ impl Mining {
         let Self { commits, max_lines, test_runs: runs, .. } = *self;
         let limits =
             Limits { count: self.count.get(), range: &self.range, commits, max_lines, runs };
-        let (App { config, paths, db }, tell) = (app, &|line: &str| ui.note(line));
+        let App { config, paths, db } = app;
+        let tell = &|line: &str| ui.note(line);
         Miner { repository: &checkout.root, out, recipe, limits, config, paths, tell }.mine(db)
     }
 }
@@ -120,8 +121,10 @@ pub fn describe(mined: &Mined, out: &Path) -> String {
     let skipped = (!mined.skipped.is_empty())
         .then(|| tr!("Passed over: {}.\n", "対象外: {}。\n", causes(&mined.skipped)));
     let advice = tr!(
-        "Read each instruction.md in {}: it is only as clear as its commit's message, and yours to edit.",
-        "{} の各 instruction.md を確認してください。コミットメッセージから作ったもので、自由に編集できます。",
+        "Read each instruction.md in {}: it is only as clear as its commit's message, and yours \
+         to edit.",
+        "{} の各 instruction.md を確認してください。コミットメッセージから作ったもので、\
+         自由に編集できます。",
         out.display()
     );
     format!(

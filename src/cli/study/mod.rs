@@ -18,10 +18,12 @@ use serde_json::json;
 
 use super::document::Forms;
 use super::{Ui, choice};
-use crate::study::export::Exported;
-use crate::study::plan::Study;
+use crate::study;
+use crate::study::deltaselect::rank;
+use crate::study::design::file;
+use crate::study::design::plan::Study;
+use crate::study::results::export::Exported;
 use crate::study::snapshot::{Metric, Snapshot};
-use crate::study::{self, design, rank};
 use crate::text::tr;
 
 #[derive(clap::Subcommand)]
@@ -96,7 +98,7 @@ pub fn run(command: &Command, ui: &Ui) -> Result<ExitCode> {
 }
 
 fn freeze(dir: &Path, ui: &Ui) -> Result<()> {
-    let _lock = study::run::lock(&design::locate(dir)?)?;
+    let _lock = study::run::lock(&file::locate(dir)?)?;
     let (number, swapped_in) = Study::read(dir)?.freeze()?;
     let swap = swapped_in
         .as_ref()
@@ -107,15 +109,21 @@ fn freeze(dir: &Path, ui: &Ui) -> Result<()> {
 }
 
 fn export(dirs: &[PathBuf], out: Option<&Path>, ui: &Ui) -> Result<()> {
-    let out = out.map_or(design::locate(&dirs[0])?.join("snapshot"), Into::into);
-    let exported = study::export::write(dirs, &std::path::absolute(out)?)?;
+    let out = out.map_or(file::locate(&dirs[0])?.join("snapshot"), Into::into);
+    let exported = study::results::export::write(dirs, &std::path::absolute(out)?)?;
     let Exported { folder, trials, tasks, configurations, outdated } = &exported;
     if *configurations < 3 {
-        ui.note(&tr!("warning: calibrating a task takes three configurations, and there are {configurations}", "警告: 較正には 3 構成が必要ですが、{configurations} 構成しかありません"));
+        ui.note(&tr!(
+            "warning: calibrating a task takes three configurations, and there are \
+                 {configurations}",
+            "警告: 較正には 3 構成が必要ですが、{configurations} 構成しかありません"
+        ));
     }
     let text = tr!(
-        "Wrote {}. Trials: {trials}, tasks: {tasks}, configurations: {configurations}, left out since their task changed: {outdated}.",
-        "{} に書き出しました。試行 {trials} 件、{tasks} タスク、{configurations} 構成（タスクの変更により除外 {outdated} 件）。",
+        "Wrote {}. Trials: {trials}, tasks: {tasks}, configurations: {configurations}, left out \
+         since their task changed: {outdated}.",
+        "{} に書き出しました。試行 {trials} 件、{tasks} タスク、{configurations} \
+         構成（タスクの変更により除外 {outdated} 件）。",
         folder.display()
     );
     ui.data(|| Ok(json!(exported)), || Ok(text))

@@ -9,9 +9,10 @@ use crate::cli::document::Forms;
 use crate::config::Config;
 use crate::report::{Block, Document};
 use crate::stats::inference::ALPHA;
-use crate::study::power::{self, Projection};
-use crate::study::selection::Selection;
-use crate::study::{p_value, percent, points, rank};
+use crate::study::deltaselect::power::{self, Projection};
+use crate::study::deltaselect::rank;
+use crate::study::deltaselect::selection::Selection;
+use crate::study::{p_value, percent, points};
 use crate::text::plain::dollars;
 use crate::text::tr;
 
@@ -64,11 +65,9 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
             (0..snapshot.tasks.len()).flat_map(|task| snapshot.recorded(task, *config))
         })
     };
-    let (trials, cost, gap) = (
-        runs().count(),
-        runs().map(|run| run.cost).sum::<f64>(),
-        second.full_score - first.full_score,
-    );
+    let trials = runs().count();
+    let cost = runs().map(|run| run.cost).sum::<f64>();
+    let gap = second.full_score - first.full_score;
     let enough = projections.iter().find(|projection| projection.p.is_some_and(|p| p < ALPHA));
     let json = || {
         json!({
@@ -113,8 +112,12 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
         let mut blocks = vec![
             Block::Finding(finding),
             Block::Text(tr!(
-                "Their full scores differ by {}, from {trials} trials that cost {}. Each row is Welch's test on the published means and variances. The tasks were ranked on data that includes both, which flatters the projection.",
-                "総合スコアの差は {}（試行 {trials} 件、{}）です。各行は公開された平均と分散による Welch 検定です。順位はこの 2 構成を含むデータで付けたため、見積もりは楽観的です。",
+                "Their full scores differ by {}, from {trials} trials that cost {}. Each row is \
+                 Welch's test on the published means and variances. The tasks were ranked on data \
+                 that includes both, which flatters the projection.",
+                "総合スコアの差は {}（試行 {trials} 件、{}）です。\
+                 各行は公開された平均と分散による Welch 検定です。順位はこの 2 \
+                 構成を含むデータで付けたため、見積もりは楽観的です。",
                 points(gap),
                 dollars(cost)
             )),

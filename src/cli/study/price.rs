@@ -56,7 +56,8 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
     };
     let [low, high] =
         [0, 1].map(|end| requests.iter().map(|request| rates.price(*request)[end]).sum::<f64>());
-    let (cost, from) = (low.midpoint(high), rates.from);
+    let cost = low.midpoint(high);
+    let from = rates.from;
     ui.data(
         || Ok(json!({"cost_usd": cost, "low_usd": low, "high_usd": high, "requests": requests.len(), "rates": rates})),
         || {

@@ -6,11 +6,12 @@ use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::cli::document::Forms;
 use crate::config::Config;
+use crate::study::deltaselect::selection::Selection;
+use crate::study::design::file;
 use crate::study::judge::sheet::{self, Options};
 use crate::study::judge::{Donor, Evidence, Report, Rules, Test};
-use crate::study::selection::Selection;
+use crate::study::results::evidence;
 use crate::study::snapshot::Snapshot;
-use crate::study::{design, evidence};
 use crate::text::{ProblemKind, tr};
 
 /// Give score, cost and a verdict for a study, or for a CSV of runs made elsewhere
@@ -87,10 +88,15 @@ impl Args {
             max_f2p_drop_pp,
             max_cost_rise_percent,
         } = &self.csv;
-        if self.source.is_dir() || self.source.ends_with(design::FILE) {
+        if self.source.is_dir() || self.source.ends_with(file::FILE) {
             if self.csv != Csv::default() {
                 return Err(ProblemKind::Usage.error(
-                    tr!("a study's baseline, tasks and rules are frozen, and those flags are for a CSV", "スタディのベースライン・タスク・ルールは固定済みです。そのオプションは CSV 用です"),
+                    tr!(
+                        "a study's baseline, tasks and rules are frozen, and those flags are \
+                             for a CSV",
+                        "スタディのベースライン・タスク・ルールは固定済みです。\
+                             そのオプションは CSV 用です"
+                    ),
                     tr!("leave them out", "オプションを外してください"),
                 ));
             }

@@ -6,12 +6,14 @@ use serde_json::json;
 
 use crate::cli::app::App;
 use crate::cli::{Ui, ui};
-use crate::study::forecast::{ArmForecast, Basis, Forecast};
+use crate::study::design::file;
+use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};
-use crate::study::plan::{Plan, Study};
-use crate::study::run::{self, Halt, Runner};
-use crate::study::tonight::{self, Queued};
-use crate::study::{design, evidence, preflight, usd};
+use crate::study::results::evidence;
+use crate::study::run::forecast::{ArmForecast, Basis, Forecast};
+use crate::study::run::night_queue::{self, Queued};
+use crate::study::run::{self, Halt, Runner, preflight};
+use crate::study::usd;
 use crate::system::clock;
 use crate::text::{tr, when};
 
@@ -36,13 +38,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
-    let (app, folder) = (App::open(ui)?, design::locate(&args.dir)?);
+    let app = App::open(ui)?;
+    let folder = file::locate(&args.dir)?;
     let _lock = run::lock(&folder)?;
     let plan = Plan::of(Study::read(&folder)?, args.repeats, &app.config, &app.paths)?;
     preflight::check(&plan, &app.config)?;
     let forecast = Forecast::read(&plan)?;
-    let (arms, mut warnings) =
-        (forecast.arms(), preflight::warnings(&plan, &forecast, &app.config));
+    let arms = forecast.arms();
+    let mut warnings = preflight::warnings(&plan, &forecast, &app.config);
     let [cost_usd, hours] = [|arm: &ArmForecast| arm.cost_usd, |arm: &ArmForecast| arm.hours]
         .map(|of| arms.iter().map(of).sum::<f64>());
     if let Some(budget) = args.budget.filter(|budget| *budget < cost_usd) {
@@ -81,7 +84,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
                 repeats: args.repeats,
                 queued_at: clock::now(),
             };
-            tonight::set(&app.db, &folder, Some(queued))?;
+            night_queue::set(&app.db, &folder, Some(queued))?;
             app.see_to_the_night(ui);
             let starts_at = app.config.night.window.open_from(clock::now(), &app.config.zone());
             outlook["starts_at"] = json!(starts_at);
@@ -102,7 +105,8 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
 }
 
 fn run_now(plan: &Plan, budget_usd: f64, args: &Args, app: &App, ui: &Ui) -> Result<ExitCode> {
-    let (App { db, config, paths }, dir) = (app, super::quoted(&args.dir));
+    let App { db, config, paths } = app;
+    let dir = super::quoted(&args.dir);
     let runner = Runner {
         plan,
         db,

@@ -12,10 +12,11 @@ use crate::config::Config;
 use crate::report::{Block, Document};
 use crate::stats::inference::{self, ALPHA};
 use crate::stats::mean;
-use crate::study::select::{self, Wish};
-use crate::study::selection::{Constraints, Method, Selection, Term};
+use crate::study::deltaselect::choose_tasks::{self, Wish};
+use crate::study::deltaselect::rank;
+use crate::study::deltaselect::selection::{Constraints, Method, Selection, Term};
 use crate::study::snapshot::Snapshot;
-use crate::study::{NO_HEADROOM, percent, rank};
+use crate::study::{NO_HEADROOM, percent};
 use crate::text::tr;
 
 /// Choose and freeze the tasks that one arm's budget buys
@@ -75,7 +76,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
             max_per_repo: args.max_per_repo.map(usize::from),
         },
     };
-    let selection = select::select(&snapshot, &rank::of(&snapshot), &wish)?;
+    let selection = choose_tasks::select(&snapshot, &rank::of(&snapshot), &wish)?;
     if let Some(file) = &args.out {
         let json = if args.format == "yonabe" {
             json!(selection)
@@ -133,8 +134,10 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
     );
     let mut blocks = vec![
         Block::Finding(tr!(
-            "{} tasks{tests}, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: {repetitions}).",
-            "{} タスク{tests}、1 アームあたり ${budget_usd} のうち ${spend_usd:.4}（各 {repetitions} 回）。",
+            "{} tasks{tests}, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: \
+             {repetitions}).",
+            "{} タスク{tests}、1 アームあたり ${budget_usd} のうち ${spend_usd:.4}（各 \
+             {repetitions} 回）。",
             tasks.len()
         )),
         Block::table(&header, tasks.iter().map(row)),
@@ -148,8 +151,10 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
     ];
     blocks.extend(selection.detectable_difference.map(|least| {
         Block::Text(tr!(
-            "The smallest difference that it could detect is about {:.1} points of the full score (80% power at p < 0.05, from the snapshot's variance).",
-            "検出できる最小の差は、総合スコアで約 {:.1} ポイントです（p < 0.05、検出力 80%。スナップショットの分散による）。",
+            "The smallest difference that it could detect is about {:.1} points of the full \
+             score (80% power at p < 0.05, from the snapshot's variance).",
+            "検出できる最小の差は、総合スコアで約 {:.1} ポイントです（p < 0.05、検出力 80%。\
+             スナップショットの分散による）。",
             least * 100.0
         ))
     }));
@@ -170,12 +175,15 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
 }
 
 fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<String> {
-    let (mut warnings, mut by_repository) = (vec![], BTreeMap::<&str, Vec<&str>>::new());
+    let mut warnings = vec![];
+    let mut by_repository = BTreeMap::<&str, Vec<&str>>::new();
     let raw = mean(selection.tasks.iter().filter_map(|term| term.target_mean));
     if raw >= NO_HEADROOM {
         warnings.push(tr!(
-            "No headroom: the target already passes {} on these tasks, so a gain could hardly show. Use --headroom 0.2, or tasks of your own.",
-            "伸びしろがありません: 対象はこれらのタスクですでに {} 通過しており、改善がほとんど表れません。--headroom 0.2 か、自分のタスクを使ってください。",
+            "No headroom: the target already passes {} on these tasks, so a gain could hardly \
+             show. Use --headroom 0.2, or tasks of your own.",
+            "伸びしろがありません: 対象はこれらのタスクですでに {} 通過しており、\
+             改善がほとんど表れません。--headroom 0.2 か、自分のタスクを使ってください。",
             percent(raw)
         ));
     }
@@ -186,8 +194,10 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
         .count();
     if beyond > 0 {
         warnings.push(tr!(
-            "The most that these tasks can give is below the full score of {beyond} configuration(s): read the score as a comparison, not as a benchmark result.",
-            "{beyond} 構成の総合スコアは、これらのタスクで出せる上限を超えています。スコアは比較にだけ使ってください。"
+            "The most that these tasks can give is below the full score of {beyond} \
+             configuration(s): read the score as a comparison, not as a benchmark result.",
+            "{beyond} 構成の総合スコアは、これらのタスクで出せる上限を超えています。\
+             スコアは比較にだけ使ってください。"
         ));
     }
     for term in &selection.tasks {
@@ -197,8 +207,10 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
     }
     for (repository, ids) in by_repository.into_iter().filter(|(_, ids)| ids.len() > 1) {
         warnings.push(tr!(
-            "{} tasks are of the repository {repository}, and may not be independent: {}. --max-per-repo 1 avoids that.",
-            "{} タスクが同じリポジトリ {repository} のもので、独立でないおそれがあります: {}。--max-per-repo 1 で避けられます。",
+            "{} tasks are of the repository {repository}, and may not be independent: {}. \
+             --max-per-repo 1 avoids that.",
+            "{} タスクが同じリポジトリ {repository} のもので、独立でないおそれがあります: {}。\
+             --max-per-repo 1 で避けられます。",
             ids.len(),
             ids.join(", ")
         ));

@@ -8,19 +8,20 @@ use serde_json::json;
 use crate::cli::Ui;
 use crate::cli::app::App;
 use crate::night;
-use crate::night::allowance::Allowance;
+use crate::night::scheduler::allowance::Allowance;
+use crate::study::design::file;
+use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};
-use crate::study::plan::{Plan, Study};
-use crate::study::run::{self, Halt, Runner};
-use crate::study::tonight::{self, Queued};
-use crate::study::{design, evidence, preflight};
+use crate::study::results::evidence;
+use crate::study::run::night_queue::{self, Queued};
+use crate::study::run::{self, Halt, Runner, preflight};
 use crate::system::{clock, files, signals};
 use crate::text::{Problem, ProblemKind, tr};
 
 /// Returns each study that it worked on or gave up, with a line on that.
 pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, String)>> {
     let mut worked = vec![];
-    for queued in tonight::all(&app.db)? {
+    for queued in night_queue::all(&app.db)? {
         if signals::stop_requested() || !may_go_on(app, &queued.folder)? {
             continue;
         }
@@ -37,7 +38,7 @@ pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, S
             Err(error) => (true, format!("{error:#}")),
         };
         if is_over {
-            tonight::set(&app.db, &queued.folder, None)?;
+            night_queue::set(&app.db, &queued.folder, None)?;
             let name = queued.folder.file_name().unwrap_or_default().display();
             let title =
                 tr!("yonabe: the study {name} has ended", "yonabe: スタディ {name} が終了しました");
@@ -53,8 +54,8 @@ pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, S
 
 pub fn cancel(dir: &Path, ui: &Ui) -> Result<()> {
     // Its folder may be gone.
-    let folder = design::locate(dir).unwrap_or(files::resolve(&std::path::absolute(dir)?));
-    let was_queued = tonight::set(&App::open(ui)?.db, &folder, None)?;
+    let folder = file::locate(dir).unwrap_or(files::resolve(&std::path::absolute(dir)?));
+    let was_queued = night_queue::set(&App::open(ui)?.db, &folder, None)?;
     let text = if was_queued {
         tr!("No further cell of it will start at night.", "夜間にはこれ以上セルを開始しません。")
     } else {
@@ -67,12 +68,13 @@ fn may_go_on(app: &App, folder: &Path) -> Result<bool> {
     let now = clock::now();
     Ok(app.config.night.window.open_from(now, &app.config.zone()) <= now
         && !app.paths.paused().exists()
-        && tonight::all(&app.db)?.iter().any(|queued| queued.folder == folder))
+        && night_queue::all(&app.db)?.iter().any(|queued| queued.folder == folder))
 }
 
 /// Whether it is over, and what came of it. `None` if it could do nothing yet.
 fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>> {
-    let (App { db, config, paths }, folder) = (app, design::locate(&queued.folder)?);
+    let App { db, config, paths } = app;
+    let folder = file::locate(&queued.folder)?;
     let _lock = run::lock(&folder)?;
     let plan = Plan::of(Study::read(&folder)?, queued.repeats, config, paths)?;
     preflight::check(&plan, config)?;

@@ -66,8 +66,11 @@ impl PlanFile {
     /// `projects` are the names that `@name` and headings can refer to.
     pub fn parse(text: &str, projects: &[&str], today: Date) -> Self {
         let (hidden, underlined) = markdown_ranges(text);
-        let (mut file, mut headings) = (Self::default(), Vec::<Heading>::new());
-        let (mut parents, mut offset, mut heading_count) = (Vec::<(usize, usize)>::new(), 0, 0);
+        let mut file = Self::default();
+        let mut headings = Vec::<Heading>::new();
+        let mut parents = Vec::<(usize, usize)>::new();
+        let mut offset = 0;
+        let mut heading_count = 0;
         for raw in text.split_inclusive(['\n', '\r']) {
             let start = offset;
             offset += raw.len();
@@ -186,7 +189,8 @@ impl Line {
 
 /// The bytes that are code, comments or front matter, and where underlined headings start.
 fn markdown_ranges(text: &str) -> (Vec<Range<usize>>, Vec<(usize, usize)>) {
-    let (mut hidden, mut underlined) = (vec![], vec![]);
+    let mut hidden = vec![];
+    let mut underlined = vec![];
     for (event, range) in Parser::new_ext(text, Options::empty()).into_offset_iter() {
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
@@ -337,14 +341,17 @@ mod tests {
 
     #[test]
     fn notes_code_and_comments_are_not_items() {
-        let text = "---\ntags:\n- front\ntitle: x\n---\n- [ ] a\n  - a note\n\t- [ ] b\n- [x] c\n　- [ ] under c\n```\n- [ ] code\n```\n<!--\n- [ ] comment\n-->\n# Notes\n- thought\n";
+        let text = "---\ntags:\n- front\ntitle: x\n---\n- [ ] a\n  - a note\n\t- [ ] b\n- [x] c\n　\
+                 - [ ] under c\n```\n- [ ] code\n```\n<!--\n- [ ] comment\n-->\n# Notes\n- \
+                 thought\n";
         assert_eq!(open_titles(text), ["a", "b"]);
     }
 
     #[test]
     fn days_and_projects_come_from_the_headings_above() {
         let file = parse(
-            "# 2026-07-19\n## Today\n- [ ] old\n\nToday\n=====\n### shop\n- [ ] new\n# Later\n- [ ] some day\n",
+            "# 2026-07-19\n## Today\n- [ ] old\n\nToday\n=====\n### shop\n- [ ] new\n# Later\n- \
+             [ ] some day\n",
         );
         let seen: Vec<_> = file.lines.iter().map(|line| (line.when, line.project())).collect();
         assert_eq!(

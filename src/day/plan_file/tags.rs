@@ -68,10 +68,9 @@ fn with_glued_tag_apart(mut text: String, projects: &[&str]) -> String {
     let glued = |text: &str, end: usize| {
         let starts = text[..end].char_indices().rev().take(24).map(|(at, _)| at);
         starts.into_iter().find(|at| {
-            let (after_word, tag) = (
-                text[..*at].ends_with(|c: char| !narrow(c).is_ascii() && c.is_alphabetic()),
-                plain::fold(&text[*at..end]),
-            );
+            let after_word =
+                text[..*at].ends_with(|c: char| !narrow(c).is_ascii() && c.is_alphabetic());
+            let tag = plain::fold(&text[*at..end]);
             after_word
                 && !text[..*at].ends_with(['間', '約'])
                 && (Tags::default().take_marked(&tag, projects) || minutes(&tag).is_some())
@@ -86,7 +85,8 @@ fn with_glued_tag_apart(mut text: String, projects: &[&str]) -> String {
 
 /// Drops each pair of brackets that holds nothing but tags, such as `(2h, hard)`.
 fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> String {
-    let (mut kept, mut rest) = (String::new(), written);
+    let mut kept = String::new();
+    let mut rest = written;
     let mut tries = 0..MAX_BRACKETS;
     while tries.next().is_some()
         && let Some((at, open)) =
@@ -105,7 +105,8 @@ fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> 
         {
             Some((more, after)) => {
                 kept.extend([&rest[..at], " "]);
-                (*tags, rest) = (more, after);
+                *tags = more;
+                rest = after;
             }
             None => {
                 // In `(1h, blocked)` the estimate counts, and the remark stays.
@@ -124,7 +125,8 @@ fn without_bracketed_tags(written: &str, tags: &mut Tags, projects: &[&str]) -> 
 impl Tags {
     /// These tags with those in `list`, if it holds nothing else.
     fn with_all(&self, list: &str, projects: &[&str]) -> Option<Self> {
-        let (mut tags, list) = (self.clone(), plain::fold(list).replace(": ", ":"));
+        let mut tags = self.clone();
+        let list = plain::fold(list).replace(": ", ":");
         // The comma of `1,5h` parts nothing.
         if fill(&mut tags.estimate_minutes, minutes(&list).filter(|_| !list.contains(' '))) {
             return Some(tags);

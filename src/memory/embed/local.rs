@@ -92,8 +92,9 @@ fn fetch(file: &str, folder: &Path, progress: Progress) -> Result<()> {
     let download = || -> Result<()> {
         let (mut source, length) = http::download(&url)?;
         files::create_private_dir(folder)?;
-        let (mut partial, mut chunk, mut done) =
-            (tempfile::NamedTempFile::new_in(folder)?, vec![0; 1 << 20], 0);
+        let mut partial = tempfile::NamedTempFile::new_in(folder)?;
+        let mut chunk = vec![0; 1 << 20];
+        let mut done = 0;
         while let read @ 1.. =
             source.read(&mut chunk).with_context(|| format!("the download of {url} broke off"))?
         {
@@ -111,17 +112,28 @@ fn fetch(file: &str, folder: &Path, progress: Progress) -> Result<()> {
     download().map_err(|error| {
         ProblemKind::Environment.error(
             format!("{error:#}"),
-            tr!("try again, or put the model's files in a folder and name it in memory.local_model_path", "やり直すか、モデルのファイルを置いたフォルダを memory.local_model_path に指定してください"),
+            tr!(
+                "try again, or put the model's files in a folder and name it in \
+                     memory.local_model_path",
+                "やり直すか、モデルのファイルを置いたフォルダを memory.local_model_path \
+                     に指定してください"
+            ),
         )
     })
 }
 
 fn not_ready(folder: &Path, error: &anyhow::Error) -> anyhow::Error {
     ProblemKind::Environment.error(
-        tr!("the local model in {} is not ready: {error:#}", "{} のローカルモデルを使えません: {error:#}", folder.display()),
         tr!(
-            "with no memory.local_model_path, `yonabe memory prepare` downloads it (480 MB); a folder named there needs {}",
-            "memory.local_model_path が未設定なら `yonabe memory prepare` でダウンロードできます（480 MB）。指定するフォルダには {} が必要です",
+            "the local model in {} is not ready: {error:#}",
+            "{} のローカルモデルを使えません: {error:#}",
+            folder.display()
+        ),
+        tr!(
+            "with no memory.local_model_path, `yonabe memory prepare` downloads it (480 MB); a \
+             folder named there needs {}",
+            "memory.local_model_path が未設定なら `yonabe memory prepare` \
+             でダウンロードできます（480 MB）。指定するフォルダには {} が必要です",
             FILES.join(", ")
         ),
     )

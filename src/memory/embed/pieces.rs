@@ -90,12 +90,14 @@ impl Pieces {
                 }
             };
             offer(start + first.len_utf8(), UNKNOWN_SCORE, UNKNOWN);
-            let (mut node, mut output) = (self.vocabulary.root(), fst::raw::Output::zero());
+            let mut node = self.vocabulary.root();
+            let mut output = fst::raw::Output::zero();
             for (end, byte) in (start + 1..).zip(word[start..].bytes()) {
                 let Some(step) = node.find_input(byte).map(|index| node.transition(index)) else {
                     break;
                 };
-                (node, output) = (self.vocabulary.node(step.addr), output.cat(step.out));
+                node = self.vocabulary.node(step.addr);
+                output = output.cat(step.out);
                 if node.is_final() {
                     let entry = output.cat(node.final_output()).value();
                     offer(end, f32::from_bits((entry >> 32) as u32).into(), entry as u32);

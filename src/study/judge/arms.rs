@@ -8,7 +8,7 @@ use super::{Arm, Evidence, Outcome, Role};
 use crate::agent::{CostBasis, Tokens};
 use crate::stats::inference::Z_90;
 use crate::stats::{mean, variance};
-use crate::study::selection::Term;
+use crate::study::deltaselect::selection::Term;
 use crate::study::snapshot::{Metric, Tests};
 
 #[derive(Serialize)]

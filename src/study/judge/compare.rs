@@ -8,8 +8,8 @@ use super::verdict::{self, Verdict};
 use super::{Arm, Evidence, Outcome, Role};
 use crate::stats::inference::{self, ALPHA, Pair, Welch, Z_90};
 use crate::stats::mean;
-use crate::study::power;
-use crate::study::selection::Term;
+use crate::study::deltaselect::power;
+use crate::study::deltaselect::selection::Term;
 use crate::study::snapshot::Snapshot;
 use crate::text::{ProblemKind, tr};
 
@@ -89,10 +89,11 @@ pub fn all(evidence: &Evidence, test: &Test) -> Result<Vec<Comparison>> {
         let corrected = |p: fn(&Comparison) -> Option<f64>| {
             inference::holm(&family.iter().map(|pair| p(pair).unwrap_or(1.0)).collect::<Vec<_>>())
         };
-        let (scores, costs) = (corrected(|pair| pair.score_p), corrected(|pair| pair.cost_p));
+        let scores = corrected(|pair| pair.score_p);
+        let costs = corrected(|pair| pair.cost_p);
         for ((pair, score), cost) in family.iter_mut().zip(scores).zip(costs) {
-            (pair.score_p_holm, pair.cost_p_holm) =
-                (pair.score_p.and(Some(score)), pair.cost_p.and(Some(cost)));
+            pair.score_p_holm = pair.score_p.and(Some(score));
+            pair.cost_p_holm = pair.cost_p.and(Some(cost));
             (pair.verdict, pair.reasons) = verdict::of(pair, &evidence.rules);
         }
     }
@@ -109,7 +110,8 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
     let pairs = |of| terms.iter().filter_map(|term| pair(term, of)).collect::<Vec<Pair>>();
     let scores: Vec<Pair> =
         terms.iter().map(|term| arms.map(|arm| evidence.scores(arm, term))).collect();
-    let (f2ps, costs) = (pairs(Outcome::f2p), pairs(Outcome::usd));
+    let f2ps = pairs(Outcome::f2p);
+    let costs = pairs(Outcome::usd);
     let score_diff = (!terms.is_empty()).then(|| inference::difference(&scores));
     let by_score = inference::permutation(&scores);
     let by_cost = inference::sign_flip(costs.chunks(1).map(inference::difference));

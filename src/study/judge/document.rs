@@ -42,8 +42,12 @@ impl Report {
     /// Arms are the columns, since they are few and their figures many.
     fn arms_table(&self) -> Block {
         let labels = tr!(
-            "score,cost of one pass,spent in all,tasks × runs,raw F2P,F2P tests,P2P tests,solved,headroom,rerun noise,build failures,runs that invoked the skill,model calls,tokens in / cached / out,model,failure reasons",
-            "スコア,1 巡の費用,費用の合計,タスク数 × 実行数,素の F2P,F2P テスト,P2P テスト,解決率,伸びしろ,再実行のばらつき,ビルド失敗,スキルを呼んだ実行,モデル呼び出し,トークン 入力 / キャッシュ / 出力,モデル,失敗の理由"
+            "score,cost of one pass,spent in all,tasks × runs,raw F2P,F2P tests,P2P \
+             tests,solved,headroom,rerun noise,build failures,runs that invoked the skill,model \
+             calls,tokens in / cached / out,model,failure reasons",
+            "スコア,1 巡の費用,費用の合計,タスク数 × 実行数,素の F2P,F2P テスト,P2P テスト,解決率\
+             ,伸びしろ,再実行のばらつき,ビルド失敗,スキルを呼んだ実行,モデル呼び出し,トークン \
+             入力 / キャッシュ / 出力,モデル,失敗の理由"
         );
         let columns: Vec<_> = self.arms.iter().map(figures).collect();
         let row = |(place, label): (usize, &str)| {
@@ -74,8 +78,10 @@ impl Report {
             )
         };
         legend += &tr!(
-            " A pass is one run of each task. Noise is what a difference stays within, nine times in ten, when nothing has changed.",
-            "1 巡は各タスク 1 回の実行です。ばらつきは、何も変えなくても 10 回に 9 回は差がその中に収まる幅です。"
+            " A pass is one run of each task. Noise is what a difference stays within, nine \
+             times in ten, when nothing has changed.",
+            "1 巡は各タスク 1 回の実行です。ばらつきは、何も変えなくても 10 回に 9 \
+             回は差がその中に収まる幅です。"
         );
         if !self.arms.iter().all(|arm| arm.cost_is_billed) {
             legend += &tr!(
@@ -150,7 +156,8 @@ fn finding(pair: &Comparison) -> String {
 fn tests(pair: &Comparison) -> String {
     let mut sentences = vec![match (pair.score_test, pair.welch) {
         ("permutation", _) => tr!(
-            "The score's test permutes the arms within each task, and the cost's flips each task's sign.",
+            "The score's test permutes the arms within each task, and the cost's flips each \
+             task's sign.",
             "スコアはタスク内でアームを入れ替える並べ替え検定、費用は符号反転検定です。"
         ),
         (_, Some(welch)) => tr!(

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 pub use compare::{Comparison, Donor, Test};
 pub use verdict::{Refreeze, Rules, Verdict};
 
-use super::selection::Term;
+use super::deltaselect::selection::Term;
 use super::snapshot::{Metric, Results};
 use crate::agent::{Cost, Tokens};
 use arms::Summary;

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::{Arm, Evidence, Gap, Outcome, Role, Run};
 use crate::agent::{Cost, CostBasis, Tokens};
+use crate::study::deltaselect::selection::{Selection, Term};
 use crate::study::read_file;
-use crate::study::selection::{Selection, Term};
 use crate::study::snapshot::folder::{COST, F2P_PASSED, F2P_TOTAL, ResultColumns, TASK};
 use crate::study::snapshot::{Results, Tests};
 use crate::text::sheet::{Names, Row, Sheet};
@@ -91,20 +91,20 @@ pub fn read(path: &Path, options: Options) -> Result<Evidence> {
 fn lines(name: &str, text: &str, selection: Option<&Selection>) -> Result<Vec<Line>> {
     let (sheet, [task, arm, passed, total, cost]) =
         Sheet::open(name, text, [TASK, &["arm", "アーム"], F2P_PASSED, F2P_TOTAL, COST])?;
-    let (results, repeat) = (
-        ResultColumns::new(&sheet, [passed, total]),
-        sheet.column(&["trial", "run", "attempt", "repeat"]),
-    );
+    let results = ResultColumns::new(&sheet, [passed, total]);
+    let repeat = sheet.column(&["trial", "run", "attempt", "repeat"]);
     let selected = selection.iter().flat_map(|selection| &selection.tasks);
     let mut spellings: BTreeMap<String, String> =
         selected.map(|term| (plain::fold(&term.id), term.id.clone())).collect();
-    let (mut lines, mut numbered) = (vec![], BTreeSet::new());
+    let mut lines = vec![];
+    let mut numbered = BTreeSet::new();
     let details = Details::of(&sheet);
     sheet.each_row(|row| {
         let mut spelt =
             |text: &str| spellings.entry(plain::fold(text)).or_insert(text.into()).clone();
-        let (task, arm, results) =
-            (spelt(row.text(task)?), spelt(row.text(arm)?), results.read(row)?);
+        let task = spelt(row.text(task)?);
+        let arm = spelt(row.text(arm)?);
+        let results = results.read(row)?;
         if let Some((kind, Tests { passed, total })) = results.impossible() {
             return Err(row.fault(
                 &tr!(

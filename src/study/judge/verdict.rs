@@ -67,10 +67,9 @@ pub fn of(pair: &Comparison, rules: &Rules) -> (Verdict, Vec<String>) {
     let Rules { max_f2p_drop_pp: max_drop, max_cost_rise_percent: max_rise, .. } = *rules;
     let f2p = standing(pair.f2p_diff.map(|diff| -diff), max_drop, pair.noise.f2p);
     let cost = standing(pair.cost_change, max_rise, pair.noise.cost_change);
-    let (f2p_diff, cost_change) = (
-        pair.f2p_diff.map_or("?".into(), points),
-        pair.cost_change.map_or("?".into(), |change| format!("{:+.1}%", change * 100.0 + 0.0)),
-    );
+    let f2p_diff = pair.f2p_diff.map_or("?".into(), points);
+    let cost_change =
+        pair.cost_change.map_or("?".into(), |change| format!("{:+.1}%", change * 100.0 + 0.0));
     let mut reasons = vec![
         tr!(
             "Raw F2P {f2p_diff}, against a limit of -{max_drop} pp: {f2p}.",

@@ -14,7 +14,8 @@ const NOTABLE_P2P_DROP: f64 = 0.01;
 impl Report {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.evidence.warnings.clone();
-        let (gaps, baseline) = (self.evidence.gaps.len(), &self.arms[0]);
+        let gaps = self.evidence.gaps.len();
+        let baseline = &self.arms[0];
         if gaps > 0 {
             warnings.push(tr!(
                 "Runs that are in no figure, listed below: {gaps}.",
@@ -30,14 +31,18 @@ impl Report {
             warnings.extend(self.doubts(pair));
             if pair.beaten_by_control {
                 warnings.push(tr!(
-                    "The control beats {name} on both score and cost. Consider it in place of the skill.",
-                    "control はスコアと費用の両方で {name} を上回っています。スキルの代わりに検討してください。"
+                    "The control beats {name} on both score and cost. Consider it in place of \
+                     the skill.",
+                    "control はスコアと費用の両方で {name} を上回っています。\
+                     スキルの代わりに検討してください。"
                 ));
             }
             if !pair.claim_possible {
                 warnings.push(tr!(
-                    "No claim about the score of {name} is possible at this size: no results could reach p < 0.05. {}",
-                    "この規模では、どんな結果でも p < 0.05 に届かないため、{name} のスコアについては何も言えません。{}",
+                    "No claim about the score of {name} is possible at this size: no results \
+                     could reach p < 0.05. {}",
+                    "この規模では、どんな結果でも p < 0.05 に届かないため、{name} \
+                     のスコアについては何も言えません。{}",
                     another_run(pair)
                 ));
             }
@@ -51,8 +56,11 @@ impl Report {
         }
         if self.comparisons.iter().any(|pair| pair.score_test == "welch_transferred") {
             warnings.push(tr!(
-                "Transferred variance gives false alarms: on the paper's data it finds a difference between identical arms 15% of the time, and over 50% with the worst donors.",
-                "借りた分散は誤検出を招きます。論文のデータでは、同一のアームどうしで 15%、最悪の場合は 50% 超の確率で差があると判定します。"
+                "Transferred variance gives false alarms: on the paper's data it finds a \
+                 difference between identical arms 15% of the time, and over 50% with the worst \
+                 donors.",
+                "借りた分散は誤検出を招きます。論文のデータでは、同一のアームどうしで 15%、\
+                 最悪の場合は 50% 超の確率で差があると判定します。"
             ));
         }
         warnings.extend(self.refreeze().iter().map(|sign| {
@@ -66,9 +74,11 @@ impl Report {
 
     /// What the rules do not look at.
     fn doubts(&self, pair: &Comparison) -> Vec<String> {
-        let (name, baseline) = (&pair.candidate, &self.arms[0]);
+        let name = &pair.candidate;
+        let baseline = &self.arms[0];
         let Some(place) = self.arms.iter().position(|arm| arm.name == *name) else { return vec![] };
-        let (ours, arms) = (&self.arms[place], [0, place].map(|place| &self.evidence.arms[place]));
+        let ours = &self.arms[place];
+        let arms = [0, place].map(|place| &self.evidence.arms[place]);
         let tasks_where = |holds: &dyn Fn(&super::compare::TaskPair) -> bool| {
             let tasks: Vec<&str> =
                 pair.per_task.iter().filter(|task| holds(task)).map(|task| &*task.task).collect();
@@ -84,20 +94,46 @@ impl Report {
         let reruns = (baseline.runs + ours.runs).saturating_sub(baseline.tasks + ours.tasks);
         let doubts = [
             tasks_where(&|task| task.cost_usd.is_none()).map(|tasks| {
-                tr!("The cost of {name} is compared without these tasks, where one is unknown: {tasks}.", "{name} の費用の比較には、費用不明の次のタスクを含みません: {tasks}。")
+                tr!(
+                    "The cost of {name} is compared without these tasks, where one is \
+                         unknown: {tasks}.",
+                    "{name} の費用の比較には、費用不明の次のタスクを含みません: {tasks}。"
+                )
             }),
             tasks_where(&|task| totals(&task.task).len() > 1).map(|tasks| {
-                tr!("The number of F2P tests differs between runs, so these may have had different verifiers: {tasks}.", "F2P テストの数が実行ごとに異なり、検証内容が違うおそれがあります: {tasks}。")
+                tr!(
+                    "The number of F2P tests differs between runs, so these may have had \
+                         different verifiers: {tasks}.",
+                    "F2P テストの数が実行ごとに異なり、検証内容が違うおそれがあります: \
+                         {tasks}。"
+                )
             }),
-            p2p[0].zip(p2p[1]).filter(|(before, after)| before - after > NOTABLE_P2P_DROP).map(|(before, after)| {
-                let (before, after) = (percent(before), percent(after));
-                tr!("{name} breaks tests that passed: P2P falls from {before} to {after}.", "{name} は既存のテストを壊しています: P2P が {before} から {after} に下がりました。")
-            }),
+            p2p[0].zip(p2p[1]).filter(|(before, after)| before - after > NOTABLE_P2P_DROP).map(
+                |(before, after)| {
+                    let before = percent(before);
+                    let after = percent(after);
+                    tr!(
+                        "{name} breaks tests that passed: P2P falls from {before} to {after}.",
+                        "{name} は既存のテストを壊しています: P2P が {before} から {after} \
+                         に下がりました。"
+                    )
+                },
+            ),
             (baseline.f2p == Some(0.0) && ours.f2p == Some(0.0)).then(|| {
-                tr!("Neither the baseline nor {name} passes any F2P test, so no harm could show.", "ベースラインも {name} も F2P テストを 1 つも通過しておらず、悪化があっても表れません。")
+                tr!(
+                    "Neither the baseline nor {name} passes any F2P test, so no harm could \
+                         show.",
+                    "ベースラインも {name} も F2P テストを 1 つも通過しておらず、\
+                         悪化があっても表れません。"
+                )
             }),
             (1..FEW_RERUNS).contains(&reruns).then(|| {
-                tr!("The noise for {name} rests on few reruns ({reruns}), and may be much larger.", "{name} のばらつきは少数の再実行（{reruns} 回）からの推定で、実際はもっと大きいおそれがあります。")
+                tr!(
+                    "The noise for {name} rests on few reruns ({reruns}), and may be much \
+                         larger.",
+                    "{name} のばらつきは少数の再実行（{reruns} 回）からの推定で、\
+                         実際はもっと大きいおそれがあります。"
+                )
             }),
         ];
         doubts.into_iter().flatten().collect()

@@ -30,8 +30,8 @@ pub fn is_hidden(path: &str) -> bool {
 impl Scratch {
     pub fn beside(repository: &Git, folder: &Path) -> Result<Self> {
         files::create_private_dir(folder)?;
-        let (git, format) =
-            (Git::at(folder), repository.run(&["rev-parse", "--show-object-format"])?);
+        let git = Git::at(folder);
+        let format = repository.run(&["rev-parse", "--show-object-format"])?;
         git.run(&[
             "init",
             "-q",
@@ -61,7 +61,8 @@ impl Scratch {
         recipe: &Recipe,
         origin: &Git,
     ) -> Result<()> {
-        let (git, place) = (&self.0, |name: &str| folder.join(name).to_string_lossy().into_owned());
+        let git = &self.0;
+        let place = |name: &str| folder.join(name).to_string_lossy().into_owned();
         let removed = changes
             .iter()
             .filter(|change| change.action == Action::Deleted && is_hidden(&change.path));

@@ -28,7 +28,12 @@ pub fn write(request: &str, edits: &[Edit], tests: &str) -> String {
     if !needed.is_empty() {
         parts.push(format!("## Interfaces that the tests use\n\n{}", needed.join("\n")));
     }
-    parts.push("Make this change in the repository in the current folder. Nobody will answer questions. Tests that you cannot see will check it, and the existing tests must still pass.\n".into());
+    parts.push(
+        "Make this change in the repository in the current folder. Nobody will answer \
+             questions. Tests that you cannot see will check it, and the existing tests must \
+             still pass.\n"
+            .into(),
+    );
     Redactor::of_environment().redact(&plain::inert(&parts.join("\n\n"))).into_owned()
 }
 
@@ -115,10 +120,12 @@ mod tests {
 
     #[test]
     fn it_names_what_the_tests_use_and_hides_how_it_was_done() {
-        let after = "def old(): pass\ndef helper(): pass\ndef tax(net):\n    return net * 1.1\nadd('--with-tax')";
+        let after = "def old(): pass\ndef helper(): pass\ndef tax(net):\n    return net * 1.1\n\
+                 add('--with-tax')";
         let edit =
             Edit { path: "shop.py".into(), before: "def old(): pass".into(), after: after.into() };
-        let request = "Add tax\n\nWe now return `net * 1.1` from `tax(net)`,\n    in yen.\n```\nsecret_way()\n```\nSigned-off-by: Dev";
+        let request = "Add tax\n\nWe now return `net * 1.1` from `tax(net)`,\n    in yen.\n```\n\
+                 secret_way()\n```\nSigned-off-by: Dev";
         let text = write(request, &[edit], "old(); tax(1); run('--with-tax')");
         assert!(
             text.starts_with(

@@ -106,7 +106,9 @@ impl Miner<'_> {
         let git = Git::at(self.repository);
         let commits = sources::commits(&git, self.limits.range, self.limits.commits)?;
         let scratch = Scratch::beside(&git, &place.join("objects.git"))?;
-        let (mut mined, mut seen, mut unrunnable) = (Mined::default(), BTreeSet::new(), vec![]);
+        let mut mined = Mined::default();
+        let mut seen = BTreeSet::new();
+        let mut unrunnable = vec![];
         let mut failing = None;
         for source in sources::night_tasks(db, &git)?.into_iter().chain(commits) {
             if mined.tasks.len() >= self.limits.count || unrunnable.len() >= MAX_UNRUNNABLE {
@@ -185,7 +187,8 @@ impl Miner<'_> {
         scratch: &Scratch,
         place: &Path,
     ) -> Result<Result<Found, Rejection>> {
-        let (git, folder) = (Git::at(self.repository), self.out.join(&source.id));
+        let git = Git::at(self.repository);
+        let folder = self.out.join(&source.id);
         let found = |lists: &verify::Lists, flaky| Found {
             id: source.id.clone(),
             folder: folder.clone(),
@@ -206,7 +209,8 @@ impl Miner<'_> {
                 git.ask(&["cat-file", "blob", &format!("{commit}:{path}")])?.unwrap_or_default(),
             )
         };
-        let (mut edits, mut tests) = (vec![], String::new());
+        let mut edits = vec![];
+        let mut tests = String::new();
         for Change { path, .. } in changes.iter().filter(|change| change.lines.is_some()) {
             if folder::is_hidden(path) {
                 tests += &(content(&source.head, path)? + "\n");
@@ -266,18 +270,25 @@ impl Miner<'_> {
             causes.unwrap_or(tr!("it has no commit with a parent", "親のあるコミットがありません"));
         let hint = match output {
             Some(output) => tr!(
-                "`{}` must pass in a fresh copy and leave a JUnit report; see --test, --junit and --setup. It ended with:\n{}",
-                "`{}` は新しいコピーで成功し、JUnit レポートを出力する必要があります。--test、--junit、--setup を確認してください。出力の末尾:\n{}",
+                "`{}` must pass in a fresh copy and leave a JUnit report; see --test, --junit \
+                 and --setup. It ended with:\n{}",
+                "`{}` は新しいコピーで成功し、JUnit レポートを出力する必要があります。--test、\
+                 --junit、--setup を確認してください。出力の末尾:\n{}",
                 self.recipe.command,
                 plain::tail(output, 400)
             ),
             None if mined.skipped.contains_key(<&str>::from(Rejection::NothingFailsBefore)) => tr!(
-                "the new tests pass without their change; if they import your checkout, as after an editable install, install the copy with --setup",
-                "新しいテストが変更なしでも通ります。editable インストールなどで元のチェックアウトを読んでいる場合は、--setup でコピーをインストールしてください"
+                "the new tests pass without their change; if they import your checkout, as after \
+                 an editable install, install the copy with --setup",
+                "新しいテストが変更なしでも通ります。editable \
+                 インストールなどで元のチェックアウトを読んでいる場合は、--setup \
+                 でコピーをインストールしてください"
             ),
             None => tr!(
-                "a task takes a commit that changes code and tests together; try more --commits or --max-lines",
-                "コードとテストを同時に変更したコミットが必要です。--commits か --max-lines を増やしてみてください"
+                "a task takes a commit that changes code and tests together; try more --commits \
+                 or --max-lines",
+                "コードとテストを同時に変更したコミットが必要です。--commits か --max-lines \
+                 を増やしてみてください"
             ),
         };
         ProblemKind::NotFound.error(

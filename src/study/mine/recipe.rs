@@ -77,10 +77,15 @@ impl Recipe {
         });
         let Some(command) = command.or(check).or(kind.map(|kind| kind.2)) else {
             return Err(ProblemKind::Input.error(
-                tr!("it is not clear how the tests of {} are run", "{} のテストの実行方法が分かりません", root.display()),
+                tr!(
+                    "it is not clear how the tests of {} are run",
+                    "{} のテストの実行方法が分かりません",
+                    root.display()
+                ),
                 tr!(
                     "give --test a command that writes JUnit XML to \"$JUNIT\", in single quotes",
-                    "--test に、JUnit XML を \"$JUNIT\" に書き出すコマンドを単引用符で囲んで指定してください"
+                    "--test に、JUnit XML を \"$JUNIT\" \
+                     に書き出すコマンドを単引用符で囲んで指定してください"
                 ),
             ));
         };

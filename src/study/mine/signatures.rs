@@ -38,7 +38,8 @@ pub fn of(source: &str) -> Vec<Signature<'_>> {
     let lines: Vec<&str> =
         source.lines().take_while(|line| line.trim() != "#[cfg(test)]").collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let (mut found, mut outer) = (vec![], Vec::<&str>::new());
+    let mut found = vec![];
+    let mut outer = Vec::<&str>::new();
     for (place, line) in
         lines.iter().copied().enumerate().filter(|(_, line)| line.contains(char::is_alphanumeric))
     {
@@ -134,7 +135,8 @@ mod tests {
     #[test]
     fn a_types_members_come_with_their_owner_and_their_marks() {
         let texts = |source| of(source).into_iter().map(|found| found.text).collect::<Vec<_>>();
-        let python = "@dataclass\nclass Rule:\n    rate: float = 0.7\n\n    @property\n    def count(self):\n        total = 7";
+        let python = "@dataclass\nclass Rule:\n    rate: float = 0.7\n\n    @property\n    def \
+                 count(self):\n        total = 7";
         assert_eq!(
             texts(python),
             [
@@ -143,7 +145,8 @@ mod tests {
                 "class Rule: @property def count(self)"
             ]
         );
-        let rust = "#[derive(Debug)]\npub enum Error {\n    Empty,\n}\nimpl FromStr for Money {\n    type Err = Error;\n}";
+        let rust = "#[derive(Debug)]\npub enum Error {\n    Empty,\n}\nimpl FromStr for Money \
+                 {\n    type Err = Error;\n}";
         let expected = [
             "#[derive(Debug)] pub enum Error",
             "pub enum Error: Empty",

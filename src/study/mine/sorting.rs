@@ -32,7 +32,8 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
     if first.is_empty() {
         return Ok(Err(Rejection::NoReport(output())));
     }
-    let (mut afters, mut befores) = (vec![first], vec![before(true)?]);
+    let mut afters = vec![first];
+    let mut befores = vec![before(true)?];
     if lists(&afters, &befores, &Statuses::new(), edits).lists.f2p_node_ids.is_empty() {
         let fails = afters[0].values().any(|status| *status == Status::Failed);
         return Ok(Err(if fails {

@@ -18,7 +18,8 @@ pub struct Source {
 }
 
 pub fn night_tasks(db: &Db, git: &Git) -> Result<Vec<Source>> {
-    let (project, mut sources) = (projects::find(db, git.folder())?, vec![]);
+    let project = projects::find(db, git.folder())?;
+    let mut sources = vec![];
     for task in queue::all(db)?.into_iter().rev() {
         let is_good =
             Some(task.project) == project && task.status == Status::Verified && !task.has_failed();
@@ -62,7 +63,9 @@ pub fn commits(git: &Git, range: &str, most: u32) -> Result<Vec<Source>> {
     })?;
     let source = |entry: &String| {
         let mut fields = entry.splitn(3, ' ').map(String::from);
-        let (head, base, request) = (fields.next()?, fields.next()?, fields.next()?);
+        let head = fields.next()?;
+        let base = fields.next()?;
+        let request = fields.next()?;
         Some(Source {
             id: id_of(request.lines().next().unwrap_or_default(), &head),
             base,

@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 
 use crate::agent::{Cost, Ending, FaultKind, Observed};
-use crate::study::arm::Arm;
+use crate::study::design::arm::Arm;
 use crate::study::judge::Outcome;
 use crate::study::snapshot::Results;
 use crate::text::tr;
 
 /// Why there is no result. None of these is the agent's doing, so none is a score.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Mishap {
-    Fault(Reach, String),
+pub enum CellError {
+    Fault(FaultScope, String),
     /// Until the reset, if that is known. True for paid overage.
     Limit(Option<Timestamp>, bool),
     /// The rest of the budget was less than the cell's cap, and ran out.
@@ -21,7 +21,7 @@ pub enum Mishap {
 
 /// Which other cells a fault would hit too.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reach {
+pub enum FaultScope {
     Cell,
     Task,
     Arm,
@@ -31,7 +31,7 @@ pub enum Reach {
 pub struct Attempt {
     /// `None` if it is unknown, and the whole cap then counts as spent.
     pub cost_usd: Option<f64>,
-    pub result: Result<Outcome, Mishap>,
+    pub result: Result<Outcome, CellError>,
 }
 
 /// How a run fell short, for counting.
@@ -47,8 +47,8 @@ pub enum Shortfall {
     P2pBroken,
 }
 
-impl Mishap {
-    pub fn of(reach: Reach, error: &anyhow::Error) -> Self {
+impl CellError {
+    pub fn of(reach: FaultScope, error: &anyhow::Error) -> Self {
         if crate::system::signals::stop_requested() {
             Self::Interrupted
         } else {
@@ -65,44 +65,46 @@ pub fn of_agent(
     observed: &Observed,
     cost: Option<Cost>,
     was_short: bool,
-) -> Result<Outcome, Mishap> {
+) -> Result<Outcome, CellError> {
     let cut = match ending {
         Ending::Finished => None,
         Ending::OutOfTime => Some(Shortfall::OutOfTime),
         Ending::OutOfBudget if !was_short => Some(Shortfall::OutOfBudget),
-        Ending::OutOfBudget | Ending::Reserve => return Err(Mishap::Budget),
-        Ending::Interrupted => return Err(Mishap::Interrupted),
-        Ending::UsageLimit { resets_at } => return Err(Mishap::Limit(*resets_at, false)),
-        Ending::Overage { resets_at } => return Err(Mishap::Limit(*resets_at, true)),
+        Ending::OutOfBudget | Ending::Reserve => return Err(CellError::Budget),
+        Ending::Interrupted => return Err(CellError::Interrupted),
+        Ending::UsageLimit { resets_at } => return Err(CellError::Limit(*resets_at, false)),
+        Ending::Overage { resets_at } => return Err(CellError::Limit(*resets_at, true)),
         Ending::Hung => {
-            return Err(Mishap::Fault(
-                Reach::Cell,
+            return Err(CellError::Fault(
+                FaultScope::Cell,
                 tr!("the agent went silent", "エージェントが応答しなくなりました"),
             ));
         }
         Ending::Failed(cause) => {
-            return Err(Mishap::Fault(
-                Reach::Cell,
+            return Err(CellError::Fault(
+                FaultScope::Cell,
                 tr!("the agent failed: {cause}", "エージェントが異常終了しました: {cause}"),
             ));
         }
         Ending::WrongMode { got } => {
             let cause = tr!(
-                "the agent started in the permission mode {got}; choose another model or night.permission_mode",
-                "エージェントが権限モード {got} で起動しました。モデルか night.permission_mode を変更してください"
+                "the agent started in the permission mode {got}; choose another model or \
+                 night.permission_mode",
+                "エージェントが権限モード {got} で起動しました。モデルか night.permission_mode \
+                 を変更してください"
             );
-            return Err(Mishap::Fault(Reach::Arm, cause));
+            return Err(CellError::Fault(FaultScope::Arm, cause));
         }
         Ending::Fault(fault) if fault.kind == FaultKind::Model => {
-            return Err(Mishap::Fault(
-                Reach::Arm,
+            return Err(CellError::Fault(
+                FaultScope::Arm,
                 tr!("the model is not available: {}", "そのモデルは使えません: {}", fault.detail),
             ));
         }
         Ending::Fault(fault) if fault.kind == FaultKind::PromptBlocked => {
-            return Err(Mishap::Fault(Reach::Cell, fault.to_string()));
+            return Err(CellError::Fault(FaultScope::Cell, fault.to_string()));
         }
-        Ending::Fault(fault) => return Err(Mishap::Fault(Reach::Agent, fault.to_string())),
+        Ending::Fault(fault) => return Err(CellError::Fault(FaultScope::Agent, fault.to_string())),
     };
     let conduct = &observed.conduct;
     Ok(Outcome {
@@ -120,11 +122,11 @@ pub fn of_agent(
 }
 
 /// A fault, if the agent has listed its skills and one of the arm's is not among them.
-pub fn unloaded_skill(arm: &Arm, observed: &Observed) -> Option<Mishap> {
+pub fn unloaded_skill(arm: &Arm, observed: &Observed) -> Option<CellError> {
     let listed = observed.conduct.skills.as_ref()?;
     let missing = arm.skills.iter().find(|skill| !skill.is_among(listed))?;
-    Some(Mishap::Fault(
-        Reach::Arm,
+    Some(CellError::Fault(
+        FaultScope::Arm,
         tr!("the skill {} did not load", "スキル {} が読み込まれませんでした", missing.name),
     ))
 }

@@ -1,6 +1,11 @@
 //! Running the missing cells inside a budget.
 
 pub(super) mod attempt;
+pub mod forecast;
+pub mod harbor;
+pub mod local;
+pub mod night_queue;
+pub mod preflight;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -10,22 +15,22 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::cells::{self, Label, Record};
-use super::design::Backend;
-use super::forecast::Forecast;
+use super::design::file::Backend;
+use super::design::plan::{Cell, Plan};
 use super::judge::Gap;
-use super::plan::{Cell, Plan};
+use super::results::cells::{self, Label, Record};
 use super::snapshot::Metric;
-use super::{harbor, local, percent, preflight, usd};
+use super::{percent, usd};
 use crate::config::{Config, Paths};
 use crate::quota::ledger;
 use crate::store::Db;
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
-use crate::task::holds::{self, Cause, Scope};
+use crate::task::backoff::{self, Cause, Scope};
 use crate::text::redact::Redactor;
 use crate::text::{ProblemKind, plain, tr};
-use attempt::{Attempt, Mishap, Reach};
+use attempt::{Attempt, CellError, FaultScope};
+use forecast::Forecast;
 
 pub struct Runner<'a> {
     pub plan: &'a Plan,
@@ -60,7 +65,7 @@ pub enum Halt {
 
 /// A cell that has been paid for in advance.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Ticket {
+pub struct Ticket {
     pub id: cells::Id,
     pub label: Label,
     pub cap_usd: f64,
@@ -90,7 +95,8 @@ pub(super) fn purpose(study: &Path) -> String {
 impl Runner<'_> {
     /// The caller holds the study's [`lock`].
     pub fn run(&self) -> Result<Progress> {
-        let (mut progress, backend) = (Progress::default(), self.plan.study.design.backend);
+        let mut progress = Progress::default();
+        let backend = self.plan.study.design.backend;
         let left_over = if backend == Backend::Local {
             local::resume(self)?
         } else {
@@ -155,16 +161,19 @@ impl Runner<'_> {
         waiting: &mut VecDeque<&'c Cell>,
         spent_usd: f64,
     ) -> Result<Result<(Vec<&'c Cell>, f64), Halt>> {
-        let (first, design, now) = (waiting[0], &self.plan.study.design, clock::now());
-        let parked = holds::all(self.db)?
+        let first = waiting[0];
+        let design = &self.plan.study.design;
+        let now = clock::now();
+        let parked = backoff::all(self.db)?
             .into_iter()
             .filter(|hold| hold.is_about_quota() && hold.until > now);
         if let Some(until) = parked.map(|hold| hold.until).max() {
             return Ok(Err(Halt::UsageLimit { until }));
         }
-        let (forecast, left) = (Forecast::read(self.plan)?, self.budget_usd - spent_usd);
-        let (needs_usd, allowed) =
-            (forecast.cover(first), (self.allowance)(self.plan.arm(first).agent.program())?);
+        let forecast = Forecast::read(self.plan)?;
+        let left = self.budget_usd - spent_usd;
+        let needs_usd = forecast.cover(first);
+        let allowed = (self.allowance)(self.plan.arm(first).agent.program())?;
         let covers = |dollars: f64, need: f64| dollars >= need.max(1e-4);
         match () {
             () if signals::stop_requested() => return Ok(Err(Halt::Interrupted)),
@@ -172,7 +181,8 @@ impl Runner<'_> {
             () if !covers(allowed, needs_usd) => return Ok(Err(Halt::Allowance)),
             () => {}
         }
-        let (left, mut dearest) = (left.min(allowed), 0.0);
+        let left = left.min(allowed);
+        let mut dearest = 0.0;
         let most =
             if design.backend == Backend::Local { 1 } else { design.harbor.concurrency as usize };
         let fits = |(count, cell): &(usize, &&Cell)| {
@@ -248,8 +258,9 @@ impl Runner<'_> {
         ticket: &Ticket,
         attempt: Attempt,
         progress: &mut Progress,
-    ) -> Result<Option<Reach>> {
-        let (Ticket { id, label, .. }, store) = (ticket, &self.plan.store);
+    ) -> Result<Option<FaultScope>> {
+        let Ticket { id, label, .. } = ticket;
+        let store = &self.plan.store;
         attempt
             .cost_usd
             .map(|cost| {
@@ -257,8 +268,9 @@ impl Runner<'_> {
             })
             .transpose()?;
         progress.spent_usd += attempt.cost_usd.unwrap_or(ticket.cap_usd);
-        let (name, spent, budget) =
-            (self.name_of(id, label), usd(progress.spent_usd), usd(self.budget_usd));
+        let name = self.name_of(id, label);
+        let spent = usd(progress.spent_usd);
+        let budget = usd(self.budget_usd);
         let say = |what: &str| {
             (self.tell)(&tr!(
                 "{name}: {what}. Spent {spent} of {budget}",
@@ -271,40 +283,44 @@ impl Runner<'_> {
                 let f2p = outcome.results.value(Metric::F2p).map_or("-".into(), percent);
                 let cost = outcome.usd().map_or(tr!("cost unknown", "費用不明"), usd);
                 store.finish(id, &Record { label: label.clone(), at: clock::now(), outcome })?;
-                holds::lift(self.db, |hold| hold.is_about_quota() && hold.until <= clock::now())?;
+                backoff::lift(self.db, |hold| hold.is_about_quota() && hold.until <= clock::now())?;
                 progress.ran += 1;
                 say(&format!("F2P {f2p}, {cost}"));
                 return Ok(None);
             }
-            Err(Mishap::Fault(reach, cause)) => {
+            Err(CellError::Fault(reach, cause)) => {
                 say(&self.note_fault(id, label, &cause, progress)?);
                 return Ok(Some(reach));
             }
-            Err(Mishap::Limit(resets_at, is_overage)) => {
+            Err(CellError::Limit(resets_at, is_overage)) => {
                 let cause = if is_overage { Cause::Overage } else { Cause::UsageLimit };
                 Halt::UsageLimit {
-                    until: holds::place(self.db, Scope::Queue, cause, resets_at, clock::now())?
+                    until: backoff::place(self.db, Scope::Queue, cause, resets_at, clock::now())?
                         .until,
                 }
             }
-            Err(Mishap::Budget) if progress.spent_usd + ticket.cap_usd < self.budget_usd => {
+            Err(CellError::Budget) if progress.spent_usd + ticket.cap_usd < self.budget_usd => {
                 Halt::Allowance
             }
-            Err(Mishap::Budget) => Halt::Budget { needs_usd: self.plan.study.design.max_cell_usd },
-            Err(Mishap::Interrupted) => Halt::Interrupted,
+            Err(CellError::Budget) => {
+                Halt::Budget { needs_usd: self.plan.study.design.max_cell_usd }
+            }
+            Err(CellError::Interrupted) => Halt::Interrupted,
         };
         say(&tr!("cut off, and no score", "中断のため採点しません"));
         progress.halt = Some(halt);
         Ok(None)
     }
 
-    fn shares_fault(&self, reach: Reach, hit: &Cell, other: &Cell) -> bool {
+    fn shares_fault(&self, reach: FaultScope, hit: &Cell, other: &Cell) -> bool {
         match reach {
-            Reach::Cell => false,
-            Reach::Task => hit.label.task == other.label.task,
+            FaultScope::Cell => false,
+            FaultScope::Task => hit.label.task == other.label.task,
             // With no baseline, the other arms would be paid for and compared with nothing.
-            Reach::Arm => hit.arm == other.arm || hit.arm == 0,
-            Reach::Agent => self.plan.arm(hit).agent == self.plan.arm(other).agent || hit.arm == 0,
+            FaultScope::Arm => hit.arm == other.arm || hit.arm == 0,
+            FaultScope::Agent => {
+                self.plan.arm(hit).agent == self.plan.arm(other).agent || hit.arm == 0
+            }
         }
     }
 
@@ -321,7 +337,8 @@ impl Runner<'_> {
 impl fmt::Display for Progress {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { ran, missing, .. } = self;
-        let (spent, faults) = (usd(self.spent_usd), self.faults.len());
+        let spent = usd(self.spent_usd);
+        let faults = self.faults.len();
         out.write_str(&tr!(
             "Cells run: {ran}, for {spent}. Missing: {missing}.",
             "{ran} セルを実行しました（{spent}）。残りは {missing} セルです。"

@@ -95,7 +95,8 @@ pub(super) fn read(trials: &Path, gatherer: &mut Gatherer) -> Result<()> {
 fn read_configs(path: &Path, gatherer: &mut Gatherer) -> Result<()> {
     let text = read_file(path)?;
     let (sheet, [config]) = Sheet::open(&path.display().to_string(), &text, [CONFIG])?;
-    let (model, full_score) = (sheet.column(&["model"]), sheet.column(&["full_score"]));
+    let model = sheet.column(&["model"]);
+    let full_score = sheet.column(&["full_score"]);
     let mut has_scores = false;
     sheet.each_row(|row| {
         has_scores |= full_score.is_some_and(|column| !row.cell(column).is_empty());

@@ -165,11 +165,12 @@ impl Gatherer {
                 hint,
             ));
         }
-        let ((task, tests), (config, (solved, tried))) =
-            (self.tasks.number(trial.task), self.configs.number(trial.config));
+        let (task, tests) = self.tasks.number(trial.task);
+        let (config, (solved, tried)) = self.configs.number(trial.config);
         *tests = trial.results.f2p.map_or(0, |f2p| f2p.total).max(*tests);
         if let Some(result) = trial.results.solved().filter(|_| trial.counts_for_full_score) {
-            (*solved, *tried) = (*solved + result, *tried + 1.0);
+            *solved = *solved + result;
+            *tried = *tried + 1.0;
         }
         self.has_rewards |= trial.results.reward.is_some();
         self.has_p2p |= trial.results.p2p.is_some();
@@ -196,7 +197,8 @@ impl Gatherer {
                 tr!("use --metric f2p or binary", "--metric f2p か binary を使ってください"),
             ));
         }
-        let (task_places, config_places) = (self.tasks.places(), self.configs.places());
+        let task_places = self.tasks.places();
+        let config_places = self.configs.places();
         let mut cells = self.cells(&task_places, &config_places)?;
         let Some(runs) =
             runs.or(self.origin.runs_per_cell.map(usize::from)).or_else(|| commonest_size(&cells))
@@ -243,10 +245,8 @@ impl Gatherer {
         if let Some([first, second]) =
             self.entries.array_windows().find(|[a, b]| a.place == b.place)
         {
-            let (task, config) = (
-                &self.tasks.all[first.place.0 as usize].0,
-                &self.configs.all[first.place.1 as usize].0,
-            );
+            let task = &self.tasks.all[first.place.0 as usize].0;
+            let config = &self.configs.all[first.place.1 as usize].0;
             return Err(self.fault(
                 second.row,
                 &tr!(

@@ -108,8 +108,10 @@ impl Snapshot {
         let mut gatherer = Gatherer::new(path, metric);
         let hint = || {
             tr!(
-                "give a folder with trials.csv, DeepSWE's trials.json, or a folder of Harbor or Pier jobs; docs/deltaselect.md says where to get one",
-                "trials.csv のあるフォルダ、DeepSWE の trials.json、Harbor か Pier のジョブのフォルダのどれかを指定してください（入手先は docs/deltaselect.md）"
+                "give a folder with trials.csv, DeepSWE's trials.json, or a folder of Harbor or \
+                 Pier jobs; docs/deltaselect.md says where to get one",
+                "trials.csv のあるフォルダ、DeepSWE の trials.json、Harbor か Pier \
+                 のジョブのフォルダのどれかを指定してください（入手先は docs/deltaselect.md）"
             )
         };
         let file = ["trials.csv", "trials.json"]
@@ -238,11 +240,15 @@ impl Snapshot {
 
     /// What a report says of the data that it rests on.
     pub fn blocks(&self) -> Vec<Block> {
-        let ((trials, cells, complete), tasks, configs, runs) =
-            (self.counts(), self.tasks.len(), self.configs.len(), self.runs);
+        let (trials, cells, complete) = self.counts();
+        let tasks = self.tasks.len();
+        let configs = self.configs.len();
+        let runs = self.runs;
         let mut text = tr!(
-            "{trials} usable trials of {tasks} tasks and {configs} configurations. {complete} of {cells} cells are complete (runs in each: {runs}).",
-            "{tasks} タスク・{configs} 構成、有効な試行 {trials} 件。{cells} セルのうち {complete} が完全です（各 {runs} 回）。"
+            "{trials} usable trials of {tasks} tasks and {configs} configurations. {complete} of \
+             {cells} cells are complete (runs in each: {runs}).",
+            "{tasks} タスク・{configs} 構成、有効な試行 {trials} 件。{cells} セルのうち \
+             {complete} が完全です（各 {runs} 回）。"
         );
         if let absent @ 1.. = self.cells.len() - cells {
             text += &tr!(
@@ -255,16 +261,20 @@ impl Snapshot {
         }
         let caveat = |caveat: &Caveat| match caveat {
             Caveat::FullScoresFromResults => tr!(
-                "Full scores were derived: each is a configuration's mean pass or fail result over all its trials here.",
+                "Full scores were derived: each is a configuration's mean pass or fail result \
+                 over all its trials here.",
                 "総合スコアは、各構成の全試行の合否の平均から求めました。"
             ),
             Caveat::FullScoresFromTests => tr!(
-                "Full scores were derived: each is the share of a configuration's trials here in which every recorded test passed.",
+                "Full scores were derived: each is the share of a configuration's trials here in \
+                 which every recorded test passed.",
                 "総合スコアは、記録されたテストがすべて通った試行の割合から求めました。"
             ),
             Caveat::EditedSinceChecksum => tr!(
-                "meta.json counts another number of trials, so its checksum and address are not those of this data.",
-                "meta.json の試行数が一致しません。そのチェックサムと URL はこのデータのものではありません。"
+                "meta.json counts another number of trials, so its checksum and address are not \
+                 those of this data.",
+                "meta.json の試行数が一致しません。そのチェックサムと URL \
+                 はこのデータのものではありません。"
             ),
             Caveat::BinaryFromF2p => tr!(
                 "The data has no pass or fail results, so binary means that every F2P test passed.",

@@ -61,7 +61,8 @@ impl<'a> WorkingCopy<'a> {
 
     /// Makes it anew, with `replaced` as a file's name and text, and runs the task's setup.
     pub fn create(&self, replaced: Option<(&str, &str)>) -> Result<()> {
-        let (folder, bundle) = (self.folder(), self.task.folder.join(BUNDLE));
+        let folder = self.folder();
+        let bundle = self.task.folder.join(BUNDLE);
         files::remove(&self.place)?;
         files::create_private_dir(&self.place)?;
         if bundle.exists() {

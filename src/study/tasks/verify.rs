@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::copy::{SOLUTION, WorkingCopy};
 use super::junit::{self, Status, Statuses};
-use crate::study::harbor::trial::results_of;
+use crate::study::run::harbor::trial::results_of;
 use crate::study::snapshot::{Metric, Results, Tests};
 use crate::study::{parse_json, read_file};
 use crate::system::job::ShellRun;
@@ -55,7 +55,8 @@ impl Lists {
                 .filter(|id| statuses.get(*id).is_some_and(|status| *status <= Status::Flaky));
             Tests { passed: passed.count() as u32, total: ids.len() as u32 }
         };
-        let (f2p, p2p) = (count(&self.f2p_node_ids), count(&self.p2p_node_ids));
+        let f2p = count(&self.f2p_node_ids);
+        let p2p = count(&self.p2p_node_ids);
         let all = f2p + p2p;
         Results { f2p: Some(f2p), p2p: Some(p2p), reward: Some(f64::from(all.passed == all.total)) }
     }

@@ -1,0 +1,159 @@
+//! Which of the agent's ideas become proposals.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::evidence::{self, Week};
+use super::guard::{self, Target};
+use crate::night::slice::self_review::Job;
+use crate::system::files;
+use crate::task::proposal::Proposal;
+use crate::text::{plain, tr, words};
+
+pub const MAX_PROPOSALS: usize = 5;
+/// A shorter line of the person's own files could be anyone's.
+const TELLING_CHARS: usize = 20;
+/// A project of such a name is not given away by the word.
+const COMMON_NAMES: [&str; 12] = [
+    "api", "app", "web", "src", "docs", "test", "tests", "code", "main", "server", "frontend",
+    "backend",
+];
+
+#[derive(Deserialize)]
+pub struct Idea {
+    pub title: String,
+    reason: String,
+    evidence: Vec<String>,
+    file: String,
+    old: String,
+    new: String,
+}
+
+pub struct Filter<'a> {
+    job: &'a Job<'a>,
+    week: &'a Week,
+    /// Names of other projects.
+    foreign: Vec<String>,
+    earlier: Vec<Proposal>,
+    /// The telling lines of the person's own files.
+    private: Vec<String>,
+    /// The files with the proposals so far.
+    texts: BTreeMap<PathBuf, String>,
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(
+        job: &'a Job,
+        week: &'a Week,
+        earlier: Vec<Proposal>,
+        own_files: &[(String, String)],
+    ) -> Result<Self> {
+        let name = |root: &PathBuf| Some(plain::fold(root.file_name()?.to_str()?));
+        let mut foreign: Vec<String> = evidence::known_projects(job.db, job.config, job.paths)?
+            .iter()
+            .filter_map(name)
+            .collect();
+        let own = name(&week.root).unwrap_or_default();
+        foreign.retain(|name| {
+            name.chars().count() > 1
+                && !words::mentions(&own, name)
+                && !COMMON_NAMES.contains(&name.as_str())
+        });
+        let lines = own_files
+            .iter()
+            .flat_map(|(_, text)| text.lines())
+            .map(|line| plain::fold(line.trim_matches(|c: char| !c.is_alphanumeric())));
+        let private = lines.filter(|line| line.len() >= TELLING_CHARS).collect();
+        Ok(Self { job, week, foreign, earlier, private, texts: BTreeMap::new() })
+    }
+
+    fn names_another(&self, text: &str) -> bool {
+        let text = plain::fold(text);
+        self.foreign.iter().any(|name| words::mentions(&text, name))
+    }
+
+    /// `number` proposals have passed before it.
+    pub fn pass(&mut self, idea: Idea, number: usize) -> Result<Result<Proposal, String>> {
+        let job = self.job;
+        let Idea { title, reason, evidence, file, old, new } = idea;
+        let target = Target::named(&file, job.paths);
+        let Some((place, target)) =
+            target.and_then(|target| Some((target.place(job.worktree, job.paths)?, target)))
+        else {
+            return Ok(Err(tr!(
+                "{} is not a skill, instructions or settings",
+                "{} はスキル・指示・設定のファイルではありません",
+                plain::headline(&file, 100)
+            )));
+        };
+        let cited = self
+            .week
+            .items
+            .iter()
+            .filter(|item| evidence.iter().any(|id| id.trim().eq_ignore_ascii_case(&item.id)));
+        let quote = |item: &evidence::Item| match self.names_another(&item.text) {
+            true => tr!(
+                "{}, not quoted, as it names another project",
+                "{}（別のプロジェクトに言及しているため引用しません）",
+                item.id
+            ),
+            false => item.text.clone(),
+        };
+        let mut proposal = Proposal {
+            title: plain::headline(&title, 100),
+            reason: plain::head(&plain::inert(&reason), 600).into(),
+            evidence: cited.map(quote).collect(),
+            file: place.strip_prefix(files::resolve(job.worktree)).unwrap_or(&place).into(),
+            patch: None,
+            old,
+            new,
+        };
+        let said = plain::fold(&format!("{title} {reason} {file} {}", proposal.new));
+        let before =
+            self.texts.get(&place).cloned().or(files::read_text(&place)?).unwrap_or_default();
+        let after = match target.edited(&before, &proposal.old, &proposal.new) {
+            _ if number == MAX_PROPOSALS => {
+                Err(tr!("there are {MAX_PROPOSALS} already", "すでに {MAX_PROPOSALS} 件あります"))
+            }
+            _ if proposal.evidence.is_empty() => {
+                Err(tr!("it cites no evidence", "根拠が示されていません"))
+            }
+            _ if self.earlier.iter().any(|earlier| guard::repeats(&proposal, earlier)) => {
+                Err(tr!("it was proposed before", "以前に提案済みです"))
+            }
+            _ if target.file.is_relative() && self.names_another(&said) => {
+                Err(tr!("it names another project", "別のプロジェクトに言及しています"))
+            }
+            _ if target.file.is_relative()
+                && self
+                    .private
+                    .iter()
+                    .any(|line| said.contains(line) && !plain::fold(&before).contains(line)) =>
+            {
+                Err(tr!("it quotes one of your own files", "個人のファイルを引用しています"))
+            }
+            edited => edited,
+        };
+        let after = match after {
+            Ok(after) => after,
+            Err(why) => return Ok(Err(why)),
+        };
+        if target.file.is_absolute() {
+            let patch = job.paths.patches().join(format!("{}-{}.patch", job.task.id, number + 1));
+            let name = place.to_string_lossy();
+            files::write_atomically(
+                &patch,
+                similar::TextDiff::from_lines(&before, &after)
+                    .unified_diff()
+                    .header(&name, &name)
+                    .to_string(),
+            )?;
+            proposal.patch = Some(patch);
+        }
+        self.texts.insert(place, after);
+        Ok(Ok(proposal))
+    }
+}

@@ -1,0 +1,9 @@
+//! The tables of `memory.db`, each written by one file.
+
+pub mod bookmarks;
+pub mod experience_rows;
+pub mod index;
+pub mod injections;
+pub mod lessons;
+pub mod scopes;
+pub mod vectors;

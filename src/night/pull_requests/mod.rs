@@ -1,0 +1,4 @@
+//! A task's pull request: opening it, following it, and cleaning up after it.
+
+pub mod land;
+pub mod sync;

@@ -1,0 +1,6 @@
+//! What became of a task, in words: for the terminal, the pull request and the morning.
+
+pub mod morning;
+pub mod next_step;
+pub mod pull_request;
+pub mod status_text;

@@ -1,0 +1,165 @@
+//! The morning's report: what became of every task, and what to do about it.
+
+mod gaps;
+mod page;
+mod text;
+
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use serde::Serialize;
+
+pub use gaps::Gap;
+
+use super::next_step;
+use crate::agent::Span;
+use crate::config::{Config, Paths};
+use crate::night::pull_requests::sync;
+use crate::night::scheduler::heartbeat;
+use crate::pulls::Checks;
+use crate::quota::readings::{self, Reading};
+use crate::store::Db;
+use crate::task::slices::{self, Slice};
+use crate::task::{Outcome, Status, Task, queue};
+use crate::text::{tr, when};
+
+pub struct Morning {
+    pub since: Timestamp,
+    pub until: Timestamp,
+    pub zone: TimeZone,
+    pub gaps: Vec<Gap>,
+    /// By group.
+    pub entries: Vec<Entry>,
+    pub five_hour: Vec<Reading>,
+    pub seven_day: Vec<Reading>,
+}
+
+pub struct Entry {
+    pub group: Group,
+    pub task: Task,
+    pub slices: Vec<Slice>,
+    pub reason: String,
+    pub next_command: String,
+    /// `None` without an open PR, or if GitHub could not be asked.
+    pub checks: Option<Checks>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    ReadyForReview,
+    Unverified,
+    NeedsAnswer,
+    Unfinished,
+    Failed,
+    NotStarted,
+    /// Merged, closed or cancelled, so nothing is left to do.
+    Settled,
+}
+
+/// The night began when the last working day did, so that Monday's report has the weekend.
+pub fn default_since(config: &Config, now: Timestamp) -> Timestamp {
+    let zone = config.zone();
+    let earlier = zone
+        .to_datetime(now)
+        .date()
+        .series((-1).day())
+        .skip(1)
+        .take(30)
+        .find(|day| config.day.is_working(*day));
+    earlier.and_then(|day| when::at(day, config.day.start.0, &zone)).unwrap_or(now)
+}
+
+impl Morning {
+    /// Has every task that still needs something, and those that were touched from `since` on.
+    pub fn gather(
+        db: &Db,
+        config: &Config,
+        paths: &Paths,
+        since: Timestamp,
+        now: Timestamp,
+    ) -> Result<Self> {
+        let worked_on: std::collections::HashSet<String> =
+            slices::since(db, since)?.into_iter().map(|(id, _)| id).collect();
+        let mut entries = vec![];
+        for mut task in queue::all(db)? {
+            task.expire(now);
+            let is_new = task.created_at >= since || worked_on.contains(&task.id);
+            let failed = matches!(task.status, Status::Stopped | Status::Expired)
+                && task.progress.pr.is_none();
+            if task.status.is_finished()
+                && !(is_new || failed || task.has_open_pr() || task.owes_landing())
+            {
+                continue;
+            }
+            let mut checks = None;
+            if task.has_open_pr() {
+                task = sync::note_pr_state(db, &task).unwrap_or(task);
+                task.expire(now);
+                checks =
+                    sync::github_of(&task).and_then(|(github, pr)| github.checks(&pr.url)).ok();
+            }
+            let slices = slices::of(db, &task.id)?;
+            entries.push(Entry {
+                group: Group::of(&task, &slices),
+                reason: next_step::of(&task, db, config, paths)?,
+                next_command: next_step::next_command(&task, db, config, paths)?,
+                checks,
+                slices,
+                task,
+            });
+        }
+        entries.sort_by_key(|entry| entry.group);
+        let curve = |span| readings::history(db, &config.night.agent, span, since, now);
+        Ok(Self {
+            gaps: gaps::find(&heartbeat::all(paths), &entries, config, since, now),
+            five_hour: curve(Span::FiveHour)?,
+            seven_day: curve(Span::SevenDay)?,
+            zone: config.zone(),
+            until: now,
+            since,
+            entries,
+        })
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = (Group, &[Entry])> {
+        self.entries.chunk_by(|a, b| a.group == b.group).map(|entries| (entries[0].group, entries))
+    }
+
+    /// The slices of the period.
+    pub fn slices(&self) -> impl Iterator<Item = &Slice> + Clone {
+        self.entries
+            .iter()
+            .flat_map(|entry| &entry.slices)
+            .filter(|slice| slice.started_at >= self.since)
+    }
+}
+
+impl Group {
+    fn of(task: &Task, slices: &[Slice]) -> Self {
+        let has_begun = slices.iter().any(|slice| slice.outcome.is_none_or(Outcome::counts))
+            || task.progress.work.as_ref().is_some_and(|work| work.head != work.base);
+        match task.status {
+            _ if task.progress.pr.is_some() && !task.has_open_pr() => Self::Settled,
+            Status::Cancelled => Self::Settled,
+            Status::Verified => Self::ReadyForReview,
+            Status::Unverified => Self::Unverified,
+            Status::Waiting => Self::NeedsAnswer,
+            Status::Stopped => Self::Failed,
+            _ if has_begun => Self::Unfinished,
+            _ => Self::NotStarted,
+        }
+    }
+
+    pub fn title(self) -> String {
+        match self {
+            Self::ReadyForReview => tr!("Ready for review", "レビューできます"),
+            Self::Unverified => tr!("Unverified", "未検証"),
+            Self::NeedsAnswer => tr!("Needs your answer", "回答が必要です"),
+            Self::Unfinished => tr!("Unfinished", "未完了"),
+            Self::Failed => tr!("Failed", "失敗"),
+            Self::NotStarted => tr!("Not started", "未着手"),
+            Self::Settled => tr!("Merged, closed or cancelled", "マージ・クローズ・取り消し済み"),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Why a task has its status and where its work is, in the words that the PR and the terminal share.
+
+use crate::system::job::ShellRun;
+use crate::task::{Landing, Status, Strength, Task};
+use crate::text::{plain, tr, when};
+
+/// Why the task has the status that it has, in a sentence.
+pub fn grounds(task: &Task) -> String {
+    let progress = &task.progress;
+    let proof = task.current_proof();
+    match (task.status, proof.map(|proof| proof.strength())) {
+        (Status::Verified, Some(Strength::ProvesChange)) => {
+            tr!(
+                "the runner ran the check, which passes with this change and fails without it.",
+                "ランナーがチェックを実行しました。この変更があれば成功し、なければ失敗します。"
+            )
+        }
+        (Status::Verified, _) => tr!(
+            "this is a refactor, and the runner saw the check pass.",
+            "リファクタリングであり、ランナーがチェックの成功を確認しました。"
+        ),
+        (Status::Unverified, _) if task.spec.is_self_review => tr!(
+            "these are proposals, and nothing is applied until you accept them.",
+            "これは提案です。受け入れるまで何も適用されません。"
+        ),
+        (Status::Pending, _) if task.owes_fixes() => tr!(
+            "a review has asked for fixes, which the next slice makes.",
+            "レビューで修正が必要とされました。次のスライスで対応します。"
+        ),
+        (Status::Unverified, _) if progress.claim.is_none() => tr!(
+            "the agent ended without saying that it was done.",
+            "エージェントは完了を報告せずに終了しました。"
+        ),
+        (Status::Unverified, _) if task.spec.check.is_none() => tr!(
+            "the task has no check, so nothing was run.",
+            "チェックがないため、何も実行していません。"
+        ),
+        (Status::Unverified, None) => tr!(
+            "the work is on no branch of this task, so nothing was run.",
+            "作業がこのタスクのブランチにないため、何も実行していません。"
+        ),
+        (Status::Unverified, _) => tr!(
+            "the check passes, but proves only that nothing broke.",
+            "チェックは成功しますが、壊れていないことしか示せません。"
+        ),
+        (Status::Waiting, _) if progress.landing == Landing::Held => tr!(
+            "the push is held back; see the warnings.",
+            "push を保留しています。警告を確認してください。"
+        ),
+        (Status::Waiting, _) if progress.waits_for_earlier => {
+            format!("{}.", progress.last_obstacle.as_deref().unwrap_or_default())
+        }
+        (Status::Waiting, _) if task.question().is_some() => {
+            tr!("it waits for an answer.", "回答を待っています。")
+        }
+        (Status::Waiting, _) => tr!(
+            "its branch has changed since it was checked.",
+            "チェック後にブランチが変更されました。"
+        ),
+        (Status::Stopped, _) => {
+            tr!("{}.", "{}。", progress.stop.map(|stop| stop.to_string()).unwrap_or_default())
+        }
+        (Status::Expired, _) => tr!("its deadline has passed.", "期限を過ぎました。"),
+        (Status::Cancelled, _) => tr!("it was cancelled.", "取り消されました。"),
+        (Status::Pending | Status::Running, _) => {
+            tr!("the work is deferred to a later slice.", "続きは後のスライスに持ち越されました。")
+        }
+    }
+}
+
+/// Where the task's work is to be found, and why it has gone no further.
+pub fn whereabouts(task: &Task) -> Option<String> {
+    let progress = &task.progress;
+    let id = &task.id;
+    let work = progress.work.as_ref().filter(|work| work.head != work.base)?;
+    let branch = &work.branch;
+    let url = progress.pr.as_ref().map_or("", |pr| &pr.url);
+    let place = match &progress.landing {
+        Landing::Landed if !task.has_open_pr() => {
+            format!("PR {url} ({})", progress.pr.as_ref()?.state)
+        }
+        Landing::Landed => tr!("draft PR {url}", "ドラフト PR {url}"),
+        Landing::NotDue => tr!("local branch {branch}", "ローカルブランチ {branch}"),
+        Landing::NoRemote => tr!(
+            "local branch {branch} (the repository has no remote)",
+            "ローカルブランチ {branch}（リモートがありません）"
+        ),
+        Landing::NoGh => tr!(
+            "local branch {branch} (gh is not installed)",
+            "ローカルブランチ {branch}（gh がインストールされていません）"
+        ),
+        Landing::PushIsOff => tr!(
+            "local branch {branch} (night.push is off)",
+            "ローカルブランチ {branch}（night.push が無効です）"
+        ),
+        Landing::Held => tr!(
+            "local branch {branch}, not pushed because of what it holds; clean its history (or \
+             push it yourself), then run `yonabe done --task {id} --summary …`",
+            "ローカルブランチ {branch}。内容に問題があるため push していません。\
+             履歴を直して（または自分で push して）から `yonabe done --task {id} --summary …` \
+             を実行してください"
+        ),
+        Landing::NotGitHub => tr!(
+            "branch {branch}, pushed; no PR, because gh does not know the remote's host",
+            "ブランチ {branch} を push しました。gh がリモートのホストを知らないため PR \
+             はありません"
+        ),
+        Landing::DraftsRefused => tr!(
+            "branch {branch}, pushed; no PR, because the repository allows no drafts",
+            "ブランチ {branch} を push しました。ドラフトが使えないリポジトリのため PR はありません"
+        ),
+        Landing::PrEnded => tr!(
+            "local branch {branch}, not pushed because {url} is no longer open",
+            "ローカルブランチ {branch}。{url} が閉じているため push していません"
+        ),
+        Landing::Owed { error: None } if task.has_open_pr() => tr!(
+            "draft PR {url}; the next tick brings it up to date",
+            "ドラフト PR {url}。次の tick で更新します"
+        ),
+        Landing::Owed { error: None } => tr!(
+            "branch {branch}; the next tick lands it",
+            "ブランチ {branch}。次の tick で PR にします"
+        ),
+        Landing::Owed { error: Some(error) } => tr!(
+            "branch {branch}; the next tick tries again, as {error}",
+            "ブランチ {branch}。次の tick で再試行します: {error}"
+        ),
+    };
+    Some(match work.branch_lags {
+        true => tr!(
+            "{place}; the local branch was in use, so bring it up to date with `git merge {:.10}`",
+            "{place}。ローカルブランチが使用中だったため `git merge {:.10}` で追いついてください",
+            work.head
+        ),
+        false => place,
+    })
+}
+
+/// The review's findings and the self-review's proposals, labelled, for the terminal.
+pub fn judgements(task: &Task) -> [(String, Option<String>); 2] {
+    let proposals = task.progress.self_review.as_ref().map(|review| {
+        let has_change = review.proposals.iter().any(|proposal| proposal.patch.is_none());
+        let lines = review.proposals.iter().map(|proposal| proposal.describe(str::to_owned));
+        let refused = review.refused.iter().map(|why| tr!("left out: {why}", "除外: {why}"));
+        let lines: Vec<String> =
+            lines.chain(refused).chain(has_change.then(|| review.measurement())).collect();
+        if lines.is_empty() { tr!("none", "ありません") } else { lines.join("\n") }
+    });
+    let review = task.progress.audit.as_ref().map(|audit| audit.describe(str::to_owned));
+    [(tr!("review", "レビュー"), review), (tr!("proposals", "提案"), proposals)]
+}
+
+/// The check before and after, for the terminal.
+pub fn proof_lines(task: &Task) -> Option<String> {
+    let proof = task.current_proof()?;
+    let mut lines = vec![tr!("before: {}", "変更前: {}", result_of(&proof.on_base))];
+    lines.extend(proof.on_base_with_tests.iter().map(|run| {
+        tr!("before, with the new tests: {}", "変更前に新しいテストを追加: {}", result_of(run))
+    }));
+    lines.push(tr!("after: {}", "変更後: {}", result_of(&proof.on_commit)));
+    if !proof.on_commit.passed() {
+        lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
+    }
+    Some(lines.join("\n"))
+}
+
+pub fn result_of(run: &ShellRun) -> String {
+    let time = when::length(run.seconds);
+    match run.exit_code {
+        _ if run.timed_out => tr!("timed out after {time}", "{time}で時間切れ"),
+        Some(0) => tr!("passed ({time})", "成功（{time}）"),
+        Some(code) => {
+            tr!("failed with exit code {code} ({time})", "失敗、終了コード {code}（{time}）")
+        }
+        None => tr!("was killed ({time})", "強制終了（{time}）"),
+    }
+}

@@ -1,0 +1,149 @@
+//! A slice's folder: its logs, and the two files through which runner and agent talk.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rustix::fs::{Mode, OFlags};
+
+use crate::agent;
+use crate::config::Paths;
+use crate::memory::learn::night_results;
+use crate::system::files;
+use crate::task::slices::Report;
+use crate::text::plain;
+use crate::text::redact::Redactor;
+
+/// Names the folder, and marks a process as being inside a slice.
+pub const VARIABLE: &str = "YONABE_SLICE";
+
+const MAX_REPORT_BYTES: u64 = 1 << 20;
+const MAX_TEXT_CHARS: usize = 4000;
+const MAX_EVIDENCE: usize = 20;
+
+pub struct SliceDir(PathBuf);
+
+impl SliceDir {
+    pub fn of(paths: &Paths, task: &str, number: u32) -> Self {
+        Self(paths.task_logs(task).join(number.to_string()))
+    }
+
+    /// The slice that this process runs in, if any.
+    pub fn around_us() -> Option<Self> {
+        std::env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(|path| Self(path.into()))
+    }
+
+    pub fn belongs_to(&self, task: &str) -> bool {
+        self.0.parent().is_some_and(|logs| logs.ends_with(task))
+    }
+
+    /// The name under which memory knows this slice.
+    pub fn conversation(&self) -> Option<String> {
+        let mut names = self.0.iter().rev().map(|name| name.to_str());
+        let number = names.next()??.parse().ok()?;
+        let task = names.next()??;
+        Some(night_results::conversation_of(task, number))
+    }
+
+    /// Tells the hook whose memory to search. The worktree's own link is the agent's to write.
+    pub fn name_repository(&self, repo: &Path) -> Result<()> {
+        files::write_atomically(&self.0.join("repository"), repo.as_os_str().as_encoded_bytes())
+    }
+
+    pub fn repository(&self) -> Option<PathBuf> {
+        fs::read_to_string(self.0.join("repository")).ok().map(Into::into)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The logs in the order in which they are written: setup, agent, check.
+    pub fn logs(&self) -> [PathBuf; 3] {
+        [self.setup_log(), self.agent_log(), self.check_log()]
+    }
+
+    pub fn setup_log(&self) -> PathBuf {
+        self.0.join("setup.log")
+    }
+
+    pub fn agent_log(&self) -> PathBuf {
+        self.0.join("agent.log")
+    }
+
+    pub fn check_log(&self) -> PathBuf {
+        self.0.join("check.log")
+    }
+
+    /// The only part that the sandbox lets the agent write.
+    pub fn outbox(&self) -> PathBuf {
+        self.0.join("outbox")
+    }
+
+    /// Leaves a message that the hook passes to the agent after its next tool call.
+    pub fn ask_to_wrap_up(&self, message: &str) -> Result<()> {
+        files::write_atomically(&self.0.join("wrap-up"), message)
+    }
+
+    /// That message, for as long as the agent has not reported.
+    pub fn wrap_up_request(&self) -> Option<String> {
+        fs::read_to_string(self.0.join("wrap-up")).ok().filter(|_| !self.report_file().exists())
+    }
+
+    pub fn write_report(&self, report: &Report) -> Result<()> {
+        files::write_atomically(
+            &self.report_file(),
+            serde_json::to_vec(&tidy(report.clone(), &Redactor::default()))?,
+        )
+    }
+
+    /// Reads the report as untrusted input: the agent may have put anything there.
+    pub fn read_report(&self, redactor: &Redactor) -> Result<Option<Report>> {
+        // No following a link to one of the person's files, and no blocking on a FIFO.
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = match rustix::fs::open(self.report_file(), flags, Mode::empty()) {
+            Err(rustix::io::Errno::NOENT) => return Ok(None),
+            opened => File::from(opened.context("the report is not a plain file")?),
+        };
+        let metadata = file.metadata()?;
+        ensure!(
+            metadata.is_file() && metadata.len() <= MAX_REPORT_BYTES,
+            "the report is not a plain file of at most 1 MiB"
+        );
+        // serde's message would quote the file.
+        let report =
+            serde_json::from_reader(std::io::BufReader::new(file.take(MAX_REPORT_BYTES))).ok();
+        Ok(Some(tidy(
+            report.context("the report is not what `yonabe done` or `yonabe defer` writes")?,
+            redactor,
+        )))
+    }
+
+    fn report_file(&self) -> PathBuf {
+        self.outbox().join("report.json")
+    }
+}
+
+/// `report` redacted, without control characters, and within our limits.
+pub fn tidy(mut report: Report, redactor: &Redactor) -> Report {
+    let clean = |text: &mut String| {
+        *text =
+            plain::head(&redactor.redact(&plain::inert(text.trim())), MAX_TEXT_CHARS).into_owned();
+    };
+    match &mut report {
+        Report::Done(claim) => {
+            claim.evidence.truncate(MAX_EVIDENCE);
+            claim.evidence.iter_mut().chain([&mut claim.summary]).for_each(clean);
+        }
+        Report::Defer(handoff) => {
+            [&mut handoff.reason, &mut handoff.next_step]
+                .into_iter()
+                .chain(&mut handoff.question)
+                .for_each(clean);
+            handoff.question.take_if(|question| question.is_empty());
+            handoff.model.take_if(|model| !agent::is_model_name(model));
+        }
+    }
+    report
+}

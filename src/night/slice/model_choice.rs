@@ -1,0 +1,66 @@
+//! Which agent, model and effort a slice gets.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::agent::{Agent, Effort};
+use crate::config::Config;
+use crate::quota::readings;
+use crate::routing::{self, Ladder, estimate};
+use crate::store::Db;
+use crate::task::{Kind, Task};
+
+pub struct Choice {
+    pub agent: Agent,
+    pub model: Option<String>,
+    pub effort: Effort,
+}
+
+/// `None` if the task's agent is no longer in the settings.
+pub fn agent_of(task: &Task, config: &Config) -> Option<Agent> {
+    Agent::named(task.agent(config), config.custom_command(task.agent(config)))
+}
+
+/// The task's own choice, then the hand-off's, then the routing that `start` uses. The floor binds
+/// the last two, which the person did not make.
+pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<Option<Choice>> {
+    let Some(agent) = agent_of(task, config) else { return Ok(None) };
+    let spec = &task.spec;
+    let ladder = Ladder(&config.routing);
+    let difficulty = match spec.difficulty {
+        Some(given) => given,
+        None => {
+            estimate::difficulty(
+                &task.title(),
+                &estimate::precedents_from_tasks(db, &config.routing)?,
+            )
+            .value
+        }
+    };
+    let answering = task.progress.pr_feedback.as_ref().and_then(|_| Kind::new("review"));
+    let kind = answering.or(spec.kind.clone()).or(estimate::kind(&task.title()));
+    let weekly =
+        readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
+    let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
+
+    let recommended = task.progress.handoff.as_ref().and_then(|handoff| handoff.model.as_deref());
+    let effort = spec.effort.unwrap_or(route.effort);
+    if agent == Agent::Codex {
+        // The ladder's names are Claude's.
+        let recommended = recommended.filter(|model| ladder.rung_of(model).is_none());
+        let model = spec.model.as_deref().or(recommended).or(config.codex.model.as_deref());
+        return Ok(Some(Choice { model: model.map(Into::into), agent, effort }));
+    }
+    let model = match (&task.progress.raised_model, &spec.model, recommended) {
+        (Some(model), ..) | (None, Some(model), _) => model,
+        (None, None, Some(model)) if agent != Agent::Claude && ladder.rung_of(model).is_none() => {
+            model
+        }
+        // An agent may pick among the person's models, but no dearer or unknown one.
+        _ => ladder.at(recommended
+            .and_then(|model| ladder.rung_of(model))
+            .unwrap_or(route.rung)
+            .max(ladder.floor())),
+    };
+    Ok(Some(Choice { model: Some(model.into()), agent, effort }))
+}

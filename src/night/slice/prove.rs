@@ -1,0 +1,167 @@
+//! Running the frozen check on clean checkouts of the commit and of the base.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::context::Bench;
+use crate::agent::{Fault, FaultKind};
+use crate::system::git::Git;
+use crate::system::job::ShellRun;
+use crate::system::{files, process};
+use crate::task::{Proof, Task, Warning, Work};
+use crate::text::tr;
+use crate::workspace::CleanCheckout;
+use crate::workspace::changes::{Action, Change};
+
+/// Setup failed where the task has changed nothing, so the environment is at fault.
+#[derive(Debug, thiserror::Error)]
+#[error("the setup command failed")]
+pub struct SetupFailed(pub ShellRun);
+
+impl Bench<'_> {
+    pub fn prove(
+        &self,
+        task: &Task,
+        work: &Work,
+        check: &str,
+        changes: &[Change],
+    ) -> Result<Proof> {
+        let run = |label: &str, commit: &str, tests: &[&str]| {
+            self.runner.say(task, label);
+            self.check_at(task, check, commit, tests, &work.head)
+        };
+        let on_base = || run(&tr!("checking the base", "ベースをチェックします"), &work.base, &[]);
+
+        let (on_commit, on_base) =
+            match run(&tr!("checking the commit", "コミットをチェックします"), &work.head, &[])
+            {
+                Ok(on_commit) if changes.is_empty() => (on_commit.clone(), on_commit),
+                // A pass is held against a fresh run: an older failure may have been the machine's.
+                Ok(on_commit) if on_commit.passed() => (on_commit, on_base()?),
+                Ok(on_commit) => {
+                    let known = task
+                        .progress
+                        .proof
+                        .as_ref()
+                        .filter(|proof| proof.base == work.base && proof.check == check);
+                    (on_commit, known.map_or_else(on_base, |proof| Ok(proof.on_base.clone()))?)
+                }
+                // If setup still works on the base, it was the change that broke it.
+                Err(error) => (error.downcast::<SetupFailed>()?.0, on_base()?),
+            };
+
+        let tests =
+            changes.iter().filter(|change| change.is_test() && change.action != Action::Deleted);
+        let tests: Vec<&str> = tests.map(|change| change.path.as_str()).collect();
+        let mut on_base_with_tests = None;
+        if on_commit.passed() && on_base.passed() && (1..changes.len()).contains(&tests.len()) {
+            match run(
+                &tr!(
+                    "checking the base with the new tests",
+                    "ベースに新しいテストを加えてチェックします"
+                ),
+                &work.base,
+                &tests,
+            ) {
+                Err(error) if error.is::<SetupFailed>() => {}
+                result => on_base_with_tests = Some(result?),
+            }
+        }
+        Ok(Proof {
+            check: check.into(),
+            commit: work.head.clone(),
+            base: work.base.clone(),
+            on_commit,
+            on_base,
+            on_base_with_tests,
+        })
+    }
+
+    /// A check whose program is not installed fails whatever the agent does, so no agent is paid for it.
+    pub fn missing_program(&self, check: &str) -> Option<Fault> {
+        let is_name =
+            |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
+        let program = check.split_whitespace().next().filter(is_name)?;
+        let mut lookup = process::command("/bin/sh");
+        let found = process::capture(
+            lookup.args(["-c", "command -v \"$0\"", program]),
+            Duration::from_secs(10),
+        )
+        .ok()?;
+        (!found.status.success()).then(|| Fault::new(FaultKind::Check, program))
+    }
+
+    /// Runs setup and `check` on `commit`, with the files `overlay` as they are in `overlay_from`.
+    pub fn check_at(
+        &self,
+        task: &Task,
+        check: &str,
+        commit: &str,
+        overlay: &[&str],
+        overlay_from: &str,
+    ) -> Result<ShellRun> {
+        let night = &self.runner.config.night;
+        let log = self.dir.check_log();
+        let repo = Git::at(&task.repo);
+        let checkout = CleanCheckout::create(
+            &repo,
+            &self.runner.paths.clean_checkout(&task.id),
+            commit,
+            &self.includes,
+        )?;
+        if !overlay.is_empty() {
+            checkout.take_from(overlay_from, overlay)?;
+        }
+        let with_tests = if overlay.is_empty() { "" } else { " with the new tests" };
+        writeln!(files::append_to(&log)?, "# {commit:.10}{with_tests}")?;
+        self.shell(|shell| {
+            if let Some(setup) = &task.spec.setup {
+                let run = shell.run(setup, checkout.folder(), night.setup_minutes, &log)?;
+                if !run.passed() {
+                    return Err(SetupFailed(run).into());
+                }
+            }
+            shell.run(check, checkout.folder(), night.check_minutes, &log)
+        })
+    }
+}
+
+pub fn setup_fault(run: &ShellRun) -> Fault {
+    Fault::new(
+        FaultKind::Setup,
+        &format!("{}\n{}", crate::night::report::status_text::result_of(run), run.output),
+    )
+}
+
+/// What a reviewer should know about `changes` before trusting the check.
+pub fn warnings(
+    task: &Task,
+    work: &Work,
+    changes: &[Change],
+    proof: Option<&Proof>,
+) -> Result<Vec<Warning>> {
+    let commands: Vec<&str> =
+        task.spec.check.iter().chain(&task.spec.setup).map(String::as_str).collect();
+    let repo = Git::at(&task.repo);
+    let mut tests = vec![];
+    let mut inputs = vec![];
+    for change in changes {
+        if change.alters_tests(&repo, &work.base, &work.head)? {
+            tests.push(change.path.clone());
+        } else if change.steers(&commands)
+            || change.is_called_by_the_check(&repo, &work.base, &commands)?
+        {
+            inputs.push(change.path.clone());
+        }
+    }
+    let on_base = proof.map(|proof| &proof.on_base);
+    let warnings = [
+        (!tests.is_empty()).then_some(Warning::TestsEdited(tests)),
+        (!inputs.is_empty()).then_some(Warning::CheckInputsEdited(inputs)),
+        on_base.is_some_and(ShellRun::passed).then_some(Warning::PassedOnBase),
+        on_base.is_some_and(|run| run.timed_out).then_some(Warning::TimedOutOnBase),
+    ];
+    Ok(warnings.into_iter().flatten().collect())
+}

@@ -1,0 +1,185 @@
+//! `study.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Effort;
+use crate::config::read_toml;
+use crate::config::values::{at_least_one, positive};
+use crate::study::judge::Rules;
+use crate::system::files;
+use crate::text::{ProblemKind, tr};
+
+pub const FILE: &str = "study.toml";
+pub const BASELINE: &str = "baseline";
+const MAX_REPEATS: u32 = 100;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Design {
+    pub tasks: PathBuf,
+    pub selection: Option<PathBuf>,
+    /// For a study with no selection, which names its own.
+    pub holdout: Vec<String>,
+    #[serde(deserialize_with = "at_least_one")]
+    pub rotate_holdout_every: u32,
+    #[serde(deserialize_with = "at_least_one")]
+    pub repeats: u32,
+    pub backend: Backend,
+    #[serde(deserialize_with = "positive")]
+    pub max_cell_usd: f64,
+    #[serde(deserialize_with = "positive")]
+    pub cell_minutes: f64,
+    pub rules: Rules,
+    pub harbor: Harbor,
+    pub arms: BTreeMap<String, ArmDesign>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Backend {
+    Local,
+    Harbor,
+    Pier,
+}
+
+/// For Pier too.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Harbor {
+    pub environment: String,
+    #[serde(deserialize_with = "at_least_one")]
+    pub concurrency: u32,
+    pub args: Vec<String>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ArmDesign {
+    pub agent: String,
+    pub model: Option<String>,
+    pub effort: Effort,
+    pub skills: Vec<PathBuf>,
+    pub instructions: Option<PathBuf>,
+    pub settings: Option<PathBuf>,
+    pub memory: bool,
+}
+
+impl Default for Design {
+    fn default() -> Self {
+        Self {
+            tasks: "tasks".into(),
+            selection: None,
+            holdout: vec![],
+            rotate_holdout_every: 5,
+            repeats: 1,
+            backend: Backend::Local,
+            max_cell_usd: 5.0,
+            cell_minutes: 30.0,
+            rules: Rules::default(),
+            harbor: Harbor::default(),
+            arms: BTreeMap::new(),
+        }
+    }
+}
+
+impl Default for Harbor {
+    fn default() -> Self {
+        Self { environment: "docker".into(), concurrency: 1, args: vec![] }
+    }
+}
+
+impl Default for ArmDesign {
+    fn default() -> Self {
+        Self {
+            agent: "claude".into(),
+            model: None,
+            effort: Effort::Medium,
+            skills: vec![],
+            instructions: None,
+            settings: None,
+            memory: false,
+        }
+    }
+}
+
+/// The real place of a study, given as its folder or its file.
+pub fn locate(path: &Path) -> Result<PathBuf> {
+    let path = files::resolve(&std::path::absolute(path)?);
+    let folder = path.parent().filter(|_| path.ends_with(FILE)).unwrap_or(&path);
+    if !folder.join(FILE).is_file() {
+        return Err(ProblemKind::NotFound.error(
+            tr!("there is no {}", "{} がありません", folder.join(FILE).display()),
+            tr!(
+                "make a study with `yonabe study init DIR --skill PATH`",
+                "`yonabe study init DIR --skill PATH` で作成してください"
+            ),
+        ));
+    }
+    Ok(folder.into())
+}
+
+/// A path as the file gives it, from the study's folder.
+pub fn place(study: &Path, path: &Path) -> PathBuf {
+    files::resolve(&study.join(files::expand_home(path)))
+}
+
+/// The folder of each skill that an arm's `skills` name.
+pub fn skill_folders(study: &Path, skills: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let found =
+        skills.iter().map(|path| super::arm::skills_at(&study.join(files::expand_home(path))));
+    Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|skill| skill.folder).collect())
+}
+
+pub fn fault(study: &Path, key: &str, cause: &str, hint: String) -> anyhow::Error {
+    ProblemKind::Config.error(format!("{}: {key}: {cause}", study.join(FILE).display()), hint)
+}
+
+impl Design {
+    pub fn read(study: &Path) -> Result<Self> {
+        let design: Self = read_toml(&study.join(FILE))?;
+        let flaw = if !design.arms.contains_key(BASELINE) || design.arms.len() < 2 {
+            Some((
+                "arms",
+                tr!(
+                    "a study needs [arms.baseline] and at least one more",
+                    "[arms.baseline] と、ほかに 1 つ以上のアームが必要です"
+                ),
+            ))
+        } else if design.repeats > MAX_REPEATS {
+            Some(("repeats", tr!("the most is {MAX_REPEATS}", "最大は {MAX_REPEATS} です")))
+        } else if design.selection.is_some() && !design.holdout.is_empty() {
+            Some((
+                "holdout",
+                tr!(
+                    "a selection names its own hold-outs",
+                    "ホールドアウトは選択ファイルが決めます"
+                ),
+            ))
+        } else {
+            None
+        };
+        flaw.map_or(Ok(design), |(key, cause)| {
+            Err(fault(
+                study,
+                key,
+                &cause,
+                tr!("docs/studies.md describes the file", "書き方は docs/studies.md にあります"),
+            ))
+        })
+    }
+}

@@ -1,0 +1,272 @@
+//! Making a study of a skill: its committed version against its working copy.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::arm::{self, SKILL_FILE, Skill};
+use super::file::{self, Backend};
+use crate::agent::Effort;
+use crate::study::deltaselect::selection::Selection;
+use crate::study::tasks::{self, Task};
+use crate::study::{digest, read_file};
+use crate::system::checkout::Checkout;
+use crate::system::files;
+use crate::system::git::Git;
+use crate::text::{ProblemKind, tr};
+
+const SELECTION: &str = "selection.json";
+/// Results hold the agent's logs and a copy of memory, which do not belong in a repository.
+const IGNORED: &str = "/cells/\n/jobs/\n/memory/\n/run.lock\n";
+/// One task in this many is held out, and none if that leaves too few.
+const HOLDOUT_EVERY: usize = 7;
+
+pub struct Wish<'a> {
+    pub folder: &'a Path,
+    pub skills: &'a [PathBuf],
+    /// A revision, or a folder, that has the baseline's skills.
+    pub baseline: Option<&'a str>,
+    pub tasks: &'a Path,
+    pub selection: Option<&'a Path>,
+    pub agent: &'a str,
+    pub model: Option<&'a str>,
+    pub effort: Effort,
+    pub backend: Option<Backend>,
+}
+
+/// A study whose input has been checked, and of which nothing is written yet.
+pub struct Draft<'a> {
+    wish: Wish<'a>,
+    skills: Vec<Skill>,
+    selection: Option<Selection>,
+    /// Holds each skill's committed version.
+    committed: tempfile::TempDir,
+}
+
+impl<'a> Draft<'a> {
+    pub fn of(wish: Wish<'a>) -> Result<Self> {
+        if wish.folder.join(file::FILE).exists() {
+            return Err(ProblemKind::State.error(
+                tr!("{} is a study already", "{} はすでにスタディです", wish.folder.display()),
+                tr!(
+                    "edit its study.toml, or name another folder",
+                    "その study.toml を編集するか、別のフォルダを指定してください"
+                ),
+            ));
+        }
+        let mut skills = vec![];
+        let committed = tempfile::tempdir()?;
+        for path in wish.skills {
+            let found = arm::skills_at(&std::path::absolute(files::expand_home(path))?)?;
+            if found.is_empty() {
+                return Err(ProblemKind::NotFound.error(
+                    tr!(
+                        "there is no {SKILL_FILE} in {}",
+                        "{} に {SKILL_FILE} がありません",
+                        path.display()
+                    ),
+                    tr!(
+                        "give --skill a skill's folder, or a folder of skills",
+                        "--skill にはスキルのフォルダか、スキルを集めたフォルダを指定してください"
+                    ),
+                ));
+            }
+            skills.extend(found);
+        }
+        for skill in &skills {
+            if wish.folder.starts_with(&skill.folder) {
+                let hint = tr!(
+                    "name a folder outside the skill",
+                    "スキルの外のフォルダを指定してください"
+                );
+                return Err(ProblemKind::Input.error(
+                    tr!(
+                        "the study would be a part of the skill {}",
+                        "スタディがスキル {} の一部になってしまいます",
+                        skill.name
+                    ),
+                    hint,
+                ));
+            }
+            let target = committed.path().join(&skill.name);
+            match wish
+                .baseline
+                .map(|path| arm::skills_at(&files::expand_home(path.as_ref())))
+                .transpose()?
+                .as_deref()
+            {
+                Some([only]) if skills.len() == 1 => only.copy_to(&target)?,
+                Some(older @ [_, ..]) => older
+                    .iter()
+                    .filter(|old| old.name == skill.name)
+                    .try_for_each(|old| old.copy_to(&target))?,
+                None if Checkout::around(&skill.folder).is_none() => skill.copy_to(&target)?,
+                _ => check_out(skill, wish.baseline.unwrap_or("HEAD"), committed.path())?,
+            }
+        }
+        Ok(Self {
+            selection: wish.selection.map(Selection::read).transpose()?,
+            wish,
+            skills,
+            committed,
+        })
+    }
+
+    /// Returns what the person should know.
+    pub fn write(self) -> Result<Vec<String>> {
+        let Wish { folder, agent, model, effort, .. } = self.wish;
+        let mut notes = vec![];
+        let mut baseline = vec![];
+        let ids = self.task_ids(&mut notes)?;
+        for skill in &self.skills {
+            let committed = self.committed.path().join(&skill.name);
+            let kept = Path::new(file::BASELINE).join(&skill.name);
+            if !committed.join(SKILL_FILE).exists() {
+                notes.push(tr!(
+                    "{} is not committed, so the baseline runs without it.",
+                    "{} は未コミットのため、ベースラインはそれなしで実行します。",
+                    skill.name
+                ));
+                continue;
+            }
+            if digest::of_folder(&committed)? == skill.digest {
+                notes.push(tr!(
+                    "{} is the same as its baseline so far. Edit it, and then run the study.",
+                    "{} はまだベースラインと同じです。編集してから実行してください。",
+                    skill.name
+                ));
+            }
+            files::copy_tree(&committed, &folder.join(&kept))?;
+            baseline.push(kept);
+        }
+        if let Some(path) = self.wish.selection {
+            files::write_atomically(&folder.join(SELECTION), read_file(path)?)?;
+        }
+        let target = self.selection.as_ref().map(|selection| &selection.target);
+        if let Some(target) =
+            target.filter(|target| !model.is_some_and(|model| target.contains(model)))
+        {
+            notes.push(tr!(
+                "The selection was priced for {target}, which is not the arms' model. The \
+                 forecast is rough until the baseline has run.",
+                "この選択は {target} の価格で作られており、アームのモデルと異なります。\
+                 ベースラインの実行までは見込みは目安です。"
+            ));
+        }
+        let candidate: Vec<PathBuf> =
+            self.skills.iter().map(|skill| seen_from(folder, &skill.folder)).collect();
+        let held: Vec<&String> =
+            ids.iter().skip(HOLDOUT_EVERY - 1).step_by(HOLDOUT_EVERY).collect();
+        let arm = |name, remark, effort, skills: &[PathBuf]| json!({"name": name, "remark": remark, "effort": effort, "skills": literal(&skills)});
+        let context = json!({
+            "tasks": literal(&seen_from(folder, self.wish.tasks)),
+            "selection": self.selection.as_ref().map(|_| literal(&SELECTION)),
+            "holdout": literal(&held),
+            "repeats": self.selection.as_ref().map_or(1, |selection| selection.repetitions.max(1)),
+            "backend": self.wish.backend.map_or_else(|| self.backend_for(ids.first()), Ok)?,
+            "agent": agent,
+            "model": model.map(|model| literal(&model)),
+            "arms": [
+                arm(file::BASELINE, "The committed version, copied here so that a commit does not move it.", effort, &baseline),
+                arm("candidate", "Your working copy. Each edit makes a new arm, and the baseline is reused.", effort, &candidate),
+                arm("control", "No skills and one step more effort, which often wins.", effort.one_more().unwrap_or(effort), &[]),
+            ],
+        });
+        let text = minijinja::Environment::new()
+            .render_str(include_str!("study.toml"), minijinja::value::Serde(&context))?;
+        if !folder.join(".gitignore").exists() {
+            files::write_atomically(&folder.join(".gitignore"), IGNORED)?;
+        }
+        files::write_atomically(&folder.join(file::FILE), text)?;
+        Ok(notes)
+    }
+
+    fn task_ids(&self, notes: &mut Vec<String>) -> Result<Vec<String>> {
+        let place = self.wish.tasks;
+        let ids = tasks::ids_in(self.wish.tasks);
+        match &self.selection {
+            Some(selection) if selection.tasks.iter().any(|term| !ids.contains(&term.id)) => notes
+                .push(tr!(
+                    "The selection's tasks are not in {} yet. Put them there, or set `tasks` in \
+                 study.toml.",
+                    "選択されたタスクがまだ {} にありません。そこに置くか、study.toml の `tasks` \
+                 を設定してください。",
+                    place.display()
+                )),
+            None if ids.is_empty() => {
+                return Err(ProblemKind::NotFound.error(
+                    tr!("there is no task in {}", "{} にタスクがありません", place.display()),
+                    tr!(
+                        "give --tasks a folder of folders that each have a task.toml",
+                        "--tasks には、task.toml \
+                             を持つフォルダを集めたフォルダを指定してください"
+                    ),
+                ));
+            }
+            _ => {}
+        }
+        Ok(ids)
+    }
+
+    fn backend_for(&self, first: Option<&String>) -> Result<Backend> {
+        Ok(match first.map(|id| Task::read(self.wish.tasks, id)).transpose()? {
+            Some(task) if task.runs_locally() => Backend::Local,
+            Some(task) if !task.needs_pier() => Backend::Harbor,
+            _ => Backend::Pier,
+        })
+    }
+}
+
+/// Puts the skill's files at `revision`, if it had any, under its name in `into`.
+fn check_out(skill: &Skill, revision: &str, into: &Path) -> Result<()> {
+    let git = Git::at(&skill.folder);
+    let commit =
+        Checkout::around(&skill.folder).map(|_| git.resolve(revision)).transpose()?.flatten();
+    let Some(commit) = commit else {
+        return Err(ProblemKind::Input.error(
+            tr!(
+                "{} is in no git repository that has the commit {revision}",
+                "{} は、コミット {revision} のある git リポジトリにありません",
+                skill.folder.display()
+            ),
+            tr!(
+                "give --baseline a revision, or a folder with the earlier version",
+                "--baseline にリビジョンか、以前の版のフォルダを指定してください"
+            ),
+        ));
+    };
+    let prefix = git.run(&["rev-parse", "--show-prefix"])?;
+    let tree = format!("{commit}:{prefix}");
+    if git.ask(&["cat-file", "-e", &tree])?.is_none() {
+        return Ok(());
+    }
+    // An index of its own leaves the person's alone.
+    let target = into.join(&skill.name);
+    let index = into.join(format!("{}.index", skill.name));
+    files::create_private_dir(&target)?;
+    let theirs = Git::pinned(&target, git.run(&["rev-parse", "--absolute-git-dir"])?.as_ref());
+    for args in [["read-tree", &tree], ["checkout-index", "--all"]] {
+        Git::output(theirs.command(&args).env("GIT_INDEX_FILE", &index))?.or_error("git")?;
+    }
+    Ok(())
+}
+
+/// Relative if the two are in one folder or repository, and so move together.
+fn seen_from(study: &Path, path: &Path) -> PathBuf {
+    let top = Checkout::around(study).map_or(study.into(), |checkout| checkout.root);
+    let shared = study
+        .ancestors()
+        .enumerate()
+        .find(|(_, above)| path.starts_with(above) && above.starts_with(&top));
+    match shared {
+        Some((steps, above)) => {
+            std::iter::repeat_n("..".as_ref(), steps).chain(path.strip_prefix(above).ok()).collect()
+        }
+        None => path.into(),
+    }
+}
+
+fn literal(value: &impl serde::Serialize) -> String {
+    toml::Value::try_from(value).map(|value| value.to_string()).unwrap_or_default()
+}

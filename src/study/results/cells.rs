@@ -1,0 +1,115 @@
+//! The results in a study's `cells` folder. Each is a file named by what it came from and its repeat,
+//! and is written once.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::study::judge::Outcome;
+use crate::study::{parse_json, read_file};
+use crate::system::files;
+use crate::text::tr;
+
+/// One run of one task in one arm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Id {
+    pub key: String,
+    pub repeat: u32,
+}
+
+/// What a result must say of itself, to be of use without the study that made it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Label {
+    pub task: String,
+    pub task_digest: String,
+    pub repository: Option<String>,
+    /// `MODEL::EFFORT@KEY`.
+    pub configuration: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub label: Label,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+pub struct Cells(PathBuf);
+
+impl Cells {
+    pub fn of(study: &Path) -> Self {
+        Self(study.join("cells"))
+    }
+
+    pub fn logs(&self, id: &Id) -> PathBuf {
+        self.0.join(&id.key).join(id.repeat.to_string())
+    }
+
+    pub fn is_done(&self, id: &Id) -> bool {
+        self.file(id).exists()
+    }
+
+    pub fn finish(&self, id: &Id, record: &Record) -> Result<()> {
+        let write = || {
+            files::create_private_dir(&self.logs(id))?;
+            let mut file = tempfile::NamedTempFile::new_in(self.logs(id))?;
+            writeln!(file, "{}", serde_json::to_string_pretty(record)?)?;
+            file.as_file().sync_data()?;
+            file.persist_noclobber(self.file(id))?;
+            files::remove(&self.fault_file(id))
+        };
+        write().with_context(|| format!("cannot write {}", self.file(id).display()))
+    }
+
+    /// The cell stays missing, so the next run tries it again.
+    pub fn note_fault(&self, id: &Id, cause: &str) -> Result<()> {
+        files::write_atomically(&self.fault_file(id), cause)
+    }
+
+    pub fn fault(&self, id: &Id) -> Result<Option<String>> {
+        files::read_text(&self.fault_file(id))
+    }
+
+    /// Every repeat that has this key.
+    pub fn records(&self, key: &str) -> Result<Vec<Record>> {
+        let mut paths: Vec<PathBuf> = entries(&self.0.join(key));
+        paths.retain(|path| path.extension().is_some_and(|end| end == "json"));
+        let hint = || {
+            tr!(
+                "delete that file to run its cell again",
+                "そのファイルを削除すると、セルを実行し直します"
+            )
+        };
+        paths.iter().map(|path| parse_json(path, &read_file(path)?, hint)).collect()
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Result<Vec<Record>> {
+        let mut all = vec![];
+        for folder in entries(&self.0) {
+            all.extend(self.records(&folder.file_name().unwrap_or_default().to_string_lossy())?);
+        }
+        all.sort_by_key(|record| record.at);
+        Ok(all)
+    }
+
+    fn file(&self, id: &Id) -> PathBuf {
+        self.logs(id).with_extension("json")
+    }
+
+    fn fault_file(&self, id: &Id) -> PathBuf {
+        self.logs(id).join("fault.txt")
+    }
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}

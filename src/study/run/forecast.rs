@@ -1,0 +1,131 @@
+//! What the missing cells will cost, and how long they will take.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::stats::mean;
+use crate::study::design::file::Backend;
+use crate::study::design::plan::{Cell, Plan};
+use crate::study::judge::Outcome;
+
+/// For a cell of which nothing is known.
+const ASSUMED_USD: f64 = 0.5;
+const ASSUMED_SECONDS: f64 = 600.0;
+/// A cell starts only if this many times its forecast is left, or else its whole cap.
+const MARGIN: f64 = 1.5;
+
+/// From the most to the least certain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    Recorded,
+    Published,
+    Assumed,
+}
+
+#[derive(Serialize)]
+pub struct ArmForecast {
+    pub name: String,
+    pub cells: usize,
+    pub missing: usize,
+    pub cost_usd: f64,
+    pub hours: f64,
+    /// `None` with nothing missing.
+    pub basis: Option<Basis>,
+}
+
+pub struct Forecast<'a> {
+    plan: &'a Plan,
+    /// Each finished run, with the first cell of its task and arm.
+    runs: Vec<(&'a Cell, Outcome)>,
+}
+
+impl<'a> Forecast<'a> {
+    pub fn read(plan: &'a Plan) -> Result<Self> {
+        let mut runs = vec![];
+        for cell in plan.cells.iter().filter(|cell| cell.id.repeat == 1) {
+            runs.extend(
+                plan.store.records(&cell.id.key)?.into_iter().map(|record| (cell, record.outcome)),
+            );
+        }
+        Ok(Self { plan, runs })
+    }
+
+    pub fn arms(&self) -> Vec<ArmForecast> {
+        let design = &self.plan.study.design;
+        let at_once = if design.backend == Backend::Local {
+            1
+        } else {
+            self.plan.terms.len().min(design.harbor.concurrency as usize)
+        };
+        let forecast = |(place, arm): (usize, &crate::study::design::arm::Arm)| {
+            let missing: Vec<&Cell> =
+                self.plan.missing().filter(|cell| cell.arm == place).collect();
+            let seconds = missing.iter().map(|cell| {
+                self.recorded(cell, |run| run.seconds)
+                    .or(self.overall(|run| run.seconds))
+                    .unwrap_or(ASSUMED_SECONDS)
+            });
+            ArmForecast {
+                name: arm.name.clone(),
+                cells: self.plan.cells.iter().filter(|cell| cell.arm == place).count(),
+                missing: missing.len(),
+                cost_usd: missing.iter().map(|cell| self.cost(cell).0).sum::<f64>() + 0.0,
+                hours: seconds.sum::<f64>() / 3600.0 / at_once as f64 + 0.0,
+                basis: missing.iter().map(|cell| self.cost(cell).1).max(),
+            }
+        };
+        self.plan.study.arms.iter().enumerate().map(forecast).collect()
+    }
+
+    /// What must be left for `cell` to start.
+    pub fn cover(&self, cell: &Cell) -> f64 {
+        (self.cost(cell).0 * MARGIN).min(self.plan.study.design.max_cell_usd)
+    }
+
+    /// The baseline's raw F2P so far, or else that of the snapshot's target.
+    pub fn baseline_f2p(&self) -> Option<f64> {
+        let own = self.runs.iter().filter(|(cell, _)| cell.arm == 0);
+        let own =
+            mean(own.filter_map(|(_, run)| run.results.value(crate::study::snapshot::Metric::F2p)));
+        [own, mean(self.plan.terms.iter().filter_map(|term| term.target_mean))]
+            .into_iter()
+            .find(|f2p| f2p.is_finite())
+    }
+
+    fn cost(&self, cell: &Cell) -> (f64, Basis) {
+        let price =
+            |cell: &Cell| self.plan.terms.iter().find(|term| term.id == cell.label.task)?.price_usd;
+        let priced = self.runs.iter().filter_map(|(ran, run)| Some([run.usd()?, price(ran)?]));
+        let [paid, published] =
+            priced.fold([0.0; 2], |sums, both| [sums[0] + both[0], sums[1] + both[1]]);
+        let (usd, basis) =
+            match (self.recorded(cell, Outcome::usd), price(cell), self.overall(Outcome::usd)) {
+                (Some(usd), ..) => (usd, Basis::Recorded),
+                // What the other tasks have cost here corrects this one's published price.
+                (None, Some(price), _) if published > 0.0 => {
+                    (price * paid / published, Basis::Recorded)
+                }
+                (None, Some(price), _) => (price, Basis::Published),
+                (None, None, Some(usd)) => (usd, Basis::Recorded),
+                (None, None, None) => (ASSUMED_USD, Basis::Assumed),
+            };
+        (usd.min(self.plan.study.design.max_cell_usd), basis)
+    }
+
+    /// The mean on this task: in this arm, or else in any.
+    fn recorded(&self, cell: &Cell, of: fn(&Outcome) -> Option<f64>) -> Option<f64> {
+        let among = |any_arm: bool| {
+            let runs = self.runs.iter().filter(|(ran, _)| {
+                ran.label.task == cell.label.task && (any_arm || ran.arm == cell.arm)
+            });
+            mean(runs.filter_map(|(_, run)| of(run)))
+        };
+        [false, true].map(among).into_iter().find(|value| value.is_finite())
+    }
+
+    fn overall(&self, of: fn(&Outcome) -> Option<f64>) -> Option<f64> {
+        Some(mean(self.runs.iter().filter_map(|(_, run)| of(run))))
+            .filter(|value| value.is_finite())
+    }
+}

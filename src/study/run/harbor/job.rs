@@ -1,0 +1,138 @@
+//! Running cells as one job of Harbor's or Pier's, and reading what came of each.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::command;
+use super::trial::{self, TrialResult};
+use crate::agent::{Cost, CostBasis, Ending, Observed};
+use crate::quota::cost;
+use crate::study::design::plan::Cell;
+use crate::study::judge::Outcome;
+use crate::study::run::attempt::{self, Attempt, CellError, FaultScope};
+use crate::study::run::{Runner, Ticket};
+use crate::system::{clock, files, signals};
+use crate::text::tr;
+
+/// Names the job that is under way, and its cells.
+const OPEN_JOB: &str = "jobs/open.json";
+
+pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt> {
+    let study = &runner.plan.study.folder;
+    let name = format!("{}-{}", clock::now().strftime("%Y%m%d-%H%M%S"), tickets[0].entry);
+    let folder = study.join("jobs").join(&name);
+    let launch = || {
+        let mut command = command::for_cells(runner, batch, tickets[0].cap_usd, &folder)?;
+        files::write_atomically(&study.join(OPEN_JOB), serde_json::to_string(&(&name, tickets))?)?;
+        command::run(&mut command, &folder.with_extension("log"))
+    };
+    let said = launch().unwrap_or_else(|error| format!("{error:#}"));
+    let attempts = batch.iter().zip(tickets).map(|(cell, ticket)| {
+        read(runner, cell, ticket, &folder).unwrap_or_else(|| {
+            let cause = no_result(&said);
+            // With no trial's folder, no agent has started.
+            let has_begun = folder
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .any(|entry| entry.path().is_dir());
+            Attempt {
+                cost_usd: (!has_begun).then_some(0.0),
+                result: Err(CellError::of(FaultScope::Agent, &anyhow::anyhow!(cause))),
+            }
+        })
+    });
+    let attempts = attempts.collect();
+    // What stays is removed or read again by the next run.
+    let _ = [runner.workplace(), study.join(OPEN_JOB)].map(|path| files::remove(&path));
+    attempts
+}
+
+/// The trials that had finished when an earlier run died.
+pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
+    let study = &runner.plan.study.folder;
+    let mut finished = vec![];
+    let open =
+        files::read_text(&study.join(OPEN_JOB))?.and_then(|text| serde_json::from_str(&text).ok());
+    let (name, tickets): (PathBuf, Vec<Ticket>) = open.unwrap_or_default();
+    for ticket in tickets {
+        let attempt = runner
+            .cell_of(&ticket)
+            .and_then(|cell| read(runner, cell, &ticket, &study.join("jobs").join(&name)));
+        finished.extend(
+            attempt.filter(|attempt| attempt.result.is_ok()).map(|attempt| (ticket, attempt)),
+        );
+    }
+    Ok(finished)
+}
+
+pub fn no_result(said: &str) -> String {
+    tr!("the job gave no result: {said}", "ジョブの結果がありません: {said}")
+}
+
+/// `None` if the job has no result for this cell.
+fn read(runner: &Runner, cell: &Cell, ticket: &Ticket, job: &Path) -> Option<Attempt> {
+    let (path, trial) =
+        trial::readable_in(job).find(|(_, trial)| trial.folder_name() == cell.label.task)?;
+    let arm = runner.plan.arm(cell);
+    let logs = path.with_file_name("agent");
+    let mut observed = Observed::at_home(&logs);
+    let log = File::open(logs.join(command::agent_name(&arm.agent)).with_extension("txt"));
+    for line in log.into_iter().flat_map(|log| BufReader::new(log).lines().map_while(Result::ok)) {
+        arm.agent.read(&line, &mut observed);
+    }
+    arm.agent.catch_up(&mut observed);
+    let theirs = trial.usage().cost_usd.map(|usd| Cost {
+        usd,
+        basis: CostBasis::Estimated,
+        billed: observed.billed,
+    });
+    let cost = observed.cost.or(theirs).or(cost::of(&observed, runner.config));
+    let never_began = observed.session_id.is_none() && !trial.has_agent_begun();
+    let result = outcome(runner, cell, ticket, &trial, &observed, cost);
+    Some(Attempt { cost_usd: cost.map(|cost| cost.usd).or(never_began.then_some(0.0)), result })
+}
+
+fn outcome(
+    runner: &Runner,
+    cell: &Cell,
+    ticket: &Ticket,
+    trial: &TrialResult,
+    observed: &Observed,
+    cost: Option<Cost>,
+) -> Result<Outcome, CellError> {
+    let arm = runner.plan.arm(cell);
+    let ending = match &observed.ending {
+        _ if trial.ran_out_of_time() => Ending::OutOfTime,
+        Some(ending) => ending.clone(),
+        None if signals::stop_requested() => Ending::Interrupted,
+        None => Ending::Finished,
+    };
+    let outcome = attempt::of_agent(arm, &ending, observed, cost, runner.is_short(ticket))?;
+    // Reaching its cap makes the agent exit with an error, and its work is graded all the same.
+    let is_graded = ending == Ending::OutOfBudget && trial.results().reward >= Some(0.0);
+    if let Some(fault) = trial.described_fault().filter(|_| !is_graded) {
+        let reach = if trial.has_agent_begun() { FaultScope::Cell } else { FaultScope::Task };
+        return Err(CellError::of(reach, &anyhow::anyhow!(fault)));
+    }
+    if let Some(fault) = attempt::unloaded_skill(arm, observed) {
+        return Err(fault);
+    }
+    if observed.conduct.skills.is_none() && !arm.skills.is_empty() {
+        let cause = tr!(
+            "the agent's log does not show that its skills loaded",
+            "スキルが読み込まれたことをエージェントのログで確認できません"
+        );
+        return Err(CellError::Fault(FaultScope::Arm, cause));
+    }
+    let outcome = Outcome {
+        seconds: trial.seconds(),
+        tokens: outcome.tokens.or(trial.usage().tokens()),
+        ..outcome
+    };
+    Ok(attempt::graded(outcome, trial.results(), trial.build_failed(), None))
+}

@@ -1,0 +1,117 @@
+//! The local back end: a cell is a fresh copy, the agent alone in it, and then the hidden tests.
+
+pub mod run_agent;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{self, Attempt, CellError, FaultScope, Shortfall};
+use super::{Runner, Ticket};
+use crate::study::design::plan::Cell;
+use crate::study::judge::Outcome;
+use crate::study::tasks::copy::WorkingCopy;
+use crate::study::tasks::verify::Verified;
+use crate::system::{files, sweep};
+use crate::text::tr;
+
+/// An agent's work that is paid for and not yet graded.
+#[derive(Serialize, Deserialize)]
+struct Ungraded {
+    ticket: Ticket,
+    outcome: Outcome,
+}
+
+pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket) -> Attempt {
+    let arm = runner.plan.arm(cell);
+    let prepare = || {
+        files::remove(&runner.plan.store.logs(&cell.id))?;
+        let copy = copy_for(runner, cell)?;
+        copy.create(arm.instructions.as_deref().map(|text| (arm.agent.instructions_file(), text)))?;
+        anyhow::Ok(copy)
+    };
+    let attempt = match prepare() {
+        Err(error) => {
+            Attempt { cost_usd: Some(0.0), result: Err(CellError::of(FaultScope::Task, &error)) }
+        }
+        Ok(copy) => {
+            let Attempt { cost_usd, result } = run_agent::attend(runner, cell, ticket, &copy);
+            Attempt {
+                cost_usd,
+                result: result.and_then(|outcome| keep_and_grade(runner, ticket, &copy, outcome)),
+            }
+        }
+    };
+    tidy(runner, &attempt);
+    attempt
+}
+
+/// Grades the work that an earlier run left ungraded, so that it is not paid for twice.
+pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
+    let kept =
+        files::read_text(&ungraded_file(runner))?.and_then(|text| serde_json::from_str(&text).ok());
+    let Some(Ungraded { ticket, outcome }) = kept else { return Ok(vec![]) };
+    let Some(cell) = runner.cell_of(&ticket) else { return Ok(vec![]) };
+    let attempt = Attempt {
+        cost_usd: outcome.usd(),
+        result: keep_and_grade(runner, &ticket, &copy_for(runner, cell)?, outcome),
+    };
+    tidy(runner, &attempt);
+    Ok(vec![(ticket, attempt)])
+}
+
+fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
+    let keys = runner.plan.arm(cell).agent.withheld_keys(runner.config.night.use_api_key);
+    let log = runner.plan.store.logs(&cell.id).join("commands.log");
+    WorkingCopy::at(&runner.workplace(), runner.plan.task(cell), runner.config, keys, &log)
+}
+
+fn keep_and_grade(
+    runner: &Runner,
+    ticket: &Ticket,
+    copy: &WorkingCopy,
+    outcome: Outcome,
+) -> Result<Outcome, CellError> {
+    let patch = runner.plan.store.logs(&ticket.id).join("change.patch");
+    let keep = || {
+        // After an interruption the copy also holds the hidden tests.
+        if !patch.exists() {
+            // An agent may do as it likes with `.git`, and its work still counts.
+            let changes = copy.changes().unwrap_or_else(|error| format!("{error:#}"));
+            files::write_atomically(&patch, &*copy.redactor.redact(&changes))?;
+        }
+        let ungraded = Ungraded { ticket: ticket.clone(), outcome: outcome.clone() };
+        files::write_atomically(&ungraded_file(runner), serde_json::to_string(&ungraded)?)?;
+        anyhow::Ok(patch.metadata()?.len() == 0)
+    };
+    let changed_nothing = keep().map_err(|error| CellError::of(FaultScope::Agent, &error))?;
+    let Verified { results, build_failed, is_in_doubt, run } =
+        copy.verify().map_err(|error| CellError::of(FaultScope::Task, &error))?;
+    if is_in_doubt {
+        (runner.tell)(&tr!(
+            "no F2P test ran, so the task's own solution is tried",
+            "F2P テストが実行されなかったため、タスクの正解で確認します"
+        ));
+        copy.prove_solvable().map_err(|error| CellError::of(FaultScope::Task, &error))?;
+    }
+    let earlier = changed_nothing
+        .then_some(Shortfall::NoChange)
+        .or(run.timed_out.then_some(Shortfall::TestsTimedOut));
+    Ok(attempt::graded(outcome, results, build_failed, earlier))
+}
+
+fn tidy(runner: &Runner, attempt: &Attempt) {
+    sweep::end_jobs();
+    if !(attempt.result.as_ref().err() == Some(&CellError::Interrupted)
+        && ungraded_file(runner).exists())
+    {
+        // What stays is removed before the next cell.
+        let _ = files::remove(&ungraded_file(runner));
+        let _ = files::remove(&runner.workplace());
+    }
+}
+
+fn ungraded_file(runner: &Runner) -> PathBuf {
+    runner.workplace().join("ungraded.json")
+}
