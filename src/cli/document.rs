@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Ui, ui};
 use crate::config::Config;
-use crate::report::Document;
+use crate::report::{Document, Tables};
 use crate::system::files;
 use crate::text::tr;
 
@@ -15,14 +15,14 @@ use crate::text::tr;
 pub struct Forms {
     /// Print Markdown
     #[arg(long)]
-    markdown: bool,
+    pub markdown: bool,
     /// Also write a self-contained page with charts
     #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    pub html: Option<PathBuf>,
 }
 
 impl Forms {
-    /// `document` is told whether its charts will be seen.
+    /// `document` is told whether it is for the page, where charts are seen.
     pub fn show(
         &self,
         json: impl FnOnce() -> Value,
@@ -33,8 +33,9 @@ impl Forms {
         if let Some(file) = &self.html {
             write(file, &config.language().scope(|| document(true).html())?, ui)?;
         }
+        let tables = Tables { with_header: ui::table, indented: ui::indented };
         let text = || {
-            if self.markdown { document(false).markdown() } else { document(false).text(ui::table) }
+            if self.markdown { document(false).markdown() } else { document(false).text(&tables) }
         };
         ui.data(|| Ok(json()), || Ok(text()))
     }

@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::Ui;
 use super::app::App;
-use super::{Ui, document, ui};
+use super::document::Forms;
 use crate::night::report::morning::{self, Morning};
 use crate::system::clock;
 use crate::task::schedule;
@@ -13,7 +14,7 @@ use crate::text::when::{self, Typed};
 #[derive(clap::Args)]
 pub struct Args {
     /// From the last 19:00, or from 2026-07-19T19:00 [default: the start of the last working day]
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| when::parse(text).ok_or("not a time such as 19:00 or 2026-07-19"))]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     since: Option<Typed>,
     /// Print Markdown
     #[arg(long)]
@@ -38,14 +39,10 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         since.unwrap_or_else(|| morning::default_since(&app.config, now)),
         now,
     )?;
-    if let Some(file) = &args.html {
-        document::write(file, &app.config.language().scope(|| report.html())?, ui)?;
-    }
-    let table = |facts: Vec<(String, String)>| {
-        ui::indented(4, facts.into_iter().map(|(label, text)| vec![label, text]))
-    };
-    ui.data(
-        || Ok(report.json()),
-        || Ok(if args.markdown { report.markdown() } else { report.text(table) }),
-    )
+    let forms = Forms { markdown: args.markdown, html: args.html.clone() };
+    forms.show(|| report.json(), |is_page| report.document(is_page), &app.config, ui)
+}
+
+fn parse_time(text: &str) -> Result<Typed, &'static str> {
+    when::parse(text).ok_or("not a time such as 19:00 or 2026-07-19")
 }

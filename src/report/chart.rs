@@ -1,6 +1,17 @@
-//! Charts as positions in per cent, so that a page can draw them at any width with undistorted text.
+//! Charts as positions in per cent, so that a page draws them at any width with undistorted text.
 
 use serde::Serialize;
+
+/// A colour on the page.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Neutral,
+    Info,
+    Good,
+    Warn,
+    Bad,
+}
 
 /// Points and lines between two axes.
 #[derive(Serialize)]
@@ -12,7 +23,7 @@ pub struct Plot {
     lines: Vec<[f64; 4]>,
 }
 
-/// One row for each label, with marks along one axis.
+/// One row for each label, with points along one axis.
 #[derive(Serialize)]
 pub struct Rows {
     axis: Axis,
@@ -42,7 +53,7 @@ struct Row {
     label: String,
     span: Option<[f64; 2]>,
     /// Each with its series.
-    marks: Vec<(usize, f64)>,
+    points: Vec<(usize, f64)>,
 }
 
 impl Axis {
@@ -113,18 +124,18 @@ impl Rows {
         Self { axis, legend, rows: vec![] }
     }
 
-    /// `marks` has a place for each series.
+    /// `points` has a place for each series.
     pub fn add(
         &mut self,
         label: &str,
         span: Option<[f64; 2]>,
-        marks: impl IntoIterator<Item = Option<f64>>,
+        points: impl IntoIterator<Item = Option<f64>>,
     ) {
-        let marks = marks
+        let points = points
             .into_iter()
             .enumerate()
-            .filter_map(|(series, mark)| Some((series, self.axis.place(mark?))));
+            .filter_map(|(series, point)| Some((series, self.axis.place(point?))));
         let span = span.map(|[a, b]| [a.min(b), a.max(b)].map(|end| self.axis.place(end)));
-        self.rows.push(Row { label: label.into(), span, marks: marks.collect() });
+        self.rows.push(Row { label: label.into(), span, points: points.collect() });
     }
 }

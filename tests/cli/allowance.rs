@@ -225,7 +225,7 @@ fn work_that_cannot_land_is_reported_once_stays_in_view_and_counts_as_an_open_pr
     assert_has(world.yonabe(&["status"]).stdout, &["not landed yet"]);
     assert_has(
         world.yonabe(&["morning"]).stdout,
-        &["3 task(s)", "HTTP 401", "queue list --status verified"],
+        &["3 tasks", "HTTP 401", "queue list --status verified"],
     );
 }
 

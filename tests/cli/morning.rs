@@ -70,7 +70,7 @@ fn morning_opens_with_the_gap_and_sorts_every_task() {
     let page = world.read("night.html");
     assert_has(
         &page,
-        &["Timeline", "<polyline class=\"weekly\"", "&lt;img src=x&gt;", "default-src 'none'"],
+        &["Timeline", "<polyline class=\"s0\"", "&lt;img src=x&gt;", "default-src 'none'"],
     );
     assert!(!page.contains("<img") && !page.contains("<script"));
     assert_has(

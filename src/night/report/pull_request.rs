@@ -4,13 +4,14 @@
 //! template. An update replaces only those, so what the person wrote or ticked stays.
 
 use super::status_text::{grounds, result_of};
+use crate::report::{Block, Document, Phrase};
+use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Slice, Spend};
 use crate::task::{Status, Task, criteria};
-use crate::text::markdown::{block, code, inline, quote};
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, redact, tr, trn};
 use crate::workspace::changes::Change;
 
-const MARKS: [&str; 2] = ["verdict", "facts"];
+const MARKERS: [&str; 2] = ["verdict", "facts"];
 const TITLE_TAGS: [&str; 4] = ["[unverified] ", "[unfinished] ", "[未検証] ", "[未完了] "];
 const LISTED_FILES: usize = 50;
 /// With each text cut to this, the body stays under GitHub's 65,536 characters.
@@ -32,13 +33,15 @@ impl PrText {
             .map(|home| format!("{}/", home.display()))
             .filter(|home| home.len() > 2);
         let publishable = |text: String| {
-            // Quoted text must not be able to pass for one of our marks.
+            // Quoted text must not be able to pass for one of our markers.
             let text = redact::redact(&text)
                 .replace("<!-- yonabe", "<!--  yonabe")
                 .replace("<!-- /yonabe", "<!--  /yonabe");
             home.iter().fold(text, |text, home| text.replace(home, "~/"))
         };
-        Self { tag, blocks: [verdict(task), facts(task, slices, changes)].map(publishable) }
+        let verdict = verdict(task).markdown();
+        let facts = facts(task, slices, changes).markdown() + "\n";
+        Self { tag, blocks: [verdict, facts].map(publishable) }
     }
 
     /// `title` with our tag in place of an earlier one.
@@ -51,15 +54,15 @@ impl PrText {
     pub fn body_over(&self, body: &str) -> String {
         let mut body = body.replace("\r\n", "\n");
         // The facts go first, so that their place is found in the template alone.
-        for (mark, text) in MARKS.iter().zip(&self.blocks).rev() {
-            let open = format!("<!-- yonabe:{mark} -->");
-            let close = format!("<!-- /yonabe:{mark} -->");
+        for (marker, text) in MARKERS.iter().zip(&self.blocks).rev() {
+            let open = format!("<!-- yonabe:{marker} -->");
+            let close = format!("<!-- /yonabe:{marker} -->");
             let marked = format!("{open}\n{text}\n{close}");
             match (body.find(&open), body.find(&close)) {
                 (Some(start), Some(end)) if start < end => {
                     body.replace_range(start..end + close.len(), &marked)
                 }
-                _ if *mark == "verdict" => body.insert_str(0, &format!("{marked}\n")),
+                _ if *marker == "verdict" => body.insert_str(0, &format!("{marked}\n")),
                 _ => body.insert_str(place_for_facts(&body), &format!("\n{marked}\n\n")),
             }
         }
@@ -92,101 +95,130 @@ fn place_for_facts(template: &str) -> usize {
         .map_or(0, |(_, range)| range.end)
 }
 
-fn verdict(task: &Task) -> String {
-    let mut text = String::new();
-    if !task.progress.warnings.is_empty() {
-        let lines: Vec<String> = task
-            .progress
-            .warnings
-            .iter()
-            .map(|warning| format!("> - {}", warning.describe(code)))
-            .collect();
-        text = format!("> [!WARNING]\n{}\n\n", lines.join("\n"));
-    }
+fn verdict(task: &Task) -> Document {
+    let warnings = task.progress.warnings.iter();
+    let warnings: Vec<Phrase> =
+        warnings.map(|warning| Phrase::with_names(|name| warning.describe(name))).collect();
     let label = match task.status {
         Status::Verified => tr!("Verified", "検証済み"),
         Status::Unverified => tr!("Unverified", "未検証"),
         _ => tr!("Unfinished", "未完了"),
     };
-    format!("{text}**{label}:** {}", grounds(task))
+    let callout = (!warnings.is_empty()).then_some(Block::Callout(warnings));
+    let verdict = Block::Verdict(label, Phrase::ours(grounds(task)));
+    Document::untitled(callout.into_iter().chain([verdict]).collect())
 }
 
-fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> String {
+fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
     let spec = &task.spec;
     let progress = &task.progress;
-    let quoted = |text: &String| quote(&plain::head(text, MAX_TEXT_CHARS));
-    let claim = progress.claim.as_ref().map(|claim| {
-        let evidence = (!claim.evidence.is_empty()).then(|| claim.evidence.join("\n"));
-        [&claim.summary].into_iter().chain(&evidence).map(quoted).collect::<Vec<_>>().join("\n\n")
+    let self_review = progress.self_review.as_ref();
+    let handoff = progress.handoff.as_ref();
+    // Those for files outside the repository are the person's own affair.
+    let proposals = self_review.map(|review| {
+        outline(|quote| {
+            let here = review.proposals.iter().filter(|proposal| proposal.patch.is_none());
+            here.map(|proposal| proposal.describe(quote)).collect::<Vec<_>>().join("\n")
+        })
     });
+    let criteria = (!spec.criteria.is_empty())
+        .then(|| outline(|quote| criteria::describe(&spec.criteria, quote).unwrap_or_default()));
+    let review = progress
+        .audit
+        .as_ref()
+        .map(|audit| outline(|quote| audit.describe(quote).replacen("\n-", "\n\n-", 1)));
     let claimant = match slices.last().is_some_and(|slice| slice.agent.is_none()) {
         true => tr!("The author's claim (not checked)", "作成者の申告（未確認）"),
         false => tr!("The agent's claim (not checked)", "エージェントの申告（未確認）"),
     };
-    let handoff = progress.handoff.as_ref();
-    let bounded = |text: String| plain::head(&text, 3 * MAX_TEXT_CHARS).into_owned();
-    // Those for files outside the repository are the person's own affair.
-    let proposals = progress.self_review.as_ref().map(|review| {
-        let here = review.proposals.iter().filter(|proposal| proposal.patch.is_none());
-        bounded(here.map(|proposal| proposal.describe(inline)).collect::<Vec<_>>().join("\n"))
-    });
-    let frozen = progress.frozen_tests.as_ref().map(|frozen| {
-        let paths: Vec<String> =
-            frozen.paths.iter().take(LISTED_FILES).map(|path| code(path)).collect();
-        let commit = &frozen.commit;
-        let paths = paths.join(", ");
-        let doubt = tr!(
-            " It failed without them too, so they may not be why.",
-            "これらがなくても失敗していたため、原因は別かもしれません。"
-        );
-        tr!(
-            "The runner saw the check fail with these on {commit:.10}, and froze them: {paths}.",
-            "ランナーが {commit:.10} でチェックの失敗を確認し、次を固定しました: {paths}。"
-        ) + if frozen.failed_before { &doubt } else { "" }
-    });
+    let question = handoff.and_then(|handoff| handoff.question.as_deref());
     let sections = [
-        (tr!("Goal", "ゴール"), Some(quoted(&spec.goal))),
-        (tr!("Proposals", "提案"), proposals),
-        (tr!("Measurement", "計測"), progress.self_review.as_ref().map(|review| quoted(&review.measurement()))),
-        (tr!("Acceptance criteria and test viewpoints", "受け入れ条件とテスト観点"), criteria::describe(&spec.criteria, inline).map(bounded)),
-        (tr!("Tests first", "先に書いたテスト"), frozen),
-        (tr!("Definition of done", "完了の定義"), spec.dod.as_ref().map(quoted)),
-        (tr!("How to verify", "確認方法"), spec.verify.as_ref().map(quoted)),
-        (tr!("Starting point", "開始点"), spec.snapshot.as_ref().map(|commit| tr!(
-            "The author's own unfinished work, up to {commit:.10}. The check's \"before\" and \
-             the changes below are measured from there.",
-            "作成者の作業途中の内容（{commit:.10} まで）です。\
-             チェックの「変更前」と下の変更一覧は、そこを基準にしています。"
-        ))),
-        (tr!("Check", "チェック"), check(task)),
-        (claimant, claim.filter(|_| !spec.is_self_review)),
-        (tr!("Review", "レビュー"), progress.audit.as_ref().map(|audit| bounded(audit.describe(inline)).replacen("\n-", "\n\n-", 1))),
-        (
-            tr!("Question", "質問"),
-            handoff.and_then(|handoff| handoff.question.as_ref()).map(quoted),
+        section(tr!("Goal", "ゴール"), [quoted(&spec.goal)]),
+        section(tr!("Proposals", "提案"), proposals),
+        section(
+            tr!("Measurement", "計測"),
+            self_review.map(|review| quoted(&review.measurement())),
         ),
-        (
+        section(
+            tr!("Acceptance criteria and test viewpoints", "受け入れ条件とテスト観点"),
+            criteria,
+        ),
+        section(tr!("Tests first", "先に書いたテスト"), progress.frozen_tests.as_ref().map(frozen)),
+        section(tr!("Definition of done", "完了の定義"), spec.dod.as_deref().map(quoted)),
+        section(tr!("How to verify", "確認方法"), spec.verify.as_deref().map(quoted)),
+        section(tr!("Starting point", "開始点"), spec.snapshot.as_deref().map(starting_point)),
+        section(tr!("Check", "チェック"), check(task)),
+        section(claimant, claim(task)),
+        section(tr!("Review", "レビュー"), review),
+        section(tr!("Question", "質問"), question.map(quoted)),
+        section(
             tr!("Why it is unfinished", "未完了の理由"),
             handoff.map(|handoff| quoted(&handoff.reason)),
         ),
-        (tr!("Next step", "次の一手"), handoff.map(|handoff| quoted(&handoff.next_step))),
-        (tr!("Changes", "変更"), Some(diff_summary(changes))),
-        (tr!("Run", "実行"), Some(run_summary(task, slices))),
+        section(tr!("Next step", "次の一手"), handoff.map(|handoff| quoted(&handoff.next_step))),
+        section(tr!("Changes", "変更"), diff_summary(changes)),
+        section(tr!("Run", "実行"), [run_summary(task, slices)]),
     ];
-    sections
-        .into_iter()
-        .filter_map(|(title, text)| Some(format!("### {title}\n\n{}\n", text?)))
-        .collect::<Vec<_>>()
-        .join("\n")
+    Document::untitled(sections.into_iter().flatten().collect())
 }
 
-fn check(task: &Task) -> Option<String> {
-    let command = block(&plain::head(task.spec.check.as_ref()?, MAX_TEXT_CHARS));
+/// With nothing in it, it has no heading either.
+fn section(heading: String, body: impl IntoIterator<Item = Block>) -> Vec<Block> {
+    let mut blocks: Vec<Block> = body.into_iter().collect();
+    if !blocks.is_empty() {
+        blocks.insert(0, Block::Heading(heading));
+    }
+    blocks
+}
+
+fn quoted(text: &str) -> Block {
+    Block::Quote(plain::head(text, MAX_TEXT_CHARS).into())
+}
+
+/// Nested items, as `write` lays them out.
+fn outline(write: impl Fn(fn(&str) -> String) -> String) -> Block {
+    Block::Prose(Phrase::with_texts(|quote| plain::head(&write(quote), 3 * MAX_TEXT_CHARS).into()))
+}
+
+fn claim(task: &Task) -> Vec<Block> {
+    let Some(claim) = task.progress.claim.as_ref().filter(|_| !task.spec.is_self_review) else {
+        return vec![];
+    };
+    let evidence = (!claim.evidence.is_empty()).then(|| quoted(&claim.evidence.join("\n")));
+    [quoted(&claim.summary)].into_iter().chain(evidence).collect()
+}
+
+fn frozen(tests: &FrozenTests) -> Block {
+    let commit = &tests.commit;
+    let doubt = tr!(
+        " It failed without them too, so they may not be why.",
+        "これらがなくても失敗していたため、原因は別かもしれません。"
+    );
+    Block::Prose(Phrase::with_names(|name| {
+        let paths = tests.paths.iter().take(LISTED_FILES).map(|path| name(path));
+        let paths = paths.collect::<Vec<_>>().join(", ");
+        tr!(
+            "The runner saw the check fail with these on {commit:.10}, and froze them: {paths}.",
+            "ランナーが {commit:.10} でチェックの失敗を確認し、次を固定しました: {paths}。"
+        ) + if tests.failed_before { &doubt } else { "" }
+    }))
+}
+
+fn starting_point(commit: &str) -> Block {
+    Block::Text(tr!(
+        "The author's own unfinished work, up to {commit:.10}. The check's \"before\" and the \
+         changes below are measured from there.",
+        "作成者の作業途中の内容（{commit:.10} まで）です。\
+         チェックの「変更前」と下の変更一覧は、そこを基準にしています。"
+    ))
+}
+
+fn check(task: &Task) -> Vec<Block> {
+    let Some(command) = &task.spec.check else { return vec![] };
+    let command = Block::Code(plain::head(command, MAX_TEXT_CHARS).into());
     let Some(proof) = task.current_proof() else {
-        return Some(tr!(
-            "{command}\n\nNot run on this commit.",
-            "{command}\n\nこのコミットでは実行していません。"
-        ));
+        let not_run = tr!("Not run on this commit.", "このコミットでは実行していません。");
+        return vec![command, Block::Text(not_run)];
     };
     let runs = [
         (
@@ -199,62 +231,58 @@ fn check(task: &Task) -> Option<String> {
         ),
         (tr!("After, on {:.10}", "変更後、{:.10}", proof.commit), Some(&proof.on_commit)),
     ];
-    let entries = runs.into_iter().filter_map(|(label, run)| {
-        let result = result_of(run?);
+    let details = runs.into_iter().filter_map(|(label, run)| {
         let output = plain::tail(&run?.output, MAX_TEXT_CHARS / 2);
-        let output = if output.is_empty() {
-            tr!("No output.", "出力はありません。")
-        } else {
-            block(&output)
+        let body = match output.is_empty() {
+            true => Block::Text(tr!("No output.", "出力はありません。")),
+            false => Block::Code(output.into()),
         };
-        Some(format!(
-            "<details><summary>{label}: <b>{result}</b></summary>\n\n{output}\n\n</details>"
-        ))
+        Some(Block::Details { label, result: result_of(run?), body: body.into() })
     });
-    Some([command].into_iter().chain(entries).collect::<Vec<_>>().join("\n\n"))
+    [command].into_iter().chain(details).collect()
 }
 
-fn diff_summary(changes: &[Change]) -> String {
+fn diff_summary(changes: &[Change]) -> Vec<Block> {
     let (added, removed) = changes
         .iter()
         .filter_map(|change| change.lines)
         .fold((0, 0), |sum, lines| (sum.0 + lines.0, sum.1 + lines.1));
+    let count = changes.len();
+    let total = trn!(
+        count,
+        "{count} file, +{added} -{removed}",
+        "{count} files, +{added} -{removed}",
+        "{count} ファイル、+{added} -{removed}"
+    );
     let file = |change: &Change| {
         let lines = change.lines.map_or(tr!("binary", "バイナリ"), |(added, removed)| {
             format!("+{added} -{removed}")
         });
-        format!("\n- {} {lines}", code(&plain::tail(&change.path, 200)))
+        Phrase::with_names(|name| format!("{} {lines}", name(&plain::tail(&change.path, 200))))
     };
-    let files: String = changes.iter().take(LISTED_FILES).map(file).collect();
-    let more = if changes.len() > LISTED_FILES { "\n- …" } else { "" };
-    tr!(
-        "{} file(s), +{added} -{removed}\n{files}{more}",
-        "{} ファイル、+{added} -{removed}\n{files}{more}",
-        changes.len()
-    )
+    let more = (count > LISTED_FILES).then(|| Phrase::ours("…"));
+    let files = changes.iter().take(LISTED_FILES).map(file).chain(more).collect();
+    [Block::Text(total)].into_iter().chain((count > 0).then_some(Block::List(files))).collect()
 }
 
-fn run_summary(task: &Task, slices: &[Slice]) -> String {
-    let line = |slice: &Slice| {
-        let who = [
-            slice.agent.clone(),
-            slice.model.clone(),
-            slice.effort.map(|effort| effort.to_string()),
-        ];
-        let who: Vec<String> = who.into_iter().flatten().map(|name| code(&name)).collect();
+fn run_summary(task: &Task, slices: &[Slice]) -> Block {
+    let id = Phrase::with_names(|name| tr!("yonabe task {}", "yonabe タスク {}", name(&task.id)));
+    let latest = &slices[slices.len().saturating_sub(LISTED_FILES)..];
+    let cost = Phrase::ours(tr!("Cost: {}", "費用: {}", Spend::of(slices).describe()));
+    let slices = latest.iter().filter_map(slice_line);
+    Block::List([id].into_iter().chain(slices).chain([cost]).collect())
+}
+
+fn slice_line(slice: &Slice) -> Option<Phrase> {
+    let number = slice.number;
+    let outcome = slice.outcome?;
+    let effort = slice.effort.map(|effort| effort.to_string());
+    Some(Phrase::with_names(|name| {
+        let who = [&slice.agent, &slice.model, &effort].into_iter().flatten();
+        let who: Vec<String> = who.map(|word| name(word)).collect();
         let who = if who.is_empty() { tr!("by hand", "手作業") } else { who.join(" ") };
-        Some(tr!(
-            "- Slice {}: {} ({who})\n",
-            "- スライス {}: {}（{who}）\n",
-            slice.number,
-            slice.outcome?
-        ))
-    };
-    let lines: String =
-        slices[slices.len().saturating_sub(LISTED_FILES)..].iter().filter_map(line).collect();
-    let id = code(&task.id);
-    let cost = Spend::of(slices).describe().replace('<', "&lt;");
-    tr!("- yonabe task {id}\n{lines}- Cost: {cost}", "- yonabe タスク {id}\n{lines}- 費用: {cost}")
+        tr!("Slice {number}: {outcome} ({who})", "スライス {number}: {outcome}（{who}）")
+    }))
 }
 
 #[cfg(test)]

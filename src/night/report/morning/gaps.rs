@@ -71,8 +71,8 @@ impl Gap {
         } else {
             "%m/%d %H:%M"
         };
-        let [from, to] =
-            [self.from, self.to].map(|at| zone.to_datetime(at).strftime(format).to_string());
+        let from = zone.to_datetime(self.from).strftime(format);
+        let to = zone.to_datetime(self.to).strftime(format);
         if self.never_ticked {
             return tr!(
                 "asleep {from}-{to}, or without a timer: no tick came at all; see `yonabe \

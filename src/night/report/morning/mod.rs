@@ -1,8 +1,8 @@
 //! The morning's report: what became of every task, and what to do about it.
 
+mod charts;
+mod document;
 mod gaps;
-mod page;
-mod text;
 
 use anyhow::Result;
 use jiff::tz::TimeZone;

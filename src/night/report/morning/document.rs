@@ -1,0 +1,172 @@
+//! What the morning's report says, as a document and as JSON.
+
+use serde_json::{Value, json};
+
+use super::{Entry, Group, Morning, charts};
+use crate::night::report::status_text;
+use crate::pulls::Checks;
+use crate::report::{Block, Card, Document, Phrase, Tone};
+use crate::task::slices::Spend;
+use crate::task::{Status, Task, view};
+use crate::text::{plain, tr, trn, when};
+
+impl Morning {
+    /// Only the page has a title, and room for more of each goal.
+    pub fn document(&self, is_page: bool) -> Document {
+        let alerts = self.gaps.iter().map(|gap| Phrase::ours(gap.describe(&self.zone))).collect();
+        let mut blocks = vec![Block::Summary { alerts, line: Phrase::ours(self.summary()) }];
+        blocks.extend(charts::of(self));
+        let title = |task: &Task| match is_page {
+            true => plain::headline(&task.spec.goal, 160),
+            false => task.title(),
+        };
+        blocks.extend(self.groups().map(|(group, entries)| Block::Cards {
+            heading: format!("{} ({})", group.title(), entries.len()),
+            tone: tone(group),
+            cards: entries.iter().map(|entry| entry.card(title(&entry.task))).collect(),
+        }));
+        match is_page {
+            true => Document { title: tr!("Last night", "昨夜の結果"), blocks },
+            false => Document::untitled(blocks),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let since = when::show(self.since, &self.zone);
+        let until = when::show(self.until, &self.zone);
+        let tasks = self.entries.len();
+        let tasks = trn!(tasks, "{tasks} task", "{tasks} tasks", "タスク {tasks} 件");
+        let slices = count_slices(self.slices().count());
+        let mut parts = vec![tr!(
+            "{since} to {until}: {tasks}, {slices}",
+            "{since} から {until}: {tasks}、{slices}"
+        )];
+        parts.extend(
+            self.slices()
+                .next()
+                .map(|_| tr!("cost {}", "費用 {}", Spend::of(self.slices()).describe())),
+        );
+        parts.extend(
+            self.seven_day
+                .last()
+                .filter(|reading| reading.resets_at > self.until)
+                .map(|reading| tr!("weekly quota at {}%", "週の使用量 {}%", reading.used_percent)),
+        );
+        parts.join("; ")
+    }
+
+    pub fn json(&self) -> Value {
+        let task = |entry: &Entry| {
+            let mut task = view::with_results(&entry.task, &entry.slices);
+            task["group"] = json!(entry.group);
+            task["reason"] = json!(entry.reason);
+            task["checks"] = json!(entry.checks);
+            task["next_command"] = json!(entry.next_command);
+            task
+        };
+        json!({
+            "since": self.since,
+            "until": self.until,
+            "gaps": self.gaps,
+            "cost_usd": Spend::of(self.slices()).known.map(|cost| cost.usd),
+            "tasks": self.entries.iter().map(task).collect::<Value>(),
+            "quota": {"five_hour": self.five_hour, "seven_day": self.seven_day},
+        })
+    }
+}
+
+impl Entry {
+    fn card(&self, title: String) -> Card {
+        Card {
+            id: self.task.id.clone(),
+            title,
+            url: self.task.progress.pr.as_ref().map(|pr| pr.url.clone()),
+            facts: self.facts(),
+            command: (tr!("go on", "次の操作"), self.next_command.clone()),
+        }
+    }
+
+    /// Labelled lines, the most important first.
+    fn facts(&self) -> Vec<(String, String)> {
+        let task = &self.task;
+        let progress = &self.task.progress;
+        let handoff = progress.handoff.as_ref().filter(|_| task.status != Status::Cancelled);
+        let short = |text: &str| plain::head(text, 500).into_owned();
+        let checks = task.has_open_pr().then(|| {
+            self.checks.as_ref().map_or(
+                tr!("unknown: GitHub could not be asked", "不明（GitHub に問い合わせできません）"),
+                describe,
+            )
+        });
+        let warnings =
+            progress.warnings.iter().map(|warning| (tr!("warning", "警告"), Some(warning.plain())));
+        let facts = [
+            (tr!("question", "質問"), task.question().map(Into::into)),
+            (tr!("check", "チェック"), status_text::proof_lines(task)),
+            (
+                tr!("its claim", "申告"),
+                progress.claim.as_ref().map(|claim| {
+                    short(
+                        &[std::slice::from_ref(&claim.summary), &claim.evidence[..]]
+                            .concat()
+                            .join("\n"),
+                    )
+                }),
+            ),
+            (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| short(&handoff.reason))),
+            (tr!("next step", "次の一手"), handoff.map(|handoff| short(&handoff.next_step))),
+            (tr!("result", "成果"), status_text::whereabouts(task)),
+            ("GitHub".into(), checks),
+            (
+                tr!("cost", "費用"),
+                self.slices.iter().any(|slice| slice.from_commit.is_some()).then(|| {
+                    tr!(
+                        "{}, in {}",
+                        "{}、{}",
+                        Spend::of(&self.slices).describe(),
+                        count_slices(self.slices.len())
+                    )
+                }),
+            ),
+        ];
+        let all = [(tr!("why", "理由"), Some(self.reason.clone()))]
+            .into_iter()
+            .chain(warnings)
+            .chain(status_text::judgements(task))
+            .chain(facts);
+        all.filter_map(|(label, text)| Some((label, text?))).collect()
+    }
+}
+
+fn tone(group: Group) -> Tone {
+    match group {
+        Group::ReadyForReview => Tone::Good,
+        Group::Unverified | Group::NeedsAnswer => Tone::Warn,
+        Group::Unfinished => Tone::Info,
+        Group::Failed => Tone::Bad,
+        Group::NotStarted | Group::Settled => Tone::Neutral,
+    }
+}
+
+fn count_slices(count: usize) -> String {
+    trn!(count, "{count} slice", "{count} slices", "{count} スライス")
+}
+
+fn describe(Checks { passed, pending, failed }: &Checks) -> String {
+    match failed.len() {
+        0 if passed + pending == 0 => tr!("no checks", "チェックなし"),
+        0 => trn!(
+            *passed,
+            "{passed} check passed, {pending} pending",
+            "{passed} checks passed, {pending} pending",
+            "成功 {passed} 件、実行中 {pending} 件"
+        ),
+        count => trn!(
+            count,
+            "{count} check FAILED ({}), {passed} passed, {pending} pending",
+            "{count} checks FAILED ({}), {passed} passed, {pending} pending",
+            "失敗 {count} 件（{}）、成功 {passed} 件、実行中 {pending} 件",
+            failed.join(", ")
+        ),
+    }
+}
