@@ -15,6 +15,7 @@ mod memory_learning;
 mod memory_night;
 mod morning;
 mod outcomes;
+mod outputs;
 mod proof;
 mod queue;
 mod recovery;

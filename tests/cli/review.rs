@@ -4,35 +4,32 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn world(settings: &str, later: &[&str]) -> World {
+/// The first slice does the work, and `fixes` plays in any later one.
+fn world(settings: &str, review: &str, fixes: &str) -> World {
     let world = World::new().with_github().with_claude();
-    world.night(&format!("# The review is on by default.\n{settings}"));
-    world.agent(&[&[&*format!("init; {FIX}; result 1")], later].concat());
+    world.night(settings);
+    world.agent(&[&format!("init; {FIX}; result 1"), &format!("init; {fixes}; result 1")]);
+    world.reviewer(review);
     world
 }
 
 fn finding(must_fix: bool) -> String {
-    answer(
-        json!({"findings": [{"must_fix": must_fix, "place": "answer.txt:1", "problem": "Tell @everyone why"}]}),
-    )
+    findings(&[(must_fix, "Tell @everyone why")])
 }
 
 #[test]
 fn a_finding_gets_one_round_of_fixes_and_stands_in_the_pr() {
-    let world = world(
-        "",
-        &[&finding(true), "init; echo why > why.txt; yonabe done --summary Explained; result 1"],
-    );
+    let world = world("", &finding(true), "echo why > why.txt; yonabe done --summary Explained");
     let task = world.run(&["--dod", "THE-DOD"]);
     assert_eq!(
         (&task["status"], &task["review"]["round"], &task["cost_usd"]),
         (&json!("verified"), &json!("done"), &json!(2.1))
     );
-    assert_eq!(world.runs().len(), 3);
-    assert_has(world.read("args-2"), &["--tools=Read,Grep,Glob"]);
-    assert_has(world.read("prompt-2"), &["THE-DOD", "+42", "conventions"]);
-    assert!(!world.read("prompt-2").contains("Set the answer"));
-    assert_has(world.read("prompt-3"), &["one round of fixes", "Tell @everyone why"]);
+    assert_eq!((world.runs().len(), world.review_count()), (2, 1));
+    assert_has(world.read("review-args-1"), &["--tools=Read,Grep,Glob"]);
+    assert_has(world.read("review-prompt-1"), &["THE-DOD", "+42", "conventions"]);
+    assert!(!world.read("review-prompt-1").contains("Set the answer"));
+    assert_has(world.read("prompt-2"), &["one round of fixes", "Tell @everyone why"]);
     let body = world.read("prs/1/body");
     assert_has(&body, &["**Verified:**", "must fix", "not reviewed again", "why.txt"]);
     assert!(!body.contains(" @everyone"), "{body}");
@@ -40,11 +37,17 @@ fn a_finding_gets_one_round_of_fixes_and_stands_in_the_pr() {
 
 #[test]
 fn a_pr_is_not_called_finished_while_fixes_are_due() {
-    let world = world("", &[&finding(true)]);
+    let world = world("", &finding(true), FIX);
     world.add("t", &["--now"]);
     world.yonabe(&["tick", "--once"]).ok();
-    assert_eq!(world.show("t")["status"], "pending");
-    assert!(world.pr_count() == 0 || !world.read("prs/1/body").contains("**Verified:**"));
+    let task = world.show("t");
+    assert_eq!(json!([task["status"], task["review"]["round"]]), json!(["pending", "due"]));
+    let body = world.read("prs/1/body");
+    assert!(!body.contains("**Verified:**"), "{body}");
+
+    world.tick();
+    assert_eq!(world.pr_count(), 1);
+    assert_has(world.read("prs/1/body"), &["**Verified:**"]);
 }
 
 #[test]
@@ -52,9 +55,8 @@ fn fixes_that_break_the_check_are_undone_and_fixes_that_change_nothing_are_told(
     for (fixes, said) in
         [(&*format!("touch extra; {LIE}"), "were undone"), ("true", "changed nothing")]
     {
-        let world =
-            world("max_failures = 1", &[&finding(true), &format!("init; {fixes}; result 1")]);
-        assert_eq!((&world.run(&[])["status"], world.runs().len()), (&json!("verified"), 3));
+        let world = world("max_failures = 1", &finding(true), fixes);
+        assert_eq!((&world.run(&[])["status"], world.runs().len()), (&json!("verified"), 2));
         assert_eq!(world.remote_git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt");
         assert_eq!(world.remote_git(&["show", "yonabe/t:answer.txt"]), "42");
         assert_has(world.read("prs/1/body"), &["**Verified:**", said, "Set the answer"]);
@@ -65,12 +67,12 @@ fn fixes_that_break_the_check_are_undone_and_fixes_that_change_nothing_are_told(
 fn suggestions_a_failed_review_and_a_cap_are_told_and_hold_nothing_up() {
     for (settings, review, said) in [
         ("", finding(false), "only suggestions"),
-        ("", answer(json!({"findings": []})), "found nothing"),
+        ("", findings(&[]), "found nothing"),
         ("", "init; say Fine; result 0.1".into(), "There was no review"),
         ("max_slices = 1", finding(true), "Nothing was fixed"),
         ("max_task_usd = 1", finding(true), "There was no review"),
     ] {
-        let world = world(settings, &[&review]);
+        let world = world(settings, &review, FIX);
         assert_eq!(outcomes(&world.run(&[])), ["verified"], "{said}");
         assert_has(world.read("prs/1/body"), &[said]);
         assert_has(world.yonabe(&["morning"]).ok().stdout, &[said]);
@@ -78,12 +80,16 @@ fn suggestions_a_failed_review_and_a_cap_are_told_and_hold_nothing_up() {
 }
 
 #[test]
-fn a_custom_agent_is_reviewed_only_on_request() {
-    for (setting, runs) in [("# No word on the review.", 1), ("review = true", 2)] {
-        let world = World::new();
+fn the_review_is_on_by_default_except_for_a_custom_agent() {
+    for (world, setting, reviews) in [
+        (World::new().with_claude(), "", 1),
+        (World::new().with_claude(), "review = false", 0),
+        (World::new(), "", 0),
+        (World::new(), "review = true", 1),
+    ] {
         world.night(setting);
-        world.agent(&[FIX, r#"echo '{"findings": []}'"#]);
-        world.run(&[]);
-        assert_eq!(world.runs().len(), runs);
+        world.agent(&[&format!("init; {FIX}; result 1")]);
+        assert_eq!(world.run(&[])["status"], "verified");
+        assert_eq!(world.review_count(), reviews, "{setting}");
     }
 }

@@ -30,16 +30,13 @@ fn lived_in() -> World {
     );
     world.json(&["memory", "add", "Use pnpm"]);
     world.set_now("2026-07-21T14:00:00Z");
-    world.night("review = true");
+    world.reviewer(&findings(&[(false, "Why 42?")]));
     let work = |script: &str| format!("init; {script}; result 0.5");
     let proposal = json!({"title": "Check first", "reason": "R", "evidence": ["E1"], "file": "CLAUDE.md", "old": "", "new": "Run the check"});
     world.agent(&[
         &work(DEFER),
         &work(LIE),
         &work(FIX),
-        &answer(
-            json!({"findings": [{"must_fix": false, "place": "answer.txt", "problem": "Why 42?"}]}),
-        ),
         &answer(json!({"proposals": [proposal]})),
         &work(&format!("{DEFER} --question 'どちらですか？'")),
         "init; ending 401; exit 1",

@@ -4,6 +4,7 @@
 #![allow(dead_code, reason = "the tests and the benchmarks each use a part")]
 
 pub mod endpoint;
+pub mod snapshot;
 pub mod study;
 pub mod talk;
 
@@ -115,11 +116,9 @@ impl World {
         } else {
             "agent = 'script'"
         };
-        // A review would take the next of the agent's scripts.
-        let review = if lines.contains("review") { "" } else { "review = false" };
         let config = format!(
             "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n\
-             {review}\nnotify_command = ['sh', '{}']\n{lines}\n",
+             notify_command = ['sh', '{}']\n{lines}\n",
             self.path("notify.sh").display()
         );
         self.write("yonabe/config.toml", &config);
@@ -133,7 +132,16 @@ impl World {
         }
     }
 
-    /// The task of each agent run so far.
+    /// What the reviewer does from now on. Until then it finds nothing, for free.
+    pub fn reviewer(&self, script: &str) {
+        self.write("review-script", script);
+    }
+
+    pub fn review_count(&self) -> usize {
+        fs::read_to_string(self.path("review-runs")).map_or(0, |runs| runs.lines().count())
+    }
+
+    /// The task of each agent run so far, reviews aside.
     pub fn runs(&self) -> Vec<String> {
         fs::read_to_string(self.path("runs")).unwrap_or_default().lines().map(Into::into).collect()
     }
@@ -325,6 +333,14 @@ impl Ran {
 /// An agent's script that gives `value` as its structured output.
 pub fn answer(value: Value) -> String {
     format!("answer {}", shell_words::quote(&value.to_string()))
+}
+
+/// A reviewer's script. Each finding says whether it must be fixed, and what is wrong.
+pub fn findings(list: &[(bool, &str)]) -> String {
+    let finding = |(must_fix, problem): &(bool, &str)| {
+        serde_json::json!({"must_fix": must_fix, "place": "answer.txt:1", "problem": problem})
+    };
+    answer(serde_json::json!({"findings": list.iter().map(finding).collect::<Value>()}))
 }
 
 pub fn outcomes(task: &Value) -> Vec<&str> {
