@@ -1,9 +1,11 @@
 //! The binary, run as a user runs it, in one test program.
 
 mod allowance;
+mod architecture;
 mod brief;
+mod command_line;
+mod demo;
 mod evening;
-mod frame;
 mod gate;
 mod import;
 mod improve;
@@ -21,14 +23,15 @@ mod queue;
 mod recovery;
 mod retro;
 mod review;
+mod settings;
 mod setup;
 mod slice;
-mod snapshots;
 mod start;
 mod stores;
 mod study_mine;
 mod study_report;
 mod study_run;
+mod study_select;
 #[path = "../support/mod.rs"]
 mod support;
 mod timer;

@@ -71,7 +71,8 @@ fn night(snapshots: &Snapshots, world: &mut World) {
 }
 
 fn morning(snapshots: &Snapshots, world: &mut World) {
-    let checks = json!([{"name": "lint", "conclusion": "FAILURE"}, {"context": "ci", "state": "SUCCESS"}]);
+    let checks =
+        json!([{"name": "lint", "conclusion": "FAILURE"}, {"context": "ci", "state": "SUCCESS"}]);
     world.write("prs/1/more", &format!(",\"statusCheckRollup\":{checks}"));
     world.set_now("2026-07-21T08:00:00+09:00");
     snapshots.commands(world, "queue_list", &["queue list"]);
@@ -81,9 +82,14 @@ fn morning(snapshots: &Snapshots, world: &mut World) {
     snapshots.commands(world, "morning", &["morning"]);
     snapshots.commands(world, "morning_markdown", &["morning --markdown"]);
     snapshots.commands(world, "morning_json", &["morning --json"]);
-    snapshots.commands(world, "queue_json", &["queue show reviewed --json", "queue show stopped --json"]);
+    snapshots.commands(
+        world,
+        "queue_json",
+        &["queue show reviewed --json", "queue show stopped --json"],
+    );
     let pull_request = |number| {
-        let [title, body] = ["title", "body"].map(|part| world.read(&format!("prs/{number}/{part}")));
+        let [title, body] =
+            ["title", "body"].map(|part| world.read(&format!("prs/{number}/{part}")));
         format!("======= #{number} {title}{body}\n")
     };
     let all: String = (1..=world.pr_count()).map(pull_request).collect();

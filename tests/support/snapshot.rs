@@ -45,7 +45,8 @@ impl Snapshots {
     /// Runs each command line, and holds their output and status against one snapshot.
     #[track_caller]
     pub fn commands(&self, world: &World, name: &str, lines: &[impl AsRef<str>]) {
-        let sections: Vec<String> = lines.iter().map(|line| transcript(world, line.as_ref())).collect();
+        let sections: Vec<String> =
+            lines.iter().map(|line| transcript(world, line.as_ref())).collect();
         self.text(world, name, &sections.join("\n"));
     }
 
@@ -72,6 +73,7 @@ fn transcript(world: &World, line: &str) -> String {
     let mut command = world.command(YONABE);
     command.args(shell_words::split(line).unwrap()).env("COLUMNS", "100");
     let Ran { code, stdout, stderr } = Ran::of(&mut command, "");
-    let stderr = if stderr.is_empty() { stderr } else { format!("------- stderr -------\n{stderr}") };
+    let stderr =
+        if stderr.is_empty() { stderr } else { format!("------- stderr -------\n{stderr}") };
     format!("$ yonabe {line}\n{stdout}{stderr}[exit status: {}]\n", code.unwrap())
 }

@@ -1,0 +1,61 @@
+//! Running yonabe in a world.
+
+use std::process::{Child, Stdio};
+
+use serde_json::Value;
+
+use super::{CHECK, Ran, World, YONABE};
+
+impl World {
+    pub fn yonabe(&self, args: &[&str]) -> Ran {
+        self.yonabe_with_input(args, "")
+    }
+
+    pub fn yonabe_with_input(&self, args: &[&str], input: &str) -> Ran {
+        Ran::of(self.command(YONABE).args(args), input)
+    }
+
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.yonabe(&[&["--json"], args].concat()).ok().json()
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        let mut command = self.command(YONABE);
+        command
+            .args(args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
+    /// Queues a task with the usual check.
+    pub fn add(&self, id: &str, more: &[&str]) -> Value {
+        self.json(
+            &[&["queue", "add", "Make the answer right", "--id", id, "--check", CHECK], more]
+                .concat(),
+        )
+    }
+
+    /// Runs the task `t` with the usual check, and returns it.
+    pub fn run(&self, more: &[&str]) -> Value {
+        self.run_with(&[&["--check", CHECK], more].concat())
+    }
+
+    pub fn run_with(&self, flags: &[&str]) -> Value {
+        let ran = self
+            .yonabe(&[&["--json", "run", "Make the answer right", "--id", "t"], flags].concat());
+        let task = ran.json();
+        assert_eq!(ran.code, Some(if task["status"] == "verified" { 0 } else { 3 }), "{ran:#?}");
+        task
+    }
+
+    pub fn tick(&self) -> Ran {
+        self.yonabe(&["tick"]).ok()
+    }
+
+    pub fn show(&self, id: &str) -> Value {
+        self.json(&["queue", "show", id])
+    }
+}
