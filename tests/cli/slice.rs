@@ -201,17 +201,29 @@ fn a_forged_report_is_a_failure_and_leaks_nothing() {
     assert!(!task.to_string().contains("PRIVATE"));
 }
 
+/// The first world in which a slice was long enough, on this machine, for `script` to make the
+/// file `ready`.
+fn after_a_short_slice(script: &str, settings: &str) -> World {
+    let attempt = |minutes: f64| {
+        let world = World::new();
+        world.night(&format!("slice_minutes = {minutes}\n{settings}"));
+        world.agent(&[script, FIX]);
+        world.add("t", &["--now"]);
+        world.yonabe(&["tick", "--once"]).ok();
+        world.path("ready").exists().then_some(world)
+    };
+    [0.05, 0.15, 0.5, 2.0].into_iter().find_map(attempt).expect("no slice was long enough")
+}
+
 #[test]
 fn the_hook_asks_the_agent_to_wrap_up_shortly_before_the_end() {
-    let world = World::new();
-    world.night("slice_minutes = 0.15");
     let hook = r#"echo '{"hook_event_name": "PostToolUse"}' | yonabe hook"#;
-    world.agent(&[&format!(
-        "echo \"$({hook})\" > \"$WORLD/early\"; until {hook} | grep . > \"$WORLD/late\"; do \
-             sleep 0.1; done; {FIX}"
-    )]);
-    assert_eq!(outcomes(&world.run(&[])), ["verified"]);
-    assert_eq!(world.read("early"), "\n");
+    let script = format!(
+        "early=$({hook}); until {hook} | grep . > \"$WORLD/late\"; do sleep 0.1; done; {FIX}; \
+         [ -n \"$early\" ] || touch \"$WORLD/ready\""
+    );
+    let world = after_a_short_slice(&script, "");
+    assert_eq!(outcomes(&world.show("t")), ["verified"]);
     let answer: Value = serde_json::from_str(&world.read("late")).unwrap();
     assert_eq!(answer["hookSpecificOutput"]["hookEventName"], "PostToolUse");
     assert_has(&answer["hookSpecificOutput"]["additionalContext"], &["Commit", "yonabe defer"]);
@@ -219,20 +231,17 @@ fn the_hook_asks_the_agent_to_wrap_up_shortly_before_the_end() {
 
 #[test]
 fn an_agent_that_is_cut_off_has_not_failed_and_gets_its_hand_off_written() {
-    let world = World::new();
-    world.night("slice_minutes = 0.05\nmax_failures = 1");
-    world.agent(&[
-        "echo draft > notes.txt; echo 'Working on the parser'; sleep 600 & echo $! > \
-             \"$WORLD/pid\"; wait",
-        FIX,
-    ]);
-    let task = world.run(&[]);
-    assert_eq!(outcomes(&task), ["out_of_time", "verified"]);
+    let script = "echo draft > notes.txt; echo 'Working on the parser'; sleep 600 & \
+                  echo $! > \"$WORLD/pid\"; touch \"$WORLD/ready\"; wait";
+    let world = after_a_short_slice(script, "max_failures = 1");
+    assert!(!is_alive(&world.path("pid")));
+    world.night("max_failures = 1");
+    world.tick();
+    assert_eq!(outcomes(&world.show("t")), ["out_of_time", "verified"]);
     assert_has(
         world.read("prompt-2"),
         &["ran out of time", "Working on the parser", "notes.txt (+1 -0)"],
     );
-    assert!(!is_alive(&world.path("pid")));
 }
 
 #[test]

@@ -135,13 +135,13 @@ fn a_fault_is_never_a_score_and_the_next_run_tries_again() {
     };
     fault("init; ending 401", "cannot log in", 1);
     fault("init; echo 'out of memory' >&2; kill -9 $$", "out of memory", 4);
-    fault("init default; sleep 60", "permission mode", 1);
+    fault("init default; sleep 600", "permission mode", 1);
     fault(r#"init; touch "$WORLD/no-runner"; result 0.1"#, "even with the task's own solution", 2);
     assert_eq!(world.yonabe(&["study", "run", "../s", "--dry-run"]).code, Some(1));
     world.remove("no-runner");
     assert_eq!(world.study_report()["arms"][0]["score"], Value::Null);
     fault(
-        &format!("if {IS_EDITED}; then plugin=; init; sleep 60; fi; init; result 0.1"),
+        &format!("if {IS_EDITED}; then plugin=; init; sleep 600; fi; init; result 0.1"),
         "careful did not load",
         5,
     );
@@ -163,7 +163,7 @@ fn a_fault_is_never_a_score_and_the_next_run_tries_again() {
 fn it_resumes_after_ctrl_c_and_after_a_crash_without_paying_again_for_finished_work() {
     let world = World::new().with_study(1);
     let quick = format!("init; {SOLVE}; result 0.1");
-    let slow = r#"init; echo $$ > "$WORLD/pid"; exec sleep 60"#;
+    let slow = r#"init; echo $$ > "$WORLD/pid"; exec sleep 600"#;
     let start = || world.spawn(&["study", "run", "../s", "--budget", "10"]);
     world.agent(&[&quick, slow]);
     let child = start();
@@ -174,7 +174,7 @@ fn it_resumes_after_ctrl_c_and_after_a_crash_without_paying_again_for_finished_w
 
     // This time it is killed while the tests run.
     world.remove("pid");
-    let hang = r#"printf '%s\n' '[ -f "$WORLD/pid" ] || { echo $$ > "$WORLD/pid"; exec sleep 60; }' | cat - run.sh > new; mv new run.sh"#;
+    let hang = r#"printf '%s\n' '[ -f "$WORLD/pid" ] || { echo $$ > "$WORLD/pid"; exec sleep 600; }' | cat - run.sh > new; mv new run.sh"#;
     world.agent(&[&format!("{hang}; {quick}"), &quick]);
     let child = start();
     world.wait_for_file("pid");

@@ -1,5 +1,6 @@
 //! Running, awaiting and signalling processes.
 
+use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -80,4 +81,17 @@ pub fn is_alive(file: &Path) -> bool {
     let mut system = sysinfo::System::new().unwrap();
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
     system.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
+}
+
+/// Whether a process runs with `argument`, and with `entry` in its environment.
+pub fn is_running(argument: &str, entry: &str) -> bool {
+    let mut system = sysinfo::System::new().unwrap();
+    let detail = sysinfo::ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(sysinfo::UpdateKind::Always)
+        .with_environ(sysinfo::UpdateKind::Always);
+    system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, detail);
+    let holds = |list: &[OsString], wanted: &str| list.iter().any(|held| held == wanted);
+    let mut processes = system.processes().values();
+    processes.any(|process| holds(process.cmd(), argument) && holds(process.environ(), entry))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Conversation, World};
+use super::{Conversation, World, is_running, wait_until};
 
 pub struct Talk<'a> {
     pub hooks: Conversation<'a>,
@@ -165,6 +165,11 @@ impl Talk<'_> {
     fn hook(&self, event: &str, mut fields: Value) -> String {
         fields["transcript_path"] = json!(self.transcript);
         let answer = if self.is_hooked { self.hooks.send(event, fields) } else { Value::Null };
+        if self.is_hooked && ["SessionStart", "Stop", "SessionEnd"].contains(&event) {
+            // On a slow machine the hook leaves the rest of its reading to a process of its own.
+            let world = format!("WORLD={}", self.hooks.world.root.display());
+            wait_until("memory's upkeep", || !is_running("upkeep", &world));
+        }
         let injected =
             answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
         assert_eq!(
