@@ -13,6 +13,7 @@ mod hook;
 mod improve;
 mod memory;
 mod night;
+mod ops;
 mod pulls;
 mod quota;
 mod report;

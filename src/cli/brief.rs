@@ -4,22 +4,23 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use super::app::App;
-use super::task_args::{self, NewArgs, TimeArgs};
+use super::task_args::{NewArgs, TimeArgs};
 use super::{Ui, task_text, ui};
 use crate::agent::claude::settings;
 use crate::agent::{Agent, Effort};
 use crate::brief::{self, Brief, Request, file};
-use crate::store;
+use crate::ops::brief::{Accept, Queued};
+use crate::ops::{self, App, Writer};
 use crate::system::{clock, signals};
 use crate::task::draft::{Draft, Flaw};
 use crate::task::queue;
 use crate::text::{ProblemKind, plain, tr};
 
-/// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept them
+/// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept
+/// them
 ///
-/// An agent reads the repository and changes nothing. In a pipe the brief is saved for you to edit, unless you
-/// give --yes.
+/// An agent reads the repository and changes nothing. In a pipe the brief is saved for you to edit,
+/// unless you give --yes.
 #[derive(clap::Args)]
 pub struct Args {
     /// What to do
@@ -41,7 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
-    let app = App::open(ui)?;
+    let app = Writer::open(ui)?;
     let snapshot = args.task.snapshot;
     let flags = args.time.onto(args.task.draft(args.goal));
     let (mut brief, cost_usd) = match &args.from {
@@ -76,25 +77,11 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         );
     };
     ui.note(&tr!("The brief is kept in {}", "ブリーフは {} に保存しています", path.display()));
-    let mut draft = brief.draft(Draft { check: None, ..flags });
-    if snapshot {
-        task_args::take_snapshot(&mut draft, &app)?;
-    }
-    let (first, task) = store::atomically(&app.db, || {
-        let first = brief
-            .tests_draft(&draft)
-            .filter(|_| build_tests)
-            .map(|tests| task_args::admit(&app, tests, ui))
-            .transpose()?;
-        if let Some(first) = &first {
-            draft.after = Some(first.id.clone());
-            draft.snapshot = None;
-        }
-        Ok((first, task_args::admit(&app, draft, ui)?))
-    })?;
-    app.see_to_the_night(ui);
-    json["tests_task"] = json!(first.as_ref().map(|first| app.task_json(first)).transpose()?);
-    json["task"] = app.task_json(&task)?;
+    let request = Accept { draft: flags, snapshot, build_tests };
+    let Queued { tests_task: first, task } = ops::brief::accept(&app, &brief, request, ui)?;
+    json["tests_task"] =
+        json!(first.as_ref().map(|first| task_text::json(&app, first)).transpose()?);
+    json["task"] = task_text::json(&app, &task)?;
     let shown = (args.yes || args.from.is_some()).then(|| Ok(brief.describe()));
     let receipts = first.iter().chain([&task]).map(|task| task_text::receipt(&app, task));
     ui.data(
@@ -117,12 +104,12 @@ fn propose(flags: &Draft, app: &App, ui: &Ui) -> Result<(Brief, Option<f64>)> {
     let stand_in = Some("-".to_owned());
     let trial =
         Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
-    let new = trial.validate(&app.config, clock::now()).map_err(task_args::flag_error)?;
+    let new = trial.validate(&app.config, clock::now()).map_err(ops::flag_error)?;
     if let Some(id) = &new.id
         && queue::find(&app.db, id)?.is_some()
     {
         let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
-        return Err(task_args::flag_error(Flaw { field: "task_id", cause }));
+        return Err(ops::flag_error(Flaw { field: "task_id", cause }));
     }
     let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
     let agent = Agent::named(name, app.config.custom_command(name))

@@ -10,8 +10,8 @@ use crate::task::Difficulty;
 
 /// Print a completion script
 ///
-/// For zsh, save it as `_yonabe` in a folder on your fpath. For bash, put `eval "$(yonabe completions bash)"` in
-/// ~/.bashrc. For fish, save it as ~/.config/fish/completions/yonabe.fish.
+/// For zsh, save it as `_yonabe` in a folder on your fpath. For bash, put `eval "$(yonabe
+/// completions bash)"` in ~/.bashrc. For fish, save it as ~/.config/fish/completions/yonabe.fish.
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(ignore_case = true)]
@@ -25,7 +25,8 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     ui.line_raw(String::from_utf8(script)?.trim_end())
 }
 
-/// `command` without what is hidden, and with the values of flags that are checked only after parsing.
+/// `command` without what is hidden, and with the values of flags that are checked only after
+/// parsing.
 fn for_people(command: &Command) -> Command {
     let with_values = |flag: &Arg| match flag.get_id().as_str() {
         "effort" => flag.clone().value_parser(PossibleValuesParser::new(Effort::VARIANTS)),

@@ -1,8 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Ui, app};
+use super::Ui;
 use crate::config::Paths;
+use crate::ops;
 use crate::system::files;
 
 #[derive(clap::Subcommand)]
@@ -16,13 +17,14 @@ pub enum Command {
 pub fn run(command: &Command, ui: &Ui) -> Result<()> {
     match command {
         Command::Show => {
-            let (_, config) = app::settings(ui)?;
+            let (_, config) = ops::settings(ui)?;
             ui.data(|| Ok(json!(config)), || Ok(toml::to_string(&config)?))
         }
         Command::Path => {
             let paths = Paths::locate()?;
             let file = paths.config_file();
-            // So that `$EDITOR "$(yonabe config path)"` can save. The path is right even if this fails.
+            // So that `$EDITOR "$(yonabe config path)"` can save. The path is right even if this
+            // fails.
             let _ = file.parent().map(files::create_private_dir);
             ui.data(
                 || Ok(json!({"path": file, "data": paths.data, "logs": paths.logs})),

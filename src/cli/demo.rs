@@ -1,13 +1,14 @@
 use anyhow::Result;
 
-use super::{Ui, app};
+use super::Ui;
 use crate::demo;
+use crate::ops;
 use crate::task::view;
 use crate::text::tr;
 
 pub fn run(ui: &Ui) -> Result<()> {
     // Only the language is taken from the person's settings, so broken ones do not matter.
-    let _ = app::settings(ui);
+    let _ = ops::settings(ui);
     let tell = |line: &str| if ui.json { ui.note(line) } else { drop(ui.line(line)) };
     tell(&tr!(
         "This demo uses a scratch repository and store, no account and no network.\n\

@@ -3,13 +3,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Ui, app, ui};
+use super::{Ui, ui};
 use crate::config::Paths;
+use crate::ops;
 use crate::setup::doctor::{self, Finding, Health};
 use crate::text::Language;
 
 pub fn run(ui: &Ui) -> Result<ExitCode> {
-    let findings = doctor::examine(&Paths::locate()?, app::settings(ui).map(|(_, config)| config));
+    let findings = doctor::examine(&Paths::locate()?, ops::settings(ui).map(|(_, config)| config));
     let healthy = findings.iter().all(|finding| finding.status != Health::Error);
     let row = |finding: &Finding| {
         let remedy =

@@ -4,14 +4,12 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NotEmpty;
 use serde_json::json;
 
-use super::app::App;
 use super::{Ui, task_text};
 use crate::agent;
-use crate::night::{self, SliceDir};
-use crate::system::clock;
+use crate::night::SliceDir;
+use crate::ops::{Permit, Writer, done};
 use crate::task::slices::Report;
-use crate::task::{Claim, Handoff, Outcome, queue, slices};
-use crate::text::redact::Redactor;
+use crate::task::{Claim, Handoff};
 use crate::text::{ProblemKind, tr};
 
 /// Say that a task is done; the runner then checks that claim
@@ -64,63 +62,26 @@ pub fn defer(
 }
 
 fn deliver(report: Report, task: Option<&str>, ui: &Ui) -> Result<()> {
-    match (SliceDir::around_us(), task) {
-        (Some(slice), Some(id)) if !slice.belongs_to(id) => Err(ProblemKind::Refused.error(
-            tr!(
-                "a slice can report only on its own task",
-                "スライスが報告できるのは自分のタスクだけです"
-            ),
-            tr!("leave out --task", "--task を外してください"),
-        )),
-        (Some(slice), _) => {
-            slice.write_report(&report)?;
-            ui.data(
-                || Ok(json!({"recorded": true})),
-                || Ok("Recorded. Stop now: the runner takes it from here.".into()),
-            )
-        }
-        (None, Some(id)) => by_hand(night::tidy(report, &Redactor::default()), id, ui),
-        (None, None) => Err(ProblemKind::Usage.error(
+    if let Some(slice) = SliceDir::around_us() {
+        done::from_slice(&slice, &report, task)?;
+        return ui.data(
+            || Ok(json!({"recorded": true})),
+            || Ok("Recorded. Stop now: the runner takes it from here.".into()),
+        );
+    }
+    let Some(id) = task else {
+        // An unattended run must not be told to name a task.
+        Permit::get()?;
+        return Err(ProblemKind::Usage.error(
             tr!(
                 "this is not inside a slice, so there is no task to report on",
                 "スライスの外なので、対象のタスクがわかりません"
             ),
             tr!("name one with --task ID", "--task ID で指定してください"),
-        )),
-    }
-}
-
-fn by_hand(report: Report, id: &str, ui: &Ui) -> Result<()> {
-    let app = App::open(ui)?;
-    let claimed = matches!(report, Report::Done(_));
-    let task = match report {
-        Report::Done(claim) => night::claim_by_hand(&app.db, id, claim)?,
-        Report::Defer(handoff) => {
-            queue::try_update(&app.db, id, |task| task.hand_off(handoff, clock::now()))?
-        }
-    };
-    let tell = |line: &str| ui.note(line);
-    if claimed
-        && task.progress.slice_open
-        && let Some(runner) = app.runner(&tell)?
-    {
-        runner.finish_leftovers()?;
-    }
-    let task = app.task(id)?;
-    let last = slices::of(&app.db, id)?.pop().and_then(|slice| slice.outcome);
-    if claimed && last == Some(Outcome::FalseClaim) && task.progress.work.is_some() {
-        return Err(ProblemKind::State.error(
-            tr!(
-                "the check fails on the branch of {id}, so it is not done",
-                "{id} のブランチでチェックが失敗したため、完了にはなりません"
-            ),
-            tr!(
-                "`yonabe queue show {id}` has its output",
-                "出力は `yonabe queue show {id}` で見られます"
-            ),
         ));
-    }
-    ui.data(|| app.task_json(&task), || task_text::details(&app, &task))
+    };
+    let app = Writer::open(ui)?;
+    task_text::print_details(&app, &done::by_hand(&app, id, report, ui)?, ui)
 }
 
 fn model_name(name: &str) -> Result<String, &'static str> {

@@ -1,15 +1,16 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::app::App;
 use super::{Ui, task_text};
 use crate::improve;
 use crate::improve::evidence::{self, Week};
+use crate::ops::{App, Writer};
 use crate::system::checkout::Checkout;
 use crate::system::clock;
 use crate::text::{ProblemKind, tr};
 
-/// Run the weekly self-review now: propose changes to skills, instructions or settings from the week's evidence
+/// Run the weekly self-review now: propose changes to skills, instructions or settings from the
+/// week's evidence
 ///
 /// Nothing is applied: the result is a draft PR, or a patch for a file outside the repository.
 #[derive(clap::Args)]
@@ -23,9 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
-    let app = App::open(ui)?;
+    let app = Writer::open(ui)?;
     let now = clock::now();
-    let App { db, config, paths } = &app;
+    let App { db, config, paths } = &*app;
     let week = config.language().scope(|| match &args.project {
         Some(name) => {
             let folder = config.folder_of(name);
@@ -79,10 +80,10 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         ));
     }
     let tell = |line: &str| ui.note(line);
-    let runner = super::run::wait_for_runner(&app, &tell)?;
+    let runner = crate::ops::run::wait_for_runner(&app, &tell)?;
     let task = runner.run(&improve::queue(db, config, root, agent, None)?.id)?;
     ui.data(
-        || Ok(json!({"evidence": week, "enough": true, "task": app.task_json(&task)?})),
+        || Ok(json!({"evidence": week, "enough": true, "task": task_text::json(&app, &task)?})),
         || task_text::details(&app, &task),
     )
 }

@@ -1,21 +1,18 @@
 //! `init` and `uninstall`.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde_json::json;
 
-use super::app::App;
 use super::{Ui, ui};
-use crate::config::{Config, Paths, edit};
 use crate::night::scheduler::timer_status::Ticker;
-use crate::setup::{self, Changes, timer};
-use crate::system::checkout::Checkout;
+use crate::ops::{self, App, Permit, memory, setup};
+use crate::setup::Changes;
 use crate::text::tr;
 
 /// Wire hooks, the status line and skills into Claude Code for every launch
 ///
-/// On a terminal it then offers each of the options below. Elsewhere it takes only those that are given.
+/// On a terminal it then offers each of the options below. Elsewhere it takes only those that are
+/// given.
 #[derive(clap::Args)]
 pub struct Args {
     /// Hold edits in every conversation, not only under `yonabe start`
@@ -36,8 +33,9 @@ pub struct Args {
 }
 
 pub fn init(args: &Args, ui: &Ui) -> Result<()> {
+    let permit = Permit::get()?;
     let app = App::open(ui)?;
-    let changes = setup::install()?;
+    let changes = setup::install(permit)?;
     if !ui.json {
         ui.line(&describe(
             &changes,
@@ -65,40 +63,32 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
         }
         Ok(yes)
     };
-    let file = app.paths.config_file();
     let question = tr!(
         "Hold edits until a plan is approved in every conversation, not only under `yonabe start`?",
         "`yonabe start` 以外の会話でも、計画が承認されるまで編集を止めますか？"
     );
     if !app.config.gate.everywhere && offer("gate-everywhere", args.gate_everywhere, question)? {
-        edit::set(&file, &["gate", "everywhere"], true)?;
+        setup::gate_everywhere(permit, &app)?;
     }
-    if let Some(checkout) =
-        Checkout::around(".".as_ref()).filter(|checkout| app.config.project_of(checkout).is_none())
-    {
-        let root = checkout.main_root().to_string_lossy();
-        let name = free_name(checkout.main_root(), &app.config);
-        if offer(
-            "register",
-            args.register,
-            tr!(
-                "Register {root} as the project `{name}`?",
-                "{root} をプロジェクト `{name}` として登録しますか？"
-            ),
-        )? {
-            edit::set(&file, &["projects", &name, "path"], &*root)?;
+    if let Some(project) = setup::unregistered(&app, ".".as_ref()) {
+        let question = tr!(
+            "Register {} as the project `{}`?",
+            "{} をプロジェクト `{}` として登録しますか？",
+            project.root.display(),
+            project.name
+        );
+        if offer("register", args.register, question)? {
+            setup::register(permit, &app, &project)?;
         }
     }
-    // The agent deletes its transcripts after 30 days, and `retro` needs the weeks before today.
-    if let Err(error) = crate::retro::prompts::save(&app.db, &app.paths, None) {
-        ui.warn(&error, &tr!("`retro` will try again", "`retro` の実行時にもう一度試します"));
-    }
+    setup::save_past_times(permit, &app, ui);
     let question = tr!(
         "Learn from your past conversations with Claude Code and Codex?",
         "Claude Code や Codex との過去の会話から学習しますか？"
     );
     if app.config.memory.enabled && offer("ingest", args.ingest, question)? {
-        ui.note(&super::memory::ingest_everything(&app.config, &app.paths, ui)?);
+        let report = memory::ingest_everything(permit, &app, ui)?;
+        ui.note(&super::memory::ingest_summary(&report));
     }
     let question = tr!(
         "Install the timer that runs queued tasks at night?",
@@ -106,7 +96,7 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
     );
     if !Ticker::read(&app.paths).installed && offer("timer", args.timer, question)? {
         // The rest is in place, so only a timer that was asked for by name can fail the command.
-        match super::schedule::install(&App::open(ui)?, ui) {
+        match super::schedule::install(permit, &App::open(ui)?, ui) {
             Err(error) if !args.timer => ui.note(&tr!("warning: {error:#}", "警告: {error:#}")),
             installed => installed?,
         }
@@ -115,14 +105,19 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
         "Next: `yonabe doctor` checks everything, and `yonabe start` begins the day.",
         "次は `yonabe doctor` で確認し、`yonabe start` で作業を始めてください。"
     );
-    ui.data(|| Ok(json!({"changed": changes.changed, "backup": changes.backup, "kept": changes.kept, "accepted": accepted})), || Ok(next))
+    let json = json!({
+        "changed": changes.changed,
+        "backup": changes.backup,
+        "kept": changes.kept,
+        "accepted": accepted,
+    });
+    ui.data(|| Ok(json), || Ok(next))
 }
 
 pub fn uninstall(ui: &Ui) -> Result<()> {
     // Broken settings must not keep anyone from leaving.
-    let _ = super::app::settings(ui);
-    let changes = setup::uninstall()?;
-    timer::remove(&Paths::locate()?)?;
+    let _ = ops::settings(ui);
+    let changes = setup::uninstall(Permit::get()?)?;
     let done = tr!(
         "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings \
          are kept.",
@@ -141,16 +136,4 @@ fn describe(changes: &Changes, summary: String) -> String {
         tr!("  kept    {}, which you have edited", "  編集済みのため保持: {}", file.display())
     });
     [summary].into_iter().chain(changed).chain(backup).chain(kept).collect::<Vec<_>>().join("\n")
-}
-
-/// The folder's name as one word, with a number if another project has it.
-fn free_name(root: &Path, config: &Config) -> String {
-    let stem =
-        root.file_name().unwrap_or_default().to_string_lossy().replace(char::is_whitespace, "-");
-    let numbered = (2..).map(|number| format!("{stem}-{number}"));
-    [stem.clone()]
-        .into_iter()
-        .chain(numbered)
-        .find(|name| !config.projects.contains_key(name))
-        .unwrap_or_default()
 }

@@ -1,6 +1,5 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
-mod app;
 mod brief;
 mod choice;
 mod completions;
@@ -12,7 +11,6 @@ mod done;
 mod improve;
 mod init;
 mod input;
-mod item_args;
 mod memory;
 mod morning;
 mod plan;
@@ -39,12 +37,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::night::SliceDir;
-use crate::night::scheduler::keep_awake;
-use crate::store::health;
+use crate::ops::{self, App, Permit};
 use crate::system::clock;
-use crate::text::{Language, ProblemKind, tr};
-use app::App;
+use crate::text::Language;
 use ui::Ui;
 
 /// Runs a coding agent's queued tasks unattended and lands verified draft pull requests
@@ -92,7 +87,8 @@ enum Command {
     Improve(improve::Args),
     Retro(retro::Args),
     Init(init::Args),
-    /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is kept
+    /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is
+    /// kept
     Uninstall,
     /// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
     Doctor,
@@ -128,15 +124,6 @@ impl Command {
             _ => false,
         }
     }
-
-    /// Whether the store is checked in full first. `tick` and `start` have no time for that, and the
-    /// runner does it before each slice.
-    fn changes_the_queue(&self) -> bool {
-        matches!(
-            self,
-            Self::Run(_) | Self::Brief(_) | Self::Improve(_) | Self::Queue(_) | Self::Plan(_)
-        ) && !self.is_allowed_in_a_slice()
-    }
 }
 
 pub fn run(hook: fn() -> ExitCode) -> ExitCode {
@@ -150,22 +137,12 @@ pub fn run(hook: fn() -> ExitCode) -> ExitCode {
 }
 
 fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCode> {
-    if SliceDir::around_us().is_some() && !command.is_allowed_in_a_slice() {
-        return Err(ProblemKind::Refused.error(
-            tr!(
-                "this command changes state, which is not allowed inside a slice",
-                "このコマンドは状態を変更するため、スライスの中では使えません"
-            ),
-            tr!(
-                "end the slice with `yonabe done` or `yonabe defer`",
-                "`yonabe done` か `yonabe defer` でスライスを終えてください"
-            ),
-        ));
+    // The operations refuse too. This comes before any file is read or question asked, and covers
+    // the commands that only calculate.
+    if !command.is_allowed_in_a_slice() {
+        Permit::get()?;
     }
     clock::start()?;
-    if command.changes_the_queue() {
-        health::ensure_sound(&App::open(ui)?.db)?;
-    }
     match command {
         Command::Run(args) => return run::run(args, ui),
         Command::Hook => return Ok(hook()),
@@ -173,15 +150,13 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Schedule(command) => schedule::run(&command, ui),
         Command::Morning(args) => morning::run(&args, ui),
         Command::Status => status::run(ui),
-        Command::StayAwake => {
-            App::open(ui).and_then(|app| keep_awake::stay(&app.db, &app.config, &app.paths))
-        }
+        Command::StayAwake => ops::schedule::stay_awake(Permit::get()?, &App::open(ui)?),
         Command::Tick(args) => tick::run(&args, ui),
         Command::Done(args) => done::done(args, ui),
         Command::Defer(args) => done::defer(args, ui),
-        Command::Start(args) => start::run(&args, ui),
+        Command::Start(args) => start::run(args, ui),
         Command::Today(command) => today::run(&command, ui),
-        Command::Plan(command) => plan::run(&command, ui),
+        Command::Plan(command) => plan::run(command, ui),
         Command::Memory(args) => memory::run(&args, ui),
         Command::Study(command) => return study::run(&command, ui),
         Command::Brief(args) => brief::run(args, ui),

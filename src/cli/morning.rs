@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::Ui;
-use super::app::App;
 use super::document::Forms;
 use crate::night::report::morning::{self, Morning};
+use crate::ops::App;
 use crate::system::clock;
 use crate::task::schedule;
 use crate::text::when::{self, Typed};

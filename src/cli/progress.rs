@@ -2,21 +2,17 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub struct Bar(ProgressBar);
-
-impl Bar {
-    pub fn new() -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta}")
-            .expect("a fixed template");
-        Self(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
-    }
-
-    pub fn show(&self, what: &str, done: u64, total: u64) {
-        if self.0.message() != what {
-            self.0.reset();
-            self.0.set_message(what.to_owned());
+/// It is cleared when it is dropped.
+pub fn bar() -> impl Fn(&str, u64, u64) {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta}")
+        .expect("a fixed template");
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    move |what: &str, done, total| {
+        if bar.message() != what {
+            bar.reset();
+            bar.set_message(what.to_owned());
         }
-        self.0.set_length(total);
-        self.0.set_position(done);
+        bar.set_length(total);
+        bar.set_position(done);
     }
 }

@@ -4,14 +4,15 @@ use anyhow::Result;
 use encoding_rs::Encoding;
 
 use super::Ui;
-use super::app::App;
 use super::document::Forms;
+use crate::ops::{App, Permit, reports};
 use crate::retro::times::Times;
-use crate::retro::{DateOrder, Period, Request, Retro, prompts};
-use crate::system::{clock, files};
+use crate::retro::{DateOrder, Period, Request};
+use crate::system::files;
 use crate::text::{ProblemKind, tr};
 
-/// Compare working life before and after: working span, lead time, night PRs, unbroken time and review rounds
+/// Compare working life before and after: working span, lead time, night PRs, unbroken time and
+/// review rounds
 #[derive(clap::Args)]
 pub struct Args {
     /// Dates, both included [default: the two weeks before yonabe's first use]
@@ -40,26 +41,26 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
-    let App { db, config, paths } = App::open(ui)?;
+    let permit = Permit::get()?;
+    let app = App::open(ui)?;
     if args.save_times {
-        return prompts::save_daily(&db, &paths, clock::now());
+        return reports::save_times(permit, &app);
     }
     let read = |path: &PathBuf| {
         Times::read(
             &path.to_string_lossy(),
             &text_of(path, args.encoding)?,
             args.date_order,
-            &config.zone(),
+            &app.config.zone(),
         )
     };
     let times = args.times.iter().map(read).collect::<Result<_>>()?;
-    let retro = Retro::of(
-        &db,
-        &config,
-        &paths,
+    let retro = reports::retro(
+        permit,
+        &app,
         Request { before: args.before, after: args.after, times, refresh: args.refresh },
     )?;
-    args.forms.show(|| retro.json(), |_| retro.document(), &config, ui)
+    args.forms.show(|| retro.json(), |_| retro.document(), &app.config, ui)
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {

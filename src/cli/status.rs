@@ -1,17 +1,16 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::app::App;
 use super::{Ui, ui};
+use crate::ops::{App, reports};
 use crate::quota::readings::Reading;
-use crate::status::Overview;
 use crate::system::clock;
-use crate::text::{plain, tr, when};
+use crate::text::{plain, tr, trn, when};
 
 pub fn run(ui: &Ui) -> Result<()> {
     let app = App::open(ui)?;
     let now = clock::now();
-    let overview = Overview::read(&app.db, &app.config, &app.paths, now)?;
+    let overview = reports::status(&app)?;
     let zone = app.config.zone();
     let reading = |reading: Option<Reading>| match reading {
         Some(Reading { used_percent, resets_at, seen_at }) => {
@@ -46,21 +45,22 @@ pub fn run(ui: &Ui) -> Result<()> {
         .map_or(tr!("a slice is running", "スライスを実行中です"), |why| {
             tr!("nothing is running: {why}", "実行中のタスクはありません: {why}")
         });
+    let open = overview.tasks.len();
+    let open = trn!(open, "{open} open task", "{open} open tasks", "未完了 {open} 件");
+    let prs = overview.open_prs;
+    let queue = trn!(
+        prs,
+        "{open}; {prs} PR awaits review",
+        "{open}; {prs} PRs await review",
+        "{open}、レビュー待ちの PR {prs} 件"
+    );
     let rows = [
         (tr!("five-hour", "5時間枠"), reading(overview.quota.five_hour)),
         (tr!("weekly", "週の枠"), reading(overview.quota.seven_day)),
         (tr!("spend", "費用"), spend),
         (tr!("allowance", "夜間の枠"), overview.allowance.to_string()),
         (tr!("timer", "タイマー"), overview.timer.warning().unwrap_or(last_tick)),
-        (
-            tr!("queue", "キュー"),
-            tr!(
-                "{} open task(s); {} PR(s) await review",
-                "未完了 {} 件、レビュー待ちの PR {} 件",
-                overview.tasks.len(),
-                overview.open_prs
-            ),
-        ),
+        (tr!("queue", "キュー"), queue),
         (tr!("runner", "ランナー"), running),
     ];
     let tasks = overview.tasks.iter().map(|line| {

@@ -3,8 +3,8 @@ use std::io::Read;
 use anyhow::Result;
 
 use super::Ui;
-use crate::agent::claude::status_line;
 use crate::config::{Config, Paths};
+use crate::ops::{Permit, reports};
 use crate::setup::faults;
 use crate::status::line;
 use crate::text::plain;
@@ -18,12 +18,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
+    let permit = Permit::get()?;
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
     let ours = Paths::locate().and_then(|paths| {
         let config = Config::load(&paths.config_file()).unwrap_or_default();
         ui.speak(config.language());
-        line::ours(&status_line::parse(&input), &config, &paths)
+        reports::status_line(permit, &config, &paths, &input)
     });
     let ours = ours.inspect_err(faults::log).unwrap_or("yonabe: run `yonabe doctor`".into());
     let theirs = args

@@ -1,4 +1,5 @@
-//! Rows in aligned columns. On a terminal they are wrapped, but never within a number, id, URL or command.
+//! Rows in aligned columns. On a terminal they are wrapped, but never within a number, id, URL or
+//! command.
 
 use comfy_table::{Table, presets};
 use textwrap::core::{Word, display_width};

@@ -1,14 +1,27 @@
-//! A task as text for the terminal.
+//! A task as the command line prints it.
 
 use anyhow::Result;
+use serde_json::Value;
 
-use super::app::App;
-use super::ui;
+use super::{Ui, ui};
 use crate::night::report::{next_step, status_text};
+use crate::ops::App;
 use crate::system::clock;
-use crate::task::slices::{self, Slice, Spend};
-use crate::task::{Task, criteria};
+use crate::task::slices::{Slice, Spend};
+use crate::task::{Task, criteria, view};
 use crate::text::{plain, tr, when};
+
+pub fn json(app: &App, task: &Task) -> Result<Value> {
+    Ok(view::with_results(task, &app.slices(task)?))
+}
+
+pub fn json_array(app: &App, tasks: &[Task]) -> Result<Value> {
+    tasks.iter().map(|task| json(app, task)).collect()
+}
+
+pub fn print_details(app: &App, task: &Task, ui: &Ui) -> Result<()> {
+    ui.data(|| json(app, task), || details(app, task))
+}
 
 /// When a task will start, and what was frozen into it.
 pub fn receipt(app: &App, task: &Task) -> Result<String> {
@@ -23,7 +36,7 @@ pub fn frozen_terms(task: &Task) -> String {
 pub fn details(app: &App, task: &Task) -> Result<String> {
     let spec = &task.spec;
     let progress = &task.progress;
-    let slices = slices::of(&app.db, &task.id)?;
+    let slices = app.slices(task)?;
     let handoff = progress.handoff.as_ref();
     let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
     let choices =

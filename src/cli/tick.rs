@@ -3,10 +3,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::app::App;
-use super::{Ui, study};
+use super::{Ui, study, task_text};
 use crate::improve;
 use crate::night::scheduler::{heartbeat, keep_awake};
+use crate::ops::App;
 use crate::retro::prompts;
 use crate::setup::timer;
 use crate::system::{clock, signals};
@@ -17,8 +17,8 @@ const QUARTER_SECONDS: i64 = 15 * 60;
 
 /// Run the tasks that are due; this is what a timer calls
 ///
-/// It first finishes what an earlier runner left open, and notes which PRs were merged or closed. If
-/// another runner is at work, it exits 0 at once.
+/// It first finishes what an earlier runner left open, and notes which PRs were merged or closed.
+/// If another runner is at work, it exits 0 at once.
 #[derive(clap::Args)]
 pub struct Args {
     /// Run one slice at most
@@ -106,7 +106,7 @@ fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
     let tasks = ids.iter().map(|id| app.task(id)).collect::<Result<Vec<_>>>()?;
     let folders: Vec<_> = studies.iter().map(|(folder, _)| folder).collect();
     ui.data(
-        || Ok(json!({"busy": false, "paused": false, "tasks": app.tasks_json(&tasks)?, "studies": folders})),
+        || Ok(json!({"busy": false, "paused": false, "tasks": task_text::json_array(&app, &tasks)?, "studies": folders})),
         || {
             let task = |task: &Task| Ok(format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?));
             let studies = studies.iter().map(|(folder, news)| Ok(format!("{}: {news}\n", folder.display())));

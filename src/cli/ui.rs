@@ -6,7 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::progress;
 pub use super::table::{indented, table};
+use crate::ops::{Caller, ProgressBar};
 use crate::store::health;
 use crate::text::{Language, Problem, ProblemKind, plain, redact, tr};
 
@@ -94,6 +96,28 @@ impl Ui {
             self.note(&tr!("error: {message}\nhint: {hint}", "エラー: {message}\nヒント: {hint}"));
         }
         if kind == ProblemKind::Usage { USAGE_ERROR.into() } else { ExitCode::FAILURE }
+    }
+}
+
+impl Caller for Ui {
+    fn speak(&self, language: Language) {
+        Ui::speak(self, language);
+    }
+
+    fn note(&self, text: &str) {
+        Ui::note(self, text);
+    }
+
+    fn warn(&self, error: &anyhow::Error, instead: &str) {
+        Ui::warn(self, error, instead);
+    }
+
+    fn progress_bar(&self) -> ProgressBar {
+        Box::new(progress::bar())
+    }
+
+    fn choose(&self, question: &str, labels: Vec<String>) -> Result<Option<usize>> {
+        self.can_ask().then(|| choose(question, labels, 0)).transpose()
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module imports only from lower rows.
-const ROWS: [&[&str]; 8] = [
+const ROWS: [&[&str]; 9] = [
     &["system", "text", "stats"],
     &["agent", "store", "config", "report"],
     &["task", "quota", "activity", "pulls", "workspace"],
@@ -14,6 +14,7 @@ const ROWS: [&[&str]; 8] = [
     &["day", "night", "study", "retro"],
     &["brief", "improve", "setup", "status"],
     &["demo"],
+    &["ops"],
     &["cli", "hook"],
 ];
 

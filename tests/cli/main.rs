@@ -16,6 +16,7 @@ mod memory_endpoints;
 mod memory_learning;
 mod memory_night;
 mod morning;
+mod operations;
 mod outcomes;
 mod outputs;
 mod proof;

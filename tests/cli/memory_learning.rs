@@ -160,7 +160,7 @@ fn both_agents_own_files_are_ingested_under_their_recorded_folder() {
             &(fs::read_to_string(sample(from)).unwrap() + "not JSON\n"),
         );
         let ran = world.yonabe(&["memory", "ingest", "--json"]).ok();
-        assert_has(&ran.stderr, &["1 lines were not JSON"]);
+        assert_has(&ran.stderr, &["1 line was not JSON"]);
         assert!(ran.json()["added"].as_u64() > Some(0), "{from}");
     }
     assert!(world.experiences().is_empty());

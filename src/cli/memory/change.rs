@@ -3,21 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NotEmpty;
 use serde_json::json;
 
-use super::Subject;
-use super::look::{self, Found};
-use crate::agent;
-use crate::cli::Ui;
-use crate::cli::progress::Bar;
-use crate::config::{Config, Paths};
-use crate::memory::forget::{Forgotten, Unwanted};
+use crate::cli::{Ui, input};
+use crate::memory::forget::Forgotten;
 use crate::memory::learn::ingest::Report;
-use crate::memory::recall::wording;
-use crate::memory::tables::{lessons, scopes};
 use crate::memory::transfer::{self, Imported};
-use crate::memory::{Memory, upkeep};
-use crate::text::{ProblemKind, tr};
+use crate::ops::memory::{self, Add, Forget, Writer};
+use crate::text::tr;
 
 /// Add a note that comes at the start of every conversation and slice, and never expires
 #[derive(clap::Args)]
@@ -37,79 +31,26 @@ pub struct ForgetArgs {
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// All of the project's that mention this text
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        value_parser = NotEmpty::new()
+    )]
     matching: Option<String>,
     /// All of the project's
     #[arg(long)]
     all: bool,
 }
 
-pub fn add(args: &AddArgs, subject: &Subject, ui: &Ui) -> Result<()> {
-    ensure_the_person_calls()?;
-    let memory = &subject.memory;
-    let db = &subject.memory.db;
-    anyhow::ensure!(
-        !(args.global && subject.is_named),
-        ProblemKind::Usage.error(
-            tr!(
-                "--global cannot be used with --project",
-                "--global と --project は同時に使えません"
-            ),
-            tr!("give one of them", "どちらか一方を指定してください"),
-        )
-    );
-    let scope = (!args.global).then(|| scopes::register(db, &subject.folder)).transpose()?;
-    let note = lessons::add_note(db, scope, &args.text.join(" "))?;
-    let all = lessons::of(memory, subject.scope()?)?;
-    let standing = lessons::standing(&all);
-    let left_out =
-        standing.len() - wording::lessons(&standing).map_or(0, |(_, fitted)| fitted.len());
-    if left_out > 0 {
-        ui.note(&tr!(
-            "warning: {left_out} older lessons no longer fit into {} characters; see `yonabe \
-             memory show`",
-            "警告: 古い指摘 {left_out} 件が {} 文字に収まりません。`yonabe memory show` \
-             で確認してください",
-            wording::MAX_LESSONS_CHARS
-        ));
-    }
-    if let Err(off) = super::ensure_on(subject.config, &subject.folder) {
-        ui.warn(&off, &tr!("the note is kept", "メモは保存しました"));
-    }
+pub fn add(args: &AddArgs, project: &Writer, ui: &Ui) -> Result<()> {
+    let note = memory::add(project, &Add { text: args.text.join(" "), global: args.global }, ui)?;
     ui.data(|| Ok(transfer::lesson_json(&note)), || Ok(format!("L{}: {}", note.id, note.text)))
 }
 
-pub fn forget(args: &ForgetArgs, subject: &Subject, ui: &Ui) -> Result<()> {
-    let mut unwanted = Unwanted::default();
-    for id in &args.ids {
-        match look::find(subject, id)? {
-            Found::Experience(stored) => unwanted.experiences.push(*stored),
-            Found::Lesson(lesson) => unwanted.lessons.push(lesson),
-        }
-    }
-    if let Some(text) = args.matching.as_deref().or(args.all.then_some("")) {
-        unwanted.add_matching(&subject.memory.db, subject.scope()?, text)?;
-    }
-    let goals: Vec<_> = unwanted
-        .experiences
-        .iter()
-        .map(|stored| (stored.scope, stored.experience.state.prompt.clone()))
-        .collect();
-    let forgotten = subject.memory.forget(unwanted)?;
-    if let [(scope, goal)] = &goals[..] {
-        let others = subject
-            .memory
-            .experiences(*scope, u32::MAX)?
-            .iter()
-            .filter(|stored| stored.experience.state.prompt == *goal)
-            .count();
-        if others > 0 {
-            ui.note(&tr!(
-                "{others} other experiences have the same goal; --matching TEXT forgets by text.",
-                "同じ目的の経験がほかに {others} 件あります。--matching TEXT なら文字列で消せます。"
-            ));
-        }
-    }
+pub fn forget(args: &ForgetArgs, project: &Writer, ui: &Ui) -> Result<()> {
+    let matching = args.matching.clone().or(args.all.then(String::new));
+    let forgotten = memory::forget(project, &Forget { ids: args.ids.clone(), matching }, ui)?;
     let Forgotten { experiences, lessons } = forgotten;
     ui.data(
         || Ok(json!(forgotten)),
@@ -122,59 +63,24 @@ pub fn forget(args: &ForgetArgs, subject: &Subject, ui: &Ui) -> Result<()> {
     )
 }
 
-pub fn import(file: &Path, subject: &Subject, ui: &Ui) -> Result<()> {
-    ensure_the_person_calls()?;
-    let memory = &subject.memory;
-    let name = file.display().to_string();
-    let text = crate::cli::input::read(file)?;
-    let imported = memory.import(scopes::register(&memory.db, &subject.folder)?, &name, &text)?;
-    let Imported { added, known, expired, evicted, lessons } = imported;
-    if expired > 0 {
-        ui.note(&tr!(
-            "warning: {expired} are past memory.experience_ttl_days and were left out",
-            "警告: {expired} 件は memory.experience_ttl_days を過ぎているため除きました"
-        ));
-    }
-    if evicted > 0 {
-        ui.note(&tr!(
-            "warning: {evicted} old ones were dropped to keep to memory.max_experiences",
-            "警告: memory.max_experiences に収めるため、古い {evicted} 件を削除しました"
-        ));
-    }
-    super::ready_searcher(memory, ui);
+pub fn import(file: &Path, project: &Writer, ui: &Ui) -> Result<()> {
+    let imported = memory::import(project, &file.display().to_string(), || input::read(file), ui)?;
+    let Imported { added, known, lessons, .. } = imported;
     let text = || {
         Ok(tr!(
             "Imported into {}. Experiences: {added}, lessons: {lessons}, known or forgotten \
              before: {known}.",
             "{} に経験 {added} 件と指摘 {lessons} 件を取り込みました（既知または消去済み {known} \
              件）。",
-            subject.root().display()
+            project.root().display()
         ))
     };
     ui.data(|| Ok(json!(imported)), text)
 }
 
-pub fn ingest(
-    memory: &Memory,
-    config: &Config,
-    path: Option<&Path>,
-    project: Option<&Path>,
-    ui: &Ui,
-) -> Result<()> {
-    let report = learn(memory, config, path, project, ui)?;
-    ui.data(|| Ok(json!(report)), || Ok(summary(&report)))
-}
-
-/// Returns a line on what it learned.
-pub fn ingest_everything(config: &Config, paths: &Paths, ui: &Ui) -> Result<String> {
-    Ok(summary(&learn(&Memory::open(config, paths)?, config, None, None, ui)?))
-}
-
-pub fn prepare(subject: &Subject, ui: &Ui) -> Result<()> {
-    let bar = Bar::new();
-    subject.memory.embed_waiting(Some(&|what, done, total| bar.show(what, done, total)))?;
-    drop(bar);
-    let embedder = subject.config.memory.embedder;
+pub fn prepare(project: &Writer, ui: &Ui) -> Result<()> {
+    memory::prepare(project, ui)?;
+    let embedder = project.config.memory.embedder;
     ui.data(
         || Ok(json!({"embedder": embedder})),
         || {
@@ -186,37 +92,7 @@ pub fn prepare(subject: &Subject, ui: &Ui) -> Result<()> {
     )
 }
 
-fn learn(
-    memory: &Memory,
-    config: &Config,
-    path: Option<&Path>,
-    project: Option<&Path>,
-    ui: &Ui,
-) -> Result<Report> {
-    super::ensure_on(config, project.unwrap_or("/".as_ref()))?;
-    let bar = Bar::new();
-    let report = memory.ingest(path, project, &|what, done, total| bar.show(what, done, total))?;
-    drop(bar);
-    report.unreadable.iter().for_each(|fault| ui.note(&tr!("warning: {fault}", "警告: {fault}")));
-    if report.broken_lines > 0 {
-        ui.note(&tr!(
-            "warning: {} lines were not JSON and were passed over",
-            "警告: JSON でない {} 行を飛ばしました",
-            report.broken_lines
-        ));
-    }
-    if upkeep::is_needed(config) {
-        super::ready_searcher(memory, ui);
-    }
-    if config.memory.use_llm_evaluation
-        && let Err(error) = memory.see_to_upkeep()
-    {
-        ui.warn(&error, &tr!("the rest stays ungraded for now", "残りの評価は後で行います"));
-    }
-    Ok(report)
-}
-
-fn summary(report: &Report) -> String {
+pub fn ingest_summary(report: &Report) -> String {
     let Report { transcripts, read, added, corrections, skipped, .. } = report;
     let unchanged = transcripts.saturating_sub(read + skipped + report.unreadable.len());
     tr!(
@@ -225,18 +101,4 @@ fn summary(report: &Report) -> String {
         "経験 {added} 件と指摘 {corrections} 件を学習しました。\n読んだ会話 {read} 件、\
          前回から変化なし {unchanged} 件、空またはメモリ対象外 {skipped} 件。"
     )
-}
-
-/// Notes come back as the person's words, so an agent must not be able to write them.
-fn ensure_the_person_calls() -> Result<()> {
-    if !agent::is_our_caller() {
-        return Ok(());
-    }
-    Err(ProblemKind::Refused.error(
-        tr!(
-            "only the person can add to memory, and this is an agent's shell",
-            "メモリに追加できるのは本人だけです（ここはエージェントのシェルです）"
-        ),
-        tr!("run it in a terminal of your own", "自分の端末で実行してください"),
-    ))
 }

@@ -3,12 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::progress::Bar;
-use crate::cli::{Ui, choice, ui};
+use crate::cli::{Ui, choice, progress, ui};
 use crate::config::{Config, Embedder, Paths};
 use crate::memory::recall::eval;
 use crate::stats::Share;
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 /// Score the retrieval and the gate on labelled queries; your memory is not touched
 #[derive(clap::Args)]
@@ -25,23 +24,25 @@ pub struct Args {
 
 pub fn run(args: &Args, config: &Config, paths: &Paths, ui: &Ui) -> Result<()> {
     let mut config = config.clone();
-    let bar = Bar::new();
     config.memory.embedder = args.embedder.unwrap_or(config.memory.embedder);
     let scores = eval::score(
         &config,
         paths,
         &args.dir,
         args.size.map(|size| size as usize),
-        &|what, done, total| bar.show(what, done, total),
+        &progress::bar(),
     )?;
-    drop(bar);
     let shares = [
         ("recall_at_3", scores.recall_at_3),
         ("hit", scores.hit),
         ("false_injection", scores.false_injection),
     ];
     let json = || {
-        let mut json = json!({"embedder": config.memory.embedder, "documents": scores.documents, "mrr": scores.mrr});
+        let mut json = json!({
+            "embedder": config.memory.embedder,
+            "documents": scores.documents,
+            "mrr": scores.mrr,
+        });
         for (name, share) in shares {
             json[name] = json!(share.map(|share| share.value));
             json["intervals"][name] = json!(share);
@@ -53,12 +54,17 @@ pub fn run(args: &Args, config: &Config, paths: &Paths, ui: &Ui) -> Result<()> {
             vec![
                 name.into(),
                 share.map_or("-".into(), |Share { value, low, high, n }| {
-                    format!("{value:.3}  ({low:.3} to {high:.3}, n={n})")
+                    tr!(
+                        "{value:.3}  ({low:.3} to {high:.3}, n={n})",
+                        "{value:.3}  ({low:.3}〜{high:.3}, n={n})"
+                    )
                 }),
             ]
         };
         let mrr = vec!["mrr".into(), scores.mrr.map_or("-".into(), |mrr| format!("{mrr:.3}"))];
-        let heading = tr!(
+        let heading = trn!(
+            scores.documents,
+            "{} on {} document, with 95% Wilson intervals",
             "{} on {} documents, with 95% Wilson intervals",
             "{}、文書 {} 件（95% Wilson 区間）",
             config.memory.embedder,

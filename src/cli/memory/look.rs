@@ -3,7 +3,6 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Subject;
 use crate::cli::{Ui, ui};
 use crate::memory::recall::wording;
 use crate::memory::tables::experience_rows::{self, Counts, Stored};
@@ -11,8 +10,9 @@ use crate::memory::tables::injections::{self, Occasion, Past};
 use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes;
 use crate::memory::transfer::{experience_json, lesson_json};
+use crate::ops::memory::{Found, Project};
 use crate::system::checkout::Checkout;
-use crate::text::{ProblemKind, plain, tr, when};
+use crate::text::{plain, tr, trn, when};
 
 /// Show one experience or lesson, or else the lessons and the newest experiences
 #[derive(clap::Args)]
@@ -24,17 +24,12 @@ pub struct ShowArgs {
     n: u32,
 }
 
-pub enum Found {
-    Experience(Box<Stored>),
-    Lesson(Lesson),
-}
-
-pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
-    let memory = &subject.memory;
-    let scope = subject.scope()?;
+pub fn stats(project: &Project, ui: &Ui) -> Result<()> {
+    let memory = &project.memory;
+    let scope = project.scope()?;
     // Outside any project, the only useful answer is about all of them.
     let is_about_all =
-        !subject.is_named && scope == 0 && Checkout::around(&subject.folder).is_none();
+        !project.is_named && scope == 0 && Checkout::around(&project.folder).is_none();
     let mut total = Counts::default();
     let mut lookups = 0;
     let mut fired = 0;
@@ -47,8 +42,8 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
                 worked: total.worked + counts.worked,
                 failed: total.failed + counts.failed,
             };
-            lookups = lookups + usage.lookups;
-            fired = fired + usage.fired;
+            lookups += usage.lookups;
+            fired += usage.fired;
         }
         projects.extend((counts.experiences > 0).then_some((usage.root, counts.experiences)));
     }
@@ -58,16 +53,26 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
     let Counts { experiences, worked, failed } = total;
     let unknown = experiences - worked - failed;
     let once = lessons.len() - standing;
-    let root = (!is_about_all).then(|| subject.root());
-    let embedder = subject.config.memory.embedder;
-    let is_on = crate::memory::is_on(subject.config, &subject.folder);
+    let root = (!is_about_all).then(|| project.root());
+    let embedder = project.config.memory.embedder;
+    let is_on = crate::memory::is_on(project.config, &project.folder);
     let json = || {
+        let projects =
+            projects.iter().map(|(root, count)| json!({"project": root, "experiences": count}));
         Ok(json!({
-            "project": root, "enabled": is_on, "embedder": embedder,
-            "experiences": experiences, "worked": worked, "failed": failed, "unknown": unknown,
-            "lessons": standing, "other_corrections": once, "lookups": lookups, "fired": fired,
+            "project": root,
+            "enabled": is_on,
+            "embedder": embedder,
+            "experiences": experiences,
+            "worked": worked,
+            "failed": failed,
+            "unknown": unknown,
+            "lessons": standing,
+            "other_corrections": once,
+            "lookups": lookups,
+            "fired": fired,
             "cache_bytes": memory.cache_bytes()?,
-            "projects": projects.iter().map(|(root, count)| json!({"project": root, "experiences": count})).collect::<Vec<_>>(),
+            "projects": projects.collect::<Value>(),
         }))
     };
     ui.data(json, || {
@@ -92,14 +97,18 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
             ],
             vec![
                 tr!("lessons", "指摘とメモ"),
-                tr!(
+                trn!(
+                    once,
+                    "{standing} standing, {once} other correction",
                     "{standing} standing, {once} other corrections",
                     "常に伝えるもの {standing} 件、その他の指摘 {once} 件"
                 ),
             ],
             vec![
                 tr!("fired", "注入"),
-                tr!(
+                trn!(
+                    lookups,
+                    "on {fired} of {lookups} prompt, error or slice",
                     "on {fired} of {lookups} prompts, errors and slices",
                     "プロンプト・エラー・スライス {lookups} 回のうち {fired} 回"
                 ),
@@ -114,38 +123,10 @@ pub fn stats(subject: &Subject, ui: &Ui) -> Result<()> {
     })
 }
 
-pub fn find(subject: &Subject, id: &str) -> Result<Found> {
-    let db = &subject.memory.db;
-    let folded = plain::fold(id);
-    let found = match (folded.parse(), folded.strip_prefix('l').map(str::parse::<i64>)) {
-        (Ok(id), _) => experience_rows::get(db, id)?
-            .map(|stored| (Some(stored.scope), Found::Experience(stored.into()))),
-        (_, Some(Ok(id))) => lessons::all(db)?
-            .into_iter()
-            .find(|lesson| lesson.id == id)
-            .map(|lesson| (lesson.scope, Found::Lesson(lesson))),
-        _ => None,
-    };
-    let scope = subject.scope()?;
-    let found = found
-        .filter(|(theirs, _)| !subject.is_named || theirs.is_none_or(|theirs| theirs == scope));
-    found.map(|(_, found)| found).ok_or_else(|| {
-        ProblemKind::NotFound.error(
-            tr!("there is no experience or lesson `{id}`", "経験・指摘 `{id}` はありません"),
-            tr!(
-                "`yonabe memory show` and `search` give the ids; `forget --matching TEXT` \
-                     goes by text",
-                "id は `yonabe memory show` や `search` で確認できます。文字列で消すには \
-                     `forget --matching TEXT` を使います"
-            ),
-        )
-    })
-}
-
-pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
-    match args.id.as_ref().map(|id| find(subject, id)).transpose()? {
+pub fn show(args: &ShowArgs, project: &Project, ui: &Ui) -> Result<()> {
+    match args.id.as_ref().map(|id| project.find(id)).transpose()? {
         Some(Found::Experience(stored)) => {
-            return ui.data(|| Ok(experience_json(&stored)), || Ok(details(&stored, subject)));
+            return ui.data(|| Ok(experience_json(&stored)), || Ok(details(&stored, project)));
         }
         Some(Found::Lesson(lesson)) => {
             return ui
@@ -153,14 +134,15 @@ pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
         }
         None => {}
     }
-    let scope = subject.scope()?;
-    let mut lessons = lessons::of(&subject.memory, scope)?;
-    let newest = subject.memory.experiences(scope, args.n)?;
+    let scope = project.scope()?;
+    let mut lessons = lessons::of(&project.memory, scope)?;
+    let newest = project.memory.experiences(scope, args.n)?;
     lessons.sort_by_key(|lesson| (!lesson.stands(), lesson.id));
     let json = || {
-        Ok(
-            json!({"lessons": lessons.iter().map(lesson_json).collect::<Vec<_>>(), "experiences": newest.iter().map(experience_json).collect::<Vec<_>>()}),
-        )
+        Ok(json!({
+            "lessons": lessons.iter().map(lesson_json).collect::<Value>(),
+            "experiences": newest.iter().map(experience_json).collect::<Value>(),
+        }))
     };
     ui.data(json, || {
         if lessons.is_empty() && newest.is_empty() {
@@ -168,7 +150,7 @@ pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
                 "Nothing is remembered for {}. `yonabe memory ingest` learns from past \
                      conversations.",
                 "{} の記憶はありません。`yonabe memory ingest` で過去の会話から学習できます。",
-                subject.root().display()
+                project.root().display()
             ));
         }
         let row = |stored: &Stored| {
@@ -187,16 +169,16 @@ pub fn show(args: &ShowArgs, subject: &Subject, ui: &Ui) -> Result<()> {
     })
 }
 
-pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
-    let db = &subject.memory.db;
+pub fn why(project: &Project, ui: &Ui) -> Result<()> {
+    let db = &project.memory.db;
     let Some(Past { injection, conversation, went_well, .. }) =
-        injections::latest(db, subject.scope()?, 1)?.pop()
+        injections::latest(db, project.scope()?, 1)?.pop()
     else {
         let text = || {
             Ok(tr!(
                 "Nothing has been injected in {}.",
                 "{} ではまだ何も注入していません。",
-                subject.root().display()
+                project.root().display()
             ))
         };
         return ui.data(|| Ok(json!({"text": null, "patterns": [], "lessons": []})), text);
@@ -217,18 +199,28 @@ pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
     let json = || {
         let patterns = patterns.iter().map(|(worked, figures, evidence)| {
             json!({
-                "action": figures.action, "worked": worked, "similarity": figures.similarity, "score": figures.score,
-                "advantage": figures.advantage, "n": figures.n, "evidence": evidence.iter().map(experience_json).collect::<Value>(),
+                "action": figures.action,
+                "worked": worked,
+                "similarity": figures.similarity,
+                "score": figures.score,
+                "advantage": figures.advantage,
+                "n": figures.n,
+                "evidence": evidence.iter().map(experience_json).collect::<Value>(),
             })
         });
         Ok(json!({
-            "at": injection.at, "conversation": conversation, "occasion": injection.occasion, "subject": injection.subject,
-            "text": injection.text, "went_well": went_well, "patterns": patterns.collect::<Value>(),
+            "at": injection.at,
+            "conversation": conversation,
+            "occasion": injection.occasion,
+            "subject": injection.subject,
+            "text": injection.text,
+            "went_well": went_well,
+            "patterns": patterns.collect::<Value>(),
             "lessons": lessons.iter().map(lesson_json).collect::<Value>(),
         }))
     };
     ui.data(json, || {
-        let at = when::show(injection.at, &subject.config.zone());
+        let at = when::show(injection.at, &project.config.zone());
         let about = &injection.subject;
         let occasion = match injection.occasion {
             Occasion::Start => {
@@ -244,7 +236,7 @@ pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
         let evidence = patterns
             .iter()
             .flat_map(|(.., evidence)| evidence.iter().take(3))
-            .map(|stored| details(stored, subject));
+            .map(|stored| details(stored, project));
         let sequel = went_well.map(|well| {
             if well {
                 tr!("What followed went well.", "その後はうまくいきました。")
@@ -262,8 +254,8 @@ pub fn why(subject: &Subject, ui: &Ui) -> Result<()> {
     })
 }
 
-pub fn export(subject: &Subject, ui: &Ui) -> Result<()> {
-    let lines = subject.memory.export(subject.scope()?)?;
+pub fn export(project: &Project, ui: &Ui) -> Result<()> {
+    let lines = project.memory.export(project.scope()?)?;
     if ui.json {
         ui.line_raw(&Value::from(lines).to_string())
     } else {
@@ -279,10 +271,12 @@ fn standing(stored: &Stored) -> String {
     }
 }
 
-fn details(stored: &Stored, subject: &Subject) -> String {
+fn details(stored: &Stored, project: &Project) -> String {
     let Stored { id, went_well, went_badly, experience, .. } = stored;
     let sequels = (went_well + went_badly > 0).then(|| {
-        tr!(
+        trn!(
+            *went_well,
+            "went well once, badly {went_badly}",
             "went well {went_well} times, badly {went_badly}",
             "成功 {went_well} 回、失敗 {went_badly} 回"
         )
@@ -292,7 +286,7 @@ fn details(stored: &Stored, subject: &Subject) -> String {
             tr!("experience", "経験"),
             Some(format!(
                 "{id}, {} {}",
-                when::show(experience.timestamp, &subject.config.zone()),
+                when::show(experience.timestamp, &project.config.zone()),
                 experience.conversation
             )),
         ),

@@ -1,11 +1,12 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::Subject;
 use crate::cli::{Ui, ui};
 use crate::memory::recall::advice::{self, Neighbour};
 use crate::memory::recall::wording;
 use crate::memory::transfer;
+use crate::ops::Permit;
+use crate::ops::memory::Project;
 use crate::text::{plain, tr};
 
 /// Find the experiences most like a prompt or an error
@@ -20,11 +21,9 @@ pub struct Args {
     k: Option<u32>,
 }
 
-pub fn run(args: &Args, subject: &Subject, ui: &Ui) -> Result<()> {
-    let count = args.k.unwrap_or(subject.config.memory.max_experiences_per_search) as usize;
-    let mut searcher = super::ready_searcher(&subject.memory, ui);
-    let neighbours = searcher.search(subject.scope()?, &args.query.join(" "), count)?;
-    searcher.fault.inspect(|fault| super::warn_of_fallback(fault, ui));
+pub fn run(args: &Args, project: &Project, ui: &Ui) -> Result<()> {
+    let count = args.k.unwrap_or(project.config.memory.max_experiences_per_search) as usize;
+    let neighbours = project.search(Permit::get()?, &args.query.join(" "), count, ui)?;
     let mut compared: Vec<_> = advice::patterns(&neighbours)
         .into_iter()
         .filter_map(|pattern| Some((pattern.figures.advantage?, pattern.figures)))
@@ -40,17 +39,25 @@ pub fn run(args: &Args, subject: &Subject, ui: &Ui) -> Result<()> {
             result["passes_gate"] = neighbour.passes.into();
             result
         };
-        let advantages = compared.iter().map(|(advantage, figures)| json!({"action": figures.action, "advantage": rounded(*advantage), "n": figures.n, "score": rounded(figures.score)}));
-        Ok(
-            json!({"results": results.iter().map(result).collect::<Vec<_>>(), "advantages": advantages.collect::<Vec<_>>()}),
-        )
+        let advantages = compared.iter().map(|(advantage, figures)| {
+            json!({
+                "action": figures.action,
+                "advantage": rounded(*advantage),
+                "n": figures.n,
+                "score": rounded(figures.score),
+            })
+        });
+        Ok(json!({
+            "results": results.iter().map(result).collect::<Vec<_>>(),
+            "advantages": advantages.collect::<Vec<_>>(),
+        }))
     };
     ui.data(json, || {
         if results.is_empty() {
             return Ok(tr!(
                 "Nothing similar in {}.",
                 "{} に似た経験はありません。",
-                subject.root().display()
+                project.root().display()
             ));
         }
         let mut text: String = results.iter().map(describe).collect();

@@ -1,9 +1,9 @@
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::app::App;
-use crate::cli::{Ui, ui};
-use crate::task::{Landing, Status, Task, schedule};
+use crate::cli::{Ui, task_text, ui};
+use crate::ops::{App, tasks};
+use crate::task::{Landing, Status, Task};
 use crate::text::{plain, tr};
 
 /// List the tasks: the open ones in the order in which they will run, then the finished ones
@@ -15,14 +15,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
-    let mut tasks = app.tasks()?;
-    tasks.retain(|task| args.status.is_empty() || args.status.contains(&task.status));
-    tasks.sort_by_key(|task| {
-        let finished = task.status.is_finished();
-        (finished, task.status != Status::Running, (!finished).then(|| schedule::urgency(task)))
-    });
+    let tasks = tasks::list(app, &args.status)?;
     ui.data(
-        || Ok(json!({"tasks": app.tasks_json(&tasks)?})),
+        || Ok(json!({"tasks": task_text::json_array(app, &tasks)?})),
         || {
             if tasks.is_empty() {
                 return Ok(tr!(

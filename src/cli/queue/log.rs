@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::agent;
 use crate::cli::Ui;
-use crate::cli::app::App;
 use crate::night::SliceDir;
+use crate::ops::App;
 use crate::system::lock;
 use crate::task::{Status, Task};
 use crate::text::tr;

@@ -11,10 +11,11 @@ mod transfer;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NotEmpty;
 
-use super::app::App;
 use super::{Ui, task_text};
-use crate::task::Status;
+use crate::ops::{App, Writer};
+use crate::task::Task;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -36,7 +37,7 @@ pub enum Command {
     /// Answer a waiting task, which then goes on
     Answer {
         id: String,
-        #[arg(allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        #[arg(allow_hyphen_values = true, value_parser = NotEmpty::new())]
         text: String,
     },
     Resume(resume::Args),
@@ -50,32 +51,29 @@ impl Command {
 }
 
 pub fn run(command: Command, ui: &Ui) -> Result<ExitCode> {
-    let app = App::open(ui)?;
+    let app = || App::open(ui);
+    let writer = || Writer::open(ui);
     match command {
-        Command::Add(args) => add::run(args, &app, ui),
-        Command::Import(args) => transfer::import(&args, &app, ui),
-        Command::Export(args) => transfer::export(&args, &app, ui),
-        Command::List(args) => list::run(&args, &app, ui),
+        Command::Add(args) => add::run(args, &writer()?, ui),
+        Command::Import(args) => transfer::import(&args, &writer()?, ui),
+        Command::Export(args) => transfer::export(&args, &app()?, ui),
+        Command::List(args) => list::run(&args, &app()?, ui),
         Command::Show { id } => {
-            let task = app.task(&id)?;
-            ui.data(|| app.task_json(&task), || task_text::details(&app, &task))
+            let app = app()?;
+            task_text::print_details(&app, &app.task(&id)?, ui)
         }
-        Command::Log(args) => log::run(&args, &app, ui),
-        Command::Edit(args) => change::edit(args, &app, ui),
-        Command::Cancel { id } => change::cancel(&id, &app, ui),
-        Command::Retry(args) => change::retry(args, &app, ui),
-        Command::Answer { id, text } => change::answer(&id, &text, &app, ui),
-        Command::Resume(args) => resume::run(&args, &app, ui),
-        Command::Preflight(args) => return preflight::run(&args, &app, ui),
+        Command::Log(args) => log::run(&args, &app()?, ui),
+        Command::Edit(args) => change::edit(args, &writer()?, ui),
+        Command::Cancel { id } => change::cancel(&id, &writer()?, ui),
+        Command::Retry(args) => change::retry(args, &writer()?, ui),
+        Command::Answer { id, text } => change::answer(&id, &text, &writer()?, ui),
+        Command::Resume(args) => resume::run(&args, &writer()?, ui),
+        Command::Preflight(args) => return preflight::run(&args, &writer()?, ui),
     }?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Prints a task that was just queued or changed.
-fn print_receipt(id: &str, app: &App, ui: &Ui) -> Result<()> {
-    let task = app.task(id)?;
-    if task.status == Status::Pending {
-        app.see_to_the_night(ui);
-    }
-    ui.data(|| app.task_json(&task), || task_text::receipt(app, &task))
+fn print_receipt(task: &Task, app: &App, ui: &Ui) -> Result<()> {
+    ui.data(|| task_text::json(app, task), || task_text::receipt(app, task))
 }

@@ -5,16 +5,17 @@ use anyhow::{Context, Result};
 use crate::agent::Agent;
 use crate::agent::claude::interactive::{Additions, Passed};
 use crate::agent::claude::transcript;
-use crate::cli::app::App;
 use crate::cli::{Ui, task_text};
 use crate::day::launch::{self, Launch};
-use crate::night::takeover::{self, Seat};
+use crate::night::takeover::Seat;
+use crate::ops::{Writer, queue};
 use crate::system::process;
 use crate::text::tr;
 
 /// Open the agent in a task's worktree, past the gate; no tick touches the task until you leave
 ///
-/// It goes on with the last slice's conversation if that is still there. A task with a custom agent gets your shell.
+/// It goes on with the last slice's conversation if that is still there. A task with a custom agent
+/// gets your shell.
 #[derive(clap::Args)]
 pub struct Args {
     id: String,
@@ -23,36 +24,29 @@ pub struct Args {
     agent_args: Vec<String>,
 }
 
-pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
-    let task = takeover::with_person(
-        &app.db,
-        &app.config,
-        &app.paths,
-        &|line| ui.note(line),
-        &args.id,
-        |seat| {
-            let launch = Launch { folder: seat.folder.into(), no_gate: true, ..Launch::default() }
-                .variable()?;
-            let argv = command_line(&seat, &launch, &args.agent_args)?;
-            ui.note(&tr!(
-                "Opening {} in {}. Ticks leave the task alone until you exit.",
-                "{} を {} で開きます。終了するまで tick はこのタスクに触れません。",
-                argv[0],
-                seat.folder.display()
-            ));
-            let mut agent = Command::new(&argv[0]);
-            agent
-                .args(&argv[1..])
-                .current_dir(seat.folder)
-                .env("PWD", seat.folder)
-                .env(launch::VARIABLE, launch);
-            agent
-                .status()
-                .map(drop)
-                .with_context(|| tr!("cannot start {}", "{} を起動できません", argv[0]))
-        },
-    )?;
-    ui.data(|| app.task_json(&task), || task_text::details(app, &task))
+pub fn run(args: &Args, app: &Writer, ui: &Ui) -> Result<()> {
+    let task = queue::take_over(app, &args.id, ui, |seat| {
+        let launch =
+            Launch { folder: seat.folder.into(), no_gate: true, ..Launch::default() }.variable()?;
+        let argv = command_line(&seat, &launch, &args.agent_args)?;
+        ui.note(&tr!(
+            "Opening {} in {}. Ticks leave the task alone until you exit.",
+            "{} を {} で開きます。終了するまで tick はこのタスクに触れません。",
+            argv[0],
+            seat.folder.display()
+        ));
+        let mut agent = Command::new(&argv[0]);
+        agent
+            .args(&argv[1..])
+            .current_dir(seat.folder)
+            .env("PWD", seat.folder)
+            .env(launch::VARIABLE, launch);
+        agent
+            .status()
+            .map(drop)
+            .with_context(|| tr!("cannot start {}", "{} を起動できません", argv[0]))
+    })?;
+    task_text::print_details(app, &task, ui)
 }
 
 fn command_line(seat: &Seat, launch: &str, theirs: &[String]) -> Result<Vec<String>> {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::cli::app::App;
-use crate::cli::{Ui, task_text};
-use crate::system::clock;
-use crate::task::{import, view};
+use crate::cli::{Ui, input, task_text};
+use crate::ops::queue::{self, Imported};
+use crate::ops::{App, Writer, tasks};
+use crate::task::view;
 use crate::text::tr;
 
 /// Queue the tasks in a file, all or none, and print the commands that they will run
@@ -28,25 +28,13 @@ pub struct ExportArgs {
     ids: Vec<String>,
 }
 
-pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
+pub fn import(args: &ImportArgs, app: &Writer, ui: &Ui) -> Result<()> {
     let name = args.file.display().to_string();
-    let text = crate::cli::input::read(&args.file)?;
-
-    let imported = import::import(
-        &app.db,
-        &app.config,
-        if name == "-" { "stdin" } else { &name },
-        &text,
-        clock::now(),
-    )?;
-    let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
-    if !tasks.is_empty() {
-        app.see_to_the_night(ui);
-    }
+    let name = if name == "-" { "stdin" } else { &name };
+    let Imported { tasks, skipped } = queue::import(app, name, &input::read(&args.file)?, ui)?;
     let count = tasks.len();
-    let skipped = imported.skipped_lines.len();
     ui.data(
-        || Ok(json!({"tasks": app.tasks_json(&tasks)?, "skipped": skipped})),
+        || Ok(json!({"tasks": task_text::json_array(app, &tasks)?, "skipped": skipped})),
         || {
             let receipts = tasks
                 .iter()
@@ -61,27 +49,7 @@ pub fn import(args: &ImportArgs, app: &App, ui: &Ui) -> Result<()> {
 }
 
 pub fn export(args: &ExportArgs, app: &App, ui: &Ui) -> Result<()> {
-    let mut tasks = if args.ids.is_empty() {
-        app.tasks()?
-    } else {
-        args.ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?
-    };
-    // An import skips a finished task, so the one after it names the branch to start from instead.
-    for task in tasks.iter_mut().filter(|task| !task.status.is_finished()) {
-        let earlier = task.spec.after.as_ref().map(|id| app.task(id)).transpose()?;
-        if let Some(earlier) =
-            earlier.filter(|earlier| earlier.status.is_finished() && !earlier.has_failed())
-        {
-            let branch = earlier
-                .progress
-                .work
-                .as_ref()
-                .filter(|_| !earlier.is_merged())
-                .map(|work| work.branch.clone());
-            task.spec.after = None;
-            task.spec.base = branch.or(task.spec.base.take());
-        }
-    }
+    let tasks = tasks::export(app, &args.ids)?;
     ui.line_raw(&serde_json::to_string_pretty(
         &tasks.iter().map(view::portable).collect::<Value>(),
     )?)

@@ -10,7 +10,7 @@ use crate::report::{Block, Document};
 use crate::study::deltaselect::ablate::{self, Ablation, Design, Selector};
 use crate::study::percent;
 use crate::study::snapshot::Snapshot;
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 /// Compare five ways to choose tasks, at equal dollars, on models that are held out
 #[derive(clap::Args)]
@@ -79,6 +79,11 @@ fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
         Design::Efforts => tr!("effort levels of one model", "同じモデルの effort どうし"),
         Design::Models => tr!("different models", "異なるモデルどうし"),
     };
+    let pairs = trn!(*pairs, "{pairs} pair", "{pairs} pairs", "{pairs} 組");
+    let models = *held_out_models;
+    let models =
+        trn!(models, "{models} held-out model", "{models} held-out models", "{models} モデル");
+    let tasks = trn!(*tasks, "{tasks} task", "{tasks} tasks", "{tasks} タスク");
     let mut blocks = vec![
         Block::Finding(match ablation.recommended {
             "joint" => tr!(
@@ -101,13 +106,13 @@ fn describe(ablation: &Ablation, snapshot: &Snapshot) -> Document {
             selectors.iter().map(row),
         ),
         Block::Text(tr!(
-            "{pairs} pairs of {compared}, from {held_out_models} held-out models, with one \
-             recorded run an arm (replays: {replays}), choosing among {tasks} tasks. The error is \
+            "{pairs} of {compared}, from {models}, with one \
+             recorded run an arm (replays: {replays}), choosing among {tasks}. The error is \
              that of the estimated difference in full score; always answering zero gives \
              {zero_rmse_pp:.1}. Intervals are 95%, from resampling the models. Such pairs only \
              stand in for a change of skills.",
-            "ホールドアウトした {held_out_models} モデルの{compared} {pairs} 組を、{tasks} \
-             タスクから選んで、1 アーム 1 回ずつ {replays} 回再現しました。\
+            "ホールドアウトした {models}の{compared} {pairs}を、{tasks}\
+             から選んで、1 アーム 1 回ずつ {replays} 回再現しました。\
              誤差は総合スコアの差の推定誤差で、常に 0 と答えると {zero_rmse_pp:.1} です。\
              区間はモデルの再標本化による 95% 区間です。\
              これらの組はスキル変更の代わりにすぎません。"

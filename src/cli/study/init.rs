@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::mine::{self, Mining};
 use crate::agent::Effort;
-use crate::cli::app::App;
 use crate::cli::{Ui, choice};
 use crate::config::BUILT_IN_AGENTS;
+use crate::ops::App;
 use crate::study::design::file::{self, Backend};
 use crate::study::design::init::{Draft, Wish};
 use crate::study::tasks;
@@ -23,7 +23,8 @@ pub struct Args {
     /// A skill's folder, or a folder of skills
     #[arg(long, value_name = "PATH", required = true)]
     skill: Vec<PathBuf>,
-    /// The commit or the folder whose version is the baseline [default: HEAD; outside git, the skill as it is now]
+    /// The commit or the folder whose version is the baseline [default: HEAD; outside git, the
+    /// skill as it is now]
     #[arg(long, value_name = "REVISION|FOLDER")]
     baseline: Option<String>,
     /// A folder of tasks in Harbor's format
@@ -38,7 +39,12 @@ pub struct Args {
     /// [default: sonnet, or codex.model]
     #[arg(long)]
     model: Option<String>,
-    #[arg(long, default_value = "medium", ignore_case = true, value_parser = choice::of::<Effort>())]
+    #[arg(
+        long,
+        default_value = "medium",
+        ignore_case = true,
+        value_parser = choice::of::<Effort>()
+    )]
     effort: Effort,
     /// [default: local, if the tasks can run there]
     #[arg(long, ignore_case = true, value_parser = choice::of::<Backend>())]

@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::app::App;
 use crate::cli::{Ui, ui};
+use crate::ops::App;
 use crate::study::mine::recipe::Recipe;
 use crate::study::mine::{Found, Limits, Mined, Miner};
 use crate::study::snapshot::causes;
@@ -30,7 +30,8 @@ pub struct Mining {
     /// The repository to mine, as a folder or a name under [projects] [default: the current one]
     #[arg(long)]
     repo: Option<String>,
-    /// The test command, which writes JUnit XML to "$JUNIT" [default: pytest, nextest, jest, vitest or gotestsum]
+    /// The test command, which writes JUnit XML to "$JUNIT" [default: pytest, nextest, jest, vitest
+    /// or gotestsum]
     #[arg(long, value_name = "CMD")]
     test: Option<String>,
     /// Where that command writes its reports instead, such as 'build/test-results/*.xml'
@@ -52,7 +53,12 @@ pub struct Mining {
     #[arg(long, value_name = "N", default_value_t = 1000)]
     max_lines: u64,
     /// Run the tests this often on each side, to find the flaky ones
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 3,
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     test_runs: u32,
 }
 

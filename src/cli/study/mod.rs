@@ -74,7 +74,7 @@ pub struct Source {
 }
 
 pub fn run(command: &Command, ui: &Ui) -> Result<ExitCode> {
-    let (_, config) = super::app::settings(ui)?;
+    let (_, config) = crate::ops::settings(ui)?;
     match command {
         Command::Run(args) => return run::run(args, ui),
         Command::Init(args) => init::run(args, ui),

@@ -14,7 +14,7 @@ use crate::study::deltaselect::rank;
 use crate::study::deltaselect::selection::Selection;
 use crate::study::{p_value, percent, points};
 use crate::text::plain::dollars;
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 /// Project how many of the ranked tasks, and dollars, tell two published configurations apart
 #[derive(clap::Args)]
@@ -71,8 +71,13 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
     let enough = projections.iter().find(|projection| projection.p.is_some_and(|p| p < ALPHA));
     let json = || {
         json!({
-            "first": first.id, "second": second.id, "full_score_diff": gap, "published_trials": trials, "published_cost_usd": cost,
-            "first_significant": enough, "projections": projections,
+            "first": first.id,
+            "second": second.id,
+            "full_score_diff": gap,
+            "published_trials": trials,
+            "published_cost_usd": cost,
+            "first_significant": enough,
+            "projections": projections,
         })
     };
     let row = |projection: &Projection| {
@@ -94,7 +99,9 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
     };
     let document = |_| {
         let finding = match enough {
-            Some(enough) => tr!(
+            Some(enough) => trn!(
+                enough.tasks,
+                "{} task reaches p < 0.05, for {} in both arms.",
                 "{} tasks reach p < 0.05, for {} in both arms.",
                 "{} タスク（両アームで {}）で p < 0.05 に届きます。",
                 enough.tasks,

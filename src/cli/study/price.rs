@@ -21,7 +21,11 @@ pub struct Args {
     #[arg(long)]
     model: String,
     /// The day whose prices apply [default: today]
-    #[arg(long, value_name = "DATE", value_parser = |text: &str| when::date(text).ok_or("not a date such as 2026-08-16"))]
+    #[arg(
+        long,
+        value_name = "DATE",
+        value_parser = |text: &str| when::date(text).ok_or("not a date such as 2026-08-16")
+    )]
     on: Option<Date>,
     /// A CSV with one request in each row: input, cached, written, output
     #[arg(long, value_name = "FILE", conflicts_with_all = ["input", "cached", "written", "output"])]
@@ -54,15 +58,24 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
             vec![request.checked().map_err(|(cause, hint)| ProblemKind::Input.error(cause, hint))?]
         }
     };
-    let [low, high] =
-        [0, 1].map(|end| requests.iter().map(|request| rates.price(*request)[end]).sum::<f64>());
+    let prices = || requests.iter().map(|request| rates.price(*request));
+    let low: f64 = prices().map(|[low, _]| low).sum();
+    let high: f64 = prices().map(|[_, high]| high).sum();
     let cost = low.midpoint(high);
     let from = rates.from;
-    ui.data(
-        || Ok(json!({"cost_usd": cost, "low_usd": low, "high_usd": high, "requests": requests.len(), "rates": rates})),
-        || {
-            let range = (low < high).then(|| tr!(", the middle of ${low:.6} to ${high:.6}, since the cache writes are not known", "。キャッシュ書き込みが不明のため ${low:.6}〜${high:.6} の中間値"));
-            Ok(tr!("${cost:.6} at the prices of {from}{}", "${cost:.6}（{from} の価格）{}", range.unwrap_or_default()))
-        },
-    )
+    let json = json!({
+        "cost_usd": cost,
+        "low_usd": low,
+        "high_usd": high,
+        "requests": requests.len(),
+        "rates": rates,
+    });
+    let mut text = tr!("${cost:.6} at the prices of {from}", "${cost:.6}（{from} の価格）");
+    if low < high {
+        text += &tr!(
+            ", the middle of ${low:.6} to ${high:.6}, since the cache writes are not known",
+            "。キャッシュ書き込みが不明のため ${low:.6}〜${high:.6} の中間値"
+        );
+    }
+    ui.data(|| Ok(json), || Ok(text))
 }

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::Ui;
-use crate::cli::app::App;
 use crate::cli::document::Forms;
 use crate::config::Config;
+use crate::ops::App;
 use crate::study::deltaselect::selection::Selection;
 use crate::study::design::file;
 use crate::study::judge::sheet::{self, Options};

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::app::App;
 use crate::cli::{Ui, ui};
+use crate::ops::App;
 use crate::study::design::file;
 use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};
@@ -24,7 +24,13 @@ use crate::text::{tr, when};
 pub struct Args {
     dir: PathBuf,
     /// The most that this command may spend
-    #[arg(long, value_name = "USD", required_unless_present = "dry_run", value_parser = super::positive, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "USD",
+        required_unless_present = "dry_run",
+        value_parser = super::positive,
+        allow_negative_numbers = true
+    )]
     budget: Option<f64>,
     /// Check everything and show the price, with no model call
     #[arg(long)]

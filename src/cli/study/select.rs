@@ -17,7 +17,7 @@ use crate::study::deltaselect::rank;
 use crate::study::deltaselect::selection::{Constraints, Method, Selection, Term};
 use crate::study::snapshot::Snapshot;
 use crate::study::{NO_HEADROOM, percent};
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 /// Choose and freeze the tasks that one arm's budget buys
 #[derive(clap::Args)]
@@ -31,10 +31,20 @@ pub struct Args {
     #[arg(long, value_name = "USD", value_parser = super::positive, allow_negative_numbers = true)]
     arm_budget: f64,
     /// Take joint where `study ablate` recommends it
-    #[arg(long, default_value = "deltaselect", ignore_case = true, value_parser = choice::of::<Method>())]
+    #[arg(
+        long,
+        default_value = "deltaselect",
+        ignore_case = true,
+        value_parser = choice::of::<Method>()
+    )]
     method: Method,
     /// Runs of each task in each arm
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        value_parser = clap::value_parser!(u32).range(1..=100)
+    )]
     repetitions: u32,
     /// Take only tasks on which the target leaves this share unpassed
     #[arg(long, value_name = "SHARE", default_value = "0", value_parser = super::share)]
@@ -55,7 +65,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// The format of that file
-    #[arg(long, default_value = "yonabe", value_parser = ["yonabe", "agent-layer"], requires = "out")]
+    #[arg(
+        long,
+        default_value = "yonabe",
+        value_parser = ["yonabe", "agent-layer"],
+        requires = "out"
+    )]
     format: String,
     #[command(flatten)]
     forms: Forms,
@@ -110,7 +125,12 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
         .filter_map(|term| Some(snapshot.tasks[snapshot.find_task(&term.id).ok()?].f2p_tests))
         .sum();
     let tests = if tests > 0 {
-        tr!(" with {tests} F2P tests", "（F2P テスト {tests} 件）")
+        trn!(
+            tests,
+            " with {tests} F2P test",
+            " with {tests} F2P tests",
+            "（F2P テスト {tests} 件）"
+        )
     } else {
         String::new()
     };
@@ -133,7 +153,10 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
         "順位,タスク,p05,切片,傾き,全通過の係数,重み,対象の平均,$/回"
     );
     let mut blocks = vec![
-        Block::Finding(tr!(
+        Block::Finding(trn!(
+            tasks.len(),
+            "{} task{tests}, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: \
+             {repetitions}).",
             "{} tasks{tests}, for ${spend_usd:.4} of ${budget_usd} an arm (runs of each: \
              {repetitions}).",
             "{} タスク{tests}、1 アームあたり ${budget_usd} のうち ${spend_usd:.4}（各 \
@@ -193,9 +216,11 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
         .filter(|config| config.full_score > selection.score_range[1])
         .count();
     if beyond > 0 {
-        warnings.push(tr!(
-            "The most that these tasks can give is below the full score of {beyond} \
-             configuration(s): read the score as a comparison, not as a benchmark result.",
+        warnings.push(trn!(beyond,
+"The most that these tasks can give is below the full score of {beyond} configuration: read the \
+ score as a comparison, not as a benchmark result.",
+"The most that these tasks can give is below the full score of {beyond} \
+             configurations: read the score as a comparison, not as a benchmark result.",
             "{beyond} 構成の総合スコアは、これらのタスクで出せる上限を超えています。\
              スコアは比較にだけ使ってください。"
         ));

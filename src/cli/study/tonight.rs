@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::Ui;
-use crate::cli::app::App;
 use crate::night;
 use crate::night::scheduler::allowance::Allowance;
+use crate::ops::App;
 use crate::study::design::file;
 use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::app::App;
-use super::{Ui, ui};
+use super::{App, Caller};
 use crate::day::items::{self, Known};
 use crate::day::launch;
 use crate::day::today::{Found, Item, Today};
@@ -14,30 +13,15 @@ use crate::text::{ProblemKind, plain, tr, when};
 
 /// The item that `wanted` stands for. Words that match none are an item of their own, which is
 /// then also returned as a row for the caller to save.
-pub fn resolve(app: &App, today: &Today, wanted: &str, ui: &Ui) -> Result<(Item, Option<Known>)> {
+pub(super) fn resolve(
+    app: &App,
+    today: &Today,
+    wanted: &str,
+    caller: &dyn Caller,
+) -> Result<(Item, Option<Known>)> {
     let item = match today.find(wanted)? {
         Found::One(item) => item,
-        Found::Several(items) if ui.can_ask() => {
-            items[ui::choose(
-                &tr!("Which one?", "どれですか？"),
-                items.iter().map(|item| label(item)).collect(),
-                0,
-            )?]
-        }
-        Found::Several(items) => {
-            let list: String = items
-                .iter()
-                .take(10)
-                .map(|item| format!("\n  {} {}", item.id, item.full_title()))
-                .collect();
-            return Err(ProblemKind::Input.error(
-                tr!(
-                    "`{wanted}` fits several items:{list}",
-                    "`{wanted}` に当てはまる項目が複数あります:{list}"
-                ),
-                tr!("give an id or a number", "ID か番号で指定してください"),
-            ));
-        }
+        Found::Several(items) => pick(&items, wanted, caller)?,
         Found::None => {
             let free = items::free(&app.db, wanted.trim(), clock::now())?;
             if items::looks_like_id(&free.text) {
@@ -58,9 +42,28 @@ pub fn resolve(app: &App, today: &Today, wanted: &str, ui: &Ui) -> Result<(Item,
     Ok((item.clone(), None))
 }
 
+fn pick<'a>(items: &[&'a Item], wanted: &str, caller: &dyn Caller) -> Result<&'a Item> {
+    let labels = items.iter().map(|item| label(item)).collect();
+    if let Some(index) = caller.choose(&tr!("Which one?", "どれですか？"), labels)? {
+        return Ok(items[index]);
+    }
+    let list: String = items
+        .iter()
+        .take(10)
+        .map(|item| format!("\n  {} {}", item.id, item.full_title()))
+        .collect();
+    Err(ProblemKind::Input.error(
+        tr!(
+            "`{wanted}` fits several items:{list}",
+            "`{wanted}` に当てはまる項目が複数あります:{list}"
+        ),
+        tr!("give an id or a number", "ID か番号で指定してください"),
+    ))
+}
+
 /// An item that is in plan.md or was started before, with the folder of its project.
-pub fn existing(app: &App, wanted: &str, ui: &Ui) -> Result<(Item, PathBuf)> {
-    let (item, _) = resolve(app, &app.today()?, wanted, ui)?;
+pub(super) fn existing(app: &App, wanted: &str, caller: &dyn Caller) -> Result<(Item, PathBuf)> {
+    let (item, _) = resolve(app, &app.today()?, wanted, caller)?;
     let hint = || {
         tr!("`yonabe today show` lists the items", "項目の一覧は `yonabe today show` で見られます")
     };

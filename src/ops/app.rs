@@ -1,9 +1,8 @@
-//! The settings and the store, opened for one command.
+//! The settings and the store, opened for one request.
 
 use anyhow::Result;
-use serde_json::Value;
 
-use super::Ui;
+use super::Caller;
 use crate::config::{Config, Paths};
 use crate::day::today::Today;
 use crate::improve;
@@ -13,7 +12,8 @@ use crate::night::scheduler::keep_awake;
 use crate::night::scheduler::timer_status::Ticker;
 use crate::store::{self, Db};
 use crate::system::clock;
-use crate::task::{Task, queue, slices, view};
+use crate::task::slices::{self, Slice};
+use crate::task::{Task, queue};
 use crate::text::{plain, tr};
 
 pub struct App {
@@ -23,8 +23,8 @@ pub struct App {
 }
 
 impl App {
-    pub fn open(ui: &Ui) -> Result<Self> {
-        let (paths, config) = settings(ui)?;
+    pub fn open(caller: &dyn Caller) -> Result<Self> {
+        let (paths, config) = settings(caller)?;
         Ok(Self { db: store::open(&paths.store())?, paths, config })
     }
 
@@ -45,17 +45,17 @@ impl App {
     }
 
     /// For when a task has just become pending: warns if no tick will come, and holds off sleep.
-    pub fn see_to_the_night(&self, ui: &Ui) {
+    pub fn see_to_the_night(&self, caller: &dyn Caller) {
         if let Some(warning) = Ticker::read(&self.paths).warning() {
-            ui.note(&tr!("warning: {warning}", "警告: {warning}"));
+            caller.note(&tr!("warning: {warning}", "警告: {warning}"));
         }
-        self.keep_awake(ui);
+        self.keep_awake(caller);
     }
 
-    pub fn keep_awake(&self, ui: &Ui) {
+    pub fn keep_awake(&self, caller: &dyn Caller) {
         if let Err(error) = keep_awake::ensure(&self.db, &self.config, &self.paths) {
             let cause = plain::headline(&format!("{error:#}"), 200);
-            ui.note(&tr!(
+            caller.note(&tr!(
                 "warning: the machine cannot be kept awake ({cause}); if it never sleeps, set \
                  night.keep_awake = false",
                 "警告: スリープを防げません（{cause}）。スリープしないマシンなら \
@@ -77,18 +77,14 @@ impl App {
         Ok(tasks)
     }
 
-    pub fn task_json(&self, task: &Task) -> Result<Value> {
-        Ok(view::with_results(task, &slices::of(&self.db, &task.id)?))
-    }
-
-    pub fn tasks_json(&self, tasks: &[Task]) -> Result<Value> {
-        tasks.iter().map(|task| self.task_json(task)).collect()
+    pub fn slices(&self, task: &Task) -> Result<Vec<Slice>> {
+        slices::of(&self.db, &task.id)
     }
 }
 
-pub fn settings(ui: &Ui) -> Result<(Paths, Config)> {
+pub fn settings(caller: &dyn Caller) -> Result<(Paths, Config)> {
     let paths = Paths::locate()?;
     let config = Config::load(&paths.config_file())?;
-    ui.speak(config.language());
+    caller.speak(config.language());
     Ok((paths, config))
 }

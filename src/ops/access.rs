@@ -1,0 +1,68 @@
+//! The refusal inside a slice.
+
+use std::ops::Deref;
+
+use anyhow::Result;
+
+use super::{App, Caller};
+use crate::night::SliceDir;
+use crate::store::health;
+use crate::text::{ProblemKind, tr};
+
+/// Proof that this process was not started by a slice, or by any other unattended run.
+#[derive(Clone, Copy)]
+pub struct Permit(());
+
+impl Permit {
+    pub fn get() -> Result<Self> {
+        if !is_inside_a_run() {
+            return Ok(Self(()));
+        }
+        let hint = match SliceDir::around_us() {
+            Some(_) => tr!(
+                "end the slice with `yonabe done` or `yonabe defer`",
+                "`yonabe done` か `yonabe defer` でスライスを終えてください"
+            ),
+            None => tr!(
+                "an unattended run cannot use it; say in your answer what the person should do",
+                "無人の実行からは使えません。ユーザーにしてほしいことは回答に書いてください"
+            ),
+        };
+        Err(ProblemKind::Refused.error(
+            tr!(
+                "this command changes state, which is not allowed inside a slice",
+                "このコマンドは状態を変更するため、スライスの中では使えません"
+            ),
+            hint,
+        ))
+    }
+}
+
+/// Reviews, briefs, the weekly job and grading are unattended too, but have no slice's folder.
+fn is_inside_a_run() -> bool {
+    SliceDir::around_us().is_some()
+        || std::env::var_os("YONABE_UNATTENDED").is_some_and(|value| !value.is_empty())
+}
+
+/// The [`App`] of one who may change tasks and plans: it takes a [`Permit`] and a sound store.
+///
+/// That check reads the whole store. `tick` and `start` have no time for it and take a bare
+/// permit; the runner checks before each slice.
+pub struct Writer(App);
+
+impl Writer {
+    pub fn open(caller: &dyn Caller) -> Result<Self> {
+        Permit::get()?;
+        let app = App::open(caller)?;
+        health::ensure_sound(&app.db)?;
+        Ok(Self(app))
+    }
+}
+
+impl Deref for Writer {
+    type Target = App;
+
+    fn deref(&self) -> &App {
+        &self.0
+    }
+}

@@ -1,0 +1,129 @@
+//! The rules by which a draft becomes a task, shared by `queue add`, `run` and `brief`.
+
+use anyhow::{Context, Result};
+
+use super::{Caller, Writer};
+use crate::agent;
+use crate::day::conversations::Conversation;
+use crate::day::launch::Launch;
+use crate::day::plans::{self, Subject};
+use crate::store;
+use crate::system::checkout::Checkout;
+use crate::system::clock;
+use crate::system::git::Git;
+use crate::task::draft::{Draft, Flaw};
+use crate::task::{Task, import};
+use crate::text::{ProblemKind, tr};
+use crate::workspace::{base, snapshot};
+
+pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
+    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
+    let now = clock::now();
+    let task = store::atomically(&app.db, || {
+        let task = import::admit(&app.db, &app.config, draft, now)?.map_err(flag_error)?;
+        if task.spec.schedule.is_over(now) {
+            return Err(flag_error(Flaw {
+                field: "schedule.deadline",
+                cause: tr!("that time has passed", "その時刻はすでに過ぎています"),
+            }));
+        }
+        ensure_base_exists(&task)?;
+        task.spec
+            .snapshot
+            .iter()
+            .try_for_each(|commit| snapshot::pin(&Git::at(&task.repo), commit))?;
+        Ok(task)
+    })?;
+    let repo = Git::at(&task.repo);
+    if let Some(base) = &task.spec.base
+        && repo.resolve(base)?.is_none()
+        && repo.run(&["for-each-ref", &format!("refs/remotes/*/{base}")])?.is_empty()
+    {
+        caller.note(&tr!(
+            "warning: `{base}` is unknown here, so it must be on the remote; `yonabe queue \
+             preflight` finds out",
+            "警告: `{base}` は手元にないため、リモートに必要です。`yonabe queue preflight` \
+             で確認できます"
+        ));
+    }
+    if task.spec.base.is_none()
+        && task.spec.after.is_none()
+        && let Ok(Some(base)) = base::lacking_local_work(&Git::at(&folder))
+    {
+        caller.note(&tr!(
+            "note: the task starts from {base}, without the commits and edits that only this \
+             checkout has; --snapshot takes them along",
+            "注意: タスクは {base} から始まり、\
+             このチェックアウトだけにあるコミットや編集は含みません。含めるには --snapshot \
+             を使います"
+        ));
+    }
+    Ok(task)
+}
+
+/// With a remote, a base that is unknown here may be there, so only the slice can tell.
+pub fn ensure_base_exists(task: &Task) -> Result<()> {
+    let repo = Git::at(&task.repo);
+    let name = task.spec.base.as_deref().unwrap_or("HEAD");
+    if repo.resolve(name)?.is_some() || base::remote(&repo)?.is_some() {
+        return Ok(());
+    }
+    if task.spec.base.is_none() {
+        return Err(flag_error(Flaw {
+            field: "repo",
+            cause: tr!(
+                "the repository has no commit yet; make a first one",
+                "リポジトリにまだコミットがありません。最初のコミットを作ってください"
+            ),
+        }));
+    }
+    let cause = tr!(
+        "the repository has no commit `{name}` to start from",
+        "開始点にするコミット `{name}` がリポジトリにありません"
+    );
+    Err(flag_error(Flaw { field: "base", cause }))
+}
+
+/// A flaw under both its names: the flag, and the field of the task's JSON.
+pub fn flag_error(Flaw { field, cause }: Flaw) -> anyhow::Error {
+    let flag = match field {
+        "criteria" => field.into(),
+        "task_id" => "--id (task_id)".into(),
+        "next_step" => "GOAL (next_step)".into(),
+        "schedule.startable_at" => "--at (startable_at)".into(),
+        "schedule.deadline" => "--by (deadline)".into(),
+        other => format!("--{}", other.trim_start_matches("schedule.")),
+    };
+    ProblemKind::Input.error(
+        format!("{flag}: {cause}"),
+        tr!(
+            "nothing was changed; correct it and run the command again",
+            "何も変更していません。直してからもう一度実行してください"
+        ),
+    )
+}
+
+/// From inside a conversation, its item and approved plan go along too.
+pub fn take_snapshot(draft: &mut Draft, app: &Writer) -> Result<()> {
+    let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
+    let checkout = Checkout::around(&folder).with_context(|| {
+        tr!(
+            "--snapshot: {} is not in a git repository",
+            "--snapshot: {} は git リポジトリではありません",
+            folder.display()
+        )
+    })?;
+    if let Some(session) = agent::calling_session().filter(|_| draft.item.is_none()) {
+        app.today()?;
+        let subject =
+            Conversation::of(&app.db, &session, Launch::around_us().as_ref())?.subject(&app.db)?;
+        draft.plan = draft.plan.take().or(plans::get(&app.db, &checkout.root, &subject)?.approved);
+        if let Subject::Item(id) = subject {
+            draft.item = Some(id);
+        }
+    }
+    let taken = snapshot::take(&checkout.root)?;
+    draft.base = Some(taken.branch.unwrap_or(taken.commit.clone()));
+    draft.snapshot = Some(taken.commit);
+    Ok(())
+}

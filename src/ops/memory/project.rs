@@ -1,0 +1,147 @@
+//! One project's memory, opened for one request.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::config::{Config, Embedder, Paths};
+use crate::memory::Memory;
+use crate::memory::recall::Searcher;
+use crate::memory::recall::advice::Neighbour;
+use crate::memory::tables::experience_rows::{self, Stored};
+use crate::memory::tables::lessons::{self, Lesson};
+use crate::memory::tables::scopes::{self, Scope};
+use crate::ops::{Caller, Permit};
+use crate::text::{ProblemKind, plain, tr};
+
+pub struct Project<'a> {
+    pub memory: Memory<'a>,
+    pub config: &'a Config,
+    pub folder: PathBuf,
+    pub is_named: bool,
+}
+
+pub enum Found {
+    Experience(Box<Stored>),
+    Lesson(Lesson),
+}
+
+impl<'a> Project<'a> {
+    /// `name` is a folder, or a name under `[projects]`. A slice gets only the current folder's.
+    pub fn open(config: &'a Config, paths: &'a Paths, name: Option<&str>) -> Result<Self> {
+        if name.is_some() {
+            Permit::get()?;
+        }
+        let project = Self {
+            folder: std::path::absolute(name.map_or(".".into(), |name| config.folder_of(name)))?,
+            memory: Memory::open(config, paths)?,
+            config,
+            is_named: name.is_some(),
+        };
+        project.ensure_known()?;
+        Ok(project)
+    }
+
+    /// A project that memory has never seen has the scope 0, which holds nothing.
+    pub fn scope(&self) -> Result<Scope> {
+        Ok(scopes::find(&self.memory.db, &self.folder)?.unwrap_or(0))
+    }
+
+    pub fn root(&self) -> PathBuf {
+        scopes::root_of(&self.folder)
+    }
+
+    /// `id` is an experience's number, or a lesson's id such as L3.
+    pub fn find(&self, id: &str) -> Result<Found> {
+        let db = &self.memory.db;
+        let folded = plain::fold(id);
+        let found = match (folded.parse(), folded.strip_prefix('l').map(str::parse::<i64>)) {
+            (Ok(id), _) => experience_rows::get(db, id)?
+                .map(|stored| (Some(stored.scope), Found::Experience(stored.into()))),
+            (_, Some(Ok(id))) => lessons::all(db)?
+                .into_iter()
+                .find(|lesson| lesson.id == id)
+                .map(|lesson| (lesson.scope, Found::Lesson(lesson))),
+            _ => None,
+        };
+        let scope = self.scope()?;
+        let found = found
+            .filter(|(theirs, _)| !self.is_named || theirs.is_none_or(|theirs| theirs == scope));
+        found.map(|(_, found)| found).ok_or_else(|| {
+            ProblemKind::NotFound.error(
+                tr!("there is no experience or lesson `{id}`", "経験・指摘 `{id}` はありません"),
+                tr!(
+                    "`yonabe memory show` and `search` give the ids; `forget --matching TEXT` \
+                     goes by text",
+                    "id は `yonabe memory show` や `search` で確認できます。文字列で消すには \
+                     `forget --matching TEXT` を使います"
+                ),
+            )
+        })
+    }
+
+    pub fn search(
+        &self,
+        _: Permit,
+        query: &str,
+        count: usize,
+        caller: &dyn Caller,
+    ) -> Result<Vec<Neighbour>> {
+        let mut searcher = ready_searcher(&self.memory, caller);
+        let neighbours = searcher.search(self.scope()?, query, count)?;
+        searcher.fault.inspect(|fault| warn_of_fallback(fault, caller));
+        Ok(neighbours)
+    }
+
+    fn ensure_known(&self) -> Result<()> {
+        if self.folder.is_dir() || self.scope()? != 0 {
+            return Ok(());
+        }
+        let known: Vec<String> = scopes::all(&self.memory.db)?
+            .iter()
+            .map(|usage| usage.root.display().to_string())
+            .chain(self.config.projects.keys().cloned())
+            .collect();
+        Err(ProblemKind::NotFound.error(
+            tr!(
+                "there is no project or folder {}",
+                "プロジェクトもフォルダもありません: {}",
+                self.folder.display()
+            ),
+            tr!(
+                "give a folder, or one of: {}",
+                "フォルダか、次のどれかを指定してください: {}",
+                known.join(", ")
+            ),
+        ))
+    }
+}
+
+/// A searcher whose embedder has seen everything. If that cannot be had, it says so and uses grams.
+pub(super) fn ready_searcher<'a>(memory: &'a Memory<'a>, caller: &dyn Caller) -> Searcher<'a> {
+    let bar = caller.progress_bar();
+    memory.embed_waiting(Some(&*bar)).unwrap_or_else(|error| {
+        warn_of_fallback(&error, caller);
+        memory.patient_searcher(None)
+    })
+}
+
+fn warn_of_fallback(error: &anyhow::Error, caller: &dyn Caller) {
+    caller.warn(
+        error,
+        &tr!("using the {} embedder", "埋め込みには {} を使います", Embedder::Builtin),
+    );
+}
+
+pub(super) fn ensure_on(config: &Config, folder: &Path) -> Result<()> {
+    if crate::memory::is_on_for_project(config, folder) {
+        return Ok(());
+    }
+    Err(ProblemKind::Config.error(
+        tr!("memory is switched off here", "ここではメモリが無効です"),
+        tr!(
+            "see memory.enabled, and `memory` under the project in the settings",
+            "設定の memory.enabled と、プロジェクトの `memory` を確認してください"
+        ),
+    ))
+}

@@ -1,0 +1,51 @@
+//! What a person can ask for, through the command line or any other front end.
+//!
+//! An operation takes a typed request, returns a typed result and prints nothing. One that an
+//! agent may not use takes a [`Permit`] or a [`Writer`], and neither can be had inside a slice.
+
+mod access;
+mod admit;
+mod app;
+pub mod brief;
+pub mod done;
+pub mod items;
+pub mod memory;
+pub mod plan;
+pub mod preflight;
+pub mod queue;
+pub mod reports;
+pub mod run;
+pub mod schedule;
+pub mod setup;
+pub mod start;
+pub mod tasks;
+pub mod today;
+
+use anyhow::Result;
+
+pub use access::{Permit, Writer};
+pub use admit::flag_error;
+pub use app::{App, settings};
+
+use crate::text::Language;
+
+/// Gets what is being done, how much of it is done, and how much there is.
+pub type ProgressBar = Box<dyn Fn(&str, u64, u64)>;
+
+/// The front end, as an operation sees it while it works.
+pub trait Caller {
+    /// Gets the language of the settings, as soon as they are read.
+    fn speak(&self, language: Language);
+
+    /// Gets a line of progress, or a warning.
+    fn note(&self, text: &str);
+
+    /// Gets an error that the operation outlives, and what it does `instead`.
+    fn warn(&self, error: &anyhow::Error, instead: &str);
+
+    /// Something that shows a long step's progress, until it is dropped.
+    fn progress_bar(&self) -> ProgressBar;
+
+    /// The index of the label that the person picks. `None` if nobody is there to ask.
+    fn choose(&self, question: &str, labels: Vec<String>) -> Result<Option<usize>>;
+}

@@ -1,0 +1,225 @@
+//! Changing the queue.
+
+use anyhow::Result;
+
+use super::admit::{self, flag_error};
+use super::{Caller, Writer, items};
+use crate::day::plans::{self, Subject};
+use crate::memory::Verdict;
+use crate::night::learning;
+use crate::night::pull_requests::sync;
+use crate::night::takeover::{self, Seat};
+use crate::system::clock;
+use crate::task::draft::{self, Draft};
+use crate::task::{Status, Task, backoff, import, queue};
+use crate::text::{ProblemKind, redact, tr};
+
+pub struct Add {
+    pub draft: Draft,
+    /// An item of plan.md, whose goal, project and approved plan fill the draft's gaps.
+    pub item: Option<String>,
+    /// Start from the checkout's uncommitted work.
+    pub snapshot: bool,
+}
+
+pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
+    let Add { mut draft, item, snapshot } = request;
+    if let Some(wanted) = &item {
+        take_from_item(&mut draft, wanted, app, caller)?;
+    }
+    if snapshot {
+        admit::take_snapshot(&mut draft, app)?;
+    }
+    let task = admit::admit(app, draft, caller)?;
+    after_change(app, &task.id, caller)
+}
+
+fn take_from_item(
+    draft: &mut Draft,
+    wanted: &str,
+    app: &Writer,
+    caller: &dyn Caller,
+) -> Result<()> {
+    let (item, folder) = items::existing(app, wanted, caller)?;
+    let folder = app.config.folder_of(draft.repo.get_or_insert(folder.to_string_lossy().into()));
+    draft.plan =
+        draft
+            .plan
+            .take()
+            .or(plans::get(&app.db, &folder, &Subject::Item(item.id.clone()))?.approved);
+    if draft.plan.is_none() {
+        caller.note(&tr!(
+            "The item has no approved plan in this project, so the task has none.",
+            "この項目にはこのプロジェクトで承認済みの計画がないため、計画なしで登録します。"
+        ));
+    }
+    draft.next_step.get_or_insert(item.full_title());
+    draft.kind = draft.kind.take().or(item.kind.map(|kind| kind.to_string()));
+    draft.difficulty = draft.difficulty.take().or(item.difficulty.map(|level| level.to_string()));
+    for twin in
+        queue::unsettled(&app.db)?.iter().filter(|task| task.spec.item.as_ref() == Some(&item.id))
+    {
+        caller.note(&tr!(
+            "warning: the item is already queued as {}",
+            "警告: この項目はすでに {} として登録されています",
+            twin.id
+        ));
+    }
+    draft.item = Some(item.id);
+    Ok(())
+}
+
+pub struct Imported {
+    pub tasks: Vec<Task>,
+    /// How many were finished already.
+    pub skipped: usize,
+}
+
+/// Queues all the tasks in `text`, or none. An error calls it `name`.
+pub fn import(app: &Writer, name: &str, text: &str, caller: &dyn Caller) -> Result<Imported> {
+    let imported = import::import(&app.db, &app.config, name, text, clock::now())?;
+    let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
+    if !tasks.is_empty() {
+        app.see_to_the_night(caller);
+    }
+    Ok(Imported { tasks, skipped: imported.skipped_lines.len() })
+}
+
+/// Sets the fields that `draft` has. An empty value clears one.
+pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Result<Task> {
+    let refuse = |message, hint| Err(ProblemKind::State.error(message, hint));
+    queue::try_update(&app.db, id, |task| {
+        task.ensure_idle()?;
+        let before = task.spec.clone();
+        apply(draft, task, app)?;
+        let spec = &task.spec;
+        if *spec == before {
+            caller.note(&tr!(
+                "Nothing changed; `yonabe queue edit --help` lists the fields.",
+                "変更はありません。項目は `yonabe queue edit --help` で確認できます。"
+            ));
+        }
+        if task.progress.work.is_some()
+            && (spec.base != before.base || spec.after.is_some() && spec.after != before.after)
+        {
+            return refuse(
+                tr!(
+                    "{id} already has a branch, so its base cannot change",
+                    "{id} にはすでにブランチがあるため、ベースは変更できません"
+                ),
+                tr!("cancel it and add a new task", "取り消して新しいタスクを追加してください"),
+            );
+        }
+        if (&spec.check, &spec.setup, &spec.kind) != (&before.check, &before.setup, &before.kind) {
+            if matches!(task.status, Status::Verified | Status::Unverified) {
+                return refuse(
+                    tr!(
+                        "{id} has been judged by its present check, setup and kind",
+                        "{id} は現在のチェック・セットアップ・種類で判定済みです"
+                    ),
+                    tr!(
+                        "reopen it first with `yonabe queue retry {id}`",
+                        "先に `yonabe queue retry {id}` で再開してください"
+                    ),
+                );
+            }
+            task.progress.proof = None;
+        }
+        if spec.model != before.model {
+            task.progress.raised_model = None;
+        }
+        if task.status == Status::Expired && spec.schedule.deadline != before.schedule.deadline {
+            task.status = Status::Pending;
+        }
+        admit::ensure_base_exists(task)
+    })?;
+    after_change(app, id, caller)
+}
+
+pub fn cancel(app: &Writer, id: &str) -> Result<Task> {
+    queue::try_update(&app.db, id, Task::cancel)
+}
+
+pub struct Retry {
+    /// What to tell the next slice. Memory hears it too.
+    pub note: Option<String>,
+    /// The fields to change on the way, such as the start and the deadline.
+    pub changes: Draft,
+}
+
+pub fn retry(app: &Writer, id: &str, request: Retry, caller: &dyn Caller) -> Result<Task> {
+    let task = reopen(id, request.note.as_deref(), &request.changes, app, caller)?;
+    if let Some(note) = request.note.filter(|note| !note.trim().is_empty())
+        && let Err(error) = learning::judge(&app.config, &app.paths, &task, Verdict::Retried(note))
+    {
+        caller.note(&tr!(
+            "warning: memory was not told: {error:#}",
+            "警告: メモリに記録できません: {error:#}"
+        ));
+    }
+    Ok(task)
+}
+
+pub fn answer(app: &Writer, id: &str, text: &str, caller: &dyn Caller) -> Result<Task> {
+    let task = app.task(id)?;
+    if task.status != Status::Waiting {
+        return Err(ProblemKind::State.error(
+            tr!(
+                "{id} is {}, not waiting for an answer",
+                "{id} は {} で、回答を待っていません",
+                task.status
+            ),
+            tr!(
+                "to tell it something anyway, use `yonabe queue retry {id} --note TEXT`",
+                "それでも伝えるには `yonabe queue retry {id} --note TEXT` を使ってください"
+            ),
+        ));
+    }
+    // The person has seen that the earlier task failed, and wants this one to go on without it.
+    let after = task.progress.waits_for_earlier.then(String::new);
+    reopen(id, Some(text), &Draft { after, ..Draft::default() }, app, caller)
+}
+
+/// Holds the task, so that no tick touches it, while the person does `work` in its worktree.
+pub fn take_over(
+    app: &Writer,
+    id: &str,
+    caller: &dyn Caller,
+    work: impl FnOnce(Seat) -> Result<()>,
+) -> Result<Task> {
+    takeover::with_person(&app.db, &app.config, &app.paths, &|line| caller.note(line), id, work)
+}
+
+fn reopen(
+    id: &str,
+    note: Option<&str>,
+    draft: &Draft,
+    app: &Writer,
+    caller: &dyn Caller,
+) -> Result<Task> {
+    let task = app.task(id)?;
+    task.ensure_idle()?;
+    sync::reopen_pr(&app.db, &task)?;
+    let note = note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
+    queue::try_update(&app.db, id, |task| {
+        task.reopen(note, clock::now())?;
+        apply(draft, task, app)
+    })?;
+    after_change(app, id, caller)
+}
+
+fn apply(draft: &Draft, task: &mut Task, app: &Writer) -> Result<()> {
+    draft.apply(&mut task.spec, &app.config, clock::now()).map_err(flag_error)?;
+    let find = |id: &str| queue::find(&app.db, id).ok().flatten();
+    draft::check_links(Some(&task.id), &task.repo, &task.spec, find).map_err(flag_error)?;
+    backoff::lift_faults_over(&app.db, task, task.agent(&app.config))
+}
+
+/// The task as it now stands, with a night made ready for it if it is pending.
+fn after_change(app: &Writer, id: &str, caller: &dyn Caller) -> Result<Task> {
+    let task = app.task(id)?;
+    if task.status == Status::Pending {
+        app.see_to_the_night(caller);
+    }
+    Ok(task)
+}
