@@ -7,8 +7,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::transcript_event::{self, TranscriptEvent, Voice};
-use super::{Agent, Observed};
+use super::transcript_event::{TranscriptEvent, Voice};
+use super::{Agent, Input, Observed, transcripts};
 
 static LINES: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples"))
@@ -66,7 +66,8 @@ fn descend<'a>(value: &'a mut Value, path: &[Index]) -> &'a mut Value {
 
 fn summary(agent: &Agent, lines: &[String]) -> String {
     let mut observed = Observed::default();
-    lines.iter().for_each(|line| agent.read(line, &mut observed));
+    let mut reader = agent.reader(None);
+    lines.iter().for_each(|line| reader.read(line, &mut observed, &mut Input::default()));
     format!("{:?}", (observed.ending, observed.session_id, observed.last_message, observed.denied))
 }
 
@@ -81,14 +82,14 @@ proptest! {
     ) {
         let mut noisy = lines.clone();
         noisy.insert(place.index(lines.len()), noise);
-        for agent in [Agent::Claude, Agent::Codex] {
-            prop_assert_eq!(summary(&agent, &lines), summary(&agent, &noisy));
+        for agent in super::built_in() {
+            prop_assert_eq!(summary(agent, &lines), summary(agent, &noisy));
         }
     }
 
     #[test]
     fn a_damaged_transcript_line_reads_the_same_with_a_carriage_return(lines in prop::collection::vec(damaged(), 1..30)) {
-        let read = |line: &str| transcript_event::read(line.as_bytes(), &|_| true).map(|entry| (entry.at, entry.session, entry.events.len()));
+        let read = |line: &str| transcripts::read(line.as_bytes(), &|_| true).map(|entry| (entry.at, entry.session, entry.events.len()));
         for line in lines {
             prop_assert_eq!(read(&line), read(&format!("{line}\r")));
         }
@@ -99,7 +100,7 @@ proptest! {
         let claude = json!({"type": "user", "message": {"content": text}});
         let codex = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}});
         for line in [claude, codex] {
-            let entry = transcript_event::read(line.to_string().as_bytes(), &|_| true).unwrap();
+            let entry = transcripts::read(line.to_string().as_bytes(), &|_| true).unwrap();
             prop_assert!(matches!(&entry.events[..], [TranscriptEvent::Prompt(read, Voice::Typed)] if *read == text));
         }
     }

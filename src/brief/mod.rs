@@ -1,22 +1,24 @@
-//! From a goal to acceptance criteria, test viewpoints and a check, proposed by an agent that only reads.
+//! From a goal to acceptance criteria, test viewpoints and a check, by an agent that only reads.
 
 pub mod file;
 
 use std::path::Path;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use crate::agent::reading::{self, Consultation};
 use crate::agent::{Agent, Effort, Ending};
 use crate::config::Config;
-use crate::quota::consult::{self, Consulted};
+use crate::exec::Scope;
+use crate::quota::ledger::Budget;
+use crate::run::structured::{self, Reply};
 use crate::store::Db;
 use crate::task::criteria::{self, Criterion};
 use crate::task::draft::Draft;
 use crate::text::{ProblemKind, markdown, plain, tr};
 
+const PURPOSE: &str = "brief:";
 const MAX_CRITERIA: usize = 12;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,20 +49,27 @@ pub struct Gap {
     pub check: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     criteria: Vec<Criterion>,
+    /// One line of shell that proves the work
     check: String,
+    /// Open questions for the person
     questions: Vec<String>,
     tests: Coverage,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Coverage {
+    /// The paths of the files that test this area today
     existing: Vec<String>,
+    /// They would notice if the area's present behaviour broke
     are_enough: bool,
+    /// What they cover or miss
     why: String,
+    /// The present behaviour that needs tests first
     to_cover: String,
+    /// One line of shell that runs the area's tests
     command: String,
 }
 
@@ -79,25 +88,28 @@ pub fn propose(db: &Db, config: &Config, request: &Request) -> Result<(Brief, Op
     let mut prompt = prompt(request, config);
     let mut cost_usd = Some(0.0);
     let mut tries = 1..=2;
+    let scratch = tempfile::tempdir()?;
+    let scope = Scope::new(config, Some(request.agent), scratch.path());
     loop {
-        let Request { root, model, effort, .. } = *request;
-        let reading = Consultation {
-            folder: root,
+        let question = structured::Question {
+            agent: request.agent,
+            scope: &scope,
+            folder: request.root,
             prompt: &prompt,
-            schema: &schema(),
-            model,
-            effort,
-            budget_usd: config.night.max_reading_usd,
+            model: request.model,
+            effort: request.effort,
+            budget: Some(Budget::exactly(PURPOSE, config.night.max_reading_usd)),
+            log: None,
         };
-        let Consulted { ending, answer, cost, .. } =
-            consult::for_purpose(db, config, "brief:", request.agent, &reading)?;
-        cost_usd = cost_usd.zip(cost).map(|(sum, cost)| sum + cost.usd);
+        let Reply { answer, run } = question.ask(db, config)?;
+        cost_usd = cost_usd.zip(run.cost).map(|(sum, cost)| sum + cost.usd);
+        let answer = answer.map_err(|ending| structured::why_no_answer(&ending));
         let flaw = match answer.and_then(|answer| brief_of(answer, request)) {
             Ok(brief) => return Ok((brief, cost_usd)),
             Err(flaw) => flaw,
         };
         tries.next();
-        if ending != Ending::Finished || tries.is_empty() {
+        if run.ending != Ending::Finished || tries.is_empty() {
             return Err(ProblemKind::Environment.error(
                 tr!("there is no brief: {flaw}", "ブリーフを作れませんでした: {flaw}"),
                 tr!(
@@ -175,40 +187,20 @@ fn prompt(request: &Request, config: &Config) -> String {
         .map(|check| format!("\nThe project's usual check is:\n\n{}\n", markdown::block(check)));
     format!(
         "An agent will do the work below at night, with nobody to ask. Read this repository, \
-         change nothing, and write the brief that it will be held to.\n\n- Make each criterion \
-         something that a user would observe. \"It starts\" gets a server that starts and a page \
-         that is blank: say what the page shows.\n- Give each criterion concrete test viewpoints: \
-         the normal case, its edges, and how it fails.\n- The check runs without a person on a \
-         clean checkout. It must fail until the work is done, or once its new tests are added, \
-         and use only tools that the project has.\n- Ask only what the repository cannot answer \
-         and what would change the work.\n- Say honestly whether existing tests would notice if \
-         this area were broken.\n\nWrite in {}.\n\n## The goal\n\n{}\n{}",
+         change nothing, and write the brief that it will be held to.\n\n\
+         - Make each criterion something that a user would observe. \"It starts\" gets a server \
+         that starts and a page that is blank: say what the page shows.\n\
+         - Give each criterion concrete test viewpoints: the normal case, its edges, and how it \
+         fails.\n\
+         - The check runs without a person on a clean checkout. It must fail until the work is \
+         done, or once its new tests are added, and use only tools that the project has.\n\
+         - Ask only what the repository cannot answer and what would change the work.\n\
+         - Say honestly whether existing tests would notice if this area were broken.\n\n\
+         Write in {}.\n\n## The goal\n\n{}\n{}",
         config.language().english_name(),
         request.goal,
         usual.unwrap_or_default(),
     )
-}
-
-fn schema() -> Value {
-    use reading::{list, object, text};
-    let criterion = object(json!({
-        "text": text("What a user can observe once the work is done"),
-        "normal": list(text("A usual case to test")),
-        "edge": list(text("A boundary to test")),
-        "failure": list(text("A wrong input or a fault to test")),
-    }));
-    object(json!({
-        "criteria": list(criterion),
-        "check": text("One line of shell that proves the work"),
-        "questions": list(text("An open question for the person")),
-        "tests": object(json!({
-            "existing": list(text("The path of a file that tests this area today")),
-            "are_enough": {"type": "boolean", "description": "They would notice if the area's present behaviour broke"},
-            "why": text("What they cover or miss"),
-            "to_cover": text("The present behaviour that needs tests first"),
-            "command": text("One line of shell that runs the area's tests"),
-        })),
-    }))
 }
 
 impl Brief {

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::task_args::{NewArgs, TimeArgs};
 use super::{Ui, task_text, ui};
 use crate::agent::claude::settings;
-use crate::agent::{Agent, Effort};
+use crate::agent::{Agent, Effort, ModelNames};
 use crate::brief::{self, Brief, Request, file};
 use crate::ops::brief::{Accept, Queued};
 use crate::ops::{self, App, Writer};
@@ -111,23 +111,23 @@ fn propose(flags: &Draft, app: &App, ui: &Ui) -> Result<(Brief, Option<f64>)> {
         let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
         return Err(ops::flag_error(Flaw { field: "task_id", cause }));
     }
+    let can_read_only = |agent: &Agent| agent.capabilities().can_read_only;
     let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
-    let agent = Agent::named(name, app.config.custom_command(name))
-        .filter(Agent::streams_events)
-        .ok_or_else(|| {
+    let agent = app.config.agent(name).filter(can_read_only).ok_or_else(|| {
         ProblemKind::Usage.error(
             tr!(
                 "{name} cannot be kept from changing the repository",
                 "{name} は読み取り専用にできません"
             ),
             tr!(
-                "give --agent claude or --agent codex",
-                "--agent claude か --agent codex を指定してください"
+                "give --agent {}",
+                "--agent {} を指定してください",
+                crate::agent::names(can_read_only).join(&tr!(" or --agent ", " か --agent "))
             ),
         )
     })?;
-    let strongest = if agent == Agent::Codex {
-        app.config.codex.model.as_ref()
+    let strongest = if agent.capabilities().models == ModelNames::Own {
+        agent.settings.model.as_ref()
     } else {
         app.config.routing.model_ladder.last()
     };

@@ -31,7 +31,7 @@ fn for_people(command: &Command) -> Command {
     let with_values = |flag: &Arg| match flag.get_id().as_str() {
         "effort" => flag.clone().value_parser(PossibleValuesParser::new(Effort::VARIANTS)),
         "difficulty" => flag.clone().value_parser(PossibleValuesParser::new(Difficulty::VARIANTS)),
-        "agent" => flag.clone().value_parser(["claude", "codex"]),
+        "agent" => flag.clone().value_parser(crate::agent::names(|_| true)),
         _ => flag.clone(),
     };
     Command::new(command.get_name().to_owned())

@@ -70,9 +70,11 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     };
     let agent = &config.night.agent;
     if !improve::can_read_only(config, agent) {
+        let able = crate::agent::names(|agent| agent.capabilities().can_read_only);
         let hint = tr!(
-            "set night.agent to claude or codex",
-            "night.agent を claude か codex にしてください"
+            "set night.agent to {0}",
+            "night.agent を {0} にしてください",
+            able.join(&tr!(" or ", " か "))
         );
         return Err(ProblemKind::Config.error(
             tr!("{agent} cannot be kept to reading", "{agent} は読み取り専用にできません"),

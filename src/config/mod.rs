@@ -13,14 +13,14 @@ use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 
 pub use paths::Paths;
-pub use settings::{ApproveOn, Config, CustomAgent, Embedder, Memory, Night, Routing, Sandbox};
+pub use settings::{
+    ApproveOn, Config, CustomAgent, DEFAULT_AGENT, Embedder, Memory, Night, Routing, Sandbox,
+};
 pub use values::Window;
 
+use crate::agent::{self, Agent, Prices};
 use crate::system::{clock, files};
 use crate::text::{Language, ProblemKind, nearest, tr};
-
-/// The agents that need no entry under `[agents]`.
-pub const BUILT_IN_AGENTS: [&str; 2] = ["claude", "codex"];
 
 impl Config {
     /// The settings in `path`, or the defaults if there is no such file.
@@ -46,25 +46,41 @@ impl Config {
             .join(self.day.plan_file.as_deref().map_or("plan.md".into(), files::expand_home))
     }
 
-    /// `night.agent_args` are for `night.agent`: another agent would not know its flags.
-    pub fn agent_args(&self, agent: &str) -> Vec<String> {
-        let lists = [
-            (agent == self.night.agent, &self.night.agent_args),
-            (agent == "codex", &self.codex.args),
-        ];
-        lists
-            .into_iter()
-            .filter(|(applies, _)| *applies)
-            .flat_map(|(_, args)| args.clone())
-            .collect()
+    /// An entry under `[agents]` wins over a built-in agent of its name.
+    pub fn agent(&self, name: &str) -> Option<Agent> {
+        match self.agents.get(name) {
+            Some(custom) => Some(self.with_settings(Agent::custom(name, &custom.command))),
+            None => self.built_in_agent(name),
+        }
     }
 
-    pub fn custom_command(&self, agent: &str) -> Option<&[String]> {
-        self.agents.get(agent).map(|custom| custom.command.as_slice())
+    pub fn built_in_agent(&self, name: &str) -> Option<Agent> {
+        let found = agent::built_in().iter().find(|agent| agent.name == name)?;
+        Some(self.with_settings(found.clone()))
     }
 
     pub fn agent_names(&self) -> Vec<&str> {
-        BUILT_IN_AGENTS.into_iter().chain(self.agents.keys().map(String::as_str)).collect()
+        let mut names = agent::names(|_| true);
+        names.extend(self.agents.keys().map(String::as_str));
+        names
+    }
+
+    fn with_settings(&self, mut agent: Agent) -> Agent {
+        if agent.name == "codex" {
+            let codex = &self.codex;
+            agent.settings.args = codex.args.clone();
+            agent.settings.model = codex.model.clone();
+            agent.settings.prices = Some(Prices {
+                input: codex.input_usd_per_mtok,
+                cached_input: codex.cached_input_usd_per_mtok,
+                output: codex.output_usd_per_mtok,
+            });
+        }
+        // Another agent would not know these flags.
+        if agent.name == self.night.agent {
+            agent.settings.args.splice(..0, self.night.agent_args.clone());
+        }
+        agent
     }
 
     /// A key whose value has the right type and still cannot work, with the cause.

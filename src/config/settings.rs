@@ -11,6 +11,8 @@ use super::values::{
 };
 use crate::text::Language;
 
+pub const DEFAULT_AGENT: &str = "claude";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -231,7 +233,7 @@ impl Default for Codex {
 impl Default for Night {
     fn default() -> Self {
         Self {
-            agent: "claude".into(),
+            agent: DEFAULT_AGENT.into(),
             window: Window::Daily { opens: hour(22), closes: hour(7) },
             permission_mode: PermissionMode::Auto,
             sandbox: Sandbox::Auto,

@@ -6,12 +6,15 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::agent::{Agent, Effort};
+use crate::brief;
 use crate::config::{Config, CustomAgent, Paths};
+use crate::improve;
 use crate::memory::Memory;
 use crate::memory::tables::scopes;
 use crate::night::Runner;
 use crate::night::report::pull_request::PrText;
 use crate::night::report::status_text;
+use crate::retro;
 use crate::store::{self, Db};
 use crate::system::git::Git;
 use crate::system::{clock, files};
@@ -20,7 +23,6 @@ use crate::task::slices::{self, Slice};
 use crate::task::{Status, Task, import};
 use crate::text::{Language, tr};
 use crate::workspace::changes;
-use crate::{brief, improve, retro};
 
 const AGENT: &str = "scripted-stand-in";
 const STAND_IN: &str = include_str!("stand_in.sh");
@@ -45,7 +47,7 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
         "1. `yonabe brief` turns a goal into criteria and a check.\n",
         "1. `yonabe brief` がゴールを受け入れ条件とチェックにします。\n"
     ));
-    let id = queue_a_brief(&db, &config, &repo, &Agent::Custom(command), tell)?;
+    let id = queue_a_brief(&db, &config, &repo, &Agent::custom(AGENT, &command), tell)?;
 
     tell(&tr!(
         "\n2. At night, slices work on it. The first \"done\" will be false.\n",

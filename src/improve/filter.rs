@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::evidence::{self, Week};
@@ -22,13 +23,19 @@ const COMMON_NAMES: [&str; 12] = [
     "backend",
 ];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Idea {
+    /// The change, in a line
     pub title: String,
+    /// How it would have helped
     reason: String,
+    /// Ids such as E1
     evidence: Vec<String>,
+    /// The file to edit or create
     file: String,
+    /// Text that the file has exactly once, or empty to append
     old: String,
+    /// What takes its place
     new: String,
 }
 

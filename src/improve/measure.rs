@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::night::scheduler::allowance::Allowance;
 use crate::night::slice::self_review::Job;
 use crate::study::design::file::{self, BASELINE, Design};
 use crate::study::design::plan::{Plan, Study};
 use crate::study::design::state::State;
 use crate::study::judge::{Report, Test};
 use crate::study::results::evidence;
-use crate::study::run::{self, Runner, preflight};
+use crate::study::run::{self, Runner, Unattended, preflight};
 use crate::study::usd;
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
@@ -44,21 +43,24 @@ fn measure(
     let folder = file::locate(&task.repo.join(files::expand_home(study)))?;
     let scratch = tempfile::tempdir()?;
     let _lock = run::lock(&folder)?;
-    let (design, measured) = two_arms(&folder, job.worktree, before, scratch.path())?;
-    let plan = Plan::of(Study::of(folder.clone(), design)?, None, config, paths)?;
+    let (design, measured) = two_arms(&folder, job, before, scratch.path())?;
+    let plan = Plan::of(Study::of(folder.clone(), design, config)?, None, config, paths)?;
     preflight::check(&plan, config)?;
     // The reserve is for the days before the reset, and there are none. The night's dollar cap holds.
-    let allowance = |agent: &str| {
-        let now = clock::now();
-        Ok(if task.spec.schedule.is_over(now) {
-            0.0
-        } else {
-            Allowance::read(db, config, agent, now)?.left_usd
-        })
-    };
+    let night = Unattended { may_go_on: &|_| Ok(!task.spec.schedule.is_over(clock::now())) };
     let persons = State::read(&folder)?.evaluations.pop();
-    let progress =
-        Runner { plan: &plan, db, config, paths, budget_usd, allowance: &allowance, tell }.run();
+    let is_cancelled = &|| job.scope.is_cancelled();
+    let runner = Runner {
+        plan: &plan,
+        db,
+        config,
+        paths,
+        budget_usd,
+        night: Some(night),
+        is_cancelled,
+        tell,
+    };
+    let progress = runner.run();
     let evidence = evidence::of_last_run(&folder);
     // `study report` is to go on showing what the person ran.
     persons
@@ -97,17 +99,18 @@ fn measure(
 /// Also names those files.
 fn two_arms(
     study: &Path,
-    worktree: &Path,
+    job: &Job,
     before: &BTreeMap<PathBuf, Option<String>>,
     scratch: &Path,
 ) -> Result<(Design, Vec<String>)> {
+    let worktree = job.worktree;
     let mut design = Design::read(study)?;
     let mut baseline = design.arms.remove(BASELINE).context("the study has no baseline")?;
     baseline.skills = file::skill_folders(study, &baseline.skills)?;
     let mut candidate = baseline.clone();
     let mut measured = vec![];
     let instructions =
-        crate::agent::Agent::named(&baseline.agent, None).map(|agent| agent.instructions_file());
+        job.config.agent(&baseline.agent).and_then(|agent| agent.layout().instructions_file);
     for (file, text) in before {
         let parts: Vec<&str> = file.iter().filter_map(|part| part.to_str()).collect();
         match parts[..] {

@@ -13,7 +13,6 @@ use jiff::Timestamp;
 
 pub use work::work;
 
-use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::quota::readings;
 use crate::store::{self, Db, key_value};
@@ -72,7 +71,7 @@ pub fn queue_if_due(
 
 /// Whether the agent can be kept to reading, without which it could write what no proposal may touch.
 pub fn can_read_only(config: &Config, agent: &str) -> bool {
-    Agent::named(agent, config.custom_command(agent)).is_some_and(|agent| agent.streams_events())
+    config.agent(agent).is_some_and(|agent| agent.capabilities().can_read_only)
 }
 
 /// Puts a job for the project at `root` at the head of the queue.

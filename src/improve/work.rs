@@ -4,21 +4,20 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::evidence::Week;
 use super::filter::{Filter, Idea, MAX_PROPOSALS};
 use super::guard::{self, OUR_SETTINGS};
 use super::measure;
 use crate::agent::claude::home;
-use crate::agent::reading::{self, Consultation};
 use crate::agent::{Cost, CostBasis, Effort, Ending};
 use crate::night::slice::self_review::Job;
-use crate::quota::consult;
+use crate::run::structured::{Question, Reply};
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
-use crate::system::{clock, files, signals};
+use crate::system::{clock, files};
 use crate::task::proposal::{Proposal, SelfReview};
 use crate::task::slices::{AgentRun, Report};
 use crate::task::{Claim, queue};
@@ -27,7 +26,7 @@ use crate::text::{markdown, plain, redact, tr};
 const MAX_OWN_FILES: usize = 12;
 const MAX_OWN_CHARS: usize = 6000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     proposals: Vec<Idea>,
 }
@@ -50,7 +49,7 @@ pub fn work(job: &Job) -> Result<AgentRun> {
     let mut study_usd = 0.0;
     if review.measurement.is_none() && !before.is_empty() {
         let measurement = measure::of(job, &before, &mut study_usd);
-        if signals::stop_requested() {
+        if job.scope.is_cancelled() {
             return Ok(AgentRun { cost, study_usd, ..AgentRun::bare(Ending::Interrupted) });
         }
         review.measurement = Some(redact::redact(&measurement));
@@ -89,31 +88,20 @@ fn ask(job: &Job) -> Result<Asked> {
         earlier.iter().filter(|(is_ours, _)| *is_ours).map(|(_, proposal)| proposal.title.as_str());
     let own_files = own_files();
     let prompt = prompt(job, &week, titles.collect(), &own_files)?;
-    let request = Consultation {
+    let question = Question {
+        agent: job.agent,
+        scope: job.scope,
         folder: job.worktree,
         prompt: &prompt,
-        schema: &schema(),
         model: job.model,
         effort: Effort::Medium,
-        budget_usd: job.budget_usd,
+        budget: job.budget.clone(),
+        log: Some(job.log),
     };
-    let consulted = consult::run::<Answer>(job.db, job.config, job.agent, &request)?;
-    let ideas = match consulted.answer {
+    let Reply { answer, run } = question.ask::<Answer>(job.db, job.config)?;
+    let ideas = match answer {
         Ok(answer) => answer.proposals,
-        Err(cause) => {
-            let ending = if consulted.ending == Ending::Finished {
-                Ending::Failed(cause)
-            } else {
-                consulted.ending
-            };
-            let session_id = consulted.session_id;
-            return Ok(Err(AgentRun {
-                cost: consulted.cost,
-                session_id,
-                ..AgentRun::bare(ending)
-            }
-            .into()));
-        }
+        Err(ending) => return Ok(Err(AgentRun { ending, ..run.into() }.into())),
     };
     let mut filter = Filter::new(
         job,
@@ -129,7 +117,7 @@ fn ask(job: &Job) -> Result<Asked> {
             Err(why) => review.refused.push(format!("{title}: {why}")),
         }
     }
-    Ok(Ok((review, consulted.cost)))
+    Ok(Ok((review, run.cost)))
 }
 
 /// Writes the repository's files from their base, and returns what each was there, if anything.
@@ -205,16 +193,4 @@ fn prompt(
         markdown::block(&earlier[earlier.len().saturating_sub(50)..].join("\n")),
         markdown::block(&toml::to_string(&job.config.routing)?),
     ))
-}
-
-fn schema() -> Value {
-    use reading::{list, object, text};
-    object(json!({"proposals": list(object(json!({
-        "title": text("The change, in a line"),
-        "reason": text("How it would have helped"),
-        "evidence": list(text("An id such as E1")),
-        "file": text("The file to edit or create"),
-        "old": text("Text that the file has exactly once, or empty to append"),
-        "new": text("What takes its place"),
-    })))}))
 }

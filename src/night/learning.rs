@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Runner;
-use super::slice::context::Bench;
+use super::slice::context::SliceContext;
 use crate::config::{Config, Paths};
 use crate::memory::learn::night_results::{self, SliceRecord};
 use crate::memory::recall::Lookup;
@@ -59,18 +59,18 @@ impl Runner<'_> {
             matches!(warning, Warning::TestsEdited(_) | Warning::CheckInputsEdited(_))
         };
         self.with_memory(task, |memory| {
-            let bench = Bench::new(self, task, slice.number)?;
+            let context = SliceContext::new(self, task, slice.number)?;
             let changed = changes::between(&Git::at(&task.repo), from, &work.head)?;
             memory.learn_slice(SliceRecord {
                 conversation: &night_results::conversation_of(&task.id, slice.number),
                 repo: &task.repo,
                 worktree: &crate::system::files::resolve(&self.paths.worktree(&task.id)),
                 goal: &task.spec.goal,
-                log: &bench.dir.agent_log(),
+                log: &context.dir.agent_log(),
                 changed_files: changed.into_iter().map(|change| change.path).collect(),
                 check,
                 edited_its_judge: task.progress.warnings.iter().any(judges_itself),
-                redactor: bench.redactor.clone(),
+                redactor: context.scope.redactor.clone(),
             })?;
             memory.embed_waiting(None).map(drop)
         });

@@ -4,15 +4,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Runner;
-use super::slice::context::Bench;
-use super::slice::prove::{self, SetupFailed};
+use super::slice::context::SliceContext;
+use crate::check::{self, SetupFailed};
+use crate::exec::Cancelled;
 use crate::system::git::Git;
-use crate::system::job::ShellRun;
+use crate::system::process::ShellRun;
 use crate::task::Task;
 use crate::text::words::mentions;
 use crate::text::{plain, redact, tr};
 use crate::workspace::base::{self, RemoteHeads};
-use crate::workspace::shell::Abandoned;
 
 /// Definitions of done that a blank page would meet.
 const WEAK: &[&str] = &[
@@ -55,9 +55,9 @@ impl Runner<'_> {
         match self.run_on_base(task) {
             Ok(Ok(run)) => rehearsal.check_on_base = task.spec.check.as_ref().map(|_| run),
             Ok(Err(problem)) => rehearsal.problems.push(problem),
-            Err(error) if error.is::<Abandoned>() => return Err(error),
+            Err(error) if error.is::<Cancelled>() => return Err(error),
             Err(error) => rehearsal.problems.push(match error.downcast_ref() {
-                Some(SetupFailed(run)) => prove::setup_fault(run).to_string(),
+                Some(failed @ SetupFailed(_)) => failed.fault().to_string(),
                 None => redact::redact(&format!("{error:#}")),
             }),
         }
@@ -87,10 +87,10 @@ impl Runner<'_> {
             ),
         );
         // Slice 0 is no slice, so these logs stay apart.
-        let bench = Bench::new(self, task, 0)?;
+        let context = SliceContext::new(self, task, 0)?;
         let check = spec.check.as_deref().unwrap_or(":");
-        let run = bench.check_at(task, check, &commit, &[], &commit)?;
-        Ok(bench.missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
+        let run = context.check_at(task, check, &commit, &[], &commit)?;
+        Ok(check::missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
     }
 }
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{self, Agent};
+use crate::agent::Detail;
 use crate::config::Config;
 use crate::pulls::Repository;
+use crate::run::login;
 use crate::system::git::Git;
 use crate::text::{plain, redact, tr};
 use crate::workspace::base::{self, RemoteHeads};
@@ -28,12 +29,10 @@ pub fn all(config: &Config, agents: BTreeSet<&str>, repos: BTreeSet<PathBuf>) ->
 }
 
 fn login(config: &Config, name: &str) -> Result<String> {
-    let Some(agent) = Agent::named(name, config.custom_command(name)) else {
-        bail!("[agents.{name}] is not in the settings")
-    };
-    match agent::probe::login(&agent, config.night.use_api_key) {
+    let agent = config.agent(name).ok_or(Detail::NotInSettings { agent: name.into() })?;
+    match login::fault(config, &agent) {
         Some(fault) => bail!("{fault}"),
-        None if agent.streams_events() => Ok(tr!(
+        None if agent.capabilities().streams_events => Ok(tr!(
             "a login is there; only a model call shows whether it has expired",
             "ログイン情報はあります。期限切れかどうかはモデルを呼ぶまでわかりません"
         )),

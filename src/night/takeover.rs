@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::Runner;
 use super::pull_requests::sync;
-use super::slice::context::Bench;
-use super::slice::{model_choice, prompt};
+use super::slice::context::SliceContext;
+use super::slice::prompt;
 use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::store::Db;
@@ -64,15 +64,16 @@ pub fn with_person(
     signals::catch()?;
     let judged = task.progress.work.as_ref().map(|work| work.head.clone());
     let worktree = runner.enter_branch(&mut task)?;
-    if let Some(failed) =
-        Bench::new(&runner, &task, task.progress.last_slice)?.set_up(&task, &worktree)?
-    {
-        runner.say(&task, &failed.to_string());
+    let context = SliceContext::new(&runner, &task, task.progress.last_slice)?;
+    // A server that setup starts is there until the person leaves.
+    let scope = context.work_scope();
+    if let Err(failed) = context.set_up(&scope, &task, &worktree)? {
+        runner.say(&task, &failed.fault().to_string());
         worktree.finish_preparing()?;
     }
     let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
     let agent =
-        model_choice::agent_of(&task, config).context("the task's agent is not in the settings")?;
+        config.agent(task.agent(config)).context("the task's agent is not in the settings")?;
     let briefing = Language::En.scope(|| prompt::for_person(&task));
     let worked = work(Seat { task: &task, folder: worktree.folder(), agent, session, briefing });
 

@@ -5,6 +5,7 @@ use std::ops::Deref;
 use anyhow::Result;
 
 use super::{App, Caller};
+use crate::exec;
 use crate::night::SliceDir;
 use crate::store::health;
 use crate::text::{ProblemKind, tr};
@@ -40,8 +41,7 @@ impl Permit {
 
 /// Reviews, briefs, the weekly job and grading are unattended too, but have no slice's folder.
 fn is_inside_a_run() -> bool {
-    SliceDir::around_us().is_some()
-        || std::env::var_os("YONABE_UNATTENDED").is_some_and(|value| !value.is_empty())
+    SliceDir::around_us().is_some() || exec::is_unattended()
 }
 
 /// The [`App`] of one who may change tasks and plans: it takes a [`Permit`] and a sound store.

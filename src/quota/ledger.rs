@@ -5,65 +5,196 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use crate::store::{Db, Millis};
+use crate::config::Config;
+use crate::store::{self, Db, Millis};
+use crate::text::when;
 
-pub fn reserve(db: &Db, task: &str, slice: u32, cap_usd: f64, now: Timestamp) -> Result<()> {
-    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd) VALUES (?1, ?2, ?3, ?4)";
-    db.execute(sql, params![task, slice, Millis(now), cap_usd])?;
+/// Less than this is a float's error.
+const DUST_USD: f64 = 1e-9;
+
+/// What a call asks to reserve: `most_usd`, or as much of it as every limit leaves.
+#[derive(Clone)]
+pub struct Budget<'a> {
+    pub account: Account<'a>,
+    pub most_usd: f64,
+    /// With less, it does not start.
+    pub least_usd: f64,
+    pub limits: Vec<Limit>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Account<'a> {
+    /// A slice's review adds to its entry.
+    Slice { task: &'a str, number: u32 },
+    /// Each call gets a new entry. A purpose has a colon, which no task's id has.
+    Purpose(&'a str),
+}
+
+#[derive(Clone, Copy)]
+pub enum Limit {
+    /// On all calls together.
+    All { since: Timestamp, usd: f64 },
+    /// On the calls for the account's purpose.
+    Purpose { since: Timestamp, usd: f64 },
+    /// On the slices of the account's task.
+    Task { after_slice: u32, usd: f64 },
+}
+
+pub struct Reservation<'a> {
+    name: &'a str,
+    pub number: u32,
+    pub cap_usd: f64,
+    /// What the entry had cost or reserved before.
+    earlier_usd: f64,
+}
+
+impl<'a> Budget<'a> {
+    /// All of `usd` or nothing, under no limit.
+    pub fn exactly(purpose: &'a str, usd: f64) -> Self {
+        Self { account: Account::Purpose(purpose), most_usd: usd, least_usd: usd, limits: vec![] }
+    }
+
+    pub fn within(mut self, limits: impl IntoIterator<Item = Limit>) -> Self {
+        self.limits.extend(limits);
+        self
+    }
+
+    /// `None` if the limits leave too little. Looking and reserving are one transaction, so no two
+    /// calls get the same dollar.
+    pub fn reserve(&self, db: &Db, now: Timestamp) -> Result<Option<Reservation<'a>>> {
+        let (Account::Slice { task: name, .. } | Account::Purpose(name)) = self.account;
+        store::atomically(db, || {
+            let mut left_usd = f64::INFINITY;
+            for limit in &self.limits {
+                left_usd = left_usd.min(limit.left_usd(db, name)?);
+            }
+            if left_usd < DUST_USD || left_usd + DUST_USD < self.least_usd {
+                return Ok(None);
+            }
+            let cap_usd = if left_usd < self.most_usd { as_cap(left_usd) } else { self.most_usd };
+            let number = match self.account {
+                Account::Slice { number, .. } => number,
+                Account::Purpose(_) => {
+                    let sql = "SELECT coalesce(max(slice), 0) + 1 FROM ledger WHERE task_id = ?1";
+                    db.query_row(sql, [name], |row| row.get(0))?
+                }
+            };
+            let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd)
+                VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO
+                UPDATE SET cap_usd = coalesce(cost_usd, cap_usd) + ?4, cost_usd = NULL
+                RETURNING cap_usd - ?4";
+            let earlier_usd =
+                db.query_row(sql, params![name, number, Millis(now), cap_usd], |row| row.get(0))?;
+            Ok(Some(Reservation { name, number, cap_usd, earlier_usd }))
+        })
+    }
+}
+
+impl Limit {
+    /// `night.max_night_usd`, which starts afresh at each `day.start`.
+    pub fn night(config: &Config, now: Timestamp) -> Self {
+        Self::All { since: night_start(config, now), usd: config.night.max_night_usd }
+    }
+
+    fn left_usd(self, db: &Db, name: &str) -> Result<f64> {
+        Ok(match self {
+            Self::All { since: start, usd } => usd - since(db, start)?,
+            Self::Purpose { since, usd } => usd - of_purpose_since(db, name, since)?,
+            Self::Task { after_slice, usd } => usd - of_task(db, name, after_slice)?,
+        })
+    }
+}
+
+impl Reservation<'_> {
+    pub fn settle(&self, db: &Db, cost_usd: f64) -> Result<()> {
+        settle(db, self.name, self.number, self.earlier_usd + cost_usd)
+    }
+}
+
+/// For an entry whose [`Reservation`] went with the process that made it.
+pub fn settle(db: &Db, name: &str, number: u32, cost_usd: f64) -> Result<()> {
+    let sql = "UPDATE ledger SET cost_usd = ?3 WHERE task_id = ?1 AND slice = ?2";
+    db.execute(sql, params![name, number, cost_usd])?;
     Ok(())
 }
 
-/// Reserves for a call that is no slice of a task, and returns its number under `purpose`. A purpose
-/// has a colon, which no task's id has.
-pub fn reserve_next(db: &Db, purpose: &str, cap_usd: f64, now: Timestamp) -> Result<u32> {
-    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd)
-               SELECT ?1, coalesce(max(slice), 0) + 1, ?2, ?3 FROM ledger WHERE task_id = ?1
-               RETURNING slice";
-    Ok(db.query_row(sql, params![purpose, Millis(now), cap_usd], |row| row.get(0))?)
+/// For a slice that a limit or a fault ended. If it never settled, its cap is not the task's.
+pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
+    let sql = "UPDATE ledger SET spares_task = 1 WHERE task_id = ?1 AND slice = ?2";
+    db.execute(sql, params![task, slice])?;
+    Ok(())
 }
 
 pub fn of_purpose_since(db: &Db, purpose: &str, since: Timestamp) -> Result<f64> {
     let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger
-               WHERE task_id = ?1 AND reserved_at >= ?2";
+        WHERE task_id = ?1 AND reserved_at >= ?2";
     Ok(db.query_row(sql, params![purpose, Millis(since)], |row| row.get(0))?)
-}
-
-pub fn settle(db: &Db, task: &str, slice: u32, cost_usd: f64) -> Result<()> {
-    db.execute(
-        "UPDATE ledger SET cost_usd = ?3 WHERE task_id = ?1 AND slice = ?2",
-        params![task, slice, cost_usd],
-    )?;
-    Ok(())
-}
-
-/// Reserves `cap_usd` more for a slice, and returns what it had cost or reserved until then.
-pub fn extend(db: &Db, task: &str, slice: u32, cap_usd: f64, now: Timestamp) -> Result<f64> {
-    let sql = "INSERT INTO ledger (task_id, slice, reserved_at, cap_usd) VALUES (?1, ?2, ?3, ?4)
-               ON CONFLICT DO UPDATE SET cap_usd = coalesce(cost_usd, cap_usd) + ?4, cost_usd = NULL
-               RETURNING cap_usd - ?4";
-    Ok(db.query_row(sql, params![task, slice, Millis(now), cap_usd], |row| row.get(0))?)
-}
-
-/// For a slice that a limit or a fault ended: if it never settled, that is not held against the task.
-pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
-    db.execute(
-        "UPDATE ledger SET spares_task = 1 WHERE task_id = ?1 AND slice = ?2",
-        params![task, slice],
-    )?;
-    Ok(())
 }
 
 /// What a task's slices after number `after_slice` have spent or reserved.
 pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
-    let sql = "SELECT total(coalesce(cost_usd, cap_usd * (1 - spares_task))) FROM ledger WHERE \
-             task_id = ?1 AND slice > ?2";
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd * (1 - spares_task))) FROM ledger
+        WHERE task_id = ?1 AND slice > ?2";
     Ok(db.query_row(sql, params![task, after_slice], |row| row.get(0))?)
 }
 
-/// What all calls from `since` on have spent or reserved.
-pub fn since(db: &Db, since: Timestamp) -> Result<f64> {
-    let mut query = db.prepare_cached(
-        "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE reserved_at >= ?1",
-    )?;
-    Ok(query.query_row([Millis(since)], |row| row.get(0))?)
+/// What all calls have spent or reserved since the last `day.start`.
+pub fn tonight(db: &Db, config: &Config, now: Timestamp) -> Result<f64> {
+    since(db, night_start(config, now))
+}
+
+/// Whole ten-thousandths, so that no float's tail ends up on a command line.
+pub fn as_cap(usd: f64) -> f64 {
+    (usd * 1e4 + 1e-6).floor().max(1.0) / 1e4
+}
+
+fn night_start(config: &Config, now: Timestamp) -> Timestamp {
+    when::last_at(config.day.start.0, now, &config.zone())
+}
+
+fn since(db: &Db, since: Timestamp) -> Result<f64> {
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE reserved_at >= ?1";
+    Ok(db.prepare_cached(sql)?.query_row([Millis(since)], |row| row.get(0))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
+    #[test]
+    fn calls_that_race_for_the_last_dollars_never_reserve_more_than_the_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("yonabe.db");
+        let db = store::open(&path).unwrap();
+        let limit = Limit::All { since: NOW, usd: 10.0 };
+        let budget = Budget { least_usd: 0.0, ..Budget::exactly("test:", 0.75).within([limit]) };
+        std::thread::scope(|threads| {
+            for _ in 0..4 {
+                threads.spawn(|| {
+                    let db = store::open(&path).unwrap();
+                    while budget.reserve(&db, NOW).unwrap().is_some() {}
+                });
+            }
+        });
+        assert_eq!(since(&db, NOW).unwrap(), 10.0);
+    }
+
+    #[test]
+    fn a_second_call_for_a_slice_adds_to_its_entry_and_gets_what_the_task_has_left() {
+        let db = store::in_memory().unwrap();
+        let budget = Budget {
+            account: Account::Slice { task: "t", number: 1 },
+            most_usd: 5.0,
+            least_usd: 1.0,
+            limits: vec![Limit::Task { after_slice: 0, usd: 6.0 }],
+        };
+        budget.reserve(&db, NOW).unwrap().unwrap().settle(&db, 4.0).unwrap();
+        let second = budget.reserve(&db, NOW).unwrap().unwrap();
+        assert_eq!((second.cap_usd, of_task(&db, "t", 0).unwrap()), (2.0, 6.0));
+        second.settle(&db, 1.5).unwrap();
+        assert_eq!(of_task(&db, "t", 0).unwrap(), 5.5);
+        assert!(budget.reserve(&db, NOW).unwrap().is_none());
+    }
 }

@@ -10,7 +10,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use crate::agent::transcript_event::{self, Ended, TranscriptEvent, Voice};
+use crate::agent::transcript_event::{Ended, TranscriptEvent, Voice};
+use crate::agent::transcripts;
 use crate::config::Paths;
 use crate::store::{self, Db, Millis, key_value};
 use crate::system::process;
@@ -19,7 +20,7 @@ const MARK: &str = "prompts_saved_on";
 
 /// Saves from `place`, or else from the agents' own folders. Returns what could not be read.
 pub fn save(db: &Db, paths: &Paths, place: Option<&Path>) -> Result<Vec<String>> {
-    let (transcripts, mut unreadable) = transcript_event::transcripts(place);
+    let (transcripts, mut unreadable) = transcripts::find(place);
     for path in transcripts {
         let name = path.to_string_lossy();
         let bytes = path.metadata().map_or(0, |file| file.len() as i64);
@@ -60,7 +61,7 @@ pub fn save_daily(db: &Db, paths: &Paths, now: Timestamp) -> Result<()> {
 
 /// For `start`, which cannot wait, and may be the only command that a person uses.
 pub fn save_once_in_background(db: &Db) -> Result<()> {
-    if transcript_event::transcript_folders().iter().any(|folder| folder.exists())
+    if transcripts::folders().iter().any(|folder| folder.exists())
         && key_value::get(db, MARK)?.is_none()
     {
         let mut command = process::command(std::env::current_exe()?);
@@ -87,7 +88,7 @@ fn times_in(path: &Path, paths: &Paths) -> std::io::Result<(String, Vec<Timestam
     let mut times = vec![];
     let mut is_attended = false;
     for line in BufReader::new(File::open(path)?).split(b'\n') {
-        let Some(entry) = transcript_event::read(&line?, &|_| false) else { continue };
+        let Some(entry) = transcripts::read(&line?, &|_| false) else { continue };
         let is_unattended = |event: &TranscriptEvent| matches!(event, TranscriptEvent::Opening(voice) if *voice != Voice::Typed);
         let is_ours =
             times.is_empty() && entry.cwd.is_some_and(|folder| paths.is_our_workplace(&folder));

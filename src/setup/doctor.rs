@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{faults, relink, timer};
-use crate::agent::claude::{self, home, wiring};
-use crate::agent::{Agent, probe};
+use crate::agent::claude::{home, wiring};
 use crate::config::{Config, Paths, Sandbox};
 use crate::memory::Memory;
 use crate::night::scheduler::timer_status::Ticker;
+use crate::run::login;
 use crate::store;
 use crate::system::gh::Gh;
 use crate::system::{clock, process};
@@ -85,8 +85,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
 }
 
 fn agent(config: &Config) -> Vec<Finding> {
-    let agent = Agent::named(&config.night.agent, config.custom_command(&config.night.agent))
-        .unwrap_or(Agent::Claude);
+    let Some(agent) = config.agent(&config.night.agent) else { return vec![] };
     let program = agent.program();
     let Some(path) = process::find(program) else {
         return vec![Health::Error.found(
@@ -98,7 +97,7 @@ fn agent(config: &Config) -> Vec<Finding> {
             ),
         )];
     };
-    let Some(tested) = probe::tested_version(&agent) else {
+    let Some(tested) = agent.layout().tested_version else {
         return vec![fine("agent", path.display().to_string())];
     };
     let version = version_of(program);
@@ -120,16 +119,16 @@ fn agent(config: &Config) -> Vec<Finding> {
             tr!("install it again", "インストールし直してください"),
         ),
     }];
-    if let Some(fault) = probe::login(&agent, config.night.use_api_key) {
+    if let Some(fault) = login::fault(config, &agent) {
         findings.push(Health::Error.found(
             "login",
             tr!("{program} is not logged in", "{program} はログインしていません"),
             fault.to_string(),
         ));
     }
-    if agent == Agent::Claude
+    if agent.capabilities().has_sandbox
         && config.night.sandbox != Sandbox::Off
-        && !claude::sandbox::available()
+        && !agent.can_sandbox()
     {
         let health =
             if config.night.sandbox == Sandbox::Required { Health::Error } else { Health::Warning };

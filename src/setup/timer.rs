@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::agent;
 use crate::config::{Config, Paths};
 use crate::night::probe::{self, Probe};
 use crate::night::scheduler::heartbeat::{self, TIMER_VARIABLE};
@@ -21,8 +22,6 @@ const RECORDED: &[&str] = &[
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
     "GH_CONFIG_DIR",
     "TZ",
     "GH_HOST",
@@ -34,14 +33,6 @@ const RECORDED: &[&str] = &[
     "no_proxy",
     "NODE_EXTRA_CA_CERTS",
     "SSL_CERT_FILE",
-    "ANTHROPIC_BASE_URL",
-    "CLAUDE_CODE_USE_BEDROCK",
-    "CLAUDE_CODE_USE_VERTEX",
-    "CLAUDE_CODE_USE_FOUNDRY",
-    "AWS_PROFILE",
-    "AWS_REGION",
-    "CLOUD_ML_REGION",
-    "ANTHROPIC_VERTEX_PROJECT_ID",
 ];
 const PICK_UP: Duration = Duration::from_secs(20);
 const PROBING: Duration = Duration::from_secs(180);
@@ -61,7 +52,7 @@ pub fn describe(paths: &Paths, language: Language) -> Result<Timer> {
         ("LANG".into(), locale.unwrap_or(fallback.into())),
         (TIMER_VARIABLE.into(), "1".into()),
     ];
-    for &name in RECORDED {
+    for name in RECORDED.iter().copied().chain(agent::layouts(|layout| layout.location_variables)) {
         let has_login = |value: &str| !value.starts_with('/') && value.contains(['@', '?']);
         // It may have been given as a relative path.
         let value = variable(name).filter(|value| name == "YONABE_HOME" || !has_login(value)).map(

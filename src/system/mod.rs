@@ -7,7 +7,7 @@ pub mod files;
 pub mod gh;
 pub mod git;
 pub mod http;
-pub mod job;
+
 pub mod lock;
 pub mod poll;
 pub mod process;

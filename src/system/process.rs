@@ -5,14 +5,16 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
-use super::sweep;
+use super::sweep::{self, signal_group};
+use crate::text::{tr, when};
 
 /// Set when we are started from a git hook or alias; they would aim every git at that repository.
 const GIT_LOCATION: [&str; 6] = [
@@ -35,7 +37,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     for name in GIT_LOCATION {
         command.env_remove(name);
     }
-    sweep::mark(&mut command, sweep::Role::Tool);
+    sweep::mark_as_tool(&mut command);
     command
 }
 
@@ -76,6 +78,36 @@ impl Output {
     }
 }
 
+/// How a shell command went, as kept in records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellRun {
+    /// `None` if it was killed.
+    pub exit_code: Option<i32>,
+    pub timed_out: bool,
+    pub seconds: f64,
+    /// The redacted end of its output.
+    pub output: String,
+}
+
+impl ShellRun {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0) && !self.timed_out
+    }
+
+    /// How it ended, in words.
+    pub fn result(&self) -> String {
+        let time = when::length(self.seconds);
+        match self.exit_code {
+            _ if self.timed_out => tr!("timed out after {time}", "{time}で時間切れ"),
+            Some(0) => tr!("passed ({time})", "成功（{time}）"),
+            Some(code) => {
+                tr!("failed with exit code {code} ({time})", "失敗、終了コード {code}（{time}）")
+            }
+            None => tr!("was killed ({time})", "強制終了（{time}）"),
+        }
+    }
+}
+
 /// Runs `command` to its end. Output goes to files, not pipes, so that neither a full pipe nor a
 /// grandchild that keeps one open can make us wait.
 pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
@@ -86,9 +118,9 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
     let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     let Some(status) = child.wait_timeout(limit)? else {
         // TERM first: it lets git remove its lock files.
-        signal_group(pid_of(&child), Signal::TERM);
+        signal_group(Pid::from_child(&child), Signal::TERM);
         child.wait_timeout(Duration::from_secs(2))?;
-        signal_group(pid_of(&child), Signal::KILL);
+        signal_group(Pid::from_child(&child), Signal::KILL);
         child.wait()?;
         bail!("{program} did not finish in {} s", limit.as_secs());
     };
@@ -116,15 +148,6 @@ pub fn own_path() -> Result<PathBuf> {
     let on_path =
         find("yonabe").filter(|found| found.canonicalize().ok() == real.canonicalize().ok());
     Ok(on_path.unwrap_or(real))
-}
-
-pub(super) fn pid_of(child: &Child) -> Pid {
-    Pid::from_child(child)
-}
-
-pub(super) fn signal_group(leader: Pid, signal: Signal) {
-    // The only failure is a group that has already gone.
-    let _ = kill_process_group(leader, signal);
 }
 
 fn scratch_file() -> Result<File> {

@@ -1,14 +1,16 @@
-//! Ends processes that outlived the job that started them.
+//! Ends processes that outlived the program that started them.
 //!
-//! Tool shells make their own process groups, so a runner marks its children through the
-//! environment and finds their descendants by that mark. macOS hides the environment of its own
-//! shells, so the groups of jobs that have exited count too. No name or stored pid is ever trusted.
+//! Tool shells make their own process groups, so we mark our children through the environment and
+//! find their descendants by that mark. macOS hides the environment of its own shells, so the
+//! groups of children that have exited count too. No name or stored pid is ever trusted.
 
 use std::collections::HashSet;
-use std::process::Command;
-use std::sync::{Mutex, OnceLock};
+use std::io;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use rustix::process as posix;
 use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
 };
@@ -17,24 +19,57 @@ const VARIABLE: &str = "YONABE_RUNNER";
 const GRACE: Duration = Duration::from_secs(3);
 
 static RUNNER: OnceLock<String> = OnceLock::new();
-static GROUPS: Mutex<Vec<rustix::process::Pid>> = Mutex::new(vec![]);
 
-#[derive(Clone, Copy, strum::Display)]
-pub enum Role {
-    /// The agent, setup and check. What they leave is ended after each.
-    Job,
-    /// git and gh. What they leave (gpg-agent, a shared SSH connection) is ended only after a crash.
-    Tool,
+/// Processes that are ended together. Its mark begins with the runner's name, so the next runner
+/// finds them after a crash.
+#[derive(Clone)]
+pub struct Family {
+    mark: String,
+    groups: Arc<Mutex<Vec<posix::Pid>>>,
+}
+
+impl Family {
+    pub fn new() -> Self {
+        let runner = RUNNER.get().map_or("", String::as_str);
+        Self { mark: format!("{runner}:{}", fresh_name()), groups: Arc::default() }
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.env(VARIABLE, &self.mark).spawn()
+    }
+
+    /// Waits for a child that leads a process group, and notes the group if others are left in it.
+    pub fn wait(&self, mut child: Child) -> io::Result<ExitStatus> {
+        let status = child.wait();
+        let leader = posix::Pid::from_child(&child);
+        if let (Ok(()), Ok(mut groups)) =
+            (posix::test_kill_process_group(leader), self.groups.lock())
+        {
+            groups.push(leader);
+        }
+        status
+    }
+
+    pub fn end(self) {
+        for leader in self.groups.lock().iter().flat_map(|groups| groups.iter()) {
+            // A leader that is alive has only been given the same id.
+            if posix::test_kill_process(*leader) == Err(rustix::io::Errno::SRCH) {
+                signal_group(*leader, posix::Signal::TERM);
+            }
+        }
+        end_marked(&format!("{VARIABLE}={}", self.mark));
+    }
 }
 
 /// Makes this process a runner, and returns its name.
 pub fn start_marking() -> &'static str {
-    RUNNER.get_or_init(|| format!("{:016x}{:08x}", fastrand::u64(..), std::process::id()))
+    RUNNER.get_or_init(fresh_name)
 }
 
-pub fn mark(command: &mut Command, role: Role) {
+/// For git and gh. What they leave (gpg-agent, an SSH connection) is ended only after a crash.
+pub fn mark_as_tool(command: &mut Command) {
     if let Some(runner) = RUNNER.get() {
-        command.env(VARIABLE, format!("{runner}:{role}"));
+        command.env(VARIABLE, format!("{runner}:tool"));
     }
 }
 
@@ -43,33 +78,18 @@ pub fn unmark(command: &mut Command) {
     command.env_remove(VARIABLE);
 }
 
-/// For a job that has just exited, and may have left others in its process group.
-pub(super) fn note_group(leader: rustix::process::Pid) {
-    if let (Ok(()), Ok(mut groups)) =
-        (rustix::process::test_kill_process_group(leader), GROUPS.lock())
-    {
-        groups.push(leader);
-    }
-}
-
-/// Ends what this runner's jobs left running.
-pub fn end_jobs() {
-    if let Some(runner) = RUNNER.get() {
-        let groups =
-            GROUPS.lock().map(|mut groups| std::mem::take(&mut *groups)).unwrap_or_default();
-        // A leader that is alive has only been given the same id.
-        for group in groups.into_iter().filter(|leader| {
-            rustix::process::test_kill_process(*leader) == Err(rustix::io::Errno::SRCH)
-        }) {
-            super::process::signal_group(group, rustix::process::Signal::TERM);
-        }
-        end_marked(&format!("{VARIABLE}={runner}:{}", Role::Job));
-    }
+pub fn signal_group(leader: posix::Pid, signal: posix::Signal) {
+    // The only failure is a group that has already gone.
+    let _ = posix::kill_process_group(leader, signal);
 }
 
 /// Ends everything that the runner called `runner` started.
 pub fn end_all_of(runner: &str) {
     end_marked(&format!("{VARIABLE}={runner}:"));
+}
+
+fn fresh_name() -> String {
+    format!("{:016x}{:08x}", fastrand::u64(..), std::process::id())
 }
 
 fn end_marked(mark: &str) {

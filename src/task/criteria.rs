@@ -1,19 +1,24 @@
 //! What a task must achieve, and how it is held to that: criteria, frozen tests and a review.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Cost;
 use crate::text::tr;
 
 /// An acceptance criterion, with the viewpoints from which it is to be tested.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Criterion {
+    /// What a user can observe once the work is done
     pub text: String,
+    /// Usual cases to test
     #[serde(default)]
     pub normal: Vec<String>,
+    /// Boundaries to test
     #[serde(default)]
     pub edge: Vec<String>,
+    /// Wrong inputs and faults to test
     #[serde(default)]
     pub failure: Vec<String>,
 }
@@ -39,10 +44,13 @@ pub struct Audit {
     pub round: Round,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
+    /// A criterion is not met, it is a defect, or it breaks a written convention
     pub must_fix: bool,
+    /// The file and line
     pub place: String,
+    /// What is wrong, and what would mend it
     pub problem: String,
 }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::criteria::Audit;
 use super::{Claim, Handoff, Outcome};
 use crate::agent::{Cost, CostBasis, Effort, Ending, Tokens};
+use crate::run::Finished;
 use crate::store::{self, Db, Json, Millis};
 use crate::text::{plain, tr};
 
@@ -61,6 +62,20 @@ impl AgentRun {
             tokens: None,
             weekly_percent: None,
             study_usd: 0.0,
+        }
+    }
+}
+
+impl From<Finished> for AgentRun {
+    /// Without its last message, which is not redacted.
+    fn from(run: Finished) -> Self {
+        Self {
+            denied: run.observed.denied,
+            session_id: run.observed.session_id,
+            cost: run.cost,
+            tokens: run.observed.tokens,
+            weekly_percent: run.weekly_percent,
+            ..Self::bare(run.ending)
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, bail};
 
+use crate::agent::Detail;
 use crate::system::git::Git;
-use crate::text::tr;
 
 pub struct Base {
     pub commit: String,
@@ -104,10 +104,7 @@ pub fn resolve(
         (Some(commit), None) | (None, Some(commit)) => commit,
         (None, None) => match git.resolve(wanted)? {
             Some(commit) => commit,
-            None => bail!(tr!(
-                "there is no branch, tag or commit `{wanted}` to start from",
-                "開始点にするブランチ・タグ・コミット `{wanted}` がありません"
-            )),
+            None => bail!(Detail::NoSuchBase { name: wanted.into() }),
         },
     };
     Ok(Base { commit, target, default_branch, stale })

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Environment, base};
-use crate::agent::claude::sandbox;
+use super::base;
+use crate::agent;
+use crate::exec::Environment;
 use crate::system::checkout::Checkout;
 use crate::system::files;
 use crate::system::git::Git;
@@ -154,11 +155,8 @@ impl Worktree {
 
     /// Makes the agent's git work in the sandbox, and its pushes fail.
     pub fn configure_for_agent(&self, environment: &mut Environment, scratch: &Path) -> Result<()> {
-        // Placeholders are never folders, so a real `.vscode/` stays visible.
-        let placeholders: String =
-            sandbox::PLACEHOLDERS.iter().map(|path| format!("/{path}\n!/{path}/\n")).collect();
         let excludes = scratch.join("git-excludes");
-        files::write_atomically(&excludes, placeholders + &self.all_excludes()?)?;
+        files::write_atomically(&excludes, placeholder_excludes() + &self.all_excludes()?)?;
 
         let quoted = |text: &str| {
             format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
@@ -179,7 +177,10 @@ impl Worktree {
         }
         let file = scratch.join("git-config");
         files::write_atomically(&file, config)?;
-        environment.include_git_config(&self.git_dir, &file);
+        // For this repository only, so that the project's own tests can still make and push theirs.
+        let key =
+            format!("includeIf.gitdir:{}.path", literal_pattern(&self.git_dir.to_string_lossy()));
+        environment.set_git_config(key, file.to_string_lossy().into());
         Ok(())
     }
 
@@ -188,24 +189,27 @@ impl Worktree {
         let is_empty_file = |path: &Path| {
             fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0)
         };
-        for lock in ["index.lock", "HEAD.lock", "ORIG_HEAD.lock", sandbox::GIT_PLACEHOLDER] {
+        let git_placeholders = || agent::layouts(|layout| layout.git_placeholders);
+        for lock in
+            ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"].into_iter().chain(git_placeholders())
+        {
             files::remove(&self.git_dir.join(lock))?;
         }
         files::remove(&self.git_dir.join(format!("../../refs/heads/{branch}.lock")))?;
         // git's own lock file would be writable; the sandbox makes its placeholder read-only.
-        let shared = self.git_dir.join("../..").join(sandbox::GIT_PLACEHOLDER);
+
         let in_use = |file: fs::Metadata| {
             !file.permissions().readonly()
                 && file
                     .modified()
                     .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_millis() < 200))
         };
-        if is_empty_file(&shared) && !fs::metadata(&shared).is_ok_and(in_use) {
-            files::remove(&shared)?;
+        for shared in git_placeholders().map(|name| self.git_dir.join("../..").join(name)) {
+            if is_empty_file(&shared) && !fs::metadata(&shared).is_ok_and(in_use) {
+                files::remove(&shared)?;
+            }
         }
-        let left: Vec<&str> = sandbox::PLACEHOLDERS
-            .iter()
-            .copied()
+        let left: Vec<&str> = agent::layouts(|layout| layout.placeholders)
             .filter(|path| is_empty_file(&self.folder().join(path)))
             .collect();
         if !left.is_empty() {
@@ -380,7 +384,7 @@ impl Worktree {
 }
 
 /// Adds a detached worktree in place of whatever is at `folder`. Returns its git and git directory.
-pub(super) fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
+pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
     Worktree::discard(repo, folder)?;
     files::create_private_dir(folder)?;
     let folder = folder.canonicalize()?;
@@ -416,8 +420,16 @@ fn git_dir_of(repo: &Git, folder: &Path) -> Option<PathBuf> {
     })
 }
 
+/// Patterns for what sandboxes put in a working folder. Those are never folders, so a real
+/// `.vscode/` stays visible.
+pub fn placeholder_excludes() -> String {
+    agent::layouts(|layout| layout.placeholders)
+        .map(|path| format!("/{path}\n!/{path}/\n"))
+        .collect()
+}
+
 /// A git pattern that matches only `path`.
-pub(super) fn literal_pattern(path: &str) -> String {
+fn literal_pattern(path: &str) -> String {
     let escaped = |c: char| match c {
         '*' | '?' | '[' | '\\' | ' ' => format!("\\{c}"),
         '\n' => "?".into(),

@@ -6,10 +6,15 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A module imports only from lower rows.
-const ROWS: [&[&str]; 9] = [
-    &["system", "text", "stats"],
-    &["agent", "store", "config", "report"],
-    &["task", "quota", "activity", "pulls", "workspace"],
+const ROWS: &[&[&str]] = &[
+    &["text", "stats"],
+    &["system"],
+    &["agent", "store", "report"],
+    &["config"],
+    &["exec", "quota", "activity", "pulls"],
+    &["run", "workspace"],
+    &["check"],
+    &["task"],
     &["memory", "routing"],
     &["day", "night", "study", "retro"],
     &["brief", "improve", "setup", "status"],

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::stream::{items, text};
+use super::{items, text};
 use crate::agent::{Conduct, Tokens};
 
 pub fn read(event: &Value, conduct: &mut Conduct) {

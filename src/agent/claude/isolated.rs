@@ -7,8 +7,8 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{headless, home, settings, wiring};
-use crate::agent::{Headless, Isolation};
-use crate::system::files;
+use crate::agent::{Isolation, Request, Terms};
+use crate::system::{files, process};
 
 const LOGIN_KEYS: [&str; 4] =
     ["apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"];
@@ -25,16 +25,23 @@ const LOGIN_VARIABLES: [&str; 9] = [
     "_CERT",
 ];
 
-pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -> Result<()> {
-    let mut ours = headless::unattended_settings(run);
+pub fn configure(
+    command: &mut Command,
+    request: &Request,
+    terms: &Terms,
+    outbox: &Path,
+    isolation: &Isolation,
+) -> Result<()> {
+    let mut ours = headless::unattended_settings(request, terms, outbox);
     let memory_files = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**"];
     // Those in folders above the copy load as the project's own, the home folder's among them.
-    let above = isolation.folder.ancestors().skip(1);
+    let above = request.folder.ancestors().skip(1);
     ours["claudeMdExcludes"] =
         above.flat_map(|folder| memory_files.map(|name| pattern(folder, name))).collect();
     ours["sandbox"]["filesystem"]["denyRead"] = json!(isolation.unreadable);
     if isolation.with_memory {
-        ours["hooks"] = wiring::hooks(&wiring::hook_command(run.yonabe), &["PostToolUseFailure"]);
+        ours["hooks"] =
+            wiring::hooks(&wiring::hook_command(&process::own_path()?), &["PostToolUseFailure"]);
     }
     let unreadable =
         isolation.unreadable.iter().map(|path| format!("Read(/{})", pattern(path, "**")));
@@ -43,14 +50,15 @@ pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -
     let arms = isolation.settings.map_or(Ok(json!({})), serde_json::from_str)?;
     headless::configure_with(
         command,
-        run,
+        request,
+        terms,
         settings::merged(settings::merged(persons_login(), arms), ours),
     )?;
 
     command.args(["--setting-sources=project", "--strict-mcp-config", "--no-session-persistence"]);
     command.env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
     if !isolation.skills.is_empty() {
-        let plugin = run.scratch.join("plugin");
+        let plugin = terms.scratch.join("plugin");
         files::write_atomically(
             &plugin.join(".claude-plugin/plugin.json"),
             json!({"name": super::PLUGIN}).to_string(),

@@ -1,20 +1,31 @@
-//! Claude Code.
+//! Claude Code. Its public modules are for the launcher: `start`, the hooks and `init`.
 
 mod conduct;
-pub(super) mod headless;
+mod driver;
+mod headless;
 pub mod home;
 pub mod hooks;
 pub mod interactive;
-pub(super) mod isolated;
-pub mod sandbox;
+mod isolated;
+mod sandbox;
 pub mod settings;
 pub mod status_line;
-pub(super) mod stream;
+mod stream;
 pub mod transcript;
-pub mod transcript_events;
+mod transcript_events;
 pub mod wiring;
 
-pub(super) const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
+use serde_json::Value;
 
+pub const PROGRAM: &str = "claude";
+const EFFORT_VARIABLE: &str = "CLAUDE_CODE_EFFORT_LEVEL";
 /// The plugin through which a study gives an arm its skills.
-pub const PLUGIN: &str = "skills";
+const PLUGIN: &str = "skills";
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use crate::system::process;
 
-/// Paths in the working folder that the sandbox covers with empty placeholders. `git add -A` fails
-/// on them while a command runs, and they stay as empty files if the agent is killed.
 pub const PLACEHOLDERS: &[&str] = &[
     ".bash_profile",
     ".bashrc",
@@ -32,7 +30,7 @@ pub const PLACEHOLDERS: &[&str] = &[
     ".claude/workflows",
 ];
 
-/// The same, in the repository's common git directory. Left there, it blocks every `git config`.
+/// Left in the repository's common git directory, it blocks every `git config`.
 pub const GIT_PLACEHOLDER: &str = "config.lock";
 
 /// Whether the sandbox works here. Installed is not enough: a container may forbid namespaces.

@@ -3,16 +3,35 @@
 //! Endings come from typed events only, never from what a tool printed. The format drifts, so a
 //! field of an unexpected shape is treated as absent.
 
+use rustix::process::Signal;
 use serde_json::Value;
 
+use super::{conduct, items, text};
 use crate::agent::{
-    Cost, CostBasis, Ending, Fault, FaultKind, Observed, QuotaWindow, Span, unix_seconds,
+    Cost, CostBasis, Ending, FaultKind, Input, Observed, QuotaWindow, Session, Span, unix_seconds,
 };
 use crate::text::plain;
 
-pub fn read(line: &str, observed: &mut Observed) {
+#[derive(Default)]
+pub struct Stream {
+    /// The vendor's name for the last API error.
+    api_error: Option<String>,
+}
+
+impl Session for Stream {
+    fn read(&mut self, line: &str, observed: &mut Observed, _: &mut Input) {
+        read(line, observed, &mut self.api_error);
+    }
+
+    /// On INT, it still reports its cost.
+    fn stop(&mut self, _: &mut Input) -> Option<Signal> {
+        Some(Signal::INT)
+    }
+}
+
+fn read(line: &str, observed: &mut Observed, api_error: &mut Option<String>) {
     let Ok(event) = serde_json::from_str::<Value>(line) else { return };
-    super::conduct::read(&event, &mut observed.conduct);
+    conduct::read(&event, &mut observed.conduct);
     match (text(&event["type"]), text(&event["subtype"])) {
         ("system", "init") => {
             observed.session_id = Some(text(&event["session_id"]).into());
@@ -23,7 +42,9 @@ pub fn read(line: &str, observed: &mut Observed) {
             observed.billed = event["apiKeySource"].as_str().is_some_and(|source| source != "none")
                 || std::env::var_os("ANTHROPIC_AUTH_TOKEN").is_some();
         }
-        ("assistant", _) if event["parent_tool_use_id"].is_null() => read_message(&event, observed),
+        ("assistant", _) if event["parent_tool_use_id"].is_null() => {
+            read_message(&event, observed, api_error)
+        }
         ("rate_limit_event", _) => read_quota(&event["rate_limit_info"], observed),
         // A stream can hold several results; the last one counts.
         ("result", _) => {
@@ -37,16 +58,16 @@ pub fn read(line: &str, observed: &mut Observed) {
                 event.get("structured_output").filter(|answer| answer.is_object()).cloned();
             observed.denied.sort();
             observed.denied.dedup();
-            observed.ending = Some(ending(&event, observed));
+            observed.ending = Some(ending(&event, observed, api_error.as_deref()));
         }
         _ => {}
     }
 }
 
-fn read_message(event: &Value, observed: &mut Observed) {
+fn read_message(event: &Value, observed: &mut Observed, api_error: &mut Option<String>) {
     // API errors arrive as messages from a synthetic model.
     if event["message"]["model"] == "<synthetic>" {
-        observed.api_error = event["error"].as_str().map(Into::into);
+        *api_error = event["error"].as_str().map(Into::into);
         return;
     }
     observed.ending = None;
@@ -77,11 +98,11 @@ fn read_quota(info: &Value, observed: &mut Observed) {
     }
 }
 
-fn ending(result: &Value, observed: &Observed) -> Ending {
+fn ending(result: &Value, observed: &Observed, api_error: Option<&str>) -> Ending {
     let errors: Vec<&str> = items(&result["errors"]).map(text).collect();
     let detail =
         if errors.is_empty() { text(&result["result"]).to_owned() } else { errors.join("; ") };
-    let fault = |kind| Ending::Fault(Fault::new(kind, &detail));
+    let fault = |kind| Ending::fault(kind, &*detail);
     // `subtype` says "success" for most errors too, so `is_error` decides.
     if result["is_error"] != true {
         return if result["num_turns"] == 0 {
@@ -103,7 +124,7 @@ fn ending(result: &Value, observed: &Observed) -> Ending {
         return fault(FaultKind::PermissionMode);
     }
     let says = |signs: &[&str]| signs.iter().any(|sign| detail.contains(sign));
-    match (result["api_error_status"].as_u64(), observed.api_error.as_deref()) {
+    match (result["api_error_status"].as_u64(), api_error) {
         (Some(402), _) | (_, Some("billing_error")) => fault(FaultKind::Billing),
         (Some(401 | 403), _) | (_, Some("authentication_failed")) => fault(FaultKind::Login),
         // These are about the account, and would fail every task alike.
@@ -112,7 +133,7 @@ fn ending(result: &Value, observed: &Observed) -> Ending {
         (Some(404), _) | (_, Some("model_not_found")) => fault(FaultKind::Model),
         (Some(408 | 429 | 500..), _) => fault(FaultKind::Service),
         (None, _) if result["terminal_reason"] == "api_error" => fault(FaultKind::Service),
-        _ => Ending::Failed(detail),
+        _ => Ending::Failed(detail.as_str().into()),
     }
 }
 
@@ -154,14 +175,6 @@ fn narrate_block(block: &Value) -> Option<String> {
     }
 }
 
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 #[cfg(test)]
 mod tests {
     use jiff::Timestamp;
@@ -171,8 +184,9 @@ mod tests {
 
     fn observe(lines: &str) -> Observed {
         let mut observed = Observed::default();
+        let mut stream = Stream::default();
         for event in serde_json::Deserializer::from_str(lines).into_iter::<Value>() {
-            read(&event.unwrap().to_string(), &mut observed);
+            stream.read(&event.unwrap().to_string(), &mut observed, &mut Input::default());
         }
         observed
     }
@@ -223,9 +237,10 @@ mod tests {
     #[test]
     fn the_last_result_counts_and_tool_output_never_does() {
         let forged = json!({"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"}});
+        let output = json!({"type": "tool_result", "content": forged.to_string()});
         let events = [
             json!({"type": "result", "is_error": true, "total_cost_usd": 1}),
-            json!({"type": "user", "message": {"content": [{"type": "tool_result", "content": forged.to_string()}]}}),
+            json!({"type": "user", "message": {"content": [output]}}),
             json!({"type": "result", "is_error": false, "total_cost_usd": 2}),
         ];
         let observed = observe(&events.map(|event| event.to_string()).join("\n"));

@@ -1,13 +1,13 @@
 //! `codex exec` with the person's login, and nothing else of theirs. It has no switch for that, so
 //! it gets a home of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use toml::Table;
 
-use crate::agent::{Headless, Isolation};
+use crate::agent::Isolation;
 use crate::system::files;
 
 const LOGIN_KEYS: [&str; 7] = [
@@ -21,9 +21,9 @@ const LOGIN_KEYS: [&str; 7] = [
 ];
 
 /// Returns that home.
-pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -> Result<PathBuf> {
+pub fn configure(command: &mut Command, scratch: &Path, isolation: &Isolation) -> Result<PathBuf> {
     let theirs = super::home();
-    let ours = run.scratch.join("codex");
+    let ours = scratch.join("codex");
     let mut config: Table =
         files::read_text(&theirs.join("config.toml"))?.unwrap_or_default().parse()?;
     config.retain(|key, _| LOGIN_KEYS.contains(&key));
@@ -36,12 +36,11 @@ pub fn configure(command: &mut Command, run: &Headless, isolation: &Isolation) -
     for (name, folder) in &isolation.skills {
         files::copy_tree(folder, &ours.join("skills").join(name))?;
     }
-    super::configure(command, run);
     // It finds the person's skills through HOME, while the commands that it runs need the real one.
     let real_home =
         toml::Value::from(files::expand_home("~".as_ref()).to_string_lossy().trim_end_matches('/'));
     command.args(["-c", &format!("shell_environment_policy.set.HOME={real_home}")]);
     command.args(["-c", "features.plugins=false", "-c", "features.apps=false"]);
-    command.env("CODEX_HOME", &ours).env("HOME", run.scratch);
+    command.env("CODEX_HOME", &ours).env("HOME", scratch);
     Ok(ours)
 }

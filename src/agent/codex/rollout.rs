@@ -1,5 +1,6 @@
 //! Following the rollout file of a running Codex: quota and token counts are only there.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -9,36 +10,49 @@ use serde_json::Value;
 use crate::agent::observed::skills_named_in;
 use crate::agent::{Ending, FaultKind, Observed, QuotaWindow, Span, Tokens, unix_seconds};
 
-/// Takes in what has been written since the last call.
-pub fn catch_up(observed: &mut Observed) -> Option<()> {
-    if observed.rollout.is_none() {
-        let home = observed.codex_home.clone().unwrap_or_else(super::home);
-        observed.rollout =
-            Some((find(&home.join("sessions"), observed.session_id.as_ref()?, 3)?, 0));
-    }
-    let (path, mut offset) = observed.rollout.clone()?;
-    let mut file = BufReader::new(File::open(&path).ok()?);
-    let mut line = Vec::new();
-    file.seek(SeekFrom::Start(offset)).ok()?;
-    while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
-        offset += line.len() as u64;
-        read(&serde_json::from_slice::<Value>(&line).unwrap_or_default()["payload"], observed);
-        line.clear();
-    }
-    observed.rollout = Some((path, offset));
-    if observed.ending.is_some() {
-        // It came to an end without a single response, and so without a cost.
-        observed.tokens.get_or_insert(Tokens { input: 0, cached_input: 0, output: 0 });
-    }
-    if let (Some(Ending::UsageLimit { resets_at }), Some(known)) =
-        (&mut observed.ending, observed.limit)
-    {
-        *resets_at = known;
-    }
-    Some(())
+#[derive(Default)]
+pub struct Rollout {
+    home: PathBuf,
+    /// The file, once it is found, and how much of it has been read.
+    file: Option<PathBuf>,
+    offset: u64,
+    /// The skills that it has named up to there.
+    skills: BTreeSet<String>,
 }
 
-fn read(payload: &Value, observed: &mut Observed) {
+impl Rollout {
+    pub fn under(home: PathBuf) -> Self {
+        Self { home, ..Self::default() }
+    }
+
+    /// Takes in what has been written since the last call.
+    pub fn catch_up(&mut self, observed: &mut Observed) -> Option<()> {
+        if self.file.is_none() {
+            self.file = find(&self.home.join("sessions"), observed.session_id.as_ref()?, 3);
+        }
+        let mut file = BufReader::new(File::open(self.file.as_ref()?).ok()?);
+        let mut line = Vec::new();
+        file.seek(SeekFrom::Start(self.offset)).ok()?;
+        while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            self.offset += line.len() as u64;
+            let event = serde_json::from_slice::<Value>(&line).unwrap_or_default();
+            read(&event["payload"], observed, &mut self.skills);
+            line.clear();
+        }
+        if observed.ending.is_some() {
+            // It came to an end without a single response, and so without a cost.
+            observed.tokens.get_or_insert(Tokens { input: 0, cached_input: 0, output: 0 });
+        }
+        if let (Some(Ending::UsageLimit { resets_at }), Some(known)) =
+            (&mut observed.ending, observed.limit)
+        {
+            *resets_at = known;
+        }
+        Some(())
+    }
+}
+
+fn read(payload: &Value, observed: &mut Observed, skills: &mut BTreeSet<String>) {
     // Codex gives an empty account the same name, and no reset mends that.
     let is_unpaid =
         matches!(&observed.ending, Some(Ending::Fault(fault)) if fault.kind == FaultKind::Billing);
@@ -47,7 +61,7 @@ fn read(payload: &Value, observed: &mut Observed) {
     }
     let conduct = &mut observed.conduct;
     conduct.model = payload["model"].as_str().map(Into::into).or(conduct.model.take());
-    note_skills(payload, observed);
+    note_skills(payload, observed, skills);
     if payload["type"] != "token_count" {
         return;
     }
@@ -91,14 +105,14 @@ fn read(payload: &Value, observed: &mut Observed) {
 
 /// Any line of the opening instructions may list skills, and we can read between two of them. The
 /// list counts as whole at the first response, so a run that is ended over it has a known cost too.
-fn note_skills(payload: &Value, observed: &mut Observed) {
+fn note_skills(payload: &Value, observed: &mut Observed, skills: &mut BTreeSet<String>) {
     if payload["role"] == "developer" {
-        observed.skills_so_far.extend(skills_named_in(&payload["content"].to_string()));
+        skills.extend(skills_named_in(&payload["content"].to_string()));
     }
     let has_answered = payload["info"]["total_token_usage"].is_object()
         || payload["type"] == "task_complete" && payload["error"].is_null();
     if has_answered {
-        observed.conduct.skills = Some(observed.skills_so_far.clone());
+        observed.conduct.skills = Some(skills.clone());
     }
 }
 
@@ -118,13 +132,17 @@ fn find(folder: &Path, session: &str, depth: u32) -> Option<PathBuf> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn the_captured_rollout_gives_tokens_and_both_windows() {
         let rollout = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/codex/rollout.jsonl");
-        let mut observed = Observed { rollout: Some((rollout.into(), 0)), ..Observed::default() };
-        catch_up(&mut observed).unwrap();
+        let mut observed = Observed::default();
+        Rollout { file: Some(rollout.into()), ..Rollout::default() }
+            .catch_up(&mut observed)
+            .unwrap();
         assert_eq!(observed.tokens, Some(Tokens { input: 1500, cached_input: 5000, output: 250 }));
         let last =
             observed.quota.iter().rev().take(2).map(|window| (window.span, window.used_percent));
@@ -136,8 +154,13 @@ mod tests {
         let sample = include_str!("../../../tests/samples/codex/rollout.jsonl");
         let rollout = sample.replace("MK_SS", "- careful (file: /skills/careful/SKILL.md)");
         let mut observed = Observed::default();
+        let mut skills = BTreeSet::new();
         for line in rollout.lines() {
-            read(&serde_json::from_str::<Value>(line).unwrap()["payload"], &mut observed);
+            read(
+                &serde_json::from_str::<Value>(line).unwrap()["payload"],
+                &mut observed,
+                &mut skills,
+            );
             let listed = observed.conduct.skills.as_ref().map(|skills| skills.contains("careful"));
             assert_eq!(listed, observed.tokens.map(|_| true), "after {line}");
         }
@@ -149,10 +172,15 @@ mod tests {
         for (id, has_credits, readings, is_overage) in
             [("codex", true, 1, true), ("codex", false, 1, false), ("codex_other", true, 0, false)]
         {
-            let full = serde_json::json!({"used_percent": 100, "window_minutes": 300, "resets_at": 1_800_000_000});
-            let limits = serde_json::json!({"limit_id": id, "primary": full, "credits": {"has_credits": has_credits}});
+            let full = json!({"used_percent": 100, "window_minutes": 300, "resets_at": 1.8e9});
+            let credits = json!({"has_credits": has_credits});
+            let limits = json!({"limit_id": id, "primary": full, "credits": credits});
             let mut observed = Observed::default();
-            read(&serde_json::json!({"type": "token_count", "rate_limits": limits}), &mut observed);
+            read(
+                &json!({"type": "token_count", "rate_limits": limits}),
+                &mut observed,
+                &mut BTreeSet::new(),
+            );
             assert_eq!((observed.quota.len(), observed.overage.is_some()), (readings, is_overage));
         }
     }

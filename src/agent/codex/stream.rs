@@ -1,8 +1,9 @@
-//! Reading `codex exec --json`. An `error` item or event can be a mere warning; only `turn.failed` ends a run.
+//! Reading `codex exec --json`. An `error` item or event can be a mere warning, and only
+//! `turn.failed` ends a run.
 
 use serde_json::Value;
 
-use crate::agent::{Ending, Fault, FaultKind, Observed, Tokens};
+use crate::agent::{Ending, FaultKind, Observed, Tokens};
 use crate::text::{plain, words};
 
 pub fn read(line: &str, observed: &mut Observed) {
@@ -66,7 +67,7 @@ fn failure(message: &str) -> Ending {
         }
         () => return Ending::Failed(message.into()),
     };
-    Ending::Fault(Fault::new(kind, message))
+    Ending::fault(kind, message)
 }
 
 pub fn narrate(event: &Value) -> Option<String> {
@@ -112,7 +113,7 @@ mod tests {
             ("unexpected status 402 Payment Required", FaultKind::Billing),
             ("Your workspace is out of credits.", FaultKind::Billing),
         ] {
-            assert_eq!(failure(message), Ending::Fault(Fault::new(kind, message)));
+            assert_eq!(failure(message), Ending::fault(kind, message));
         }
     }
 }

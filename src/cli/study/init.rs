@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::mine::{self, Mining};
-use crate::agent::Effort;
+use crate::agent::{self, Effort, ModelNames};
 use crate::cli::{Ui, choice};
-use crate::config::BUILT_IN_AGENTS;
+use crate::config::DEFAULT_AGENT;
 use crate::ops::App;
 use crate::study::design::file::{self, Backend};
 use crate::study::design::init::{Draft, Wish};
@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     selection: Option<PathBuf>,
     /// [default: night.agent]
-    #[arg(long, value_parser = BUILT_IN_AGENTS)]
+    #[arg(long, value_parser = agent::names(|agent| agent.capabilities().can_read_only))]
     agent: Option<String>,
     /// [default: sonnet, or codex.model]
     #[arg(long)]
@@ -60,10 +60,14 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     };
     let folder = place(&args.dir)?;
     let tasks = place(args.tasks.as_ref().unwrap_or(&folder.join("tasks")))?;
-    let usual = BUILT_IN_AGENTS.into_iter().find(|name| *name == app.config.night.agent);
-    let agent = args.agent.as_deref().or(usual).unwrap_or("claude");
-    let usual_model =
-        if agent == "codex" { app.config.codex.model.as_deref() } else { Some("sonnet") };
+    let names = [args.agent.as_ref().unwrap_or(&app.config.night.agent), DEFAULT_AGENT];
+    let chosen =
+        names.into_iter().find_map(|name| app.config.built_in_agent(name)).context("no agent")?;
+    let agent = &chosen.name;
+    let usual_model = match chosen.capabilities().models {
+        ModelNames::Own => chosen.settings.model.as_deref(),
+        _ => Some("sonnet"),
+    };
     let draft = Draft::of(Wish {
         folder: &folder,
         skills: &args.skill,

@@ -99,7 +99,7 @@ pub fn run(command: &Command, ui: &Ui) -> Result<ExitCode> {
 
 fn freeze(dir: &Path, ui: &Ui) -> Result<()> {
     let _lock = study::run::lock(&file::locate(dir)?)?;
-    let (number, swapped_in) = Study::read(dir)?.freeze()?;
+    let (number, swapped_in) = Study::read(dir, &crate::ops::settings(ui)?.1)?.freeze()?;
     let swap = swapped_in
         .as_ref()
         .map(|task| tr!(" The hold-out {task} is in use.", "ホールドアウトの {task} を使います。"));

@@ -100,7 +100,8 @@ impl Args {
                     tr!("leave them out", "オプションを外してください"),
                 ));
             }
-            return evidence::read(&self.source, &App::open(ui)?.db);
+            let app = App::open(ui)?;
+            return evidence::read(&self.source, &app.db, &app.config);
         }
         let selection = selection.as_deref().map(Selection::read).transpose()?;
         let options =

@@ -47,7 +47,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
     let app = App::open(ui)?;
     let folder = file::locate(&args.dir)?;
     let _lock = run::lock(&folder)?;
-    let plan = Plan::of(Study::read(&folder)?, args.repeats, &app.config, &app.paths)?;
+    let plan = Plan::of(Study::read(&folder, &app.config)?, args.repeats, &app.config, &app.paths)?;
     preflight::check(&plan, &app.config)?;
     let forecast = Forecast::read(&plan)?;
     let arms = forecast.arms();
@@ -119,7 +119,8 @@ fn run_now(plan: &Plan, budget_usd: f64, args: &Args, app: &App, ui: &Ui) -> Res
         config,
         paths,
         budget_usd,
-        allowance: &|_| Ok(f64::INFINITY),
+        night: None,
+        is_cancelled: &|| false,
         tell: &|line| ui.note(line),
     };
     let progress = runner.run()?;
@@ -132,7 +133,7 @@ fn run_now(plan: &Plan, budget_usd: f64, args: &Args, app: &App, ui: &Ui) -> Res
         ));
     }
     let report = (progress.missing == 0)
-        .then(|| Report::of(evidence::read(&args.dir, db)?, &Test::Permutation))
+        .then(|| Report::of(evidence::read(&args.dir, db, config)?, &Test::Permutation))
         .transpose()?;
     lines.extend(report.iter().flat_map(Report::findings));
     lines.extend(report.iter().flat_map(Report::warnings).map(|warning| format!("! {warning}")));

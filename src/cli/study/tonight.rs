@@ -14,7 +14,7 @@ use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};
 use crate::study::results::evidence;
 use crate::study::run::night_queue::{self, Queued};
-use crate::study::run::{self, Halt, Runner, preflight};
+use crate::study::run::{self, Halt, Runner, Unattended, preflight};
 use crate::system::{clock, files, signals};
 use crate::text::{Problem, ProblemKind, tr};
 
@@ -76,15 +76,11 @@ fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>
     let App { db, config, paths } = app;
     let folder = file::locate(&queued.folder)?;
     let _lock = run::lock(&folder)?;
-    let plan = Plan::of(Study::read(&folder)?, queued.repeats, config, paths)?;
+    let plan = Plan::of(Study::read(&folder, config)?, queued.repeats, config, paths)?;
     preflight::check(&plan, config)?;
-    let allowance = |agent: &str| {
+    let may_go_on = |agent: &str| {
         let tonight = Allowance::read(db, config, agent, clock::now())?;
-        Ok(if may_go_on(app, &folder)? && tonight.quota_exhausted().is_none() {
-            tonight.left_usd
-        } else {
-            0.0
-        })
+        Ok(may_go_on(app, &folder)? && tonight.quota_exhausted().is_none())
     };
     let budget_usd = queued.left_usd(db)?;
     let progress = Runner {
@@ -93,14 +89,17 @@ fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>
         config,
         paths,
         budget_usd,
-        allowance: &allowance,
+        night: Some(Unattended { may_go_on: &may_go_on }),
+        is_cancelled: &|| false,
         tell: &|line| ui.note(line),
     }
     .run()?;
     let is_over = matches!(progress.halt, None | Some(Halt::Budget { .. }));
     let mut lines = vec![progress.to_string()];
     if progress.missing == 0 {
-        lines.extend(Report::of(evidence::read(&folder, db)?, &Test::Permutation)?.findings());
+        lines.extend(
+            Report::of(evidence::read(&folder, db, config)?, &Test::Permutation)?.findings(),
+        );
     }
     Ok((is_over || progress.spent_usd > 0.0).then(|| (is_over, lines.join("\n"))))
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Haste;
 use crate::memory::Memory;
-use crate::quota::ledger;
+use crate::quota::ledger::Budget;
 use crate::store;
 use crate::system::{clock, http};
 use crate::text::grams::stable_hash;
@@ -78,8 +78,10 @@ impl<'a> Embeddings<'a> {
         let price = |tokens: f64| tokens * settings.embedding_usd_per_mtok / 1e6;
         // No token is shorter than a byte.
         let cap_usd = price(texts.iter().map(|text| text.len() as f64).sum());
-        let books = store::open_briefly(&self.memory.paths.store())?;
-        let entry = ledger::reserve_next(&books, PURPOSE, cap_usd, clock::now())?;
+        let ledger = store::open_briefly(&self.memory.paths.store())?;
+        let entry = Budget::exactly(PURPOSE, cap_usd)
+            .reserve(&ledger, clock::now())?
+            .context("no budget")?;
 
         let limit = if haste == Haste::Hurry {
             Duration::from_millis(settings.embedding_timeout_ms.into())
@@ -90,11 +92,11 @@ impl<'a> Embeddings<'a> {
             json!({"model": settings.embedding_model, "input": texts, "encoding_format": "float"});
         let answer = self.endpoint.post("embeddings", &body, limit);
         if answer.as_ref().is_err_and(http::was_not_served) {
-            ledger::settle(&books, PURPOSE, entry, 0.0)?;
+            entry.settle(&ledger, 0.0)?;
         }
         let mut answer = answer?;
         if let Some(tokens) = answer["usage"]["total_tokens"].as_f64() {
-            ledger::settle(&books, PURPOSE, entry, price(tokens))?;
+            entry.settle(&ledger, price(tokens))?;
         }
         let data = answer.get_mut("data").map(Value::take).unwrap_or_default();
         let mut items: Vec<Item> =

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 
 use super::describe::Describer;
 use super::episode::{Episode, Moment, News};
-use crate::agent::transcript_event;
+use crate::agent::transcripts;
 use crate::memory::recall::Context;
 use crate::memory::tables::bookmarks::{self, Bookmark};
 use crate::memory::tables::experience_rows::Writer;
@@ -139,7 +139,7 @@ impl Memory<'_> {
             .flatten();
         let mut bookmarks = vec![];
         for path in
-            subagents.map(|entry| entry.path()).filter(|path| transcript_event::is_transcript(path))
+            subagents.map(|entry| entry.path()).filter(|path| transcripts::is_transcript(path))
         {
             let first = || Bookmark {
                 path: path.clone(),
@@ -255,7 +255,7 @@ pub fn read_lines(
     let mut line = Vec::new();
     let mut broken = 0;
     while source.read_until(b'\n', &mut line)? > 0 {
-        let entry = transcript_event::read(&line, &|id| episode.awaits(id));
+        let entry = transcripts::read(&line, &|id| episode.awaits(id));
         match entry {
             Some(entry) if !entry.events.is_empty() => {
                 let place =

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::capture::{self, Reading};
 use super::describe::Describer;
-use crate::agent::transcript_event;
+use crate::agent::transcripts;
 use crate::memory::tables::bookmarks::{self, Bookmark};
 use crate::memory::tables::scopes;
 use crate::memory::{Memory, Progress};
@@ -54,7 +54,7 @@ impl Memory<'_> {
                 ),
             ));
         }
-        let (paths, unreadable) = transcript_event::transcripts(place);
+        let (paths, unreadable) = transcripts::find(place);
         let mut report = Report { unreadable, ..Report::default() };
         let total = paths.iter().map(|path| capture::length(path)).sum();
         let describer = crate::memory::describer();
@@ -155,7 +155,7 @@ impl Memory<'_> {
 /// The conversation's id, and the folder in which it began.
 fn header(path: &Path) -> Result<Option<(String, PathBuf)>> {
     for line in BufReader::new(File::open(path)?).split(b'\n').take(HEADER_LINES) {
-        if let Some(entry) = transcript_event::read(&line?, &|_| false)
+        if let Some(entry) = transcripts::read(&line?, &|_| false)
             && let Some(cwd) = entry.cwd
         {
             let named = || path.file_stem().unwrap_or_default().to_string_lossy().into();

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::night::Runner;
 use crate::night::report::{pull_request, status_text};
-use crate::night::slice::context::Bench;
+use crate::night::slice::context::SliceContext;
 use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Landing, Leak, Pr, PrState, Task, Warning, Work, queue, slices};
@@ -146,13 +146,13 @@ impl Runner<'_> {
 
     /// Records what the unpublished commits leak, and says whether they do.
     fn scan(&self, task: &mut Task, work: &Work, published: &[&str]) -> Result<bool> {
-        let bench = Bench::new(self, task, task.progress.last_slice)?;
+        let context = SliceContext::new(self, task, task.progress.last_slice)?;
         let hits = scan::unpublished(
             &Git::at(&task.repo),
             &work.head,
             published,
-            &bench.includes,
-            &bench.redactor,
+            &context.includes,
+            &context.scope.redactor,
         )?;
         let leaks = hits.iter().map(|hit| Leak {
             commit: hit.commit.clone(),

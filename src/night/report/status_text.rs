@@ -1,8 +1,8 @@
 //! Why a task has its status and where its work is, in the words that the PR and the terminal share.
 
-use crate::system::job::ShellRun;
+use crate::system::process::ShellRun;
 use crate::task::{Landing, Status, Strength, Task};
-use crate::text::{plain, tr, when};
+use crate::text::{plain, tr};
 
 /// Why the task has the status that it has, in a sentence.
 pub fn grounds(task: &Task) -> String {
@@ -165,13 +165,5 @@ pub fn proof_lines(task: &Task) -> Option<String> {
 }
 
 pub fn result_of(run: &ShellRun) -> String {
-    let time = when::length(run.seconds);
-    match run.exit_code {
-        _ if run.timed_out => tr!("timed out after {time}", "{time}で時間切れ"),
-        Some(0) => tr!("passed ({time})", "成功（{time}）"),
-        Some(code) => {
-            tr!("failed with exit code {code} ({time})", "失敗、終了コード {code}（{time}）")
-        }
-        None => tr!("was killed ({time})", "強制終了（{time}）"),
-    }
+    run.result()
 }

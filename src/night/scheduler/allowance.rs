@@ -45,7 +45,7 @@ pub enum Exhausted {
 
 impl Allowance {
     pub fn read(db: &Db, config: &Config, agent: &str, now: Timestamp) -> Result<Self> {
-        let spent_usd = ledger::since(db, when::last_at(config.day.start.0, now, &config.zone()))?;
+        let spent_usd = ledger::tonight(db, config, now)?;
         Ok(Self::of(readings::current(db, agent, now)?, spent_usd, config, now))
     }
 

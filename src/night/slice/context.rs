@@ -1,126 +1,124 @@
-//! What every command of one slice runs with: its folder, environment and redactor.
+//! What every command of one slice runs with: its folder, its scope and the person's private files.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
-use super::{folder, model_choice, prove};
-use crate::agent::Fault;
+use super::folder::{self, SliceDir};
+use crate::agent::Agent;
+use crate::check::{Checker, SetupFailed};
+use crate::exec::Scope;
+use crate::night::Runner;
 use crate::night::scheduler::heartbeat;
-use crate::night::{Runner, SliceDir};
-use crate::quota::ledger;
-use crate::store;
+use crate::quota::ledger::{Account, Budget, Limit};
 use crate::system::git::Git;
-use crate::system::{clock, files, signals};
+use crate::system::{clock, files};
 use crate::task::slices::{self, Slice};
-use crate::task::{Status, Task, queue};
-use crate::text::redact::{self, Redactor};
+use crate::task::{Task, queue};
 use crate::text::tr;
-use crate::workspace::shell::Shell;
-use crate::workspace::{Environment, Includes, Worktree};
+use crate::workspace::{Includes, Worktree};
 
-pub struct Bench<'a> {
+const STORE_POLL: Duration = Duration::from_millis(500);
+const HEARTBEAT_SECONDS: f64 = 60.0;
+
+pub struct SliceContext<'a> {
     pub runner: &'a Runner<'a>,
     pub dir: SliceDir,
     pub includes: Includes,
-    pub redactor: Redactor,
-    pub environment: Environment,
+    /// For an agent that only reads. It is cancelled when the person steps in.
+    pub scope: Scope<'a>,
     task_id: String,
-    /// Another status than this means that the person has stepped in.
-    status: Status,
-    looked_at_store: Cell<Instant>,
-    last_beat: Cell<Timestamp>,
+    number: u32,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> SliceContext<'a> {
     pub fn new(runner: &'a Runner<'a>, task: &Task, number: u32) -> Result<Self> {
-        let night = &runner.config.night;
         let dir = SliceDir::of(runner.paths, &task.id, number);
         files::create_private_dir(dir.path())?;
         let includes = Includes::of(&task.repo)?;
-        let redactor =
-            Redactor::knowing(includes.variables().into_iter().chain(redact::variables()));
-        let agent = model_choice::agent_of(task, runner.config);
-        let api_keys =
-            agent.map(|agent| agent.withheld_keys(night.use_api_key)).unwrap_or_default();
-        let mut environment = Environment::withholding(api_keys, &night.pass_env, dir.path());
-        environment.set(folder::VARIABLE, dir.path());
-        environment.set("YONABE_TASK_ID", &task.id);
-        Ok(Self {
-            runner,
-            dir,
-            includes,
-            redactor,
-            environment,
-            task_id: task.id.clone(),
-            status: task.status,
-            looked_at_store: Instant::now().into(),
-            last_beat: clock::now().into(),
-        })
+        let agent = runner.config.agent(task.agent(runner.config));
+        let scope = Scope::new(runner.config, agent.as_ref(), dir.path())
+            .hiding(includes.variables())
+            .cancelled_when(status_has_changed(runner, task));
+        Ok(Self { runner, dir, includes, scope, task_id: task.id.clone(), number })
     }
 
-    /// Copies the included files and runs setup, if that has not been done. Returns its failure.
-    pub fn set_up(&self, task: &Task, worktree: &Worktree) -> Result<Option<Fault>> {
+    /// A new scope for setup, the agent or a check, which know their slice.
+    pub fn work_scope(&self) -> Scope<'a> {
+        let mut scope = self.scope.sibling();
+        scope.environment.set(folder::VARIABLE, self.dir.path());
+        scope.environment.set("YONABE_TASK_ID", &self.task_id);
+        scope
+    }
+
+    /// Copies the included files and runs setup, if that has not been done.
+    pub fn set_up(
+        &self,
+        scope: &Scope,
+        task: &Task,
+        worktree: &Worktree,
+    ) -> Result<Result<(), SetupFailed>> {
         self.includes.copy_into(worktree.folder())?;
         let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
         if let Some(setup) = setup {
             self.runner.say(task, &tr!("running setup", "セットアップを実行します"));
-            let minutes = self.runner.config.night.setup_minutes;
-            let run = self.shell(|shell| {
-                shell.run(setup, worktree.folder(), minutes, &self.dir.setup_log())
-            })?;
-            if !run.passed() {
-                return Ok(Some(prove::setup_fault(&run)));
+            let checker = Checker {
+                scope,
+                folder: worktree.folder(),
+                log: &self.dir.setup_log(),
+                limits: &self.runner.config.night,
+            };
+            if let Err(error) = checker.set_up(setup) {
+                return error.downcast().map(Err);
             }
         }
         worktree.finish_preparing()?;
         setup.map(|setup| worktree.mark_set_up_with(setup)).transpose()?;
-        Ok(None)
+        Ok(Ok(()))
     }
 
-    pub fn shell<T>(&self, with: impl FnOnce(&Shell) -> T) -> T {
-        with(&Shell {
-            environment: &self.environment,
-            redactor: &self.redactor,
-            abandon: &|| self.must_stop(),
+    /// Up to `most_usd`, within the task's cap and the night's.
+    pub fn budget(&self, task: &Task, agent: &Agent, most_usd: f64) -> Option<Budget<'_>> {
+        let config = self.runner.config;
+        let task_cap = Limit::Task {
+            after_slice: task.progress.reopened_after_slice,
+            usd: config.night.max_task_usd,
+        };
+        agent.capabilities().reports_usage.then(|| Budget {
+            account: Account::Slice { task: &self.task_id, number: self.number },
+            most_usd,
+            least_usd: 0.0,
+            limits: vec![task_cap, Limit::night(config, clock::now())],
         })
     }
 
-    /// Whether the runner was told to stop, or the task is no longer ours to run.
-    pub fn must_stop(&self) -> bool {
-        if clock::seconds_between(self.last_beat.get(), clock::now()) > 60.0 {
-            self.last_beat.set(clock::now());
-            heartbeat::beat(self.runner.paths, heartbeat::started_by_timer());
-        }
-        if self.looked_at_store.get().elapsed() > Duration::from_millis(500) {
-            if queue::get(self.runner.db, &self.task_id)
-                .is_ok_and(|task| task.status != self.status)
-            {
-                return true;
-            }
-            self.looked_at_store.set(Instant::now());
-        }
-        signals::stop_requested()
-    }
-
-    /// Notes where the agent starts from, and reserves its budget.
-    pub fn note_start(
-        &self,
-        task: &Task,
-        slice: &mut Slice,
-        budget_usd: Option<f64>,
-    ) -> Result<()> {
+    /// Notes where the agent starts from.
+    pub fn note_start(&self, task: &Task, slice: &mut Slice) -> Result<()> {
         let work = task.progress.work.as_ref().context("the task has no branch")?;
         slice.from_commit = Some(work.head.clone());
         slice.default_tip = Git::at(&task.repo).branch_tip(&work.default_branch)?;
-        let db = self.runner.db;
-        store::atomically(db, || {
-            budget_usd
-                .map(|usd| ledger::reserve(db, &task.id, slice.number, usd, clock::now()))
-                .transpose()?;
-            slices::save(db, &task.id, slice)
-        })
+        slices::save(self.runner.db, &task.id, slice)
+    }
+}
+
+/// Whether the task is no longer ours to run. Being asked is also the runner's sign of life.
+fn status_has_changed<'a>(runner: &'a Runner<'a>, task: &Task) -> impl Fn() -> bool + use<'a> {
+    let id = task.id.clone();
+    let status = task.status;
+    let looked_at = Cell::new(Instant::now());
+    let last_beat = Cell::new(clock::now());
+    move || {
+        if clock::seconds_between(last_beat.get(), clock::now()) > HEARTBEAT_SECONDS {
+            last_beat.set(clock::now());
+            heartbeat::beat(runner.paths, heartbeat::started_by_timer());
+        }
+        if looked_at.get().elapsed() > STORE_POLL {
+            if queue::get(runner.db, &id).is_ok_and(|task| task.status != status) {
+                return true;
+            }
+            looked_at.set(Instant::now());
+        }
+        false
     }
 }

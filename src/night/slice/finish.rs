@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result};
 
-use super::context::Bench;
-use super::prove::{self, SetupFailed};
+use super::context::SliceContext;
+use super::prove;
 use super::tests_first::{self, Judged};
 use super::verdict::{self, Evidence};
-use crate::agent::{Ending, Fault, FaultKind};
+use crate::agent::{Detail, Ending, Fault, FaultKind};
+use crate::check::SetupFailed;
+use crate::exec::Cancelled;
 use crate::night::Runner;
 use crate::quota::ledger;
 use crate::routing::Ladder;
@@ -17,10 +19,9 @@ use crate::task::backoff::{self, Cause, Scope};
 use crate::task::criteria::Round;
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Claim, Landing, Outcome, Proof, Status, Strength, Task, Warning, queue};
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, tr};
 use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Change};
-use crate::workspace::shell::Abandoned;
 
 /// What the runner found on the task's branch.
 #[derive(Default)]
@@ -187,8 +188,9 @@ impl Runner<'_> {
             && (claimed || had_its_turn && !changes.is_empty())
             && queue::get(self.db, &task.id)?.status == Status::Running
         {
-            proof =
-                Some(Bench::new(self, task, slice.number)?.prove(task, &work, check, &changes)?);
+            proof = Some(
+                SliceContext::new(self, task, slice.number)?.prove(task, &work, check, &changes)?,
+            );
         }
 
         let mut warnings = prove::warnings(task, &work, &changes, proof.as_ref())?;
@@ -216,8 +218,8 @@ impl Runner<'_> {
     /// without paying for the agent again.
     fn postpone(&self, task: &Task, error: &anyhow::Error) -> Result<()> {
         let fault = match error.downcast_ref() {
-            Some(SetupFailed(run)) => Some(prove::setup_fault(run)),
-            None => (!error.is::<Abandoned>()).then(|| repository_fault(error)),
+            Some(failed @ SetupFailed(_)) => Some(failed.fault()),
+            None => (!error.is::<Cancelled>()).then(|| repository_fault(error)),
         };
         let mut new_fault = None;
         let task = queue::try_update(self.db, &task.id, |task| {
@@ -260,7 +262,7 @@ impl Runner<'_> {
                         task,
                         Fault::new(
                             FaultKind::PermissionMode,
-                            &format!("the agent started in `{got}`"),
+                            Detail::StartedIn { mode: got.clone() },
                         ),
                     ),
                 }
@@ -312,7 +314,7 @@ fn record(task: &mut Task, outcome: Outcome, evidence: &Evidence, findings: &Fin
 }
 
 pub fn repository_fault(error: &anyhow::Error) -> Fault {
-    Fault::new(FaultKind::Repository, &redact::redact(&format!("{error:#}")))
+    Fault::new(FaultKind::Repository, error)
 }
 
 /// The subject is the person's goal. The agent's words could close an issue when this is merged.

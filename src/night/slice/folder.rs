@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use rustix::fs::{Mode, OFlags};
 
-use crate::agent;
+use crate::agent::{self, Detail};
 use crate::config::Paths;
 use crate::memory::learn::night_results;
 use crate::system::files;
@@ -81,14 +81,19 @@ impl SliceDir {
         self.0.join("outbox")
     }
 
-    /// Leaves a message that the hook passes to the agent after its next tool call.
-    pub fn ask_to_wrap_up(&self, message: &str) -> Result<()> {
-        files::write_atomically(&self.0.join("wrap-up"), message)
+    /// The log of an agent that only reads: the reviewer, or the weekly job.
+    pub fn review_log(&self) -> PathBuf {
+        self.0.join("review.log")
+    }
+
+    /// A message there is passed to the agent by the hook, after its next tool call.
+    pub fn wrap_up_file(&self) -> PathBuf {
+        self.0.join("wrap-up")
     }
 
     /// That message, for as long as the agent has not reported.
     pub fn wrap_up_request(&self) -> Option<String> {
-        fs::read_to_string(self.0.join("wrap-up")).ok().filter(|_| !self.report_file().exists())
+        fs::read_to_string(self.wrap_up_file()).ok().filter(|_| !self.report_file().exists())
     }
 
     pub fn write_report(&self, report: &Report) -> Result<()> {
@@ -99,25 +104,19 @@ impl SliceDir {
     }
 
     /// Reads the report as untrusted input: the agent may have put anything there.
-    pub fn read_report(&self, redactor: &Redactor) -> Result<Option<Report>> {
+    pub fn read_report(&self, redactor: &Redactor) -> Result<Option<Report>, Detail> {
         // No following a link to one of the person's files, and no blocking on a FIFO.
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = match rustix::fs::open(self.report_file(), flags, Mode::empty()) {
             Err(rustix::io::Errno::NOENT) => return Ok(None),
-            opened => File::from(opened.context("the report is not a plain file")?),
+            opened => File::from(opened.map_err(|_| Detail::ReportIsNoFile)?),
         };
-        let metadata = file.metadata()?;
-        ensure!(
-            metadata.is_file() && metadata.len() <= MAX_REPORT_BYTES,
-            "the report is not a plain file of at most 1 MiB"
-        );
+        if !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_REPORT_BYTES) {
+            return Err(Detail::ReportIsNoFile);
+        }
         // serde's message would quote the file.
-        let report =
-            serde_json::from_reader(std::io::BufReader::new(file.take(MAX_REPORT_BYTES))).ok();
-        Ok(Some(tidy(
-            report.context("the report is not what `yonabe done` or `yonabe defer` writes")?,
-            redactor,
-        )))
+        let report = serde_json::from_reader(std::io::BufReader::new(file.take(MAX_REPORT_BYTES)));
+        Ok(Some(tidy(report.map_err(|_| Detail::ReportIsForeign)?, redactor)))
     }
 
     fn report_file(&self) -> PathBuf {

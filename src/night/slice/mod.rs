@@ -6,7 +6,7 @@ pub mod context;
 pub mod finish;
 pub mod folder;
 pub mod model_choice;
-pub mod monitor;
+
 pub mod prompt;
 pub mod prove;
 pub mod review;
@@ -19,17 +19,18 @@ use anyhow::{Context, Result};
 
 use super::scheduler::readiness;
 use super::{Runner, SliceDir};
-use crate::agent::{Ending, Fault, FaultKind};
+use crate::agent::{Detail, Ending, FaultKind};
+use crate::check;
+use crate::exec::Cancelled;
 use crate::quota::ledger;
 use crate::store;
 use crate::system::git::Git;
-use crate::system::{clock, files, sweep};
+use crate::system::{clock, files};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Handoff, Status, StopReason, Task, queue};
 use crate::text::tr;
-use crate::workspace::shell::Abandoned;
 use crate::workspace::{Conflict, Worktree};
-use context::Bench;
+use context::SliceContext;
 use model_choice::Choice;
 
 /// Less than this buys nothing.
@@ -47,8 +48,8 @@ impl Runner<'_> {
             &task,
             &tr!("slice {} starts ({model})", "スライス {} を開始します（{model}）", slice.number),
         );
-        let run = self.prepare_and_attend(&mut task, &mut slice, choice.as_ref());
-        sweep::end_jobs();
+        let run = self.prepare_and_run(&mut task, &mut slice, choice.as_ref());
+
         let run = run
             .unwrap_or_else(|error| self.config.language().scope(|| run_that_never_began(&error)));
         self.record_run(&task, &mut slice, run)?;
@@ -77,8 +78,10 @@ impl Runner<'_> {
                     slice.number
                 ),
             );
-            let run = match Bench::new(self, &task, slice.number) {
-                Ok(bench) if slice.from_commit.is_some() => bench.recover_run(&task),
+            let run = match SliceContext::new(self, &task, slice.number) {
+                Ok(context) if slice.from_commit.is_some() => {
+                    run_agent::recover(&context, &task, &slice)?
+                }
                 _ => AgentRun::bare(Ending::Interrupted),
             };
             self.record_run(&task, &mut slice, run)?;
@@ -133,45 +136,34 @@ impl Runner<'_> {
         Ok(())
     }
 
-    fn prepare_and_attend(
+    fn prepare_and_run(
         &self,
         task: &mut Task,
         slice: &mut Slice,
         choice: Option<&Choice>,
     ) -> Result<AgentRun> {
-        let fault =
-            |kind, detail: &str| Ok(AgentRun::bare(Ending::Fault(Fault::new(kind, detail))));
         let Some(choice) = choice else {
-            return fault(
-                FaultKind::Launch,
-                &format!("[agents.{}] is not in the settings", task.agent(self.config)),
-            );
+            let missing = Detail::NotInSettings { agent: task.agent(self.config).into() };
+            return Ok(AgentRun::bare(Ending::fault(FaultKind::Launch, missing)));
         };
         let worktree = self.enter_branch(task)?;
-        let bench = Bench::new(self, task, slice.number)?;
-        if let Some(failed) = bench.set_up(task, &worktree)? {
-            return Ok(AgentRun::bare(Ending::Fault(failed)));
+        let context = SliceContext::new(self, task, slice.number)?;
+        let scope = context.work_scope();
+        if let Err(failed) = context.set_up(&scope, task, &worktree)? {
+            return Ok(AgentRun::bare(Ending::Fault(failed.fault())));
         }
-        match task.spec.check.as_ref().and_then(|check| bench.missing_program(check)) {
+        match task.spec.check.as_deref().and_then(check::missing_program) {
             Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),
             None if task.spec.is_self_review => {
-                bench.review_the_week(task, slice, choice, &worktree)
+                self_review::run(&context, task, slice, choice, &worktree)
             }
-            None => bench.attend(task, slice, choice, &worktree),
+            None => run_agent::run(&context, scope, task, slice, choice, &worktree),
         }
     }
 
-    /// Stores how the agent ended and settles its cost, in one transaction.
     fn record_run(&self, task: &Task, slice: &mut Slice, run: AgentRun) -> Result<()> {
-        // These end before the model is asked anything, so there is no cost to wait for.
-        let free = matches!(run.ending, Ending::WrongMode { .. })
-            || matches!(run.ending, Ending::Fault(_)) && run.session_id.is_none();
-        let cost = run.cost.map(|cost| cost.usd).or(free.then_some(0.0));
         slice.run = Some(run);
-        store::atomically(self.db, || {
-            cost.map(|usd| ledger::settle(self.db, &task.id, slice.number, usd)).transpose()?;
-            slices::save(self.db, &task.id, slice)
-        })?;
+        slices::save(self.db, &task.id, slice)?;
         // The store has the report now, redacted. What the agent made undeletable can stay.
         let _ = files::remove(&SliceDir::of(self.paths, &task.id, slice.number).outbox());
         Ok(())
@@ -203,7 +195,7 @@ fn run_that_never_began(error: &anyhow::Error) -> AgentRun {
             ..AgentRun::bare(Ending::Finished)
         };
     }
-    if error.is::<Abandoned>() {
+    if error.is::<Cancelled>() {
         return AgentRun::bare(Ending::Interrupted);
     }
     AgentRun::bare(Ending::Fault(finish::repository_fault(error)))

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::agent::{Agent, Effort};
+use crate::agent::{Agent, Effort, ModelNames};
 use crate::config::Config;
 use crate::quota::readings;
 use crate::routing::{self, Ladder, estimate};
@@ -16,15 +16,10 @@ pub struct Choice {
     pub effort: Effort,
 }
 
-/// `None` if the task's agent is no longer in the settings.
-pub fn agent_of(task: &Task, config: &Config) -> Option<Agent> {
-    Agent::named(task.agent(config), config.custom_command(task.agent(config)))
-}
-
 /// The task's own choice, then the hand-off's, then the routing that `start` uses. The floor binds
 /// the last two, which the person did not make.
 pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<Option<Choice>> {
-    let Some(agent) = agent_of(task, config) else { return Ok(None) };
+    let Some(agent) = config.agent(task.agent(config)) else { return Ok(None) };
     let spec = &task.spec;
     let ladder = Ladder(&config.routing);
     let difficulty = match spec.difficulty {
@@ -45,15 +40,17 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
 
     let recommended = task.progress.handoff.as_ref().and_then(|handoff| handoff.model.as_deref());
     let effort = spec.effort.unwrap_or(route.effort);
-    if agent == Agent::Codex {
-        // The ladder's names are Claude's.
+    let names = agent.capabilities().models;
+    if names == ModelNames::Own {
         let recommended = recommended.filter(|model| ladder.rung_of(model).is_none());
-        let model = spec.model.as_deref().or(recommended).or(config.codex.model.as_deref());
+        let model = spec.model.as_deref().or(recommended).or(agent.settings.model.as_deref());
         return Ok(Some(Choice { model: model.map(Into::into), agent, effort }));
     }
     let model = match (&task.progress.raised_model, &spec.model, recommended) {
         (Some(model), ..) | (None, Some(model), _) => model,
-        (None, None, Some(model)) if agent != Agent::Claude && ladder.rung_of(model).is_none() => {
+        (None, None, Some(model))
+            if names == ModelNames::Any && ladder.rung_of(model).is_none() =>
+        {
             model
         }
         // An agent may pick among the person's models, but no dearer or unknown one.

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Commits};
 use crate::task::{Strength, Task, Warning, criteria};
 use crate::text::{Language, markdown, plain, when};
 
@@ -150,11 +150,12 @@ fn rules(
     let length = when::length(minutes * 60.0);
     let base = task.progress.work.as_ref().map_or("HEAD", |work| &work.base);
     let language = language.english_name();
-    let (warning, commits) = match agent {
-        Agent::Claude => ("", "Commit as you go"),
-        // No hook of ours runs in these.
-        Agent::Codex => (WATCH_THE_TIME, "You cannot commit here, and need not"),
-        Agent::Custom(_) => (WATCH_THE_TIME, "Commit as you go if you can"),
+    let can = agent.capabilities();
+    let warning = if can.hears_wrap_up { "" } else { WATCH_THE_TIME };
+    let commits = match can.commits {
+        Commits::Yes => "Commit as you go",
+        Commits::No => "You cannot commit here, and need not",
+        Commits::Unknown => "Commit as you go if you can",
     };
     format!(
         "\

@@ -1,26 +1,19 @@
 //! Running the frozen check on clean checkouts of the commit and of the base.
 
 use std::io::Write;
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::context::Bench;
-use crate::agent::{Fault, FaultKind};
+use super::context::SliceContext;
+use crate::check::{Check, Checker, CleanCheckout, SetupFailed};
+use crate::system::files;
 use crate::system::git::Git;
-use crate::system::job::ShellRun;
-use crate::system::{files, process};
+use crate::system::process::ShellRun;
 use crate::task::{Proof, Task, Warning, Work};
 use crate::text::tr;
-use crate::workspace::CleanCheckout;
 use crate::workspace::changes::{Action, Change};
 
-/// Setup failed where the task has changed nothing, so the environment is at fault.
-#[derive(Debug, thiserror::Error)]
-#[error("the setup command failed")]
-pub struct SetupFailed(pub ShellRun);
-
-impl Bench<'_> {
+impl SliceContext<'_> {
     pub fn prove(
         &self,
         task: &Task,
@@ -79,20 +72,6 @@ impl Bench<'_> {
         })
     }
 
-    /// A check whose program is not installed fails whatever the agent does, so no agent is paid for it.
-    pub fn missing_program(&self, check: &str) -> Option<Fault> {
-        let is_name =
-            |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
-        let program = check.split_whitespace().next().filter(is_name)?;
-        let mut lookup = process::command("/bin/sh");
-        let found = process::capture(
-            lookup.args(["-c", "command -v \"$0\"", program]),
-            Duration::from_secs(10),
-        )
-        .ok()?;
-        (!found.status.success()).then(|| Fault::new(FaultKind::Check, program))
-    }
-
     /// Runs setup and `check` on `commit`, with the files `overlay` as they are in `overlay_from`.
     pub fn check_at(
         &self,
@@ -116,23 +95,12 @@ impl Bench<'_> {
         }
         let with_tests = if overlay.is_empty() { "" } else { " with the new tests" };
         writeln!(files::append_to(&log)?, "# {commit:.10}{with_tests}")?;
-        self.shell(|shell| {
-            if let Some(setup) = &task.spec.setup {
-                let run = shell.run(setup, checkout.folder(), night.setup_minutes, &log)?;
-                if !run.passed() {
-                    return Err(SetupFailed(run).into());
-                }
-            }
-            shell.run(check, checkout.folder(), night.check_minutes, &log)
-        })
+        let scope = self.work_scope();
+        let checker =
+            Checker { scope: &scope, folder: checkout.folder(), log: &log, limits: night };
+        task.spec.setup.as_ref().map(|setup| checker.set_up(setup)).transpose()?;
+        Ok(checker.check(&Check { command: check, junit: None })?.run)
     }
-}
-
-pub fn setup_fault(run: &ShellRun) -> Fault {
-    Fault::new(
-        FaultKind::Setup,
-        &format!("{}\n{}", crate::night::report::status_text::result_of(run), run.output),
-    )
 }
 
 /// What a reviewer should know about `changes` before trusting the check.

@@ -2,31 +2,31 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{model_choice, prompt};
-use crate::agent::reading::{self, Consultation};
+use super::context::SliceContext;
+use super::prompt;
 use crate::agent::{Agent, Effort, Ending};
+use crate::check::CleanCheckout;
 use crate::night::Runner;
 use crate::night::scheduler::allowance::Allowance;
-use crate::quota::{consult, cost, ledger};
+use crate::run::structured::{self, Question, Reply};
+use crate::system::clock;
 use crate::system::git::Git;
-use crate::system::{clock, signals};
 use crate::task::backoff::{self, Cause, Scope};
 use crate::task::criteria::{Audit, Finding, Round};
 use crate::task::slices::{self, Slice};
 use crate::task::{Status, Task, Work, queue};
 use crate::text::{Language, markdown, plain, tr};
-use crate::workspace::shell::Abandoned;
-use crate::workspace::{CleanCheckout, Includes};
+use crate::workspace::Includes;
 
 const MAX_DIFF_CHARS: usize = 150_000;
 const MAX_FINDINGS: usize = 15;
 const SMALLEST_BUDGET_USD: f64 = 0.01;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Answer {
     findings: Vec<Finding>,
 }
@@ -34,8 +34,10 @@ struct Answer {
 impl Runner<'_> {
     /// Reviews the work with which `slice` would finish the task, if that is due and has not been done.
     pub fn audit(&self, task: &Task, slice: &mut Slice) -> Result<()> {
-        let agent = model_choice::agent_of(task, self.config)
-            .filter(|agent| self.config.night.review.unwrap_or(agent.streams_events()));
+        let agent = self
+            .config
+            .agent(task.agent(self.config))
+            .filter(|agent| self.config.night.review.unwrap_or(agent.capabilities().can_read_only));
         let is_due = task.progress.audit.is_none()
             && slice.audit.is_none()
             && slice.agent.is_some()
@@ -65,13 +67,9 @@ impl Runner<'_> {
         agent: &Agent,
     ) -> Result<Audit> {
         let tonight = Allowance::read(self.db, self.config, task.agent(self.config), clock::now())?;
-        let budget_usd = self
-            .config
-            .night
-            .max_reading_usd
-            .min(self.task_budget_left(task)?)
-            .min(tonight.left_usd);
-        if budget_usd < SMALLEST_BUDGET_USD
+        let context = SliceContext::new(self, task, slice.number)?;
+        let budget = context.budget(task, agent, self.config.night.max_reading_usd);
+        if self.task_budget_left(task)?.min(tonight.left_usd) < SMALLEST_BUDGET_USD
             || self.scheduled.get() && tonight.quota_exhausted().is_some()
         {
             let fault = self.config.language().scope(|| {
@@ -108,31 +106,20 @@ impl Runner<'_> {
             &work.head,
             &Includes::none(),
         )?;
-        let finding = reading::object(json!({
-            "must_fix": {"type": "boolean", "description": "A criterion is not met, it is a defect, or it breaks a written convention"},
-            "place": reading::text("The file and line"),
-            "problem": reading::text("What is wrong, and what would mend it"),
-        }));
-        let request = Consultation {
+        let question = Question {
+            agent,
+            scope: &context.scope,
             folder: checkout.folder(),
             prompt: &Language::En.scope(|| request(task, &diff, self.config.language())),
-            schema: &reading::object(json!({"findings": reading::list(finding)})),
             model: slice.model.as_deref(),
             effort: slice.effort.unwrap_or(Effort::Medium),
-            budget_usd: cost::as_cap(budget_usd),
+            budget,
+            log: Some(&context.dir.review_log()),
         };
-        let before =
-            ledger::extend(self.db, &task.id, slice.number, request.budget_usd, clock::now())?;
-        let consulted = self
-            .config
-            .language()
-            .scope(|| consult::run::<Answer>(self.db, self.config, agent, &request))?;
-        consulted
-            .usd()
-            .map(|usd| ledger::settle(self.db, &task.id, slice.number, before + usd))
-            .transpose()?;
-        ensure!(!signals::stop_requested(), Abandoned);
-        match consulted.ending {
+        let Reply { answer, run } = question.ask::<Answer>(self.db, self.config)?;
+        context.scope.ensure_not_cancelled()?;
+        let answer = answer.map_err(|ending| structured::why_no_answer(&ending));
+        match run.ending {
             Ending::UsageLimit { resets_at } => drop(backoff::place(
                 self.db,
                 Scope::Queue,
@@ -149,16 +136,15 @@ impl Runner<'_> {
             )?),
             _ => {}
         }
-        let (mut findings, fault) = consulted
-            .answer
-            .map_or_else(|fault| (vec![], Some(fault)), |answer| (answer.findings, None));
+        let (mut findings, fault) =
+            answer.map_or_else(|fault| (vec![], Some(fault)), |answer| (answer.findings, None));
         findings.sort_by_key(|finding| !finding.must_fix);
         findings.truncate(MAX_FINDINGS);
         for Finding { place, problem, .. } in &mut findings {
             *place = plain::headline(place, 120);
             *problem = plain::head(&plain::inert(problem), 600).into();
         }
-        Ok(Audit { findings, fault, cost: consulted.cost, ..Audit::default() })
+        Ok(Audit { findings, fault, cost: run.cost, ..Audit::default() })
     }
 }
 

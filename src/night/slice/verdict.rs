@@ -29,6 +29,7 @@ pub fn outcome(evidence: &Evidence) -> Outcome {
         },
         (Some(Report::Defer(handoff)), _) if handoff.question.is_some() => Outcome::Question,
         (Some(Report::Defer(_)), _) => Outcome::Deferred,
+        (None, Ending::Conflict { .. }) => Outcome::Question,
         (None, Ending::Finished) if changed && !fails => Outcome::Unverified,
         (None, Ending::Finished | Ending::Failed(_)) => Outcome::Failure,
         (None, Ending::OutOfTime | Ending::OutOfBudget | Ending::Hung | Ending::Interrupted) => {
@@ -114,7 +115,9 @@ fn cause(ending: &Ending) -> String {
             "The agent went silent and was cut off.",
             "エージェントの応答がなくなり、打ち切られました。"
         ),
-        Ending::Interrupted => tr!("The slice was interrupted.", "スライスが中断されました。"),
+        Ending::Interrupted | Ending::Conflict { .. } => {
+            tr!("The slice was interrupted.", "スライスが中断されました。")
+        }
         Ending::UsageLimit { .. } | Ending::Overage { .. } => {
             tr!("The slice stopped at the usage limit.", "スライスは利用上限で止まりました。")
         }

@@ -8,12 +8,16 @@ use serde_json::json;
 
 use super::file::{self, ArmDesign};
 use crate::agent::{self, Agent, Effort};
+use crate::config::Config;
 use crate::study::judge::Role;
 use crate::study::{digest, read_file};
 use crate::system::files;
 use crate::text::tr;
 
 pub const SKILL_FILE: &str = "SKILL.md";
+
+/// Most agents read this one.
+const COMMON_INSTRUCTIONS_FILE: &str = "AGENTS.md";
 
 pub struct Arm {
     pub name: String,
@@ -36,12 +40,12 @@ pub struct Skill {
 }
 
 impl Arm {
-    pub fn read(study: &Path, name: &str, design: &ArmDesign) -> Result<Self> {
+    pub fn read(study: &Path, name: &str, design: &ArmDesign, config: &Config) -> Result<Self> {
         let fault = |key: &str, cause: String, hint: String| {
             file::fault(study, &format!("arms.{name}.{key}"), &cause, hint)
         };
         let correct = || tr!("correct or remove that setting", "その設定を直すか削除してください");
-        let agent = Agent::named(&design.agent, None).ok_or_else(|| {
+        let agent = config.built_in_agent(&design.agent).ok_or_else(|| {
             fault(
                 "agent",
                 format!("`{}`", design.agent),
@@ -95,7 +99,7 @@ impl Arm {
         let ArmDesign { model, effort, memory, .. } = design;
         Ok(Self {
             digest: digest::of(&json!([
-                agent.program(),
+                agent.name,
                 model,
                 effort,
                 contents,
@@ -115,19 +119,24 @@ impl Arm {
         })
     }
 
-    /// The command that must start its prompt, if Claude Code hides a skill from the model.
-    /// `namespace` is what stands before a skill's name there.
-    pub fn invocation(&self, namespace: &str) -> String {
+    /// The command that must start its prompt, if the agent hides a skill from the model.
+    pub fn invocation(&self, in_container: bool) -> String {
         let is_hidden = |skill: &&Skill| {
             skill.front_matter("disable-model-invocation").is_some_and(|value| value == "true")
         };
-        let hidden = self.skills.iter().find(is_hidden).filter(|_| self.agent == Agent::Claude);
-        hidden.map(|skill| format!("/{namespace}{} ", skill.name)).unwrap_or_default()
+        let hidden = self.skills.iter().find(is_hidden);
+        hidden
+            .and_then(|skill| self.agent.skill_command(&skill.name, in_container))
+            .unwrap_or_default()
+    }
+
+    pub fn instructions_file(&self) -> &'static str {
+        self.agent.layout().instructions_file.unwrap_or(COMMON_INSTRUCTIONS_FILE)
     }
 
     /// As a snapshot names a configuration.
     pub fn model_and_effort(&self) -> String {
-        format!("{}::{}", self.model.as_deref().unwrap_or(self.agent.program()), self.effort)
+        format!("{}::{}", self.model.as_deref().unwrap_or(&self.agent.name), self.effort)
     }
 }
 

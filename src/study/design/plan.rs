@@ -11,7 +11,7 @@ use super::arm::Arm;
 use super::arm_memory::Frozen;
 use super::file::{self, Backend, Design};
 use super::state::{Entrant, Evaluation, Freeze, State};
-use crate::agent::MODEL_VARIABLES;
+use crate::agent;
 use crate::config::{Config, Paths};
 use crate::study::deltaselect::selection::{Selection, Term};
 use crate::study::digest;
@@ -56,16 +56,16 @@ pub struct Cell {
 }
 
 impl Study {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, config: &Config) -> Result<Self> {
         let folder = file::locate(path)?;
-        Self::of(folder.clone(), Design::read(&folder)?)
+        Self::of(folder.clone(), Design::read(&folder)?, config)
     }
 
-    pub fn of(folder: PathBuf, design: Design) -> Result<Self> {
+    pub fn of(folder: PathBuf, design: Design, config: &Config) -> Result<Self> {
         let mut arms = design
             .arms
             .iter()
-            .map(|(name, arm)| Arm::read(&folder, name, arm))
+            .map(|(name, arm)| Arm::read(&folder, name, arm, config))
             .collect::<Result<Vec<_>>>()?;
         arms.sort_by_key(|arm| arm.role);
         let mut present = scoring(&folder, &design)?;
@@ -136,7 +136,8 @@ impl Study {
     /// All that bears on an arm's results besides the arm and the task.
     fn harness(&self, arm: &Arm, config: &Config) -> Result<Value> {
         let Design { backend, max_cell_usd, cell_minutes, harbor, .. } = &self.design;
-        let variables = MODEL_VARIABLES.map(|name| std::env::var(name).ok());
+        let variables = agent::layouts(|layout| layout.model_variables);
+        let variables: Vec<_> = variables.map(|name| std::env::var(name).ok()).collect();
         Ok(match backend {
             Backend::Local => {
                 let night = &config.night;
@@ -145,7 +146,7 @@ impl Study {
                     night.permission_mode,
                     night.sandbox,
                     night.pass_env,
-                    config.agent_args(program)
+                    arm.agent.settings.args
                 ]);
                 json!([version_of(program)?, max_cell_usd, cell_minutes, variables, settings])
             }

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::recipe::Recipe;
 use super::sources::Source;
-use crate::agent::SKILL_FOLDERS;
+use crate::agent;
 use crate::study::tasks::copy::{SETUP, SOLUTION};
 use crate::study::tasks::{self, BUNDLE, verify};
 use crate::system::files;
@@ -91,8 +91,10 @@ impl Scratch {
                 Permissions::from_mode(if name.ends_with(".sh") { 0o755 } else { 0o644 }),
             )?;
         }
-        let is_skill =
-            |path: &str| SKILL_FOLDERS.iter().any(|skills| Path::new(path).starts_with(skills));
+        let is_skill = |path: &str| {
+            agent::layouts(|layout| layout.skill_folders)
+                .any(|skills| Path::new(path).starts_with(skills))
+        };
         git.run(&[
             "update-ref",
             "refs/heads/main",

@@ -236,7 +236,7 @@ impl Miner<'_> {
             &place.join("copy"),
             &task,
             self.config,
-            &[],
+            None,
             &place.join("commands.log"),
         )?;
         let sorted =

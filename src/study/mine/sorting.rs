@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::Rejection;
 use super::instruction::Edit;
+use crate::check::{TestResults, TestStatus};
 use crate::study::tasks::copy::WorkingCopy;
-use crate::study::tasks::junit::{Status, Statuses};
 use crate::study::tasks::verify::Lists;
 use crate::text::plain;
 
@@ -34,8 +34,8 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
     }
     let mut afters = vec![first];
     let mut befores = vec![before(true)?];
-    if lists(&afters, &befores, &Statuses::new(), edits).lists.f2p_node_ids.is_empty() {
-        let fails = afters[0].values().any(|status| *status == Status::Failed);
+    if lists(&afters, &befores, &TestResults::new(), edits).lists.f2p_node_ids.is_empty() {
+        let fails = afters[0].values().any(|status| *status == TestStatus::Failed);
         return Ok(Err(if fails {
             Rejection::FailsAfterToo(output())
         } else {
@@ -44,7 +44,7 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
     }
     // New tests that do not compile take the old ones with them, and those are no work for the agent.
     let has_vanished = afters[0].keys().any(|id| !befores[0].contains_key(id));
-    let untouched = if has_vanished { before(false)? } else { Statuses::new() };
+    let untouched = if has_vanished { before(false)? } else { TestResults::new() };
     for _ in 1..runs {
         befores.push(before(true)?);
     }
@@ -53,7 +53,7 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
     }
     let sorted = Some(lists(&afters, &befores, &untouched, edits))
         .filter(|sorted| !sorted.lists.f2p_node_ids.is_empty());
-    let sorted = sorted.unwrap_or_else(|| lists(&afters, &befores, &Statuses::new(), edits));
+    let sorted = sorted.unwrap_or_else(|| lists(&afters, &befores, &TestResults::new(), edits));
     Ok(if sorted.lists.f2p_node_ids.is_empty() {
         Err(Rejection::OnlyFlakyTests)
     } else {
@@ -63,25 +63,26 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
 
 /// `untouched` is the run of the base's own tests.
 fn lists(
-    afters: &[Statuses],
-    befores: &[Statuses],
-    untouched: &Statuses,
+    afters: &[TestResults],
+    befores: &[TestResults],
+    untouched: &TestResults,
     edits: &[Edit],
 ) -> Sorted {
     let mut sorted = Sorted { lists: Lists::default(), flaky: 0 };
-    for id in afters.iter().flat_map(Statuses::keys).collect::<BTreeSet<_>>() {
-        let steady = |runs: &[Statuses]| {
+    for id in afters.iter().flat_map(TestResults::keys).collect::<BTreeSet<_>>() {
+        let steady = |runs: &[TestResults]| {
             let status = runs[0].get(id).copied();
-            (status != Some(Status::Flaky) && runs.iter().all(|run| run.get(id).copied() == status))
-                .then_some(status)
+            (status != Some(TestStatus::Flaky)
+                && runs.iter().all(|run| run.get(id).copied() == status))
+            .then_some(status)
         };
         let is_inline =
             || edits.iter().any(|edit| edit.adds_inline_test(id.rsplit("::").next().unwrap_or(id)));
         match (steady(befores), steady(afters)) {
             (None, _) | (_, None) => sorted.flaky += 1,
-            (_, Some(after)) if after != Some(Status::Passed) => {}
-            (Some(Some(Status::Passed)), _) => sorted.lists.p2p_node_ids.push(id.clone()),
-            (Some(None), _) if untouched.get(id) == Some(&Status::Passed) => {
+            (_, Some(after)) if after != Some(TestStatus::Passed) => {}
+            (Some(Some(TestStatus::Passed)), _) => sorted.lists.p2p_node_ids.push(id.clone()),
+            (Some(None), _) if untouched.get(id) == Some(&TestStatus::Passed) => {
                 sorted.lists.p2p_node_ids.push(id.clone())
             }
             (Some(None), _) if is_inline() => {}
@@ -97,11 +98,11 @@ mod tests {
 
     #[test]
     fn tests_are_sorted_by_how_they_do_on_each_side() {
-        let run = |passed: &str, failed: &str| -> Statuses {
+        let run = |passed: &str, failed: &str| -> TestResults {
             let with = |names: &str, status| {
                 names.split_whitespace().map(|name| (name.into(), status)).collect::<Vec<_>>()
             };
-            [with(passed, Status::Passed), with(failed, Status::Failed)]
+            [with(passed, TestStatus::Passed), with(failed, TestStatus::Failed)]
                 .concat()
                 .into_iter()
                 .collect()

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::cells::{self, Cells};
+use crate::config::Config;
 use crate::quota::ledger;
 use crate::store::Db;
 use crate::study::design::file;
@@ -16,7 +17,7 @@ use crate::study::{run, usd};
 use crate::text::{ProblemKind, tr};
 
 /// Of the evaluation that was run last, whatever has become of the files since.
-pub fn read(path: &Path, db: &Db) -> Result<Evidence> {
+pub fn read(path: &Path, db: &Db, config: &Config) -> Result<Evidence> {
     let folder = file::locate(path)?;
     let state = State::read(&folder)?;
     let Some(last) = state.evaluations.last() else {
@@ -40,7 +41,7 @@ pub fn read(path: &Path, db: &Db) -> Result<Evidence> {
             usd(lost)
         ));
     }
-    match Study::read(&folder) {
+    match Study::read(&folder, config) {
         Ok(study) => {
             evidence.warnings.extend(changes_since(&study, last));
             evidence.refreeze.extend(study.drift());

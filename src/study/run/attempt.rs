@@ -3,9 +3,11 @@
 use jiff::Timestamp;
 
 use crate::agent::{Cost, Ending, FaultKind, Observed};
+use crate::exec::Cancelled;
 use crate::study::design::arm::Arm;
 use crate::study::judge::Outcome;
 use crate::study::snapshot::Results;
+use crate::system::signals;
 use crate::text::tr;
 
 /// Why there is no result. None of these is the agent's doing, so none is a score.
@@ -49,7 +51,7 @@ pub enum Shortfall {
 
 impl CellError {
     pub fn of(reach: FaultScope, error: &anyhow::Error) -> Self {
-        if crate::system::signals::stop_requested() {
+        if error.is::<Cancelled>() || signals::stop_requested() {
             Self::Interrupted
         } else {
             Self::Fault(reach, format!("{error:#}"))
@@ -71,7 +73,7 @@ pub fn of_agent(
         Ending::OutOfTime => Some(Shortfall::OutOfTime),
         Ending::OutOfBudget if !was_short => Some(Shortfall::OutOfBudget),
         Ending::OutOfBudget | Ending::Reserve => return Err(CellError::Budget),
-        Ending::Interrupted => return Err(CellError::Interrupted),
+        Ending::Interrupted | Ending::Conflict { .. } => return Err(CellError::Interrupted),
         Ending::UsageLimit { resets_at } => return Err(CellError::Limit(*resets_at, false)),
         Ending::Overage { resets_at } => return Err(CellError::Limit(*resets_at, true)),
         Ending::Hung => {
@@ -113,7 +115,7 @@ pub fn of_agent(
         model_calls: (!conduct.responses.is_empty()).then_some(conduct.responses.len() as u32),
         model: conduct.model.clone(),
         used_skill: (!arm.skills.is_empty()).then(|| {
-            !arm.invocation("").is_empty()
+            !arm.invocation(false).is_empty()
                 || arm.skills.iter().any(|skill| skill.is_among(&conduct.skills_used))
         }),
         failure: cut.map(|cut| cut.to_string()),

@@ -22,8 +22,8 @@ use super::results::cells::{self, Label, Record};
 use super::snapshot::Metric;
 use super::{percent, usd};
 use crate::config::{Config, Paths};
-use crate::quota::ledger;
-use crate::store::Db;
+use crate::quota::ledger::{self, Budget, Limit, Reservation};
+use crate::store::{self, Db};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
 use crate::task::backoff::{self, Cause, Scope};
@@ -38,9 +38,17 @@ pub struct Runner<'a> {
     pub config: &'a Config,
     pub paths: &'a Paths,
     pub budget_usd: f64,
-    /// The dollars that an agent may use now, apart from the budget.
-    pub allowance: &'a dyn Fn(&str) -> Result<f64>,
+    /// `None` if the person is running it themselves.
+    pub night: Option<Unattended<'a>>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
     pub tell: &'a dyn Fn(&str),
+}
+
+/// A run that keeps to the night's dollar cap as well.
+#[derive(Clone, Copy)]
+pub struct Unattended<'a> {
+    /// Whether the agent of this name may start a cell now.
+    pub may_go_on: &'a dyn Fn(&str) -> Result<bool>,
 }
 
 #[derive(Default, Serialize)]
@@ -63,14 +71,14 @@ pub enum Halt {
     Interrupted,
 }
 
-/// A cell that has been paid for in advance.
+/// A cell that is about to run, with its cap.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ticket {
     pub id: cells::Id,
     pub label: Label,
     pub cap_usd: f64,
-    /// Its number in the ledger.
-    pub entry: u32,
+    /// Its number in the ledger, where a container runs the agent and we settle afterwards.
+    pub entry: Option<u32>,
 }
 
 /// Only one process may run or freeze a study. It also ends what a crashed one left running.
@@ -126,11 +134,15 @@ impl Runner<'_> {
                 self.set_aside_unsolvable(&mut waiting, &mut progress)?;
                 continue;
             }
-            let tickets =
-                batch.iter().map(|cell| self.reserve(cell, cap_usd)).collect::<Result<Vec<_>>>()?;
+            let mut tickets: Vec<Ticket> =
+                batch.iter().map(|cell| self.ticket(cell, cap_usd)).collect();
             let attempts = match backend {
                 Backend::Local => vec![local::run(self, batch[0], &tickets[0])],
-                _ => harbor::job::run(self, &batch, &tickets),
+                _ if self.reserve_all(&mut tickets)? => harbor::job::run(self, &batch, &tickets),
+                _ => {
+                    progress.halt = Some(Halt::Allowance);
+                    break;
+                }
             };
             for ((cell, ticket), attempt) in batch.into_iter().zip(&tickets).zip(attempts) {
                 if let Some(reach) = self.conclude(ticket, attempt, &mut progress)? {
@@ -173,10 +185,12 @@ impl Runner<'_> {
         let forecast = Forecast::read(self.plan)?;
         let left = self.budget_usd - spent_usd;
         let needs_usd = forecast.cover(first);
-        let allowed = (self.allowance)(self.plan.arm(first).agent.program())?;
+        let allowed = self.allowed_usd(&self.plan.arm(first).agent.name)?;
         let covers = |dollars: f64, need: f64| dollars >= need.max(1e-4);
         match () {
-            () if signals::stop_requested() => return Ok(Err(Halt::Interrupted)),
+            () if signals::stop_requested() || (self.is_cancelled)() => {
+                return Ok(Err(Halt::Interrupted));
+            }
             () if !covers(left, needs_usd) => return Ok(Err(Halt::Budget { needs_usd })),
             () if !covers(allowed, needs_usd) => return Ok(Err(Halt::Allowance)),
             () => {}
@@ -191,7 +205,7 @@ impl Runner<'_> {
                 && covers(left / *count as f64, dearest)
         };
         let count = (1..=most).zip(waiting.iter()).take_while(fits).count();
-        let cap_usd = crate::quota::cost::as_cap(design.max_cell_usd.min(left / count as f64));
+        let cap_usd = ledger::as_cap(design.max_cell_usd.min(left / count as f64));
         Ok(Ok((waiting.drain(..count).collect(), cap_usd)))
     }
 
@@ -234,7 +248,7 @@ impl Runner<'_> {
         Ok(tr!("fault, and no score: {cause}", "障害のため採点しません: {cause}"))
     }
 
-    fn reserve(&self, cell: &Cell, cap_usd: f64) -> Result<Ticket> {
+    fn ticket(&self, cell: &Cell, cap_usd: f64) -> Ticket {
         let done = self.plan.cells.len() - self.plan.missing().count();
         (self.tell)(&tr!(
             "[{done}/{}] {} starts, with a cap of {}",
@@ -243,13 +257,45 @@ impl Runner<'_> {
             self.name_of(&cell.id, &cell.label),
             usd(cap_usd)
         ));
-        let entry = ledger::reserve_next(
-            self.db,
-            &purpose(&self.plan.study.folder),
-            cap_usd,
-            clock::now(),
-        )?;
-        Ok(Ticket { id: cell.id.clone(), label: cell.label.clone(), cap_usd, entry })
+        Ticket { id: cell.id.clone(), label: cell.label.clone(), cap_usd, entry: None }
+    }
+
+    /// The dollars that an agent may use now, apart from the budget.
+    fn allowed_usd(&self, agent: &str) -> Result<f64> {
+        Ok(match self.night {
+            None => f64::INFINITY,
+            Some(night) if (night.may_go_on)(agent)? => {
+                self.config.night.max_night_usd
+                    - ledger::tonight(self.db, self.config, clock::now())?
+            }
+            Some(_) => 0.0,
+        })
+    }
+
+    pub(super) fn budget<'b>(&self, purpose: &'b str, usd: f64) -> Budget<'b> {
+        Budget::exactly(purpose, usd)
+            .within(self.night.map(|_| Limit::night(self.config, clock::now())))
+    }
+
+    /// Reserves for every ticket, or for none.
+    fn reserve_all(&self, tickets: &mut [Ticket]) -> Result<bool> {
+        let purpose = purpose(&self.plan.study.folder);
+        store::atomically(self.db, || {
+            let mut entries = vec![];
+            for ticket in tickets {
+                let Some(entry) =
+                    self.budget(&purpose, ticket.cap_usd).reserve(self.db, clock::now())?
+                else {
+                    entries
+                        .iter()
+                        .try_for_each(|entry: &Reservation| entry.settle(self.db, 0.0))?;
+                    return Ok(false);
+                };
+                ticket.entry = Some(entry.number);
+                entries.push(entry);
+            }
+            Ok(true)
+        })
     }
 
     /// Settles and stores an attempt. Returns how far its fault reaches, if it had one.
@@ -261,12 +307,9 @@ impl Runner<'_> {
     ) -> Result<Option<FaultScope>> {
         let Ticket { id, label, .. } = ticket;
         let store = &self.plan.store;
-        attempt
-            .cost_usd
-            .map(|cost| {
-                ledger::settle(self.db, &purpose(&self.plan.study.folder), ticket.entry, cost)
-            })
-            .transpose()?;
+        if let Some((entry, cost)) = ticket.entry.zip(attempt.cost_usd) {
+            ledger::settle(self.db, &purpose(&self.plan.study.folder), entry, cost)?;
+        }
         progress.spent_usd += attempt.cost_usd.unwrap_or(ticket.cap_usd);
         let name = self.name_of(id, label);
         let spent = usd(progress.spent_usd);
@@ -319,7 +362,7 @@ impl Runner<'_> {
             // With no baseline, the other arms would be paid for and compared with nothing.
             FaultScope::Arm => hit.arm == other.arm || hit.arm == 0,
             FaultScope::Agent => {
-                self.plan.arm(hit).agent == self.plan.arm(other).agent || hit.arm == 0
+                self.plan.arm(hit).agent.name == self.plan.arm(other).agent.name || hit.arm == 0
             }
         }
     }

@@ -6,8 +6,10 @@ use anyhow::Result;
 
 use super::forecast::Forecast;
 use super::harbor::solvable;
-use crate::agent::{Agent, Fault, FaultKind, probe};
+use crate::agent::{Agent, Fault, FaultKind};
 use crate::config::{Config, Sandbox};
+use crate::exec::Cancelled;
+use crate::run::login;
 use crate::stats::inference::{self, ALPHA};
 use crate::study::NO_HEADROOM;
 use crate::study::design::arm::Arm;
@@ -18,7 +20,6 @@ use crate::study::results::evidence;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::system::{files, signals};
 use crate::text::{ProblemKind, tr};
-use crate::workspace::shell::Abandoned;
 
 /// With fewer, the test of the cost cannot reach p < 0.05.
 const ENOUGH_TASKS: usize = 6;
@@ -61,10 +62,13 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             );
             return Err(wrong_backend(cause, Backend::Harbor));
         }
-        if backend != Backend::Local && arm.agent == Agent::Codex && arm.model.is_none() {
+        let container = arm.agent.layout().container.as_ref();
+        let needs_model = container.is_some_and(|container| !container.has_default_model);
+        if backend != Backend::Local && needs_model && arm.model.is_none() {
             let cause = tr!(
-                "Codex in a container has no default model",
-                "コンテナの Codex には既定のモデルがありません"
+                "{} in a container has no default model",
+                "コンテナの {} には既定のモデルがありません",
+                arm.agent.name
             );
             return Err(file::fault(
                 &study.folder,
@@ -73,14 +77,14 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
                 tr!("name one", "モデルを指定してください"),
             ));
         }
-        if backend == Backend::Local && !agents.contains(&&arm.agent) {
+        if backend == Backend::Local && agents.iter().all(|agent| agent.name != arm.agent.name) {
             agents.push(&arm.agent);
         }
     }
     let lacks_sandbox =
         |agent: &Agent| config.night.sandbox == Sandbox::Required && !agent.can_sandbox();
     let fault = agents.into_iter().find_map(|agent| {
-        probe::login(agent, config.night.use_api_key)
+        login::fault(config, agent)
             .or(lacks_sandbox(agent).then(|| Fault::new(FaultKind::Sandbox, "")))
     });
     fault.map_or(Ok(()), |fault| {
@@ -115,9 +119,9 @@ pub fn try_tasks(
             task.id
         ));
         let log = place.with_extension("log");
-        let tried = WorkingCopy::at(place, task, config, &[], &log)?.prove_solvable();
+        let tried = WorkingCopy::at(place, task, config, None, &log)?.prove_solvable();
         [place, &log].into_iter().try_for_each(files::remove)?;
-        anyhow::ensure!(!signals::stop_requested(), Abandoned);
+        anyhow::ensure!(!signals::stop_requested(), Cancelled);
         faults.extend(tried.err().map(|error| (task.id.clone(), format!("{error:#}"))));
     }
     Ok(faults)

@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::{BUNDLE, SOURCES, Task};
-use crate::agent::SKILL_FOLDERS;
-use crate::agent::claude::sandbox::PLACEHOLDERS;
+use crate::agent::{self, Agent};
+use crate::check::{Check, CheckResult, Checker, SetupFailed};
 use crate::config::Config;
+use crate::exec::Scope;
+use crate::system::files;
 use crate::system::git::Git;
-use crate::system::job::ShellRun;
-use crate::system::{files, signals};
-use crate::text::redact::{self, Redactor};
 use crate::text::{plain, tr};
-use crate::workspace::Environment;
-use crate::workspace::shell::Shell;
+use crate::workspace::worktree;
 
 pub const SETUP: &str = "environment/setup.sh";
 pub const SOLUTION: &str = "solution/solve.sh";
@@ -24,35 +22,29 @@ pub struct WorkingCopy<'a> {
     pub config: &'a Config,
     /// It holds the copy, and whatever else belongs to one run.
     pub place: PathBuf,
-    pub environment: Environment,
-    pub redactor: Redactor,
+    pub scope: Scope<'a>,
     /// Gets the output of every command.
     log: PathBuf,
 }
 
 impl<'a> WorkingCopy<'a> {
-    /// `withheld` are variables that nothing in the copy gets, besides credentials for git.
+    /// `agent` is the one that will work in it, if any.
     pub fn at(
         place: &Path,
         task: &'a Task,
         config: &'a Config,
-        withheld: &[&str],
+        agent: Option<&Agent>,
         log: &Path,
     ) -> Result<Self> {
-        let ours: Vec<String> = redact::variables().map(|(name, _)| name).collect();
-        let ours = ours
-            .iter()
-            .map(String::as_str)
-            .filter(|name| name.starts_with("YONABE_") || *name == "OLDPWD");
-        let withheld: Vec<&str> =
-            ours.filter(|name| *name != "YONABE_RUNNER").chain(withheld.iter().copied()).collect();
-        let mut environment = Environment::withholding(&withheld, &config.night.pass_env, place);
-        // A hook or a command of ours in there finds none of the person's data, and teaches it nothing.
-        environment.set("YONABE_HOME", place.join("yonabe"));
-        environment.set("PWD", place.join("repo"));
         let included = task.includes()?.map(|includes| includes.variables()).unwrap_or_default();
-        let redactor = Redactor::knowing(included.into_iter().chain(redact::variables()));
-        Ok(Self { task, config, place: place.into(), environment, redactor, log: log.into() })
+        let mut scope = Scope::new(config, agent, &place.join("agent")).hiding(included);
+        scope.environment.use_own_home(place.join("yonabe"), &config.night.pass_env);
+        scope.environment.set("PWD", place.join("repo"));
+        Ok(Self { task, config, place: place.into(), scope, log: log.into() })
+    }
+
+    pub fn cancelled_when(self, is_cancelled: &'a dyn Fn() -> bool) -> Self {
+        Self { scope: self.scope.cancelled_when(is_cancelled), ..self }
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -78,7 +70,7 @@ impl<'a> WorkingCopy<'a> {
             files::copy_tree(&self.task.folder.join(SOURCES), &folder)?;
         }
         // The repository's skills would reach every arm, an old version of the one under study too.
-        for path in SKILL_FOLDERS.into_iter().chain([".git"]) {
+        for path in agent::layouts(|layout| layout.skill_folders).chain([".git"]) {
             if files::resolve(folder.join(path).parent().unwrap_or(&folder))
                 .starts_with(files::resolve(&folder))
             {
@@ -100,9 +92,10 @@ impl<'a> WorkingCopy<'a> {
         git.run(&["add", "--all", "--force"])?;
         git.run(&["commit", "-q", "--allow-empty", "-m", "Start"])?;
         git.run(&["update-ref", "refs/start", "HEAD"])?;
-        let placeholders: String =
-            PLACEHOLDERS.iter().map(|path| format!("/{path}\n!/{path}/\n")).collect();
-        files::write_atomically(&folder.join(".git/info/exclude"), placeholders)?;
+        files::write_atomically(
+            &folder.join(".git/info/exclude"),
+            worktree::placeholder_excludes(),
+        )?;
         self.task.includes()?.map(|includes| includes.copy_into(&folder)).transpose()?;
         if self.task.folder.join(SETUP).exists() {
             self.must_pass(SETUP)?;
@@ -128,8 +121,17 @@ impl<'a> WorkingCopy<'a> {
         git.run(&["diff", "--no-ext-diff", "--no-textconv", "--no-color", "refs/start"])
     }
 
-    /// Runs one of the task's scripts, after `assignments` for its environment.
-    pub fn run(&self, assignments: &[String], script: &str, minutes: f64) -> Result<ShellRun> {
+    /// Runs one of the task's scripts as a check, after `assignments` for its environment.
+    pub fn check(&self, assignments: &[String], script: &str, junit: &Path) -> Result<CheckResult> {
+        let command = self.command(assignments, script)?;
+        self.checker(&self.folder()).check(&Check { command: &command, junit: Some(junit) })
+    }
+
+    fn checker<'c>(&'c self, folder: &'c Path) -> Checker<'c> {
+        Checker { scope: &self.scope, folder, log: &self.log, limits: &self.config.night }
+    }
+
+    fn command(&self, assignments: &[String], script: &str) -> Result<String> {
         let path = self.task.folder.join(script);
         let first_line = files::read_text(&path)?.unwrap_or_default();
         let shell = if first_line.lines().next().is_some_and(|line| line.ends_with("bash")) {
@@ -140,23 +142,18 @@ impl<'a> WorkingCopy<'a> {
         let path = path.to_string_lossy();
         let words =
             ["env"].into_iter().chain(assignments.iter().map(String::as_str)).chain([shell, &path]);
-        let shell = Shell {
-            environment: &self.environment,
-            redactor: &self.redactor,
-            abandon: &signals::stop_requested,
-        };
-        shell.run(&shell_words::join(words), &self.folder(), minutes, &self.log)
+        Ok(shell_words::join(words))
     }
 
     fn must_pass(&self, script: &str) -> Result<()> {
-        let run = self.run(&[], script, self.config.night.setup_minutes)?;
-        if !run.passed() {
-            bail!(tr!(
-                "{script} failed: {}",
-                "{script} が失敗しました: {}",
-                plain::tail(&run.output, 300)
-            ));
-        }
-        Ok(())
+        let Err(error) = self.checker(&self.folder()).set_up(&self.command(&[], script)?) else {
+            return Ok(());
+        };
+        let SetupFailed(run) = error.downcast()?;
+        bail!(tr!(
+            "{script} failed: {}",
+            "{script} が失敗しました: {}",
+            plain::tail(&run.output, 300)
+        ))
     }
 }

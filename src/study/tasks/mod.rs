@@ -1,7 +1,7 @@
 //! A task's folder, in Harbor's format.
 
 pub mod copy;
-pub mod junit;
+
 pub mod verify;
 
 use std::path::{Path, PathBuf};

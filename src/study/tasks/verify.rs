@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::copy::{SOLUTION, WorkingCopy};
-use super::junit::{self, Status, Statuses};
+use crate::check::{CheckResult, TestResults, TestStatus};
 use crate::study::run::harbor::trial::results_of;
 use crate::study::snapshot::{Metric, Results, Tests};
 use crate::study::{parse_json, read_file};
-use crate::system::job::ShellRun;
-use crate::system::{files, sweep};
+use crate::system::files;
+use crate::system::process::ShellRun;
 use crate::text::{plain, tr};
 
 pub const SCRIPT: &str = "tests/test.sh";
@@ -48,11 +48,11 @@ impl Lists {
     }
 
     /// A test that is missing or skipped has failed.
-    fn grade(&self, statuses: &Statuses) -> Results {
+    fn grade(&self, statuses: &TestResults) -> Results {
         let count = |ids: &[String]| {
             let passed = ids
                 .iter()
-                .filter(|id| statuses.get(*id).is_some_and(|status| *status <= Status::Flaky));
+                .filter(|id| statuses.get(*id).is_some_and(|status| *status <= TestStatus::Flaky));
             Tests { passed: passed.count() as u32, total: ids.len() as u32 }
         };
         let f2p = count(&self.f2p_node_ids);
@@ -71,18 +71,17 @@ pub fn unsolvable(output: &str) -> String {
 }
 
 impl WorkingCopy<'_> {
-    pub fn run_tests(&self, with_hidden: bool) -> Result<(Statuses, ShellRun)> {
+    pub fn run_tests(&self, with_hidden: bool) -> Result<(TestResults, ShellRun)> {
         let logs = self.place.join("verifier");
         files::remove(&logs)?;
-        files::create_private_dir(&logs.join("junit"))?;
+
         let assignments = [
             format!("{LOGS_VARIABLE}={}", logs.display()),
             "VERIFIER_GRADES=no".into(),
             format!("VERIFIER_HIDDEN_TESTS={}", if with_hidden { "yes" } else { "no" }),
         ];
-        let run = self.run(&assignments, SCRIPT, self.config.night.check_minutes);
-        sweep::end_jobs();
-        Ok((junit::read(&logs.join("junit"))?, run?))
+        let CheckResult { tests, run } = self.check(&assignments, SCRIPT, &logs.join("junit"))?;
+        Ok((tests, run))
     }
 
     /// An error is the verifier's fault, and says nothing about the work.

@@ -1,27 +1,25 @@
 //! The command line of one job, and the files that it refers to.
 
 use std::ffi::OsString;
-use std::io::Write;
+
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::agent::{Agent, Observed};
-use crate::config::Config;
+use crate::agent::Container;
+use crate::exec::{Event, Log, Scope, Signal, Stop};
 use crate::study::design::arm::Arm;
 use crate::study::design::arm_memory;
 use crate::study::design::file::{Backend, Harbor};
 use crate::study::design::plan::{Cell, Study};
 use crate::study::run::Runner;
 use crate::study::tasks::{self, Task};
-use crate::system::job::{self, Beat, Signal};
-use crate::system::{files, process, signals, sweep};
-use crate::text::plain;
-use crate::text::redact::Redactor;
-use crate::workspace::Environment;
+use crate::system::{files, process};
+use crate::text::{plain, tr};
 
+const KEPT_CHARS: usize = 400;
 /// A second signal would abort the stopping of containers, some of which are billed.
 const CLEAN_UP: Duration = Duration::from_secs(90);
 
@@ -36,13 +34,12 @@ pub fn for_cells(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> 
         .iter()
         .try_for_each(|skill| skill.copy_to(&stage.join("skills").join(&skill.name)))?;
 
-    let keys = arm.agent.withheld_keys(runner.config.night.use_api_key);
-    let mut command = for_staged(study, runner.config, &stage, job, keys);
+    let mut command = for_staged(study, &stage, job);
     command.args(arm.model.iter().flat_map(|model| ["-m", model]));
     command.args(["--ak", &format!("reasoning_effort={}", arm.effort)]);
-    if arm.agent == Agent::Claude {
+    if let Some(option) = container(arm)?.cap_option {
         // In quotes, or it would be read as a number, which the option refuses.
-        command.args(["--ak", &format!("max_budget_usd=\"{cap_usd}\"")]);
+        command.args(["--ak", &format!("{option}=\"{cap_usd}\"")]);
     }
     match study.design.backend {
         Backend::Pier => for_pier(&mut command, arm, &stage)?,
@@ -53,29 +50,17 @@ pub fn for_cells(runner: &Runner, batch: &[&Cell], cap_usd: f64, job: &Path) -> 
 }
 
 /// Runs each task's own solution in place of an agent.
-pub fn for_solutions(
-    study: &Study,
-    config: &Config,
-    tasks: &[&Task],
-    stage: &Path,
-    job: &Path,
-) -> Result<Command> {
+pub fn for_solutions(study: &Study, tasks: &[&Task], stage: &Path, job: &Path) -> Result<Command> {
     files::remove(stage)?;
     tasks
         .iter()
         .try_for_each(|task| files::copy_tree(&task.folder, &stage.join("tasks").join(&task.id)))?;
-    let mut command = for_staged(study, config, stage, job, &[]);
+    let mut command = for_staged(study, stage, job);
     command.args(["-a", "oracle"]).args(&study.design.harbor.args);
     Ok(command)
 }
 
-fn for_staged(
-    study: &Study,
-    config: &Config,
-    stage: &Path,
-    job: &Path,
-    withheld: &[&str],
-) -> Command {
+fn for_staged(study: &Study, stage: &Path, job: &Path) -> Command {
     let backend = study.design.backend;
     let Harbor { environment, concurrency, .. } = &study.design.harbor;
     let mut command = process::command(backend.to_string());
@@ -88,31 +73,41 @@ fn for_staged(
     command.args(["-k", "1", "-n", &concurrency.to_string(), "-y", "--quiet"]);
     let is_class = backend == Backend::Pier && environment.contains(':');
     command.args([if is_class { "--environment-import-path" } else { "--env" }, environment]);
-    Environment::withholding(withheld, &config.night.pass_env, stage).apply_to(&mut command);
+
     command.env("HARBOR_TELEMETRY", "0").current_dir(&study.folder);
     command
 }
 
 /// Returns the end of what it printed, all of which goes to `log`.
-pub fn run(command: &mut Command, log: &Path) -> Result<String> {
-    let mut log = files::append_to(log)?;
-    let mut said = Observed::default();
-    let redactor = Redactor::of_environment();
-    let ended = job::supervise_with_grace(command, Signal::INT, CLEAN_UP, |beat| {
-        if let Beat::Stdout(line) | Beat::Stderr(line) = beat {
-            // A traceback comes in boxes.
-            said.append_stderr(&line.replace(|c| ('─'..='╿').contains(&c), ""));
-            // The job's own folder has the results.
-            let _ = writeln!(log, "{}", redactor.redact(line));
+pub fn run(scope: &Scope, command: Command, log: &Path) -> Result<String> {
+    let mut log = Log::append_to(log, &scope.redactor)?;
+    let mut said = String::new();
+    let mut job = scope.spawn(command)?;
+    loop {
+        match job.next_event()? {
+            Event::Stdout(line) | Event::Stderr(line) => {
+                // A traceback comes in boxes.
+                said += &line.replace(|c| ('─'..='╿').contains(&c), "");
+                said = plain::tail(said.trim(), KEPT_CHARS).into_owned() + "\n";
+                // The job's own folder has the results.
+                let _ = log.write(&line);
+            }
+            Event::Tick if scope.is_cancelled() => {
+                job.stop(Stop { signal: Some(Signal::INT), grace: CLEAN_UP })
+            }
+            Event::Tick => {}
+            Event::Exited(_) => break,
         }
-        signals::stop_requested().then_some(())
-    });
-    sweep::end_jobs();
-    Ok(ended.map(|_| plain::tail(said.stderr.trim(), 400).into())?)
+    }
+    scope.end();
+    Ok(said.trim().into())
 }
 
-pub fn agent_name(agent: &Agent) -> &'static str {
-    if *agent == Agent::Codex { "codex" } else { "claude-code" }
+pub fn container(arm: &Arm) -> Result<&'static Container> {
+    let name = &arm.agent.name;
+    arm.agent.layout().container.as_ref().with_context(|| {
+        tr!("{name} cannot run in a container", "{name} はコンテナでは実行できません")
+    })
 }
 
 /// A container has no place for an arm's instructions and memory but the task's own instruction.
@@ -127,18 +122,17 @@ fn stage_task(runner: &Runner, cell: &Cell, stage: &Path) -> Result<()> {
         None => task.instruction.clone(),
     };
     let parts: Vec<String> =
-        [arm.invocation("") + &instruction].into_iter().chain(arm.instructions.clone()).collect();
+        [arm.invocation(true) + &instruction].into_iter().chain(arm.instructions.clone()).collect();
     Ok(std::fs::write(folder.join(tasks::INSTRUCTION), parts.join("\n\n"))?)
 }
 
 fn for_harbor(command: &mut Command, arm: &Arm, stage: &Path) -> Result<()> {
-    command.args(["-a", agent_name(&arm.agent)]);
+    command.args(["-a", container(arm)?.name]);
     for skill in &arm.skills {
         command.arg("--skill").arg(stage.join("skills").join(&skill.name));
     }
     if let Some(settings) = &arm.settings {
-        let file =
-            stage.join(if arm.agent == Agent::Codex { "config.toml" } else { "settings.json" });
+        let file = stage.join(container(arm)?.settings_file);
         files::write_atomically(&file, settings)?;
         command.arg("--ak").arg(OsString::from_iter(["config=".as_ref(), file.as_os_str()]));
     }
@@ -149,11 +143,11 @@ fn for_harbor(command: &mut Command, arm: &Arm, stage: &Path) -> Result<()> {
 /// an agent class.
 fn for_pier(command: &mut Command, arm: &Arm, stage: &Path) -> Result<()> {
     if arm.skills.is_empty() {
-        command.args(["-a", agent_name(&arm.agent)]);
+        command.args(["-a", container(arm)?.name]);
         return Ok(());
     }
     files::write_atomically(&stage.join("yonabe_agents.py"), include_str!("pier_agents.py"))?;
-    let class = if arm.agent == Agent::Codex { "CodexWithSkills" } else { "ClaudeWithSkills" };
+    let class = container(arm)?.class_with_skills;
     let theirs = std::env::var_os("PYTHONPATH");
     let path = std::env::join_paths(
         [stage.into()].into_iter().chain(theirs.iter().flat_map(std::env::split_paths)),

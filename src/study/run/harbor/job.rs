@@ -1,7 +1,5 @@
 //! Running cells as one job of Harbor's or Pier's, and reading what came of each.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,7 +7,8 @@ use anyhow::Result;
 use super::command;
 use super::trial::{self, TrialResult};
 use crate::agent::{Cost, CostBasis, Ending, Observed};
-use crate::quota::cost;
+use crate::exec::Scope;
+use crate::run::Finished;
 use crate::study::design::plan::Cell;
 use crate::study::judge::Outcome;
 use crate::study::run::attempt::{self, Attempt, CellError, FaultScope};
@@ -22,12 +21,16 @@ const OPEN_JOB: &str = "jobs/open.json";
 
 pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt> {
     let study = &runner.plan.study.folder;
-    let name = format!("{}-{}", clock::now().strftime("%Y%m%d-%H%M%S"), tickets[0].entry);
+    let name =
+        format!("{}-{}", clock::now().strftime("%Y%m%d-%H%M%S"), tickets[0].entry.unwrap_or(0));
     let folder = study.join("jobs").join(&name);
     let launch = || {
-        let mut command = command::for_cells(runner, batch, tickets[0].cap_usd, &folder)?;
+        let command = command::for_cells(runner, batch, tickets[0].cap_usd, &folder)?;
         files::write_atomically(&study.join(OPEN_JOB), serde_json::to_string(&(&name, tickets))?)?;
-        command::run(&mut command, &folder.with_extension("log"))
+        let agent = &runner.plan.arm(batch[0]).agent;
+        let scope = Scope::new(runner.config, Some(agent), &runner.workplace())
+            .cancelled_when(runner.is_cancelled);
+        command::run(&scope, command, &folder.with_extension("log"))
     };
     let said = launch().unwrap_or_else(|error| format!("{error:#}"));
     let attempts = batch.iter().zip(tickets).map(|(cell, ticket)| {
@@ -80,18 +83,14 @@ fn read(runner: &Runner, cell: &Cell, ticket: &Ticket, job: &Path) -> Option<Att
         trial::readable_in(job).find(|(_, trial)| trial.folder_name() == cell.label.task)?;
     let arm = runner.plan.arm(cell);
     let logs = path.with_file_name("agent");
-    let mut observed = Observed::at_home(&logs);
-    let log = File::open(logs.join(command::agent_name(&arm.agent)).with_extension("txt"));
-    for line in log.into_iter().flat_map(|log| BufReader::new(log).lines().map_while(Result::ok)) {
-        arm.agent.read(&line, &mut observed);
-    }
-    arm.agent.catch_up(&mut observed);
+    let log = logs.join(command::container(arm).ok()?.name).with_extension("txt");
+    let Finished { observed, cost, .. } = Finished::from_log(&arm.agent, &log, Some(&logs));
     let theirs = trial.usage().cost_usd.map(|usd| Cost {
         usd,
         basis: CostBasis::Estimated,
         billed: observed.billed,
     });
-    let cost = observed.cost.or(theirs).or(cost::of(&observed, runner.config));
+    let cost = observed.cost.or(theirs).or(cost);
     let never_began = observed.session_id.is_none() && !trial.has_agent_begun();
     let result = outcome(runner, cell, ticket, &trial, &observed, cost);
     Some(Attempt { cost_usd: cost.map(|cost| cost.usd).or(never_began.then_some(0.0)), result })
@@ -109,7 +108,7 @@ fn outcome(
     let ending = match &observed.ending {
         _ if trial.ran_out_of_time() => Ending::OutOfTime,
         Some(ending) => ending.clone(),
-        None if signals::stop_requested() => Ending::Interrupted,
+        None if signals::stop_requested() || (runner.is_cancelled)() => Ending::Interrupted,
         None => Ending::Finished,
     };
     let outcome = attempt::of_agent(arm, &ending, observed, cost, runner.is_short(ticket))?;

@@ -8,6 +8,8 @@ use serde_json::json;
 
 use super::{command, job, trial};
 use crate::config::Config;
+use crate::exec::Cancelled;
+use crate::exec::Scope;
 use crate::study::design::plan::Study;
 use crate::study::digest;
 use crate::study::snapshot::Metric;
@@ -15,7 +17,6 @@ use crate::study::tasks::copy::SOLUTION;
 use crate::study::tasks::{Task, verify};
 use crate::system::{files, signals};
 use crate::text::tr;
-use crate::workspace::shell::Abandoned;
 
 /// Each task that is not, with the cause. One that has passed is not tried again.
 pub fn faults(
@@ -36,11 +37,12 @@ pub fn faults(
     let folder = study.folder.join("cells/solutions/job");
     files::remove(&folder)?;
     let said = command::run(
-        &mut command::for_solutions(study, config, &tasks, stage, &folder)?,
+        &Scope::new(config, None, stage),
+        command::for_solutions(study, &tasks, stage, &folder)?,
         &folder.with_extension("log"),
     )?;
     files::remove(stage)?;
-    anyhow::ensure!(!signals::stop_requested(), Abandoned);
+    anyhow::ensure!(!signals::stop_requested(), Cancelled);
     let trials = trial::readable_in(&folder).collect::<Vec<_>>();
     let mut faults = vec![];
     for task in tasks {

@@ -13,7 +13,7 @@ use crate::study::design::plan::Cell;
 use crate::study::judge::Outcome;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::study::tasks::verify::Verified;
-use crate::system::{files, sweep};
+use crate::system::files;
 use crate::text::tr;
 
 /// An agent's work that is paid for and not yet graded.
@@ -28,7 +28,7 @@ pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket) -> Attempt {
     let prepare = || {
         files::remove(&runner.plan.store.logs(&cell.id))?;
         let copy = copy_for(runner, cell)?;
-        copy.create(arm.instructions.as_deref().map(|text| (arm.agent.instructions_file(), text)))?;
+        copy.create(arm.instructions.as_deref().map(|text| (arm.instructions_file(), text)))?;
         anyhow::Ok(copy)
     };
     let attempt = match prepare() {
@@ -36,7 +36,7 @@ pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket) -> Attempt {
             Attempt { cost_usd: Some(0.0), result: Err(CellError::of(FaultScope::Task, &error)) }
         }
         Ok(copy) => {
-            let Attempt { cost_usd, result } = run_agent::attend(runner, cell, ticket, &copy);
+            let Attempt { cost_usd, result } = run_agent::run(runner, cell, ticket, &copy);
             Attempt {
                 cost_usd,
                 result: result.and_then(|outcome| keep_and_grade(runner, ticket, &copy, outcome)),
@@ -62,9 +62,16 @@ pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
 }
 
 fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
-    let keys = runner.plan.arm(cell).agent.withheld_keys(runner.config.night.use_api_key);
+    let agent = &runner.plan.arm(cell).agent;
     let log = runner.plan.store.logs(&cell.id).join("commands.log");
-    WorkingCopy::at(&runner.workplace(), runner.plan.task(cell), runner.config, keys, &log)
+    let copy = WorkingCopy::at(
+        &runner.workplace(),
+        runner.plan.task(cell),
+        runner.config,
+        Some(agent),
+        &log,
+    )?;
+    Ok(copy.cancelled_when(runner.is_cancelled))
 }
 
 fn keep_and_grade(
@@ -79,7 +86,7 @@ fn keep_and_grade(
         if !patch.exists() {
             // An agent may do as it likes with `.git`, and its work still counts.
             let changes = copy.changes().unwrap_or_else(|error| format!("{error:#}"));
-            files::write_atomically(&patch, &*copy.redactor.redact(&changes))?;
+            files::write_atomically(&patch, &*copy.scope.redactor.redact(&changes))?;
         }
         let ungraded = Ungraded { ticket: ticket.clone(), outcome: outcome.clone() };
         files::write_atomically(&ungraded_file(runner), serde_json::to_string(&ungraded)?)?;
@@ -102,7 +109,6 @@ fn keep_and_grade(
 }
 
 fn tidy(runner: &Runner, attempt: &Attempt) {
-    sweep::end_jobs();
     if !(attempt.result.as_ref().err() == Some(&CellError::Interrupted)
         && ungraded_file(runner).exists())
     {

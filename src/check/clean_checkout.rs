@@ -4,11 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Includes, Worktree, worktree};
 use crate::system::git::Git;
-use crate::system::sweep;
+use crate::workspace::{Includes, Worktree, worktree};
 
-/// Removed again when dropped, with the processes that were started in it.
+/// Removed again when dropped.
 pub struct CleanCheckout<'a> {
     repo: &'a Git,
     git: Git,
@@ -33,7 +32,6 @@ impl<'a> CleanCheckout<'a> {
 
 impl Drop for CleanCheckout<'_> {
     fn drop(&mut self) {
-        sweep::end_jobs();
         // What stays is removed before the next checkout at this path.
         let _ = Worktree::discard(self.repo, self.folder());
     }

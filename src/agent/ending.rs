@@ -1,0 +1,255 @@
+//! How a run has ended, and what went wrong around it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::system::process::ShellRun;
+use crate::text::{plain, redact, tr};
+
+const KEPT_CHARS: usize = 2000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Finished,
+    OutOfTime,
+    /// It reached its cap on dollars or turns.
+    OutOfBudget,
+    /// It went silent for too long.
+    Hung,
+    /// It or its runner was stopped from outside.
+    Interrupted,
+    UsageLimit {
+        resets_at: Option<Timestamp>,
+    },
+    Overage {
+        resets_at: Option<Timestamp>,
+    },
+    /// We ended it to leave the quota that is reserved for the day, or had no dollars to start it.
+    Reserve,
+    /// It started in another permission mode than we asked for.
+    WrongMode {
+        got: String,
+    },
+    /// It never started: this commit was added to the branch, and conflicts with the work.
+    Conflict {
+        commit: String,
+    },
+    Fault(Fault),
+    Failed(Detail),
+}
+
+impl Ending {
+    pub fn fault(kind: FaultKind, detail: impl Into<Detail>) -> Self {
+        Self::Fault(Fault::new(kind, detail))
+    }
+}
+
+/// Something wrong around the task, not with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub detail: Detail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    Launch,
+    Login,
+    /// Login failed, and we had withheld an API key.
+    ApiKeyDropped,
+    Billing,
+    Service,
+    Model,
+    PermissionMode,
+    PromptBlocked,
+    Sandbox,
+    Repository,
+    Setup,
+    Check,
+}
+
+/// The particulars of a fault or a failure. It is an error too, for those that arise as one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    NoOutput {
+        seconds: f64,
+    },
+    NotInSettings {
+        agent: String,
+    },
+    StartedIn {
+        mode: String,
+    },
+    LogNotWritten {
+        error: String,
+    },
+    NoAnswer,
+    WrongShape {
+        error: String,
+    },
+    ReportIsNoFile,
+    ReportIsForeign,
+    Command(ShellRun),
+    RepositoryGone {
+        path: PathBuf,
+    },
+    BadBranchName {
+        name: String,
+    },
+    NoSuchBase {
+        name: String,
+    },
+    NoSuchSnapshot {
+        commit: String,
+    },
+    /// Another program's words.
+    #[serde(untagged)]
+    Quoted(String),
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, detail: impl Into<Detail>) -> Self {
+        Self { kind, detail: detail.into() }
+    }
+}
+
+impl From<&str> for Detail {
+    fn from(text: &str) -> Self {
+        Self::Quoted(plain::tail(text.trim(), KEPT_CHARS).into())
+    }
+}
+
+impl From<&anyhow::Error> for Detail {
+    fn from(error: &anyhow::Error) -> Self {
+        let quoted = || Self::from(&*redact::redact(&format!("{error:#}")));
+        error.downcast_ref().cloned().unwrap_or_else(quoted)
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let cause = match self.kind {
+            FaultKind::Launch => tr!(
+                "the agent did not start; check that it is installed and on PATH",
+                "エージェントが起動しません。インストールと PATH を確認してください"
+            ),
+            FaultKind::Login => tr!(
+                "the agent cannot log in; run it once by hand and log in",
+                "エージェントがログインできません。一度手で起動してログインしてください"
+            ),
+            FaultKind::ApiKeyDropped => tr!(
+                "the agent cannot log in, and its API key was withheld to avoid surprise bills; \
+                 log in with a subscription or set night.use_api_key = true",
+                "エージェントがログインできません。想定外の請求を避けるため API \
+                 キーは渡していません。サブスクリプションでログインするか night.use_api_key = \
+                 true にしてください"
+            ),
+            FaultKind::Billing => tr!(
+                "the account has no credit; see its billing page",
+                "アカウントの残高がありません。請求設定を確認してください"
+            ),
+            FaultKind::Service => tr!(
+                "the model's service or the network is unavailable",
+                "モデルのサービスまたはネットワークが使えません"
+            ),
+            FaultKind::Model => tr!(
+                "the model is not available; choose another with `yonabe queue edit`",
+                "そのモデルは使えません。`yonabe queue edit` で変更してください"
+            ),
+            FaultKind::PermissionMode => tr!(
+                "the permission mode is not available; change night.permission_mode",
+                "その権限モードは使えません。night.permission_mode を変更してください"
+            ),
+            FaultKind::PromptBlocked => tr!(
+                "one of the agent's hooks blocked the prompt",
+                "エージェントのフックがプロンプトを止めました"
+            ),
+            FaultKind::Sandbox => tr!(
+                "night.sandbox is \"required\" but there is none (on Linux, it needs \
+                 bubblewrap and socat; a custom agent has none)",
+                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux では bubblewrap と socat が必要です。独自エージェントにはありません）"
+            ),
+            FaultKind::Repository => tr!(
+                "the repository or its worktree cannot be used",
+                "リポジトリまたはワークツリーが使えません"
+            ),
+            FaultKind::Check => tr!(
+                "the check's program is not on PATH; install it, or use `yonabe queue edit ID \
+                 --check CMD`. Missing",
+                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit \
+                 ID --check CMD` で直してください。見つからないもの"
+            ),
+            FaultKind::Setup => {
+                tr!("the setup command did not succeed", "セットアップコマンドが成功しませんでした")
+            }
+        };
+        match self.detail.to_string().as_str() {
+            "" => write!(out, "{cause}"),
+            detail => write!(out, "{cause}: {detail}"),
+        }
+    }
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&match self {
+            Self::NoOutput { seconds } => tr!(
+                "no output in {seconds} s (night.first_output_seconds)",
+                "{seconds} 秒間出力がありません（night.first_output_seconds）"
+            ),
+            Self::NotInSettings { agent } => tr!(
+                "[agents.{agent}] is not in the settings",
+                "設定に [agents.{agent}] がありません"
+            ),
+            Self::StartedIn { mode } => {
+                tr!("the agent started in `{mode}`", "エージェントが `{mode}` で起動しました")
+            }
+            Self::LogNotWritten { error } => {
+                tr!("cannot write the log: {error}", "ログを書き込めません: {error}")
+            }
+            Self::NoAnswer => tr!(
+                "the agent gave no structured answer",
+                "エージェントが構造化された回答を返しませんでした"
+            ),
+            Self::WrongShape { error } => tr!(
+                "its answer has the wrong shape: {error}",
+                "回答の形式が正しくありません: {error}"
+            ),
+            Self::ReportIsNoFile => tr!(
+                "the report is not a plain file of at most 1 MiB",
+                "報告が 1 MiB 以下の通常のファイルではありません"
+            ),
+            Self::ReportIsForeign => tr!(
+                "the report is not what `yonabe done` or `yonabe defer` writes",
+                "報告が `yonabe done` や `yonabe defer` の書く形式ではありません"
+            ),
+            Self::Command(run) => {
+                format!("{}\n{}", run.result(), plain::tail(&run.output, KEPT_CHARS)).trim().into()
+            }
+            Self::RepositoryGone { path } => tr!(
+                "{} is no longer a git repository; if it has moved, run `yonabe doctor` in its new place",
+                "{} はもう git リポジトリではありません。移動した場合は、移動先で `yonabe doctor` を実行してください",
+                path.display()
+            ),
+            Self::BadBranchName { name } => tr!(
+                "`{name}` is not a valid branch name; see the project's branch_prefix",
+                "`{name}` はブランチ名として無効です。プロジェクトの branch_prefix を確認してください"
+            ),
+            Self::NoSuchBase { name } => tr!(
+                "there is no branch, tag or commit `{name}` to start from",
+                "開始点にするブランチ・タグ・コミット `{name}` がありません"
+            ),
+            Self::NoSuchSnapshot { commit } => tr!(
+                "the snapshot {commit} is not in this repository",
+                "スナップショット {commit} がこのリポジトリにありません"
+            ),
+            Self::Quoted(text) => text.clone(),
+        })
+    }
+}

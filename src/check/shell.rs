@@ -1,0 +1,80 @@
+//! One command of the person's, with its log and the end of its output.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Checker;
+use crate::exec::{Cancelled, Event, Signal, Stop};
+use crate::system::files;
+use crate::system::process::{self, ShellRun};
+use crate::text::plain;
+use crate::text::redact::KeyBlock;
+
+const KEPT_CHARS: usize = 4000;
+/// A command that prints in a loop must not fill the disk.
+const MAX_LOG_BYTES: usize = 64 << 20;
+
+#[derive(PartialEq)]
+enum Cut {
+    TimedOut,
+    Cancelled,
+}
+
+/// Runs `script` with `sh` for at most `minutes`. It fails with [`Cancelled`] if the scope is.
+pub fn run(checker: &Checker, script: &str, minutes: f64) -> Result<ShellRun> {
+    let Checker { scope, folder, .. } = *checker;
+    let mut log = files::append_to(checker.log)?;
+    writeln!(log, "$ {}", scope.redactor.redact(script))?;
+    let mut command = process::command("/bin/sh");
+    // One pipe for both streams keeps their order.
+    command.args(["-c", "exec /bin/sh -c \"$1\" 2>&1", "sh", script]).current_dir(folder);
+
+    let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
+    let started = Instant::now();
+    let mut shell = scope.spawn(command)?;
+    let mut output = String::new();
+    let mut key = KeyBlock::default();
+    let mut logged = Ok(());
+    let mut printed = 0;
+    let mut cut = None;
+    let status = loop {
+        match shell.next_event()? {
+            Event::Stdout(line) | Event::Stderr(line) if !key.hides(&line) => {
+                let line = scope.redactor.redact(&plain::inert(&line)).into_owned() + "\n";
+                printed += line.len();
+                if logged.is_ok() && printed <= MAX_LOG_BYTES {
+                    logged = log.write_all(line.as_bytes());
+                }
+                output.push_str(&line);
+                if output.len() > 16 * KEPT_CHARS {
+                    output = plain::tail(&output, 2 * KEPT_CHARS).into_owned();
+                }
+            }
+            Event::Tick if cut.is_none() => {
+                let timed_out = (shell.running_for() > limit).then_some(Cut::TimedOut);
+                cut = timed_out.or_else(|| scope.is_cancelled().then_some(Cut::Cancelled));
+                if cut.is_some() {
+                    shell.stop(Stop::by(Some(Signal::TERM)));
+                }
+            }
+            Event::Exited(status) => break status,
+            _ => {}
+        }
+    };
+    ensure!(cut != Some(Cut::Cancelled), Cancelled);
+    if printed > MAX_LOG_BYTES {
+        logged = logged.and_then(|()| write!(log, "[cut at 64 MiB; it ended with:]\n{output}"));
+    }
+    // On a full disk the command's failure says nothing about the code.
+    logged.and_then(|()| writeln!(log, "[{status}]")).context("cannot write the log")?;
+    ensure!(status.success() || !files::is_disk_full(folder), "the disk is full");
+    let output = output.replace(&*folder.to_string_lossy(), ".");
+    Ok(ShellRun {
+        exit_code: status.code(),
+        timed_out: cut.is_some(),
+        seconds: started.elapsed().as_secs_f64(),
+        output: plain::tail(output.trim_end(), KEPT_CHARS).into_owned(),
+    })
+}

@@ -1,0 +1,171 @@
+//! The owner of a set of processes, with all that they run under.
+
+use std::cell::{OnceCell, RefCell};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+
+use super::environment::Environment;
+use super::process::Process;
+use crate::agent::{Agent, Confinement};
+use crate::config::{Config, Sandbox};
+use crate::system::signals;
+use crate::system::sweep::Family;
+use crate::text::redact::{self, Redactor};
+
+/// Ending or dropping it ends the processes that it started and their descendants, and no others.
+pub struct Scope<'a> {
+    pub environment: Environment,
+    pub redactor: Redactor,
+    scratch: PathBuf,
+    agent: Option<Agent>,
+    sandbox: Sandbox,
+    /// Finding out starts a process.
+    confinement: OnceCell<Option<Confinement>>,
+    cancelled: Rc<dyn Fn() -> bool + 'a>,
+    /// `None` while it has nothing running.
+    family: RefCell<Option<Family>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the command was interrupted")]
+pub struct Cancelled;
+
+impl<'a> Scope<'a> {
+    /// Withholds the person's logins, and the keys that would bill `agent`. `scratch` is a private
+    /// folder.
+    pub fn new(config: &Config, agent: Option<&Agent>, scratch: &Path) -> Self {
+        let night = &config.night;
+        let api_keys = agent.filter(|_| !night.use_api_key).map(Agent::api_key_variables);
+        Self {
+            environment: Environment::new(&api_keys.unwrap_or_default(), &night.pass_env, scratch),
+            redactor: Redactor::of_environment(),
+            scratch: scratch.into(),
+            agent: agent.cloned(),
+            sandbox: night.sandbox,
+            confinement: OnceCell::new(),
+            cancelled: Rc::new(|| false),
+            family: RefCell::default(),
+        }
+    }
+
+    /// Also redacts the secrets among these named values.
+    pub fn hiding(mut self, variables: Vec<(String, String)>) -> Self {
+        self.redactor = Redactor::knowing(variables.into_iter().chain(redact::variables()));
+        self
+    }
+
+    /// `cancelled` is asked several times a second. A signal to stop always cancels.
+    pub fn cancelled_when(mut self, cancelled: impl Fn() -> bool + 'a) -> Self {
+        self.cancelled = Rc::new(cancelled);
+        self
+    }
+
+    /// A scope on the same terms, with processes of its own.
+    pub fn sibling(&self) -> Self {
+        Self {
+            environment: self.environment.clone(),
+            redactor: self.redactor.clone(),
+            scratch: self.scratch.clone(),
+            agent: self.agent.clone(),
+            sandbox: self.sandbox,
+            confinement: self.confinement.clone(),
+            cancelled: Rc::clone(&self.cancelled),
+            family: RefCell::default(),
+        }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        (self.cancelled)() || signals::stop_requested()
+    }
+
+    pub fn ensure_not_cancelled(&self) -> Result<()> {
+        ensure!(!self.is_cancelled(), Cancelled);
+        Ok(())
+    }
+
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// How its agent is confined. `None` if a sandbox is required and there is none.
+    pub fn confinement(&self) -> Option<Confinement> {
+        *self.confinement.get_or_init(|| match self.sandbox {
+            Sandbox::Off => Some(Confinement::Off),
+            _ if self.agent.as_ref().is_some_and(|agent| agent.can_sandbox()) => {
+                Some(Confinement::On)
+            }
+            Sandbox::Required => None,
+            Sandbox::Auto => Some(Confinement::Unavailable),
+        })
+    }
+
+    /// Its agent's API keys that are set here and not passed on.
+    pub fn withheld_keys(&self) -> Vec<&'static str> {
+        let keys = self.agent.iter().flat_map(Agent::api_key_variables);
+        keys.filter(|name| self.environment.withholds(name)).collect()
+    }
+
+    /// `command` comes from [`crate::system::process::command`].
+    pub fn spawn(&self, mut command: Command) -> io::Result<Process> {
+        self.environment.apply_to(&mut command);
+        let mut family = self.family.borrow_mut();
+        Process::watch(family.get_or_insert_with(Family::new), &mut command)
+    }
+
+    /// Ends all that runs in it. It can be used again afterwards.
+    pub fn end(&self) {
+        if let Some(family) = self.family.take() {
+            family.end();
+        }
+    }
+}
+
+impl Drop for Scope<'_> {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::Event;
+    use crate::system::process;
+
+    /// Leaves a process running in a group of its own, as an agent's tool shell does.
+    fn leave_a_server(scope: &Scope) -> sysinfo::Pid {
+        let mut command = process::command("bash");
+        command.args(["-c", "set -m; sleep 600 >/dev/null 2>&1 & echo $!"]);
+        let mut shell = scope.spawn(command).unwrap();
+        let mut server = None;
+        loop {
+            match shell.next_event().unwrap() {
+                Event::Stdout(pid) => server = Some(pid.parse().unwrap()),
+                Event::Exited(_) => return server.unwrap(),
+                _ => {}
+            }
+        }
+    }
+
+    fn is_alive(pid: sysinfo::Pid) -> bool {
+        let mut system = sysinfo::System::new().unwrap();
+        system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
+        system.process(pid).is_some_and(|found| found.status() != sysinfo::ProcessStatus::Zombie)
+    }
+
+    #[test]
+    fn ending_a_scope_ends_its_own_processes_and_no_others() {
+        let first = Scope::new(&Config::default(), None, Path::new("/nonexistent"));
+        let second = first.sibling();
+        let servers = [&first, &second].map(leave_a_server);
+        assert_eq!(servers.map(is_alive), [true, true]);
+        drop(second);
+        assert_eq!(servers.map(is_alive), [true, false]);
+        first.end();
+        assert_eq!(servers.map(is_alive), [false, false]);
+    }
+}

@@ -1,0 +1,197 @@
+//! Following an agent from its launch to its exit.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+
+use anyhow::{Context, Result};
+
+use super::cutoff::{Limits, Moment, Rules};
+use super::finished::Finished;
+use crate::agent::{
+    Agent, Detail, Ending, FaultKind, Input, Job, Launch, Observed, Request, Session, Span, Terms,
+};
+use crate::config::Night;
+use crate::exec::{Event, Log, Process, Scope, Signal, Stop};
+use crate::quota::readings::{self, Source};
+use crate::store::Db;
+use crate::system::{clock, files};
+
+pub struct Monitor<'a> {
+    agent: &'a Agent,
+    scope: &'a Scope<'a>,
+    cap_usd: f64,
+    permission_mode: Option<&'a str>,
+    process: Process,
+    session: Box<dyn Session>,
+    input: Input,
+    log: Option<Log<'a>>,
+    observed: Observed,
+    has_spoken: bool,
+    /// The first and the last weekly reading.
+    weekly: Option<(f64, f64)>,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn launch(
+        agent: &'a Agent,
+        scope: &'a Scope<'a>,
+        request: &Request,
+        terms: &Terms<'a>,
+        log: Option<&Path>,
+    ) -> Result<Self> {
+        let log = log.map(|path| Log::append_to(path, &scope.redactor)).transpose()?;
+        let Launch { mut command, mut session } = agent.launch(request, terms)?;
+        command.current_dir(request.folder).env("PWD", request.folder).stdin(Stdio::piped());
+        let mut input = Input::default();
+        session.start(request.prompt, &mut input);
+        Ok(Self {
+            process: scope.spawn(command).context(agent.program().to_owned())?,
+            cap_usd: terms.cap_usd,
+            permission_mode: matches!(request.job, Job::Work { .. })
+                .then_some(terms.permission_mode),
+            observed: Observed::default(),
+            has_spoken: false,
+            weekly: None,
+            agent,
+            scope,
+            session,
+            input,
+            log,
+        })
+    }
+
+    pub fn follow(mut self, db: &Db, night: &Night, limits: &Limits) -> Finished {
+        let Self { agent, cap_usd, permission_mode, .. } = self;
+        let rules = Rules { agent, night, limits, cap_usd, permission_mode };
+        let mut wrap_up = limits.wrap_up.as_ref();
+        let mut cut = None;
+        let exit = loop {
+            self.deliver_input();
+            let reason = match self.process.next_event() {
+                Ok(Event::Exited(status)) => break Ok(status),
+                Err(error) => break Err(error),
+                Ok(Event::Stderr(line)) => {
+                    self.observed.append_stderr(&line);
+                    self.write_log(&line)
+                }
+                Ok(Event::Stdout(line)) => {
+                    self.has_spoken = true;
+                    self.session.read(&line, &mut self.observed, &mut self.input);
+                    let at_reserve = self.keep_quota(db, limits);
+                    self.write_log(&line).or_else(|| rules.objection(&self.observed)).or(at_reserve)
+                }
+                Ok(Event::Tick) => {
+                    if let Some(due) = wrap_up.take_if(|notice| clock::now() >= notice.at) {
+                        // Without the notice it is cut off at the end, which we handle too.
+                        let _ = files::write_atomically(&due.file, &due.message);
+                        self.session.wrap_up(&due.message, &mut self.input);
+                    }
+                    self.session.catch_up(&mut self.observed);
+                    self.keep_quota(db, limits)
+                        .or_else(|| rules.objection(&self.observed))
+                        .or_else(|| rules.overrun(&self.moment()))
+                }
+            };
+            if cut.is_none() && reason.is_some() {
+                cut = reason;
+                self.process.stop(Stop::by(self.session.stop(&mut self.input)));
+            }
+        };
+        self.session.catch_up(&mut self.observed);
+        self.keep_quota(db, limits);
+        let ending = match (cut, &self.observed.ending, exit) {
+            // It got to an end of its own before our signal did.
+            (
+                Some(Ending::Reserve | Ending::UsageLimit { .. }),
+                Some(own @ (Ending::UsageLimit { .. } | Ending::Finished)),
+                _,
+            ) => own.clone(),
+            (Some(cut), ..) => cut,
+            (None, _, Ok(status)) => {
+                rules.objection(&self.observed).unwrap_or_else(|| self.own_ending(status))
+            }
+            (None, _, Err(error)) => Ending::Failed(error.to_string().as_str().into()),
+        };
+        self.finish(ending)
+    }
+
+    fn deliver_input(&mut self) {
+        self.input.pending.drain(..).for_each(|text| self.process.send(text));
+        if self.input.is_closed {
+            self.process.close_input();
+        }
+    }
+
+    fn moment(&self) -> Moment<'_> {
+        Moment {
+            observed: &self.observed,
+            now: clock::now(),
+            running: self.process.running_for(),
+            silent: self.process.silent_for(),
+            has_spoken: self.has_spoken,
+            is_cancelled: self.scope.is_cancelled(),
+        }
+    }
+
+    /// An agent that cannot be logged is ended: the disk is full, so its work could not be kept.
+    fn write_log(&mut self, line: &str) -> Option<Ending> {
+        let error = self.log.as_mut()?.write(line).err()?.to_string();
+        Some(Ending::fault(FaultKind::Repository, Detail::LogNotWritten { error }))
+    }
+
+    /// Stores new readings, and ends the run if they reach what is reserved for the day.
+    fn keep_quota(&mut self, db: &Db, limits: &Limits) -> Option<Ending> {
+        self.observed.quota.first()?;
+        let now = clock::now();
+        let session = self.observed.session_id.as_deref().unwrap_or_default();
+        let source = Source { agent: &self.agent.name, session, response: now.as_millisecond() };
+        // Figures that could not be stored are tried again at the next event.
+        readings::record(db, &source, &self.observed.quota, now).ok()?;
+        for window in self.observed.quota.drain(..).filter(|window| window.span == Span::SevenDay) {
+            self.weekly.get_or_insert((window.used_percent, 0.0)).1 = window.used_percent;
+        }
+        // At a usage limit the agent ends by itself, and says until when.
+        (self.observed.limit.is_none() && (limits.is_at_reserve)()).then_some(Ending::Reserve)
+    }
+
+    /// How a run that we did not cut off has ended.
+    fn own_ending(&mut self, status: ExitStatus) -> Ending {
+        // A shell reports a signal as 128 plus its number.
+        let signal = status.signal().or(status.code().map(|code| code - 128));
+        let stops = [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM];
+        let was_stopped = stops.iter().any(|stop| Some(stop.as_raw()) == signal)
+            || self.session.was_signalled(&self.observed, status);
+        let streams_events = self.agent.capabilities().streams_events;
+        let observed = &mut self.observed;
+        observed.stderr = format!("{} ({status})", observed.stderr.trim());
+        let complaint = observed.stderr.as_str();
+        match (&observed.ending, observed.limit) {
+            (Some(ending), _) => ending.clone(),
+            (_, Some(resets_at)) => Ending::UsageLimit { resets_at },
+            _ if was_stopped => Ending::Interrupted,
+            _ if !streams_events && status.success() => Ending::Finished,
+            _ if streams_events && observed.session_id.is_none() => {
+                Ending::fault(FaultKind::Launch, complaint)
+            }
+            _ => Ending::Failed(complaint.into()),
+        }
+    }
+
+    fn finish(self, ending: Ending) -> Finished {
+        let cost = self.agent.cost(&self.observed);
+        // In both cases it has ended before the model was asked anything.
+        let was_free = matches!(ending, Ending::WrongMode { .. })
+            || self.agent.capabilities().streams_events && self.observed.session_id.is_none();
+        Finished {
+            charge_usd: cost.map(|cost| cost.usd).or(was_free.then_some(0.0)),
+            weekly_percent: self
+                .weekly
+                .map(|(first, last)| last - first)
+                .filter(|rise| *rise >= 0.0),
+            observed: self.observed,
+            ending,
+            cost,
+        }
+    }
+}
