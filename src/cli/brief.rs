@@ -7,14 +7,10 @@ use serde_json::json;
 use super::task_args::{NewArgs, TimeArgs};
 use super::{Ui, task_text, ui};
 use crate::agent::claude::settings;
-use crate::agent::{Agent, Effort, ModelNames};
-use crate::brief::{self, Brief, Request, file};
-use crate::ops::brief::{Accept, Queued};
-use crate::ops::{self, App, Writer};
-use crate::system::{clock, signals};
-use crate::task::draft::{Draft, Flaw};
-use crate::task::queue;
-use crate::text::{ProblemKind, plain, tr};
+use crate::brief::{Brief, file};
+use crate::ops::Writer;
+use crate::ops::brief::{self, Accept, Proposed, Queued};
+use crate::text::tr;
 
 /// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept
 /// them
@@ -45,13 +41,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let app = Writer::open(ui)?;
     let snapshot = args.task.snapshot;
     let flags = args.time.onto(args.task.draft(args.goal));
-    let (mut brief, cost_usd) = match &args.from {
-        Some(path) => (file::read(path)?, Some(0.0)),
-        None => propose(&flags, &app, ui)?,
+    let Proposed { mut brief, file: path, cost_usd } = match &args.from {
+        Some(path) => brief::read(path, &flags)?,
+        None => brief::propose(&app, &flags, ui)?,
     };
-    brief.check = flags.check.clone().unwrap_or(brief.check);
-    // It is paid for, so it is kept whatever comes next.
-    let path = args.from.clone().map_or_else(|| file::save(&brief, &app.paths), Ok)?;
     let build_tests = match () {
         () if args.yes || args.from.is_some() => Some(args.build_tests),
         () if ui.can_ask() => {
@@ -59,7 +52,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         }
         () => None,
     };
-    let mut json = json!({"brief": brief, "file": path, "cost_usd": cost_usd, "task": null, "tests_task": null});
+    let mut json = json!({
+        "brief": brief,
+        "file": path,
+        "cost_usd": cost_usd,
+        "task": null,
+        "tests_task": null,
+    });
     let Some(build_tests) = build_tests else {
         let others = other_flags(&brief.goal);
         let offer =
@@ -78,7 +77,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     };
     ui.note(&tr!("The brief is kept in {}", "ブリーフは {} に保存しています", path.display()));
     let request = Accept { draft: flags, snapshot, build_tests };
-    let Queued { tests_task: first, task } = ops::brief::accept(&app, &brief, request, ui)?;
+    let Queued { tests_task: first, task } = brief::accept(&app, &brief, request, ui)?;
     json["tests_task"] =
         json!(first.as_ref().map(|first| task_text::json(&app, first)).transpose()?);
     json["task"] = task_text::json(&app, &task)?;
@@ -97,59 +96,6 @@ fn other_flags(goal: &str) -> String {
     settings::take_flag(&mut words, "--check");
     words.retain(|word| word.trim() != goal && word != "--");
     words.iter().map(|word| format!(" {}", shell_words::quote(word))).collect()
-}
-
-fn propose(flags: &Draft, app: &App, ui: &Ui) -> Result<(Brief, Option<f64>)> {
-    // A wrong flag is found before anything is paid.
-    let stand_in = Some("-".to_owned());
-    let trial =
-        Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
-    let new = trial.validate(&app.config, clock::now()).map_err(ops::flag_error)?;
-    if let Some(id) = &new.id
-        && queue::find(&app.db, id)?.is_some()
-    {
-        let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
-        return Err(ops::flag_error(Flaw { field: "task_id", cause }));
-    }
-    let can_read_only = |agent: &Agent| agent.capabilities().can_read_only;
-    let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
-    let agent = app.config.agent(name).filter(can_read_only).ok_or_else(|| {
-        ProblemKind::Usage.error(
-            tr!(
-                "{name} cannot be kept from changing the repository",
-                "{name} は読み取り専用にできません"
-            ),
-            tr!(
-                "give --agent {}",
-                "--agent {} を指定してください",
-                crate::agent::names(can_read_only).join(&tr!(" or --agent ", " か --agent "))
-            ),
-        )
-    })?;
-    let strongest = if agent.capabilities().models == ModelNames::Own {
-        agent.settings.model.as_ref()
-    } else {
-        app.config.routing.model_ladder.last()
-    };
-    let request = Request {
-        goal: &new.spec.goal,
-        root: &new.repo,
-        usual_check: new.spec.check.as_deref(),
-        agent: &agent,
-        model: new.spec.model.as_ref().or(strongest).map(String::as_str),
-        effort: new.spec.effort.unwrap_or(Effort::Medium),
-    };
-    let cap = plain::dollars(app.config.night.max_reading_usd);
-    ui.note(&tr!(
-        "{name} is reading the repository, for at most {cap}",
-        "{name} がリポジトリを読んでいます（上限 {cap}）"
-    ));
-    signals::catch()?;
-    let (brief, cost_usd) = brief::propose(&app.db, &app.config, &request)?;
-    cost_usd.map(plain::dollars).inspect(|cost| {
-        ui.note(&tr!("The brief cost {cost}.", "ブリーフの費用は {cost} でした。"))
-    });
-    Ok((brief, cost_usd))
 }
 
 /// `None` if the person queues nothing, and otherwise whether they want the tests built first.
@@ -201,12 +147,16 @@ fn edit(path: &Path) -> Result<()> {
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
     let words = shell_words::split(editor.as_deref().unwrap_or("vi"))?;
-    let (program, args) = words.split_first().context("EDITOR is empty")?;
+    let (program, args) =
+        words.split_first().with_context(|| tr!("EDITOR is empty", "EDITOR が空です"))?;
     let status = Command::new(program)
         .args(args)
         .arg(path)
         .status()
-        .with_context(|| format!("cannot run {program}"))?;
-    ensure!(status.success(), "{program} ended with {status}");
+        .with_context(|| tr!("cannot run {program}", "{program} を実行できません"))?;
+    ensure!(
+        status.success(),
+        tr!("{program} ended with {status}", "{program} が失敗しました（{status}）")
+    );
     Ok(())
 }

@@ -160,7 +160,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Memory(args) => memory::run(&args, ui),
         Command::Study(command) => return study::run(&command, ui),
         Command::Brief(args) => brief::run(args, ui),
-        Command::Improve(args) => improve::run(&args, ui),
+        Command::Improve(args) => improve::run(args, ui),
         Command::Retro(args) => retro::run(&args, ui),
         Command::Init(args) => init::init(&args, ui),
         Command::Uninstall => init::uninstall(ui),

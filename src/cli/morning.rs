@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::Ui;
 use super::document::Forms;
-use crate::night::report::morning::{self, Morning};
-use crate::ops::App;
+use crate::ops::{App, Permit, reports};
 use crate::system::clock;
 use crate::task::schedule;
 use crate::text::when::{self, Typed};
@@ -32,13 +31,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         Typed::Clock(time) => Some(when::last_at(time, now, &zone)),
         other => schedule::resolve_start(other, now, &zone),
     });
-    let report = Morning::gather(
-        &app.db,
-        &app.config,
-        &app.paths,
-        since.unwrap_or_else(|| morning::default_since(&app.config, now)),
-        now,
-    )?;
+    let report = reports::morning(Permit::get()?, &app, since)?;
     let forms = Forms { markdown: args.markdown, html: args.html.clone() };
     forms.show(|| report.json(), |is_page| report.document(is_page), &app.config, ui)
 }

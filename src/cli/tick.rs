@@ -3,14 +3,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Ui, study, task_text};
-use crate::improve;
-use crate::night::scheduler::{heartbeat, keep_awake};
-use crate::ops::App;
-use crate::retro::prompts;
-use crate::setup::timer;
+use super::{Ui, task_text};
+use crate::night::scheduler::heartbeat;
+use crate::ops::study::tonight::Advanced;
+use crate::ops::tick::{self, Request, Ticked};
+use crate::ops::{App, Permit};
 use crate::system::{clock, signals};
-use crate::task::Task;
 use crate::text::tr;
 
 const QUARTER_SECONDS: i64 = 15 * 60;
@@ -49,68 +47,47 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
 }
 
 fn tick(args: &Args, by_timer: bool, ui: &Ui) -> Result<()> {
+    let permit = Permit::get()?;
     let app = App::open(ui)?;
-    heartbeat::beat(&app.paths, by_timer);
-    let nothing = |state: &str, text: String| {
-        ui.data(
-            || Ok(json!({"busy": state == "busy", "paused": state == "paused", "tasks": []})),
-            || Ok(text),
-        )
+    let ticked = tick::run(permit, &app, &Request { once: args.once, by_timer }, ui)?;
+    let json = || {
+        let mut json = json!({
+            "busy": matches!(ticked, Ticked::Busy),
+            "paused": matches!(ticked, Ticked::Paused),
+            "tasks": [],
+        });
+        if let Ticked::Worked { tasks, studies } = &ticked {
+            json["tasks"] = task_text::json_array(&app, tasks)?;
+            json["studies"] = studies.iter().map(|study| json!(study.folder)).collect();
+        }
+        Ok(json)
     };
-    if timer::answer_probe(&app.config, &app.paths)? {
-        return nothing(
-            "probed",
-            tr!("Probed for `schedule install`.", "`schedule install` のための確認をしました。"),
-        );
-    }
-    if app.paths.paused().exists() {
-        return nothing(
-            "paused",
-            tr!(
-                "Ticks are paused; `yonabe schedule resume` ends that.",
-                "tick は一時停止中です。`yonabe schedule resume` で再開します。"
-            ),
-        );
-    }
-    let tell = |line: &str| ui.note(line);
-    let Some(runner) = app.runner(&tell)? else {
-        return nothing("busy", tr!("Another runner is at work.", "別のランナーが実行中です。"));
-    };
-    // After a reboot nothing else would start it again. A refusal was reported at queueing.
-    let _ = keep_awake::ensure(&app.db, &app.config, &app.paths);
-    // Neither may keep the tasks from running.
-    let now = clock::now();
-    let chores = [
-        improve::queue_if_due(&app.db, &app.config, &app.paths, now).map(drop),
-        prompts::save_daily(&app.db, &app.paths, now),
-    ];
-    chores
-        .into_iter()
-        .filter_map(Result::err)
-        .for_each(|error| ui.warn(&error, &tr!("the tick goes on", "tick は続けます")));
-    let ids = runner.tick(if args.once { 1 } else { usize::MAX })?;
-    let studies = if args.once && !ids.is_empty() {
-        vec![]
-    } else {
-        study::tonight::tick(&app, &runner, ui)?
-    };
-    if ids.is_empty() && studies.is_empty() {
-        return nothing(
-            "idle",
-            tr!(
-                "Nothing can start now; `yonabe status` says why.",
-                "いま開始できるタスクはありません。理由は `yonabe status` で確認できます。"
-            ),
-        );
-    }
-    let tasks = ids.iter().map(|id| app.task(id)).collect::<Result<Vec<_>>>()?;
-    let folders: Vec<_> = studies.iter().map(|(folder, _)| folder).collect();
-    ui.data(
-        || Ok(json!({"busy": false, "paused": false, "tasks": task_text::json_array(&app, &tasks)?, "studies": folders})),
-        || {
-            let task = |task: &Task| Ok(format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?));
-            let studies = studies.iter().map(|(folder, news)| Ok(format!("{}: {news}\n", folder.display())));
-            tasks.iter().map(task).chain(studies).collect()
-        },
-    )
+    ui.data(json, || describe(&ticked, &app))
+}
+
+fn describe(ticked: &Ticked, app: &App) -> Result<String> {
+    Ok(match ticked {
+        Ticked::Probed => {
+            tr!("Probed for `schedule install`.", "`schedule install` のための確認をしました。")
+        }
+        Ticked::Paused => tr!(
+            "Ticks are paused; `yonabe schedule resume` ends that.",
+            "tick は一時停止中です。`yonabe schedule resume` で再開します。"
+        ),
+        Ticked::Busy => tr!("Another runner is at work.", "別のランナーが実行中です。"),
+        Ticked::Idle => tr!(
+            "Nothing can start now; `yonabe status` says why.",
+            "いま開始できるタスクはありません。理由は `yonabe status` で確認できます。"
+        ),
+        Ticked::Worked { tasks, studies } => {
+            let mut text = String::new();
+            for task in tasks {
+                text += &format!("{}: {}: {}\n", task.id, task.status, app.outlook(task)?);
+            }
+            for Advanced { folder, news } in studies {
+                text += &format!("{}: {news}\n", folder.display());
+            }
+            text
+        }
+    })
 }

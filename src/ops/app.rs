@@ -29,7 +29,7 @@ impl App {
     }
 
     /// `None` if another runner is at work.
-    pub fn runner<'a>(&'a self, tell: &'a dyn Fn(&str)) -> Result<Option<Runner<'a>>> {
+    pub(super) fn runner<'a>(&'a self, tell: &'a dyn Fn(&str)) -> Result<Option<Runner<'a>>> {
         Runner::start(&self.db, &self.config, &self.paths, tell, improve::work)
     }
 
@@ -45,14 +45,14 @@ impl App {
     }
 
     /// For when a task has just become pending: warns if no tick will come, and holds off sleep.
-    pub fn see_to_the_night(&self, caller: &dyn Caller) {
+    pub(super) fn see_to_the_night(&self, caller: &dyn Caller) {
         if let Some(warning) = Ticker::read(&self.paths).warning() {
             caller.note(&tr!("warning: {warning}", "警告: {warning}"));
         }
         self.keep_awake(caller);
     }
 
-    pub fn keep_awake(&self, caller: &dyn Caller) {
+    pub(super) fn keep_awake(&self, caller: &dyn Caller) {
         if let Err(error) = keep_awake::ensure(&self.db, &self.config, &self.paths) {
             let cause = plain::headline(&format!("{error:#}"), 200);
             caller.note(&tr!(

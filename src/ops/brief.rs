@@ -1,12 +1,87 @@
 //! From a goal to a brief, and from a brief to its tasks.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::{Caller, Writer, admit};
-use crate::brief::Brief;
+use crate::agent::{Agent, Effort, ModelNames};
+use crate::brief::{self, Brief, Request, file};
 use crate::store;
-use crate::task::Task;
-use crate::task::draft::Draft;
+use crate::system::{clock, signals};
+use crate::task::draft::{Draft, Flaw};
+use crate::task::{Task, queue};
+use crate::text::{ProblemKind, plain, tr};
+
+pub struct Proposed {
+    pub brief: Brief,
+    /// Where it is kept.
+    pub file: PathBuf,
+    pub cost_usd: Option<f64>,
+}
+
+/// Has an agent read the repository and write a brief for the goal in `flags`.
+pub fn propose(app: &Writer, flags: &Draft, caller: &dyn Caller) -> Result<Proposed> {
+    // A wrong flag is found before anything is paid.
+    let stand_in = Some("-".to_owned());
+    let trial =
+        Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
+    let new = trial.validate(&app.config, clock::now()).map_err(admit::flag_error)?;
+    if let Some(id) = &new.id
+        && queue::find(&app.db, id)?.is_some()
+    {
+        let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
+        return Err(admit::flag_error(Flaw { field: "task_id", cause }));
+    }
+    let can_read_only = |agent: &Agent| agent.capabilities().can_read_only;
+    let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
+    let agent = app.config.agent(name).filter(can_read_only).ok_or_else(|| {
+        ProblemKind::Usage.error(
+            tr!(
+                "{name} cannot be kept from changing the repository",
+                "{name} は読み取り専用にできません"
+            ),
+            tr!(
+                "give --agent {}",
+                "--agent {} を指定してください",
+                crate::agent::names(can_read_only).join(&tr!(" or --agent ", " か --agent "))
+            ),
+        )
+    })?;
+    let strongest = if agent.capabilities().models == ModelNames::Own {
+        agent.settings.model.as_ref()
+    } else {
+        app.config.routing.model_ladder.last()
+    };
+    let request = Request {
+        goal: &new.spec.goal,
+        root: &new.repo,
+        usual_check: new.spec.check.as_deref(),
+        agent: &agent,
+        model: new.spec.model.as_ref().or(strongest).map(String::as_str),
+        effort: new.spec.effort.unwrap_or(Effort::Medium),
+    };
+    let cap = plain::dollars(app.config.night.max_reading_usd);
+    caller.note(&tr!(
+        "{name} is reading the repository, for at most {cap}",
+        "{name} がリポジトリを読んでいます（上限 {cap}）"
+    ));
+    signals::catch()?;
+    let (mut brief, cost_usd) = brief::propose(&app.db, &app.config, &request)?;
+    cost_usd.map(plain::dollars).inspect(|cost| {
+        caller.note(&tr!("The brief cost {cost}.", "ブリーフの費用は {cost} でした。"))
+    });
+    brief.check = flags.check.clone().unwrap_or(brief.check);
+    // It is paid for, so it is kept whatever comes next.
+    Ok(Proposed { file: file::save(&brief, &app.paths)?, brief, cost_usd })
+}
+
+/// A brief that was saved before, with the check in `flags` if there is one.
+pub fn read(path: &Path, flags: &Draft) -> Result<Proposed> {
+    let mut brief = file::read(path)?;
+    brief.check = flags.check.clone().unwrap_or(brief.check);
+    Ok(Proposed { brief, file: path.into(), cost_usd: Some(0.0) })
+}
 
 pub struct Accept {
     /// What the task gets besides the brief. The brief's own check holds.

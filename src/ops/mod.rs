@@ -8,6 +8,7 @@ mod admit;
 mod app;
 pub mod brief;
 pub mod done;
+pub mod improve;
 pub mod items;
 pub mod memory;
 pub mod plan;
@@ -18,13 +19,14 @@ pub mod run;
 pub mod schedule;
 pub mod setup;
 pub mod start;
+pub mod study;
 pub mod tasks;
+pub mod tick;
 pub mod today;
 
 use anyhow::Result;
 
 pub use access::{Permit, Writer};
-pub use admit::flag_error;
 pub use app::{App, settings};
 
 use crate::text::Language;

@@ -1,16 +1,25 @@
 //! What is going on, and what has happened.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::{App, Permit};
 use crate::agent::claude::status_line;
 use crate::config::{Config, Paths};
+use crate::night::report::morning::{self, Morning};
 use crate::retro::{self, Retro, prompts};
 use crate::status::{Overview, line};
 use crate::system::clock;
 
 pub fn status(app: &App) -> Result<Overview> {
     Overview::read(&app.db, &app.config, &app.paths, clock::now())
+}
+
+/// What became of every task since `since`, or since the start of the last working day.
+pub fn morning(_: Permit, app: &App, since: Option<Timestamp>) -> Result<Morning> {
+    let now = clock::now();
+    let since = since.unwrap_or_else(|| morning::default_since(&app.config, now));
+    Morning::gather(&app.db, &app.config, &app.paths, since, now)
 }
 
 /// Our part of Claude Code's status line. The quota readings in `input` are kept.

@@ -43,7 +43,7 @@ pub fn now(
     runner.run(&task.id)
 }
 
-pub fn wait_for_runner<'a>(app: &'a Writer, tell: &'a dyn Fn(&str)) -> Result<Runner<'a>> {
+pub(super) fn wait_for_runner<'a>(app: &'a Writer, tell: &'a dyn Fn(&str)) -> Result<Runner<'a>> {
     let started = Instant::now();
     while started.elapsed() < PATIENCE {
         if let Some(runner) = app.runner(tell)? {

@@ -74,6 +74,28 @@ fn modules_import_only_from_lower_rows() {
 }
 
 #[test]
+fn the_command_line_changes_state_only_through_operations() {
+    let writers = Regex::new(
+        r"(?x) task::(\{[^}]*)?\b(queue|import|backoff)\b
+        | \b(try_update|atomically|write_atomically|claim_by_hand|write_report|add_note)\b
+        | \b(Runner|Miner)\b
+        | \b(night_queue|launch_log|keep_awake|timer|prompts)::
+        | \b(queue::update|import::admit|edit::set|items::save|scopes::register|files::remove)\b
+        | \bplans::(approve|propose|revoke)\b",
+    )
+    .unwrap();
+    let mut in_operations = 0;
+    for (module, path, text) in sources() {
+        match (module.as_str(), writers.find(&text)) {
+            ("cli", Some(found)) => panic!("{} uses {}", path.display(), found.as_str()),
+            ("ops", Some(_)) => in_operations += 1,
+            _ => {}
+        }
+    }
+    assert!(in_operations > 10);
+}
+
+#[test]
 fn each_table_is_written_by_one_file() {
     let write = Regex::new(r"(?:INSERT(?: OR \w+)? INTO|UPDATE|DELETE FROM) ([a-z_]+)").unwrap();
     let mut owners = std::collections::HashMap::new();

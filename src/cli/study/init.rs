@@ -1,17 +1,14 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::mine::{self, Mining};
-use crate::agent::{self, Effort, ModelNames};
+use crate::agent::{self, Effort};
 use crate::cli::{Ui, choice};
-use crate::config::DEFAULT_AGENT;
-use crate::ops::App;
+use crate::ops::study::init::{self, Made, Request};
+use crate::ops::{App, Permit};
 use crate::study::design::file::{self, Backend};
-use crate::study::design::init::{Draft, Wish};
-use crate::study::tasks;
-use crate::system::files;
 use crate::text::tr;
 
 /// Make a study of an edited skill: its committed version against your working copy
@@ -55,33 +52,19 @@ pub struct Args {
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     let app = App::open(ui)?;
-    let place = |path: &PathBuf| {
-        std::path::absolute(files::expand_home(path)).map(|path| files::resolve(&path))
-    };
-    let folder = place(&args.dir)?;
-    let tasks = place(args.tasks.as_ref().unwrap_or(&folder.join("tasks")))?;
-    let names = [args.agent.as_ref().unwrap_or(&app.config.night.agent), DEFAULT_AGENT];
-    let chosen =
-        names.into_iter().find_map(|name| app.config.built_in_agent(name)).context("no agent")?;
-    let agent = &chosen.name;
-    let usual_model = match chosen.capabilities().models {
-        ModelNames::Own => chosen.settings.model.as_deref(),
-        _ => Some("sonnet"),
-    };
-    let draft = Draft::of(Wish {
-        folder: &folder,
+    let request = Request {
+        dir: &args.dir,
         skills: &args.skill,
         baseline: args.baseline.as_deref(),
-        tasks: &tasks,
+        tasks: args.tasks.as_deref(),
         selection: args.selection.as_deref(),
-        agent,
-        model: args.model.as_deref().or(usual_model),
+        agent: args.agent.as_deref(),
+        model: args.model.as_deref(),
         effort: args.effort,
         backend: args.backend,
-    })?;
-    let mines = args.tasks.is_none() && args.selection.is_none();
-    let mined = mines.then(|| args.mining.mine(None, &tasks, &app, ui)).transpose()?;
-    let notes = draft.write()?;
+        mining: args.mining.request(),
+    };
+    let Made { folder, task_ids, mined, notes } = init::run(Permit::get()?, &app, request, ui)?;
     notes.iter().for_each(|note| ui.note(note));
     let next = tr!(
         "Wrote {}. Set its [rules], and then see the price with:\n  yonabe study run {} --dry-run",
@@ -92,7 +75,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     );
     let found = mined.as_ref().map(|mined| mine::describe(mined, &args.dir.join("tasks")) + "\n");
     ui.data(
-        || Ok(json!({"folder": folder, "tasks": tasks::ids_in(&tasks), "mined": mined, "notes": notes})),
+        || Ok(json!({"folder": folder, "tasks": task_ids, "mined": mined, "notes": notes})),
         || Ok(found.unwrap_or_default() + &next),
     )
 }

@@ -4,12 +4,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::cli::{Ui, ui};
-use crate::ops::App;
-use crate::study::mine::recipe::Recipe;
-use crate::study::mine::{Found, Limits, Mined, Miner};
+use crate::ops::study::mine::{self, Request};
+use crate::ops::{App, Permit};
+use crate::study::mine::{Found, Limits, Mined};
 use crate::study::snapshot::causes;
-use crate::system::checkout::Checkout;
-use crate::text::{ProblemKind, tr};
+use crate::text::tr;
 
 /// Make tasks from commits and verified night tasks whose tests fail before and pass after
 #[derive(clap::Args)]
@@ -63,53 +62,30 @@ pub struct Mining {
 }
 
 pub fn run(args: &Args, ui: &Ui) -> Result<()> {
-    let mined = args.mining.mine(
-        args.folder.as_deref(),
-        &std::path::absolute(&args.out)?,
-        &App::open(ui)?,
-        ui,
-    )?;
+    let request = Request {
+        repo: args.folder.as_deref().or(args.mining.repo.as_deref()),
+        ..args.mining.request()
+    };
+    let out = std::path::absolute(&args.out)?;
+    let mined = mine::run(Permit::get()?, &App::open(ui)?, request, &out, ui)?;
     ui.data(|| Ok(json!(mined)), || Ok(describe(&mined, &args.out)))
 }
 
 impl Mining {
-    pub fn mine(&self, named: Option<&str>, out: &Path, app: &App, ui: &Ui) -> Result<Mined> {
-        let folder = std::path::absolute(
-            app.config.folder_of(named.or(self.repo.as_deref()).unwrap_or(".")),
-        )?;
-        let checkout = Checkout::around(&folder).filter(|_| folder.exists()).ok_or_else(|| {
-            ProblemKind::NotFound.error(
-                tr!(
-                    "{} is not in a git repository",
-                    "{} は git リポジトリではありません",
-                    folder.display()
-                ),
-                tr!(
-                    "name the repository to mine with --repo",
-                    "--repo で対象のリポジトリを指定してください"
-                ),
-            )
-        })?;
-        let defaults = app.config.project_defaults(&checkout)?;
-        let setup = self.setup.clone().or(defaults.setup);
-        let recipe = Recipe::of(
-            &checkout.root,
-            self.test.as_deref(),
-            defaults.check.as_deref(),
-            setup,
-            self.junit.as_deref(),
-        )?;
-        recipe
-            .setup
-            .iter()
-            .for_each(|setup| ui.note(&tr!("setup: {setup}", "セットアップ: {setup}")));
-        ui.note(&tr!("tests: {}", "テスト: {}", recipe.command));
-        let Self { commits, max_lines, test_runs: runs, .. } = *self;
-        let limits =
-            Limits { count: self.count.get(), range: &self.range, commits, max_lines, runs };
-        let App { config, paths, db } = app;
-        let tell = &|line: &str| ui.note(line);
-        Miner { repository: &checkout.root, out, recipe, limits, config, paths, tell }.mine(db)
+    pub fn request(&self) -> Request<'_> {
+        Request {
+            repo: self.repo.as_deref(),
+            test: self.test.as_deref(),
+            junit: self.junit.as_deref(),
+            setup: self.setup.as_deref(),
+            limits: Limits {
+                count: self.count.get(),
+                range: &self.range,
+                commits: self.commits,
+                max_lines: self.max_lines,
+                runs: self.test_runs,
+            },
+        }
     }
 }
 

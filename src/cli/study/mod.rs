@@ -8,7 +8,6 @@ mod price;
 mod report;
 mod run;
 mod select;
-pub mod tonight;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -18,13 +17,13 @@ use serde_json::json;
 
 use super::document::Forms;
 use super::{Ui, choice};
-use crate::study;
+use crate::config::Config;
+use crate::ops::study::{self, Frozen, tonight};
+use crate::ops::{self, App, Permit};
 use crate::study::deltaselect::rank;
-use crate::study::design::file;
-use crate::study::design::plan::Study;
 use crate::study::results::export::Exported;
 use crate::study::snapshot::{Metric, Snapshot};
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -74,14 +73,14 @@ pub struct Source {
 }
 
 pub fn run(command: &Command, ui: &Ui) -> Result<ExitCode> {
-    let (_, config) = crate::ops::settings(ui)?;
+    let (_, config) = ops::settings(ui)?;
     match command {
         Command::Run(args) => return run::run(args, ui),
         Command::Init(args) => init::run(args, ui),
         Command::Report(args) => report::run(args, &config, ui),
         Command::Mine(args) => mine::run(args, ui),
-        Command::Freeze { dir } => freeze(dir, ui),
-        Command::Cancel { dir } => tonight::cancel(dir, ui),
+        Command::Freeze { dir } => freeze(dir, &config, ui),
+        Command::Cancel { dir } => cancel(dir, ui),
         Command::Export { dirs, out } => export(dirs, out.as_deref(), ui),
         Command::Rank { source, forms } => {
             let snapshot = source.read()?;
@@ -97,9 +96,8 @@ pub fn run(command: &Command, ui: &Ui) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn freeze(dir: &Path, ui: &Ui) -> Result<()> {
-    let _lock = study::run::lock(&file::locate(dir)?)?;
-    let (number, swapped_in) = Study::read(dir, &crate::ops::settings(ui)?.1)?.freeze()?;
+fn freeze(dir: &Path, config: &Config, ui: &Ui) -> Result<()> {
+    let Frozen { number, swapped_in } = study::freeze(Permit::get()?, config, dir)?;
     let swap = swapped_in
         .as_ref()
         .map(|task| tr!(" The hold-out {task} is in use.", "ホールドアウトの {task} を使います。"));
@@ -108,12 +106,23 @@ fn freeze(dir: &Path, ui: &Ui) -> Result<()> {
     ui.data(|| Ok(json!({"freeze": number, "swapped_in": swapped_in})), || Ok(text))
 }
 
+fn cancel(dir: &Path, ui: &Ui) -> Result<()> {
+    let was_queued = tonight::cancel(Permit::get()?, &App::open(ui)?, dir)?;
+    let text = if was_queued {
+        tr!("No further cell of it will start at night.", "夜間にはこれ以上セルを開始しません。")
+    } else {
+        tr!("It was not left to the night.", "夜間の実行は予約されていません。")
+    };
+    ui.data(|| Ok(json!({"cancelled": was_queued})), || Ok(text))
+}
+
 fn export(dirs: &[PathBuf], out: Option<&Path>, ui: &Ui) -> Result<()> {
-    let out = out.map_or(file::locate(&dirs[0])?.join("snapshot"), Into::into);
-    let exported = study::results::export::write(dirs, &std::path::absolute(out)?)?;
+    let exported = study::export(Permit::get()?, dirs, out)?;
     let Exported { folder, trials, tasks, configurations, outdated } = &exported;
     if *configurations < 3 {
-        ui.note(&tr!(
+        ui.note(&trn!(
+            *configurations,
+            "warning: calibrating a task takes three configurations, and there is only one",
             "warning: calibrating a task takes three configurations, and there are \
                  {configurations}",
             "警告: 較正には 3 構成が必要ですが、{configurations} 構成しかありません"

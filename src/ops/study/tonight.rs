@@ -3,12 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
 
-use crate::cli::Ui;
 use crate::night;
 use crate::night::scheduler::allowance::Allowance;
-use crate::ops::App;
+use crate::ops::{App, Caller, Permit};
 use crate::study::design::file;
 use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};
@@ -18,14 +16,23 @@ use crate::study::run::{self, Halt, Runner, Unattended, preflight};
 use crate::system::{clock, files, signals};
 use crate::text::{Problem, ProblemKind, tr};
 
-/// Returns each study that it worked on or gave up, with a line on that.
-pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, String)>> {
+/// A study that a tick worked on or gave up.
+pub struct Advanced {
+    pub folder: PathBuf,
+    pub news: String,
+}
+
+pub(in crate::ops) fn tick(
+    app: &App,
+    night: &night::Runner,
+    caller: &dyn Caller,
+) -> Result<Vec<Advanced>> {
     let mut worked = vec![];
     for queued in night_queue::all(&app.db)? {
         if signals::stop_requested() || !may_go_on(app, &queued.folder)? {
             continue;
         }
-        let (is_over, news) = match advance(app, &queued, ui) {
+        let (is_over, news) = match advance(app, &queued, caller) {
             Ok(Some(advanced)) => advanced,
             Ok(None) => continue,
             Err(error)
@@ -44,24 +51,22 @@ pub fn tick(app: &App, night: &night::Runner, ui: &Ui) -> Result<Vec<(PathBuf, S
                 tr!("yonabe: the study {name} has ended", "yonabe: スタディ {name} が終了しました");
             night.notify(
                 &title,
-                &format!("{news}\nyonabe study report {}", super::quoted(&queued.folder)),
+                &format!(
+                    "{news}\nyonabe study report {}",
+                    shell_words::quote(&queued.folder.to_string_lossy())
+                ),
             );
         }
-        worked.push((queued.folder, news));
+        worked.push(Advanced { folder: queued.folder, news });
     }
     Ok(worked)
 }
 
-pub fn cancel(dir: &Path, ui: &Ui) -> Result<()> {
+/// Takes a study off the night's queue, and returns whether it was on it.
+pub fn cancel(_: Permit, app: &App, dir: &Path) -> Result<bool> {
     // Its folder may be gone.
     let folder = file::locate(dir).unwrap_or(files::resolve(&std::path::absolute(dir)?));
-    let was_queued = night_queue::set(&App::open(ui)?.db, &folder, None)?;
-    let text = if was_queued {
-        tr!("No further cell of it will start at night.", "夜間にはこれ以上セルを開始しません。")
-    } else {
-        tr!("It was not left to the night.", "夜間の実行は予約されていません。")
-    };
-    ui.data(|| Ok(json!({"cancelled": was_queued})), || Ok(text))
+    night_queue::set(&app.db, &folder, None)
 }
 
 fn may_go_on(app: &App, folder: &Path) -> Result<bool> {
@@ -72,7 +77,7 @@ fn may_go_on(app: &App, folder: &Path) -> Result<bool> {
 }
 
 /// Whether it is over, and what came of it. `None` if it could do nothing yet.
-fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>> {
+fn advance(app: &App, queued: &Queued, caller: &dyn Caller) -> Result<Option<(bool, String)>> {
     let App { db, config, paths } = app;
     let folder = file::locate(&queued.folder)?;
     let _lock = run::lock(&folder)?;
@@ -91,7 +96,7 @@ fn advance(app: &App, queued: &Queued, ui: &Ui) -> Result<Option<(bool, String)>
         budget_usd,
         night: Some(Unattended { may_go_on: &may_go_on }),
         is_cancelled: &|| false,
-        tell: &|line| ui.note(line),
+        tell: &|line| caller.note(line),
     }
     .run()?;
     let is_over = matches!(progress.halt, None | Some(Halt::Budget { .. }));

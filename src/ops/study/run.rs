@@ -1,0 +1,150 @@
+//! Running the cells that a study is missing: on trial, tonight or now.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::ops::{App, Caller, Permit};
+use crate::study::design::file;
+use crate::study::design::plan::{Plan, Study};
+use crate::study::judge::{Report, Test};
+use crate::study::results::evidence;
+use crate::study::run::forecast::{ArmForecast, Forecast};
+use crate::study::run::night_queue::{self, Queued};
+use crate::study::run::{self, Progress, Runner, preflight};
+use crate::study::usd;
+use crate::system::clock;
+use crate::text::tr;
+
+pub struct Request {
+    pub dir: PathBuf,
+    /// Runs of each task in each arm, if not the study's.
+    pub repeats: Option<u32>,
+    pub mode: Mode,
+}
+
+#[derive(Clone, Copy)]
+pub enum Mode {
+    /// Check everything, with no model call.
+    DryRun {
+        budget_usd: Option<f64>,
+    },
+    Tonight {
+        budget_usd: f64,
+    },
+    Now {
+        budget_usd: f64,
+    },
+}
+
+/// What the missing cells should take.
+#[derive(Serialize)]
+pub struct Estimate {
+    pub arms: Vec<ArmForecast>,
+    pub missing: usize,
+    pub cost_usd: f64,
+    pub hours: f64,
+    pub warnings: Vec<String>,
+}
+
+pub enum Outcome {
+    Tried {
+        estimate: Estimate,
+        faults: Vec<String>,
+    },
+    Queued {
+        estimate: Estimate,
+        starts_at: Timestamp,
+        budget_usd: f64,
+    },
+    /// There is a report once no cell is missing.
+    Ran {
+        progress: Progress,
+        report: Option<Box<Report>>,
+    },
+}
+
+pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Result<Outcome> {
+    let App { db, config, paths } = app;
+    let folder = file::locate(&request.dir)?;
+    let _lock = run::lock(&folder)?;
+    let plan = &Plan::of(Study::read(&folder, config)?, request.repeats, config, paths)?;
+    preflight::check(plan, config)?;
+    let estimate = estimate(plan, request.mode, app)?;
+    for warning in &estimate.warnings {
+        caller.note(&tr!("warning: {warning}", "警告: {warning}"));
+    }
+    match request.mode {
+        Mode::DryRun { .. } => {
+            let faults = preflight::try_tasks(
+                plan,
+                config,
+                &plan.study.workplace(paths).with_extension("dry"),
+                &|line| caller.note(line),
+            )?;
+            let faults: Vec<String> =
+                faults.into_iter().map(|(task, cause)| format!("{task}: {cause}")).collect();
+            Ok(Outcome::Tried { estimate, faults })
+        }
+        Mode::Tonight { budget_usd } => {
+            let queued = Queued {
+                folder: folder.clone(),
+                budget_usd,
+                repeats: request.repeats,
+                queued_at: clock::now(),
+            };
+            night_queue::set(db, &folder, Some(queued))?;
+            app.see_to_the_night(caller);
+            let starts_at = config.night.window.open_from(clock::now(), &config.zone());
+            Ok(Outcome::Queued { estimate, starts_at, budget_usd })
+        }
+        Mode::Now { budget_usd } => {
+            let runner = Runner {
+                plan,
+                db,
+                config,
+                paths,
+                budget_usd,
+                night: None,
+                is_cancelled: &|| false,
+                tell: &|line| caller.note(line),
+            };
+            let progress = runner.run()?;
+            let report = (progress.missing == 0)
+                .then(|| {
+                    Report::of(evidence::read(&request.dir, db, config)?, &Test::Permutation)
+                        .map(Box::new)
+                })
+                .transpose()?;
+            Ok(Outcome::Ran { progress, report })
+        }
+    }
+}
+
+fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
+    let forecast = Forecast::read(plan)?;
+    let arms = forecast.arms();
+    let mut warnings = preflight::warnings(plan, &forecast, &app.config);
+    let cost_usd = arms.iter().map(|arm| arm.cost_usd).sum();
+    let budget = match mode {
+        Mode::DryRun { budget_usd } => budget_usd,
+        Mode::Tonight { budget_usd } | Mode::Now { budget_usd } => Some(budget_usd),
+    };
+    if let Some(budget) = budget.filter(|budget| *budget < cost_usd) {
+        warnings.push(tr!(
+            "The budget of {} may not cover the forecast of {}.",
+            "予算 {} では見込みの {} に足りないおそれがあります。",
+            usd(budget),
+            usd(cost_usd)
+        ));
+    }
+    Ok(Estimate {
+        missing: arms.iter().map(|arm| arm.missing).sum(),
+        hours: arms.iter().map(|arm| arm.hours).sum(),
+        arms,
+        cost_usd,
+        warnings,
+    })
+}
