@@ -22,6 +22,7 @@ mod outputs;
 mod proof;
 mod queue;
 mod recovery;
+mod released;
 mod retro;
 mod review;
 mod settings;

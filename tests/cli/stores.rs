@@ -32,7 +32,10 @@ fn lived_in() -> World {
     world.set_now("2026-07-21T14:00:00Z");
     world.reviewer(&findings(&[(false, "Why 42?")]));
     let work = |script: &str| format!("init; {script}; result 0.5");
-    let proposal = json!({"title": "Check first", "reason": "R", "evidence": ["E1"], "file": "CLAUDE.md", "old": "", "new": "Run the check"});
+    let proposal = json!({
+        "title": "Check first", "reason": "R", "evidence": ["E1"], "file": "CLAUDE.md", "old": "",
+        "new": "Run the check",
+    });
     world.agent(&[
         &work(DEFER),
         &work(LIE),
@@ -51,34 +54,30 @@ fn lived_in() -> World {
     world
 }
 
-/// What the commands show of the stores, with no repository at hand.
-fn contents(stores: &Path, repo: &str) -> Value {
-    let world = World::new().with_env("YONABE_NOW", READ_AT);
+fn with_stores(world: World, stores: &Path) -> World {
     for name in FILES {
         fs::copy(stores.join(name), world.path("yonabe").join(name)).unwrap();
     }
+    world.with_env("YONABE_NOW", READ_AT)
+}
+
+fn shown_then(folder: &Path, name: &str) -> Value {
+    serde_json::from_slice(&fs::read(folder.join(name)).unwrap()).unwrap()
+}
+
+/// What the commands show of the stores, with no repository at hand.
+fn contents(stores: &Path, repo: &str) -> Value {
+    let world = with_stores(World::new(), stores);
     let status = world.json(&["status"]);
+    let found = world.json(&["memory", "search", "the table is not migrated", "--project", repo]);
     json!({
         "repo": repo,
         "tasks": world.json(&["queue", "list"])["tasks"],
         "memory": world.json(&["memory", "export", "--project", repo]),
-        "found": world.json(&["memory", "search", "the table is not migrated", "--project", repo])["results"][0]["action"],
+        "found": found["results"][0]["action"],
         "span": world.json(&["retro"])["measures"][0]["after"],
         "quota": status["quota"],
     })
-}
-
-/// Keys may be added, and nothing else may change.
-fn assert_within(old: &Value, new: &Value, place: &str) {
-    match (old, new) {
-        (Value::Object(old), Value::Object(_)) => old
-            .iter()
-            .for_each(|(key, old)| assert_within(old, &new[key], &format!("{place}.{key}"))),
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            old.iter().zip(new).for_each(|(old, new)| assert_within(old, new, place))
-        }
-        _ => assert_eq!(old, new, "{place}"),
-    }
 }
 
 fn column(file: &Path, sql: &str) -> Vec<String> {
@@ -92,8 +91,7 @@ fn a_store_of_every_format_opens_whole() {
         fs::read_dir(kept()).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!folders.is_empty());
     for folder in folders {
-        let old: Value =
-            serde_json::from_slice(&fs::read(folder.join("contents.json")).unwrap()).unwrap();
+        let old = shown_then(&folder, "contents.json");
         assert!(
             old["tasks"][3].is_object()
                 && old["memory"][2].is_object()
@@ -105,6 +103,57 @@ fn a_store_of_every_format_opens_whole() {
             &contents(&folder, old["repo"].as_str().unwrap()),
             &folder.display().to_string(),
         );
+    }
+}
+
+/// A task in each state, as the first release left them.
+fn every_state() -> (World, PathBuf) {
+    let folder = kept().join("v1-1-every-state");
+    (with_stores(World::new().with_claude(), &folder), folder)
+}
+
+#[test]
+fn tasks_in_every_state_are_reported_as_they_were() {
+    let (world, folder) = every_state();
+    for (command, unstable) in [
+        ("status", &["/tasks/*/reason", "/idle_reason", "/timer/scheduler"][..]),
+        ("morning", &["/tasks/*/reason", "/until"]),
+    ] {
+        let mut old = shown_then(&folder, &format!("{command}.json"));
+        forget_wording(&mut old, unstable);
+        assert_within(&old, &world.json(&[command]), command);
+    }
+    for (id, cause) in [
+        ("running", "runner died"),
+        ("parked", "Invalid API key"),
+        ("held", "held back"),
+        ("after-failed", "comes after stopped-failures"),
+        ("after-failed-ja", "stopped-idle"),
+        ("expired-obstacle", "after pending"),
+        ("landing-owed", "HTTP 502"),
+        ("by-hand", "no check"),
+    ] {
+        assert_has(world.yonabe(&["queue", "show", id]).ok().stdout, &[cause]);
+    }
+}
+
+#[test]
+fn a_task_in_any_state_loses_nothing_when_it_is_written_again() {
+    let (world, folder) = every_state();
+    let old = shown_then(&folder, "contents.json");
+    let tasks = old["tasks"].as_array().unwrap();
+    assert_eq!(tasks.len(), 38);
+    // An edit needs the repository, which is gone. Cancelling does not.
+    let can_be_cancelled = |task: &&Value| {
+        let is_done = task["status"] == "verified" || task["status"] == "unverified";
+        !(is_done && task["pr_state"] == "open") && task["landing"]["state"] != "owed"
+    };
+    for task in tasks.iter().filter(can_be_cancelled) {
+        let id = task["task_id"].as_str().unwrap();
+        world.json(&["queue", "cancel", id]);
+        let mut task = task.clone();
+        task["status"] = "cancelled".into();
+        assert_within(&task, &world.show(id), id);
     }
 }
 
