@@ -46,7 +46,8 @@ pub fn slice_overhead() -> bool {
     with - without < 1000.0
 }
 
-/// A denial is the dearest answer: it reads the settings, the store and, for Bash, parses the command.
+/// A denial is the dearest answer: it reads the settings, the store and, for Bash, parses the
+/// command.
 pub fn gate() -> bool {
     let world = a_working_day();
     let talk = world.start(&["3"]);
@@ -105,7 +106,10 @@ fn a_working_day() -> World {
     let task = |number| {
         format!(
             "{}\n",
-            json!({"task_id": format!("t{number}"), "next_step": format!("Repair the export of table {number}"), "check": "true"})
+            json!({
+                "task_id": format!("t{number}"),
+                "next_step": format!("Repair the export of table {number}"), "check": "true",
+            })
         )
     };
     world

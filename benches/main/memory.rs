@@ -19,14 +19,20 @@ pub fn prompt_hook() -> bool {
     let usual = filled(10_000, "");
     let large = filled(100_000, "");
     let mut faiss = faiss(&usual);
-    let [mut short, mut long, mut at_scale, mut theirs] = [const { vec![] }; 4];
+    let mut short = vec![];
+    let mut long = vec![];
+    let mut at_scale = vec![];
+    let mut theirs = vec![];
     for round in 0..LONG {
         short.push(hook(&usual, &prompt(round)));
         at_scale.push(hook(&large, &prompt(round)));
         long.push(hook(&usual, &prompt(LONG + round)));
         theirs.extend((round % 10 == 0).then(&mut faiss));
     }
-    let [short, long, at_scale, theirs] = [short, long, at_scale, theirs].map(median);
+    let short = median(short);
+    let long = median(long);
+    let at_scale = median(at_scale);
+    let theirs = median(theirs);
     let mut timed = usual.command("/usr/bin/time");
     let peak = Ran::of(timed.args(["-f", "%M", YONABE, "hook"]), &payload(&usual, &prompt(0))).ok();
     let megabytes = peak.stderr.trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
@@ -130,7 +136,8 @@ fn hook(world: &World, prompt: &str) -> f64 {
     })
 }
 
-/// Fills the baseline's store with 10,000 experiences, and returns a function that times one prompt.
+/// Fills the baseline's store with 10,000 experiences, and returns a function that times one
+/// prompt.
 fn faiss(world: &World) -> impl FnMut() -> f64 {
     Ran::of(baseline(world, "faiss_hook.py").args(["fill", "../faiss", "10000"]), "").ok();
     let mut ask = baseline(world, "faiss_hook.py");

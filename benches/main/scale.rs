@@ -18,7 +18,8 @@ const STREAMED: f64 = 2.0;
 pub fn ten_times() -> bool {
     let mut met = true;
     let mut compare = |name: &str, [usual, large]: [Figures; 2], memory_target: f64| {
-        let [time, memory] = [0, 1].map(|figure| large[figure] / usual[figure]);
+        let time = large[0] / usual[0];
+        let memory = large[1] / usual[1];
         println!(
             "scale, {name}: {:.0} ms ({time:.1}x, target {LINEAR}x), {:.0} MB ({memory:.1}x, \
              target {memory_target}x)",
@@ -29,7 +30,12 @@ pub fn ten_times() -> bool {
     let queues = [1000, 10_000].map(|count| {
         let world = World::new().with_claude();
         // Every other task comes after the one before it.
-        let task = |number: u32| json!({"task_id": format!("t{number}"), "next_step": "Repair it", "check": "true", "after": (number % 2 == 1).then(|| format!("t{}", number - 1))});
+        let task = |number: u32| {
+            json!({
+                "task_id": format!("t{number}"), "next_step": "Repair it", "check": "true",
+                "after": (number % 2 == 1).then(|| format!("t{}", number - 1)),
+            })
+        };
         write_lines(&world, "tasks.jsonl", (0..count).map(task));
         (measure(&world, &["queue", "import", "../tasks.jsonl"]), world)
     });
@@ -99,7 +105,10 @@ fn ingest(conversations: u32) -> Figures {
 
 fn slice_with_log(megabytes: u32) -> (Figures, World) {
     let world = World::new().with_claude();
-    let line = json!({"type": "assistant", "message": {"content": [{"type": "text", "text": "I am reading the code. ".repeat(84)}]}});
+    let line = json!({
+        "type": "assistant",
+        "message": {"content": [{"type": "text", "text": "I am reading the code. ".repeat(84)}]},
+    });
     write_lines(&world, "stream.jsonl", (0..megabytes * 500).map(|_| line.clone()));
     world.agent(&[&format!("init; cat \"$WORLD/stream.jsonl\"; {}; result 1", support::FIX)]);
     (measure(&world, &["run", "Work", "--id", "t", "--check", CHECK]), world)

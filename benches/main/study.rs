@@ -18,7 +18,9 @@ pub fn rank() -> bool {
     let time = |snapshot: &str| {
         milliseconds(|| drop(world.yonabe(&["study", "rank", snapshot, "--json"]).ok()))
     };
-    let [mut ours, mut large, mut theirs] = [const { vec![] }; 3];
+    let mut ours = vec![];
+    let mut large = vec![];
+    let mut theirs = vec![];
     for _ in 0..7 {
         theirs.push(milliseconds(|| {
             drop(Ran::of(baseline(&world, "numpy_rank.py").arg(&folder), "").ok())
@@ -26,7 +28,9 @@ pub fn rank() -> bool {
         ours.extend([(); 5].map(|()| time(folder.to_str().unwrap())));
         large.push(time("../large"));
     }
-    let [ours, large, theirs] = [ours, large, theirs].map(median);
+    let ours = median(ours);
+    let large = median(large);
+    let theirs = median(theirs);
     println!(
         "rank: {ours:.1} ms against {theirs:.0} ms ({:.0}x faster), target 35x",
         theirs / ours

@@ -4,15 +4,22 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const WRITE_TEST: &str = "init; echo 'grep -qx 42 answer.txt' > tests/accept.sh; yonabe done --summary Tests; \
-         result 0.1";
+const WRITE_TEST: &str = "init; echo 'grep -qx 42 answer.txt' > tests/accept.sh; \
+                          yonabe done --summary Tests; result 0.1";
 
 fn proposal() -> Value {
     json!({
-        "criteria": [{"text": "The answer is <b>42</b>", "normal": ["It reads 42"], "edge": ["No spaces"], "failure": ["41 is refused"]}],
-        "check": CHECK,
-        "questions": ["In which base?"],
-        "tests": {"existing": ["tests/check.sh"], "are_enough": true, "why": "", "to_cover": "Reading the answer", "command": "true"},
+        "criteria": [
+            {
+                "text": "The answer is <b>42</b>", "normal": ["It reads 42"], "edge": ["No spaces"],
+                "failure": ["41 is refused"],
+            },
+        ],
+        "check": CHECK, "questions": ["In which base?"],
+        "tests": {
+            "existing": ["tests/check.sh"], "are_enough": true, "why": "",
+            "to_cover": "Reading the answer", "command": "true",
+        },
     })
 }
 

@@ -16,7 +16,8 @@ fn errors_are_json_when_asked_and_english_in_any_language() {
 #[test]
 fn completions_work_in_bash_and_a_closed_pipe_is_no_error() {
     let world = World::new();
-    let script = r#"eval "$("$0" completions bash)"; COMP_WORDS=(yonabe queue ret); COMP_CWORD=2; _yonabe yonabe ret queue; echo "${COMPREPLY[@]}""#;
+    let script = r#"eval "$("$0" completions bash)"; COMP_WORDS=(yonabe queue ret)
+        COMP_CWORD=2; _yonabe yonabe ret queue; echo "${COMPREPLY[@]}""#;
     let ran = Ran::of(
         world.command(which::which("bash").unwrap()).args(["--norc", "-c", script, YONABE]),
         "",

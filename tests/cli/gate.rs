@@ -133,7 +133,10 @@ fn clear_context_approves_once() {
     talk.session = "cleared".into();
     talk.send("SessionStart", json!({"source": "clear"}));
     let write = |file| {
-        let call = json!({"tool_name": "Write", "tool_input": {"file_path": "a"}, "transcript_path": sample("claude/transcripts").join(file)});
+        let call = json!({
+            "tool_name": "Write", "tool_input": {"file_path": "a"},
+            "transcript_path": sample("claude/transcripts").join(file),
+        });
         talk.send("PreToolUse", call).is_null()
     };
     assert!(write("plan-clear-context.after.jsonl"));
@@ -245,7 +248,10 @@ fn only_the_person_approves_by_hand() {
 fn the_person_sees_the_check_before_an_agent_queues_it() {
     let world = world();
     world.write("shop/.yonabe.toml", "setup = 'npm ci'");
-    let call = json!({"tool_name": "Bash", "tool_input": bash("yonabe queue add 'Goal' --check 'npm test -- login' --snapshot")});
+    let call = json!({
+        "tool_name": "Bash",
+        "tool_input": bash("yonabe queue add 'Goal' --check 'npm test -- login' --snapshot"),
+    });
     let answer = &world.plain_claude("s").send("PreToolUse", call)["hookSpecificOutput"];
     assert_eq!(answer["permissionDecision"], "ask");
     assert_has(&answer["permissionDecisionReason"], &["check: npm test -- login", "setup: npm ci"]);

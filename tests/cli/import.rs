@@ -16,7 +16,11 @@ fn exported(world: &World) -> Value {
 #[test]
 fn an_object_an_array_and_lines_all_import_and_print_their_commands() {
     let world = World::new();
-    let task = |id| json!({"task_id": id, "next_step": "Go", "check": format!("check {id}"), "setup": "npm ci"});
+    let task = |id| {
+        json!({
+            "task_id": id, "next_step": "Go", "check": format!("check {id}"), "setup": "npm ci",
+        })
+    };
     for text in [
         format!("{:#}", task("a")),
         format!("{:#}", json!([task("b"), task("c")])),
@@ -30,9 +34,15 @@ fn an_object_an_array_and_lines_all_import_and_print_their_commands() {
 #[test]
 fn an_export_imports_to_the_same_tasks() {
     let world = World::new().with_env("YONABE_NOW", "2026-07-19T12:00:00+09:00");
-    let schedule = json!({"timezone": "Asia/Tokyo", "startable_at": "2026-07-19T19:00", "deadline": "2026-07-20T08:00"});
-    let task = json!({"task_id": "login-01", "repo": "~/../shop", "next_step": "ログイン画面", "dod": "d", "verify": "v",
-                      "model": "opus", "Effort": "HIGH", "status": "pending", "priority": "2", "schedule": schedule});
+    let schedule = json!({
+        "timezone": "Asia/Tokyo", "startable_at": "2026-07-19T19:00",
+        "deadline": "2026-07-20T08:00",
+    });
+    let task = json!({
+        "task_id": "login-01", "repo": "~/../shop", "next_step": "ログイン画面", "dod": "d",
+        "verify": "v", "model": "opus", "Effort": "HIGH", "status": "pending", "priority": "2",
+        "schedule": schedule,
+    });
     import(&world, &task.to_string()).ok();
     let first = exported(&world);
     assert_eq!(
@@ -47,7 +57,12 @@ fn an_export_imports_to_the_same_tasks() {
 #[test]
 fn finished_tasks_are_skipped_and_no_verdict_comes_in() {
     let world = World::new();
-    let task = |id, status| json!({"task_id": id, "next_step": "Go", "check": "true", "status": status, "pr_url": "x", "slices": [{}]});
+    let task = |id, status| {
+        json!({
+            "task_id": id, "next_step": "Go", "check": "true", "status": status, "pr_url": "x",
+            "slices": [{}],
+        })
+    };
     assert_has(
         import(&world, &json!([task("a", "verified"), task("b", "running")]).to_string())
             .ok()

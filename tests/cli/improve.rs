@@ -22,7 +22,10 @@ fn world() -> World {
 }
 
 fn idea(title: &str, file: &str, new: &str) -> Value {
-    json!({"title": title, "reason": "It would have helped", "evidence": ["E2"], "file": file, "old": "", "new": new})
+    json!({
+        "title": title, "reason": "It would have helped", "evidence": ["E2"], "file": file,
+        "old": "", "new": new,
+    })
 }
 
 fn propose(world: &World, ideas: &[Value]) {

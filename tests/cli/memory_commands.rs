@@ -7,10 +7,21 @@ use serde_json::json;
 use crate::support::talk::episode;
 use crate::support::*;
 
-const EPISODES: &str = r#"{"timestamp": "2026-07-19T19:00:00.123456", "state": {"prompt": "型エラーを直す"}, "action": {"tool_name": "Edit", "summary": "a.ts"}, "outcome": {"success": true, "user_feedback": "wrong", "follow_up_needed": false, "error_summary": null}, "score": 7}
-{"timestamp": "2026-07-19T19:05:00", "state": {"ticket": {"title": "Slow sitemap generation"}}, "action": {"tool_name": "Bash", "summary": "make map"}, "outcome": {"success": true, "user_feedback": "完璧", "follow_up_needed": false}}
-{"timestamp": "2026-07-19T19:09:00Z", "state": {"prompt": "Add a badge"}, "action": {"tool_name": "Edit", "summary": "README"}, "outcome": {"success": false, "user_feedback": "not great", "follow_up_needed": true}}
-"#;
+const EPISODES: &str = concat!(
+    r#"{"timestamp": "2026-07-19T19:00:00.123456", "state": {"prompt": "型エラーを直す"}, "#,
+    r#""action": {"tool_name": "Edit", "summary": "a.ts"}, "outcome": {"success": true, "#,
+    r#""user_feedback": "wrong", "follow_up_needed": false, "error_summary": null}, "score": 7}"#,
+    "\n",
+    r#"{"timestamp": "2026-07-19T19:05:00", "#,
+    r#""state": {"ticket": {"title": "Slow sitemap generation"}}, "#,
+    r#""action": {"tool_name": "Bash", "summary": "make map"}, "#,
+    r#""outcome": {"success": true, "user_feedback": "完璧", "follow_up_needed": false}}"#,
+    "\n",
+    r#"{"timestamp": "2026-07-19T19:09:00Z", "state": {"prompt": "Add a badge"}, "#,
+    r#""action": {"tool_name": "Edit", "summary": "README"}, "#,
+    r#""outcome": {"success": false, "user_feedback": "not great", "follow_up_needed": true}}"#,
+    "\n",
+);
 
 #[test]
 fn an_episodes_file_is_imported_however_it_was_saved_and_exports_the_same() {
@@ -190,8 +201,14 @@ fn an_import_hides_what_its_keys_call_secret() {
 #[test]
 fn an_import_reads_keys_in_any_case_and_order() {
     let world = World::new();
-    world.import_episodes([json!({"Score": -7, "Outcome": {"Success": false}, "State": {"Prompt": "Deploy"}, "Action": {"Tool_Name": "Bash", "Summary": "make"}})]);
-    let again = world.import_episodes([json!({"action": {"summary": "make", "tool_name": "Bash"}, "outcome": {"success": false}, "score": -7, "state": {"prompt": "Deploy"}})]);
+    world.import_episodes([json!({
+        "Score": -7, "Outcome": {"Success": false}, "State": {"Prompt": "Deploy"},
+        "Action": {"Tool_Name": "Bash", "Summary": "make"},
+    })]);
+    let again = world.import_episodes([json!({
+        "action": {"summary": "make", "tool_name": "Bash"}, "outcome": {"success": false},
+        "score": -7, "state": {"prompt": "Deploy"},
+    })]);
     let kept = world.experience("make");
     assert_eq!(
         json!([again["added"], kept["score"], kept["outcome"]["success"], kept["state"]["prompt"]]),

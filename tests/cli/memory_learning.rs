@@ -34,7 +34,11 @@ fn a_repair_is_rewarded_and_earlier_steps_are_discounted() {
     assert_eq!(fix["action"]["summary"], "src/total.js: return net → return net * (1 + TAX)");
     assert_eq!(
         fix["state"],
-        json!({"prompt": "Make the invoice total include tax", "files": ["src/total.js", "src/rates.js"], "error": "AssertionError: expected 110, got 100"})
+        json!({
+            "prompt": "Make the invoice total include tax",
+            "files": ["src/total.js", "src/rates.js"],
+            "error": "AssertionError: expected 110, got 100",
+        })
     );
     talk.end();
     assert_eq!(verdict(&world.experience("total.js")), (Some(true), 4.5));
@@ -205,7 +209,10 @@ fn no_secret_reaches_a_file() {
     talk.say(&format!("Always use {token}"));
     talk.end();
     world.yonabe(&["memory", "add", &format!("The key is {token}")]).ok();
-    world.import_episodes([json!({"state": {"prompt": token, "env": {"x": [token]}}, "action": token, "outcome": {"error_summary": token}})]);
+    world.import_episodes([json!({
+        "state": {"prompt": token, "env": {"x": [token]}}, "action": token,
+        "outcome": {"error_summary": token},
+    })]);
     assert!(!world.files_with("Deploy with").is_empty());
     for secret in [&token[4..], password, "shapeless"] {
         assert_eq!(world.files_with(secret), [] as [std::path::PathBuf; 0], "{secret}");

@@ -28,7 +28,9 @@ fn morning_opens_with_the_gap_and_sorts_every_task() {
         world.set_now(now);
         world.tick();
     }
-    world.write("prs/1/more", r#","statusCheckRollup":[{"name":"lint","conclusion":"FAILURE"},{"context":"ci","state":"SUCCESS"}]"#);
+    let checks =
+        json!([{"name": "lint", "conclusion": "FAILURE"}, {"context": "ci", "state": "SUCCESS"}]);
+    world.write("prs/1/more", &format!(",\"statusCheckRollup\":{checks}"));
     world.set_now("2026-07-21T08:05:00+09:00");
 
     let text = world.yonabe(&["morning", "--html", "../night.html"]).ok().stdout;
@@ -198,7 +200,11 @@ fn reviews_by_trusted_logins_become_three_follow_ups_at_most_as_quoted_data() {
     };
     assert_eq!(tick_with(&reviews), 1, "nobody is trusted by default");
     world.night("follow_up_from = ['Lead']");
-    let comment = |login, body| json!({"id": body, "user": {"login": login}, "path": "answer.txt", "line": 1, "body": body});
+    let comment = |login, body| {
+        json!({
+            "id": body, "user": {"login": login}, "path": "answer.txt", "line": 1, "body": body,
+        })
+    };
     world.write(
         "line-comments",
         &json!([comment("lead", "Why 42?"), comment("stranger", "STRANGE")]).to_string(),

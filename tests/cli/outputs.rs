@@ -88,8 +88,8 @@ fn morning(snapshots: &Snapshots, world: &mut World) {
         &["queue show reviewed --json", "queue show stopped --json"],
     );
     let pull_request = |number| {
-        let [title, body] =
-            ["title", "body"].map(|part| world.read(&format!("prs/{number}/{part}")));
+        let title = world.read(&format!("prs/{number}/title"));
+        let body = world.read(&format!("prs/{number}/body"));
         format!("======= #{number} {title}{body}\n")
     };
     let all: String = (1..=world.pr_count()).map(pull_request).collect();

@@ -12,13 +12,17 @@ use crate::support::*;
 /// files that were certainly on disk.
 const TWO_SLICES: &str = r#"
 for pid in $(cat "$WORLD/pids" 2>/dev/null); do
-    if [ -d /proc/$pid ] && grep -qs "$WORLD" /proc/$pid/environ; then echo $pid >> "$WORLD/overlap"; fi
+    if [ -d /proc/$pid ] && grep -qs "$WORLD" /proc/$pid/environ; then
+        echo $pid >> "$WORLD/overlap"
+    fi
 done
 sleep 600 &
 echo $$ $! > "$WORLD/pids"
 init; echo work > work-$run; echo "$YONABE_TASK_ID:work-$run" >> "$WORLD/written"; sleep 0.02
 if [ -f notes.txt ]; then echo 42 > answer.txt; yonabe done --summary Done
-else echo half > notes.txt; git add -A; git commit -qm Half; yonabe defer --reason r --next-step n; fi
+else echo half > notes.txt; git add -A; git commit -qm Half
+    yonabe defer --reason r --next-step n
+fi
 result 0.01
 "#;
 

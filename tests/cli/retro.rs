@@ -1,4 +1,4 @@
-//! The retrospective's measures of the person's time. Those of PRs are in tests/real, with the real gh.
+//! The retrospective's measures of the person's time. Those of PRs are in tests/real.
 
 use serde_json::{Value, json};
 

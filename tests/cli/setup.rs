@@ -21,7 +21,10 @@ fn init_adds_only_ours_once_and_uninstall_keeps_the_persons_later_edits() {
     let world = World::new();
     let mut theirs = json!({
         "statusLine": {"type": "command", "command": "echo \"it's mine\"", "padding": 2},
-        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "echo yonabe hook"}]}], "Notification": []},
+        "hooks": {
+            "Stop": [{"hooks": [{"type": "command", "command": "echo yonabe hook"}]}],
+            "Notification": [],
+        },
         "model": "sonnet",
     });
     world.write("dotfiles/claude.json", &theirs.to_string());

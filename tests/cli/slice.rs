@@ -37,7 +37,12 @@ fn a_branch_that_exists_is_never_taken_over() {
 #[test]
 fn claude_gets_its_flags_settings_and_prompt() {
     let world = World::new().with_claude().with_env("YONABE_NOW", "2026-07-20T23:00:00+09:00");
-    world.night(r#"agent_args = ['--settings', '{"sandbox": {"filesystem": {"allowWrite": ["/mine"]}}}', '--max-turns', '9']"#);
+    world.night(
+        r#"agent_args = [
+            '--settings', '{"sandbox": {"filesystem": {"allowWrite": ["/mine"]}}}',
+            '--max-turns', '9',
+        ]"#,
+    );
     world.agent(&[&format!("init; {FIX}; result 1.25")]);
     let task = world.run(&[
         "--model",

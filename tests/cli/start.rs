@@ -6,8 +6,8 @@ use crate::support::*;
 
 const MONDAY: &str = "2026-07-20T10:00:00+09:00";
 const FRIDAY: &str = "2026-07-24T10:00:00+09:00";
-const PLAN: &str = "## Backlog\n- [ ] Rotate the keys\n## 2026-07-20\n- [x] Done already\n- [ ] Fix the \
-         login form (1h)\n- [ ] Fix the search form #hard\n";
+const PLAN: &str = "## Backlog\n- [ ] Rotate the keys\n## 2026-07-20\n- [x] Done already\n\
+                    - [ ] Fix the login form (1h)\n- [ ] Fix the search form #hard\n";
 
 fn world() -> World {
     let world = World::new().with_claude().with_env("YONABE_NOW", MONDAY);
@@ -44,7 +44,10 @@ fn it_becomes_the_agent_in_the_items_repository_with_the_persons_arguments() {
     world.night("[projects.blog]\npath = '~/../blog'");
     world.plan("- [ ] Write a post @blog\n");
     world.agent(&["pwd > \"$WORLD/cwd\"; echo $$ > \"$WORLD/pid\"; exit 7"]);
-    let theirs = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "theirs"}]}]}, "statusLine": {"type": "command", "command": "echo 'my line'", "padding": 1}});
+    let theirs = json!({
+        "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "theirs"}]}]},
+        "statusLine": {"type": "command", "command": "echo 'my line'", "padding": 1},
+    });
     let child = world.spawn(&[
         "start",
         "1",
@@ -117,7 +120,12 @@ fn quota_lowers_the_model_until_its_window_resets() {
 fn an_idle_session_does_not_bring_back_its_old_reading() {
     let world = world();
     let report = |session: &str, used: u32| {
-        let input = json!({"session_id": session, "rate_limits": {"seven_day": {"used_percentage": used, "resets_at": 4_000_000_000u64}}});
+        let input = json!({
+            "session_id": session,
+            "rate_limits": {
+                "seven_day": {"used_percentage": used, "resets_at": 4_000_000_000u64},
+            },
+        });
         world.yonabe_with_input(&["statusline"], &input.to_string()).ok().stdout
     };
     report("idle", 50);

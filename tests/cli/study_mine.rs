@@ -33,7 +33,10 @@ fn a_commit_whose_test_fails_before_it_becomes_a_task_without_its_flaky_tests() 
         serde_json::from_str(&world.read(&world.task_file(2, "tests/config.json"))).unwrap();
     assert_eq!(
         lists,
-        json!({"f2p_node_ids": ["sh::tests/t2.sh"], "p2p_node_ids": ["sh::tests/t0.sh", "sh::tests/t1.sh"]})
+        json!({
+            "f2p_node_ids": ["sh::tests/t2.sh"],
+            "p2p_node_ids": ["sh::tests/t0.sh", "sh::tests/t1.sh"],
+        })
     );
     let instruction = world.read(&world.task_file(2, "instruction.md"));
     assert_has(&instruction, &["Add part 2", "`part2`: `def total(items)`"]);

@@ -79,7 +79,8 @@ fn an_arm_sees_no_history_no_hidden_test_and_none_of_the_repositorys_skills() {
     let world = World::new().with_env("GH_TOKEN", "secret").with_study(2);
     world.write("s/rules.md", "Be brief");
     world.set_study("memory = false", "instructions = 'rules.md'");
-    world.agent(&[r#"init; { git log --all --format=%s; ls -A . tests; cat CLAUDE.md; grep -r Committed .; } > "$WORLD/saw-$run"
+    world.agent(&[r#"init; { git log --all --format=%s; ls -A . tests; cat CLAUDE.md
+        grep -r Committed .; } > "$WORLD/saw-$run"
         echo true > tests/t1.sh; echo true > tests/t2.sh; result 0.1"#]);
     world.run_study("10").ok();
     let saw = world.read("saw-1");
@@ -174,7 +175,8 @@ fn it_resumes_after_ctrl_c_and_after_a_crash_without_paying_again_for_finished_w
 
     // This time it is killed while the tests run.
     world.remove("pid");
-    let hang = r#"printf '%s\n' '[ -f "$WORLD/pid" ] || { echo $$ > "$WORLD/pid"; exec sleep 600; }' | cat - run.sh > new; mv new run.sh"#;
+    let hang = r#"echo '[ -f "$WORLD/pid" ] || { echo $$ > "$WORLD/pid"; exec sleep 600; }' |
+        cat - run.sh > new; mv new run.sh"#;
     world.agent(&[&format!("{hang}; {quick}"), &quick]);
     let child = start();
     world.wait_for_file("pid");

@@ -189,27 +189,43 @@ fn deepswes_file_and_job_folders_rank_like_the_same_trials_in_a_csv() {
     let mut deepswe = vec![];
     for row in rows(&world) {
         let (model, effort) = row[1].split_once("::").unwrap();
-        let [passed, total, cost] = [3, 4, 5].map(|place| row[place].parse::<f64>().unwrap());
+        let number = |place: usize| row[place].parse::<f64>().unwrap();
+        let passed = number(3);
+        let total = number(4);
+        let cost = number(5);
         let name = format!("{}__{model}{effort}{}", row[0], row[2]);
-        let rewards = json!({"reward": f64::from(passed == total), "f2p_passed": passed, "f2p_total": total, "p2p_passed": 3, "p2p_total": 3});
+        let rewards = json!({
+            "reward": f64::from(passed == total), "f2p_passed": passed, "f2p_total": total,
+            "p2p_passed": 3, "p2p_total": 3,
+        });
         let trial = json!({
-            "task_name": format!("org/{}", row[0]), "trial_name": name, "config": {"agent": {"kwargs": {"reasoning_effort": effort}}},
-            "agent_info": {"name": "codex", "model_info": {"name": model}}, "agent_result": {"cost_usd": cost}, "verifier_result": {"rewards": rewards},
+            "task_name": format!("org/{}", row[0]), "trial_name": name,
+            "config": {"agent": {"kwargs": {"reasoning_effort": effort}}},
+            "agent_info": {"name": "codex", "model_info": {"name": model}},
+            "agent_result": {"cost_usd": cost}, "verifier_result": {"rewards": rewards},
         });
         world.write(&format!("shop/jobs/{model}-{effort}/{name}/result.json"), &trial.to_string());
         deepswe.push(json!({
-            "trial_name": name, "task_name": row[0], "model": model, "reasoning_effort": effort, "included_in_score": true, "errored": false,
-            "score_value": rewards["reward"], "f2p_passed": passed, "f2p_total": total, "cost_usd": cost,
+            "trial_name": name, "task_name": row[0], "model": model, "reasoning_effort": effort,
+            "included_in_score": true, "errored": false, "score_value": rewards["reward"],
+            "f2p_passed": passed, "f2p_total": total, "cost_usd": cost,
         }));
     }
-    deepswe.push(json!({"trial_name": "x", "task_name": "sitemap", "model": "eagle", "reasoning_effort": "low", "included_in_score": false}));
+    deepswe.push(json!({
+        "trial_name": "x", "task_name": "sitemap", "model": "eagle", "reasoning_effort": "low",
+        "included_in_score": false,
+    }));
     world.write("shop/trials.json", &json!({"rows": deepswe}).to_string());
     world.write("shop/jobs/eagle-low/result.json", r#"{"n_total_trials": 34}"#);
     for (name, more) in [
         ("crash", json!({"verifier_result": {"rewards": {"reward": -1}}})),
         ("error", json!({"exception_info": {"exception_type": "X"}})),
     ] {
-        let mut trial = json!({"task_name": "sitemap", "trial_name": name, "config": {"agent": {"model_name": "eagle", "kwargs": {"reasoning_effort": "low"}}}, "agent_info": {"name": "codex"}});
+        let mut trial = json!({
+            "task_name": "sitemap", "trial_name": name,
+            "config": {"agent": {"model_name": "eagle", "kwargs": {"reasoning_effort": "low"}}},
+            "agent_info": {"name": "codex"},
+        });
         trial.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         world.write(&format!("shop/jobs/eagle-low/{name}/result.json"), &trial.to_string());
     }
@@ -222,8 +238,10 @@ fn deepswes_file_and_job_folders_rank_like_the_same_trials_in_a_csv() {
         slopes.sort();
         slopes
     };
-    let [csv, file, jobs] =
-        ["snap", "trials.json", "jobs"].map(|snapshot| world.json(&["study", "rank", snapshot]));
+    let rank = |snapshot| world.json(&["study", "rank", snapshot]);
+    let csv = rank("snap");
+    let file = rank("trials.json");
+    let jobs = rank("jobs");
     assert_eq!((slopes(&file), &jobs["tasks"]), (slopes(&csv), &csv["tasks"]));
     assert_eq!(file["snapshot"]["excluded"], json!({"not_included_in_score": 1}));
     assert_eq!(jobs["snapshot"]["excluded"], json!({"errored": 1, "verifier_crashed": 1}));
@@ -253,7 +271,10 @@ fn incomplete_cells_are_left_out_and_counted() {
     let ranking = world.json(&["study", "rank", "snap"]);
     assert_eq!(
         ranking["snapshot"]["excluded"],
-        json!({"beyond_a_complete_cell": 1, "in_incomplete_cells": 1, "invalid_cost": 1, "no_result": 1})
+        json!({
+            "beyond_a_complete_cell": 1, "in_incomplete_cells": 1, "invalid_cost": 1,
+            "no_result": 1,
+        })
     );
     assert_eq!(
         column(&ranking["tasks"], "complete_configs").iter().filter(|cells| **cells == 10).count(),
@@ -322,7 +343,10 @@ fn one_pass_or_fail_run_a_cell_of_unrelated_models_works_throughout() {
 #[test]
 fn a_fault_in_trials_json_is_named() {
     let world = World::new();
-    let row = json!({"trial_name": "a", "task_name": "t", "model": "m", "included_in_score": true, "f2p_passed": 1, "f2p_total": 2, "cost_usd": 1});
+    let row = json!({
+        "trial_name": "a", "task_name": "t", "model": "m", "included_in_score": true,
+        "f2p_passed": 1, "f2p_total": 2, "cost_usd": 1,
+    });
     for (key, value, message) in [
         ("cost_usd", json!(-1), "row 1: cost_usd is -1"),
         ("f2p_total", json!(null), "no row has `f2p_total`"),

@@ -121,8 +121,9 @@ fn the_loop_ticks_again_at_the_quarter_and_ends_on_term() {
 #[test]
 fn the_machine_is_kept_awake_from_queueing_until_the_last_task_has_ended() {
     let world = World::new();
-    let inhibitor = "while case $1 in -*) true ;; *) false ;; esac; do shift; done\n[ $1 = true ] && \
-             exit\necho >> \"$WORLD/awake\"; \"$@\"; echo >> \"$WORLD/released\"";
+    let inhibitor = "while case $1 in -*) true ;; *) false ;; esac; do shift; done\n\
+                     [ $1 = true ] && exit\n\
+                     echo >> \"$WORLD/awake\"; \"$@\"; echo >> \"$WORLD/released\"";
     for program in ["bin/systemd-inhibit", "bin/caffeinate"] {
         world.write_program(program, inhibitor);
     }

@@ -168,10 +168,8 @@ fn nine_tasks_tell_the_papers_pair_apart() {
     ] {
         assert_digits(value, expected);
     }
-    assert_has(
-        &study(&world, "select", &["--target", "claude-opus-5::medium", "--arm-budget", "56"])["warnings"],
-        &["No headroom"],
-    );
+    let strongest = ["--target", "claude-opus-5::medium", "--arm-budget", "56"];
+    assert_has(&study(&world, "select", &strongest)["warnings"], &["No headroom"]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Figures on public data, which is not part of this repository. docs/testing.md says how to run them.
+//! Figures on public data, which is not part of this repository. docs/testing.md says how to run
+//! them.
 
 mod deltaselect;
 mod memory;

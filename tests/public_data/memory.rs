@@ -64,7 +64,8 @@ fn real_transcripts_teach_their_fixes_once() {
     let stats = world.json(&["memory", "stats", "-p", "."]);
     let best_for = |error: &str| {
         let search = |project: &Value| {
-            world.json(&["memory", "search", error, "-p", project["project"].as_str().unwrap()])["results"][0].clone()
+            let project = project["project"].as_str().unwrap();
+            world.json(&["memory", "search", error, "-p", project])["results"][0].clone()
         };
         let found = stats["projects"]
             .as_array()

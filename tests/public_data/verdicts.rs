@@ -121,12 +121,9 @@ fn a_configuration_is_seldom_told_from_itself() {
         }
     }
     for (runs, pairs) in (1..).zip(&by_runs) {
-        let [claimed, adopted, rejected] = [
-            claims,
-            |pair: &Value| pair["verdict"] == "adopt",
-            |pair: &Value| pair["verdict"] == "reject",
-        ]
-        .map(|holds| share(pairs, holds));
+        let claimed = share(pairs, claims);
+        let adopted = share(pairs, |pair| pair["verdict"] == "adopt");
+        let rejected = share(pairs, |pair| pair["verdict"] == "reject");
         println!(
             "itself, {runs} runs, n={}: claims {claimed:.3}, adopts {adopted:.3}, rejects \
              {rejected:.3}",

@@ -1,5 +1,6 @@
 """An environment for Harbor and Pier that needs no Docker: a folder of its own as the root, with
-this machine's programs in it. It follows a Dockerfile's COPY, WORKDIR and RUN, but installs nothing."""
+this machine's programs in it. It follows a Dockerfile's COPY, WORKDIR and RUN, but installs
+nothing."""
 
 from __future__ import annotations
 

@@ -8,10 +8,13 @@ cd "$DISK/repo"
 git remote remove origin
 
 # fill STEP fills the disk, the first time that it is called for the chosen step.
-fill='fill() { if [ $1 = $STEP ] && mkdir "$DISK.filled" 2>/dev/null; then cat /dev/zero >"$DISK/ballast" 2>/dev/null || true; fi; }'
+fill='fill() { if [ $1 = $STEP ] && mkdir "$DISK.filled" 2>/dev/null; then '
+fill=$fill'cat /dev/zero >"$DISK/ballast" 2>/dev/null || true; fi; }'
 mkdir "$YONABE_HOME"
-printf '%s\n' "$fill" "echo >>'$DISK.runs'; sed -i 's/a - b/a + b/' calc.py; yonabe done --summary Fixed; fill agent" >"$DISK.agent"
-printf 'night.agent = "script"\nnight.keep_awake = false\nagents.script.command = ["sh", "%s"]\n' "$DISK.agent" >"$YONABE_HOME/config.toml"
+printf '%s\n' "$fill" "echo >>'$DISK.runs'; sed -i 's/a - b/a + b/' calc.py" \
+    "yonabe done --summary Fixed; fill agent" >"$DISK.agent"
+printf '%s\n' 'night.agent = "script"' 'night.keep_awake = false' \
+    "agents.script.command = ['sh', '$DISK.agent']" >"$YONABE_HOME/config.toml"
 yonabe queue add Fix --id t --now --setup "$fill; fill setup; cp calc.py built" \
     --check "$fill; fill check; cp calc.py scratch && grep -q 'a + b' scratch" >&2
 

@@ -1,4 +1,4 @@
-"""The five measures through the real gh, against values worked out here with Python's own libraries."""
+"""The five measures through the real gh, against values worked out with Python's libraries."""
 
 import json
 import random

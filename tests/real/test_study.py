@@ -1,4 +1,4 @@
-"""Studies of mined tasks with the real claude, codex, Harbor and Pier. The copies are under HOME."""
+"""Studies of mined tasks with the real claude, codex, Harbor and Pier. Copies are under HOME."""
 
 import json
 import sys

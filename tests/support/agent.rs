@@ -53,6 +53,10 @@ pub fn answer(value: Value) -> String {
 
 /// A reviewer's script. Each finding says whether it must be fixed, and what is wrong.
 pub fn findings(list: &[(bool, &str)]) -> String {
-    let finding = |(must_fix, problem): &(bool, &str)| json!({"must_fix": must_fix, "place": "answer.txt:1", "problem": problem});
+    let finding = |(must_fix, problem): &(bool, &str)| {
+        json!({
+            "must_fix": must_fix, "place": "answer.txt:1", "problem": problem,
+        })
+    };
     answer(json!({"findings": list.iter().map(finding).collect::<Value>()}))
 }

@@ -44,8 +44,16 @@ impl World {
 
     /// Feeds the status line a five-hour and a weekly reading, each as per cent and reset.
     pub fn quota(&self, five_hour: (f64, &str), seven_day: (f64, &str)) -> String {
-        let window = |(used, reset): (f64, &str)| json!({"used_percentage": used, "resets_at": reset.parse::<jiff::Timestamp>().unwrap().as_second()});
-        let input = json!({"session_id": "q", "rate_limits": {"five_hour": window(five_hour), "seven_day": window(seven_day)}});
+        let window = |(used, reset): (f64, &str)| {
+            json!({
+                "used_percentage": used,
+                "resets_at": reset.parse::<jiff::Timestamp>().unwrap().as_second(),
+            })
+        };
+        let input = json!({
+            "session_id": "q",
+            "rate_limits": {"five_hour": window(five_hour), "seven_day": window(seven_day)},
+        });
         self.yonabe_with_input(&["statusline"], &input.to_string()).ok().stdout
     }
 }

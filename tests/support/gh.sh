@@ -14,10 +14,15 @@ while [ $# -gt 0 ]; do
     esac
     shift
 done
-quoted() { printf '"'; sed 's/\\/\\\\/g; s/"/\\"/g; s/	/\\t/g' "$1" | awk 'NR > 1 { printf "\\n" } { printf "%s", $0 }'; printf '"'; }
+quoted() {
+    printf '"'
+    sed 's/\\/\\\\/g; s/"/\\"/g; s/	/\\t/g' "$1" | awk 'NR > 1 { printf "\\n" } { printf "%s", $0 }'
+    printf '"'
+}
 json() {
-    printf '{"url":"https://github.com/acme/shop/pull/%s","state":%s,"title":%s,"body":%s%s}' "${1##*/}" \
-        "$(quoted "$1/state")" "$(quoted "$1/title")" "$(quoted "$1/body")" "$(cat "$1/more" 2>/dev/null)"
+    printf '{"url":"https://github.com/acme/shop/pull/%s",' "${1##*/}"
+    printf '"state":%s,"title":%s,' "$(quoted "$1/state")" "$(quoted "$1/title")"
+    printf '"body":%s%s}' "$(quoted "$1/body")" "$(cat "$1/more" 2>/dev/null)"
 }
 
 case $verb in
@@ -35,7 +40,8 @@ case $verb in
         new=$(mktemp -d "$WORLD/new-pr.XXXXXX")
         cat >"$new/body"
         printf '%s\n' "$title" >"$new/title"
-        echo "$head" >"$new/head"; echo "$base" >"$new/base"; echo "$draft" >"$new/draft"; echo OPEN >"$new/state"
+        echo "$head" >"$new/head"; echo "$base" >"$new/base"
+        echo "$draft" >"$new/draft"; echo OPEN >"$new/state"
         number=$(($(ls "$prs" | wc -l) + 1))
         mv "$new" "$prs/$number"
         echo "https://github.com/acme/shop/pull/$number" ;;

@@ -9,7 +9,9 @@ pub const SKILL: &str = "shop/.claude/skills/careful/SKILL.md";
 const RUNNER: &str = r#"[ -f "$WORLD/no-runner" -o -f broken ] && exit 1
 { echo '<testsuite>'
 for test in tests/t*.sh; do
-    printf '<testcase classname="sh" name="%s">' "$test"; sh "$test" >/dev/null 2>&1 || printf '<failure/>'; echo '</testcase>'
+    printf '<testcase classname="sh" name="%s">' "$test"
+    sh "$test" >/dev/null 2>&1 || printf '<failure/>'
+    echo '</testcase>'
 done
 echo '</testsuite>'; } > "$JUNIT""#;
 /// An agent's script: it does what the task asks.

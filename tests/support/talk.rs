@@ -71,7 +71,10 @@ impl World {
 }
 
 pub fn episode(prompt: &str, command: &str, success: bool) -> Value {
-    json!({"state": {"prompt": prompt}, "action": {"tool_name": "Bash", "summary": command}, "outcome": {"success": success}})
+    json!({
+        "state": {"prompt": prompt}, "action": {"tool_name": "Bash", "summary": command},
+        "outcome": {"success": success},
+    })
 }
 
 impl Talk<'_> {
@@ -102,7 +105,9 @@ impl Talk<'_> {
     }
 
     pub fn edit(&self, file: &str, old: &str, new: &str) {
-        let input = json!({"file_path": self.hooks.world.repo.join(file), "old_string": old, "new_string": new});
+        let input = json!({
+            "file_path": self.hooks.world.repo.join(file), "old_string": old, "new_string": new,
+        });
         self.call("Edit", input, "Updated.", false, json!({}));
     }
 
@@ -142,8 +147,10 @@ impl Talk<'_> {
     pub fn append(&self, kind: &str, content: Value, more: Value) {
         let number = self.lines.replace(self.lines.get() + 1);
         let mut line = json!({
-            "type": kind, "message": {"role": kind, "content": content}, "uuid": format!("{}-{number:036}", self.hooks.session),
-            "timestamp": jiff::Timestamp::now(), "sessionId": self.hooks.session, "cwd": self.hooks.world.repo,
+            "type": kind, "message": {"role": kind, "content": content},
+            "uuid": format!("{}-{number:036}", self.hooks.session),
+            "timestamp": jiff::Timestamp::now(), "sessionId": self.hooks.session,
+            "cwd": self.hooks.world.repo,
         });
         line.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
         let mut file =
@@ -158,7 +165,9 @@ impl Talk<'_> {
             json!([{"type": "tool_use", "id": id, "name": tool, "input": input}]),
             json!({}),
         );
-        let result = json!([{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error}]);
+        let result = json!([
+            {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": is_error},
+        ]);
         self.append("user", result, more);
     }
 
