@@ -4,6 +4,7 @@ mod allowance;
 mod architecture;
 mod brief;
 mod command_line;
+mod confinement;
 mod demo;
 mod evening;
 mod gate;
