@@ -19,7 +19,7 @@ pub use settings::{
 pub use values::Window;
 
 use crate::agent::{self, Agent, Prices};
-use crate::system::{clock, files};
+use crate::system::files;
 use crate::text::{Language, ProblemKind, nearest, tr};
 
 impl Config {
@@ -33,7 +33,8 @@ impl Config {
     }
 
     pub fn zone(&self) -> TimeZone {
-        self.timezone.as_deref().and_then(clock::named_zone).unwrap_or_else(clock::system_zone)
+        let named = self.timezone.as_deref().and_then(|name| TimeZone::get(name).ok());
+        named.unwrap_or_else(TimeZone::system)
     }
 
     pub fn language(&self) -> Language {
@@ -85,8 +86,7 @@ impl Config {
 
     /// A key whose value has the right type and still cannot work, with the cause.
     fn inconsistency(&self) -> Option<(String, String)> {
-        if let Some(zone) = self.timezone.as_ref().filter(|zone| clock::named_zone(zone).is_none())
-        {
+        if let Some(zone) = self.timezone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
             let cause = tr!(
                 "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
                 "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"

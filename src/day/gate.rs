@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::build_output::BuildOutput;
 use super::launch::Launch;
 use super::plans::Subject;
 use super::writes;
@@ -129,9 +130,10 @@ impl Gate<'_> {
                         path,
                     )),
                 };
+                let mut output = BuildOutput::default();
                 let written = steps.iter().flat_map(writes::of).filter_map(owner);
                 written
-                    .filter(|(root, path)| !is_note(path) && !is_build_output(root, path))
+                    .filter(|(root, path)| !is_note(path) && !output.covers(root, path))
                     .map(|(root, _)| root)
                     .collect()
             }
@@ -160,7 +162,8 @@ impl Gate<'_> {
             _ => return None,
         }
         let mut args: Vec<String> = args.into_iter().map(String::from).collect();
-        let [check, setup] = ["--check", "--setup"].map(|flag| take_flag(&mut args, flag).pop());
+        let check = take_flag(&mut args, "--check").pop();
+        let setup = take_flag(&mut args, "--setup").pop();
         let repo = take_flag(&mut args, "--repo")
             .pop()
             .map(|name| self.config.folder_of(&name))
@@ -204,21 +207,4 @@ fn is_temporary(path: &Path) -> bool {
     [std::env::temp_dir(), "/tmp".into()]
         .iter()
         .any(|folder| path.starts_with(files::resolve(folder)))
-}
-
-/// Whether a plain line of the project's `.gitignore` covers `path`, as with a test's log or cache.
-/// Patterns are not matched: a hook may not start git, and compiling them would outlast the hook.
-fn is_build_output(root: &Path, path: &Path) -> bool {
-    let ignored = std::fs::read_to_string(root.join(".gitignore")).unwrap_or_default();
-    let parts: Vec<_> =
-        path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
-    let covers = |line: &str| match line.strip_prefix('*') {
-        Some(end) => end.starts_with('.') && parts.iter().any(|part| part.ends_with(end)),
-        None => parts.iter().any(|part| part == line),
-    };
-    ignored
-        .lines()
-        .map(|line| line.trim().trim_matches('/'))
-        .filter(|line| !line.contains(".env"))
-        .any(covers)
 }

@@ -1,5 +1,6 @@
 //! The working day: today's items, the launch, the plan gate and the pace.
 
+mod build_output;
 pub mod conversations;
 mod copies;
 pub mod draft;

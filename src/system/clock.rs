@@ -1,10 +1,8 @@
 //! The wall clock, which `YONABE_NOW` can shift to rehearse a night.
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
 const VARIABLE: &str = "YONABE_NOW";
@@ -44,24 +42,4 @@ pub fn after(instant: Timestamp, seconds: f64) -> Timestamp {
 
 pub fn seconds_between(from: Timestamp, to: Timestamp) -> f64 {
     to.duration_since(from).as_secs_f64()
-}
-
-pub fn named_zone(name: &str) -> Option<TimeZone> {
-    zone_from_its_file(Some(name)).or_else(|| TimeZone::get(name).ok())
-}
-
-pub fn system_zone() -> TimeZone {
-    zone_from_its_file(None).unwrap_or_else(TimeZone::system)
-}
-
-/// jiff lists the whole database before its first lookup, which is a fifth of a hook's time.
-fn zone_from_its_file(name: Option<&str>) -> Option<TimeZone> {
-    if ["TZ", "TZDIR"].iter().any(|variable| std::env::var_os(variable).is_some()) {
-        return None;
-    }
-    let link = std::fs::read_link("/etc/localtime").ok()?;
-    let (database, own) = link.to_str()?.split_once("zoneinfo/")?;
-    let name = name.unwrap_or(own);
-    let file = Path::new("/etc").join(database).join("zoneinfo").join(name);
-    TimeZone::tzif(name, &std::fs::read(file).ok()?).ok()
 }

@@ -377,6 +377,40 @@ fn resuming_another_items_conversation_does_not_bring_the_approval_along() {
 }
 
 #[test]
+fn output_passes_exactly_where_git_ignores_it() {
+    let world = world();
+    let rules =
+        "*.log\n!keep.log\n/top\nout/\n!out/kept\ngen/*\n!gen/kept\ndoc/**/*.pdf\n*.py[cod]";
+    world.write("shop/.gitignore", rules);
+    world.write("shop/sub/.gitignore", "!*.log\n/local\n");
+    world.write("shop/out/.gitignore", "!again\n");
+    world.write("shop/sub/out", "a file, which `out/` does not name");
+    let ignored =
+        "a.log top out/a out/kept out/again gen/a doc/a/b.pdf a.pyc sub/local new/deep/a.log";
+    let others = "keep.log sub/a.log sub/top sub/out gen/kept b.pdf a.py local sub/deep/local";
+    let paths: Vec<&str> = ignored.split(' ').chain(others.split(' ')).collect();
+    let by_git = world.git(&[&["check-ignore"], &paths[..]].concat());
+    assert_eq!(by_git.lines().collect::<Vec<_>>().join(" "), ignored);
+
+    let talk = world.start(&["1"]);
+    let passes = |path: &&str| !talk.is_denied("Bash", bash(&format!("echo x > {path}")));
+    assert_eq!(paths.into_iter().filter(passes).collect::<Vec<_>>().join(" "), ignored);
+}
+
+#[test]
+fn private_files_are_no_output_though_git_ignores_them() {
+    let world = world();
+    world.write("shop/.gitignore", "*.local\n.claude/settings.local.json\n");
+    world.write("shop/.git/info/exclude", "notes.txt\n");
+    world.write("home/.config/git/ignore", "mine.txt\n");
+    let talk = world.start(&["1"]);
+    for path in [".env.local", ".claude/settings.local.json", "notes.txt", "mine.txt"] {
+        assert_has(world.git(&["check-ignore", path]), &[path]);
+        assert!(talk.is_denied("Bash", bash(&format!("echo x > {path}"))), "{path}");
+    }
+}
+
+#[test]
 fn a_test_runs_ignored_output_passes_and_the_top_of_the_repository_is_known() {
     let world = world();
     world.write("shop/.gitignore", "*.log\n/build/\n.env\n");

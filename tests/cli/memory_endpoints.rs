@@ -116,6 +116,28 @@ fn a_hook_never_downloads_the_local_model() {
 }
 
 #[test]
+fn a_whole_copy_in_hugging_faces_cache_is_used_and_a_partial_one_is_not() {
+    let hub = Endpoint::new(|_| Some((404, Value::Null)));
+    // Relative ones start from the project.
+    for (variable, value, cache) in [
+        ("HF_HUB_CACHE", "../cache", "cache"),
+        ("HF_HOME", "../hf", "hf/hub"),
+        ("HF_HOME", "", "home/.cache/huggingface/hub"),
+    ] {
+        let world = World::new().with_env("HF_ENDPOINT", &hub.url).with_env(variable, value);
+        world.memory("embedder = 'local'");
+        let model = "models--sentence-transformers--paraphrase-multilingual-MiniLM-L12-v2";
+        let put = |file: &str| world.write(&format!("{cache}/{model}/{file}"), "abc");
+        put("refs/main");
+        put("snapshots/abc/config.json");
+        put("snapshots/abc/tokenizer.json");
+        assert_has(world.yonabe(&["memory", "prepare"]).error(), &["404"]);
+        put("snapshots/abc/model.safetensors");
+        assert_has(world.yonabe(&["memory", "prepare"]).error(), &["snapshots/abc is not ready"]);
+    }
+}
+
+#[test]
 fn a_model_grades_the_steps_after_the_hook_and_within_the_days_cap() {
     let endpoint = Endpoint::new(|_| {
         Some((200, json!({"choices": [{"message": {"content": "Here: {\"grades\": [9, -1]}"}}]})))

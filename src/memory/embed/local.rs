@@ -65,24 +65,25 @@ fn folder(settings: &config::Memory, paths: &Paths) -> PathBuf {
     if let Some(named) = &settings.local_model_path {
         return paths.config.join(files::expand_home(named));
     }
+    in_hub_cache().unwrap_or_else(|| paths.models().join(NAME))
+}
+
+fn in_hub_cache() -> Option<PathBuf> {
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let hub = variable("HF_HUB_CACHE").or(variable("HF_HOME").map(|home| home.join("hub")));
-    let hub = hub.unwrap_or(files::expand_home("~/.cache/huggingface/hub".as_ref()));
-    let snapshots = std::fs::read_dir(hub.join(format!("models--{OWNER}--{NAME}/snapshots")))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let whole = snapshots
-        .map(|snapshot| snapshot.path())
-        .filter(|snapshot| FILES.iter().all(|file| snapshot.join(file).exists()));
-    whole.min().unwrap_or(paths.models().join(NAME))
+    // `Cache::from_env` knows no HF_HUB_CACHE, and panics where there is no home.
+    let home = variable("HF_HOME").unwrap_or(files::expand_home("~/.cache/huggingface".as_ref()));
+    let cache = hf_hub::Cache::new(variable("HF_HUB_CACHE").unwrap_or(home.join("hub")));
+    let model = cache.model(format!("{OWNER}/{NAME}"));
+    let found: Vec<PathBuf> = FILES.iter().map(|file| model.get(file)).collect::<Option<_>>()?;
+    found[0].parent().map(Into::into)
 }
 
 fn compiled(paths: &Paths, id: i64) -> PathBuf {
     paths.models().join(format!("vocabulary-{id:016x}"))
 }
 
+/// hf-hub's own client trusts only bundled roots, and so fails behind a company's proxy.
 fn fetch(file: &str, folder: &Path, progress: Progress) -> Result<()> {
     let hub = std::env::var("HF_ENDPOINT")
         .ok()
