@@ -13,7 +13,8 @@ use crate::store::{Db, Millis, projects};
 pub struct Conversation {
     pub session: String,
     pub item: Option<String>,
-    /// Whether we know if it began with an approved plan. That counts once, or a revoked plan would come back.
+    /// Whether we know if it began with an approved plan. That counts once, or a revoked plan would
+    /// come back.
     pub opening_read: bool,
     /// It was resumed in a launch for another item. Neither item's approval then applies.
     detached: bool,
@@ -55,7 +56,8 @@ impl Conversation {
     }
 
     pub fn save(&self, db: &Db, folder: &Path, now: Timestamp) -> Result<()> {
-        let sql = "INSERT OR REPLACE INTO conversations (session, project_id, item, seen_at, opening_read, detached)
+        let sql = "INSERT OR REPLACE INTO conversations
+                   (session, project_id, item, seen_at, opening_read, detached)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         db.execute(
             sql,

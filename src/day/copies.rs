@@ -1,4 +1,5 @@
-//! Which lines of plan.md are copies of one piece of work, as a list that is carried from day to day has.
+//! Which lines of plan.md are copies of one piece of work, as a list that is carried from day to
+//! day has.
 
 use std::collections::HashMap;
 

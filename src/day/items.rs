@@ -47,7 +47,8 @@ pub struct Seen<'a> {
     pub text: &'a str,
     pub context: &'a str,
     pub open: bool,
-    /// How many of its copies are ticked. One more means that it was done, even if a new copy is open.
+    /// How many of its copies are ticked. One more means that it was done, even if a new copy is
+    /// open.
     pub ticks: u32,
     pub estimate_minutes: Option<f64>,
 }
@@ -190,7 +191,7 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
                 && could_have_moved(&seen[index], &known[*row])
         });
         let best = rewordings
-            .max_by(|(_, (_, a)), (_, (_, b))| words.likeness(a).total_cmp(&words.likeness(b)));
+            .max_by(|(_, (_, a)), (_, (_, b))| words.similarity(a).total_cmp(&words.similarity(b)));
         matches[index] = best.map(|(at, _)| at).map(|at| left.remove(at).0);
     }
     matches

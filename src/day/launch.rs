@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::launch_log;
 use super::plans::{self, Subject};
+use super::precedents;
 use super::today::Item;
 use crate::agent::claude::interactive::{Additions, PLAN_WITH_OPUS, Passed};
 use crate::config::Config;
@@ -100,7 +100,7 @@ pub fn difficulty(db: &Db, config: &Config, request: &Request) -> Result<Guess> 
         (None, Some(value)) => Guess { value, reason: tr!("the item's tag", "項目のタグ") },
         (None, None) => estimate::difficulty(
             item.map_or("", |item| &item.title),
-            &launch_log::precedents(db, &config.routing)?,
+            &precedents::all(db, &config.routing)?,
         ),
     })
 }
@@ -136,7 +136,8 @@ pub fn decide(
         &config.routing,
     );
     let ladder = Ladder(&config.routing);
-    let mut reasons = vec![format!("{difficulty} ({how_known})"), route.reason];
+    let level = routing::difficulty_name(difficulty);
+    let mut reasons = vec![format!("{level} ({how_known})"), route.reason];
     let mut model = ladder.at(route.rung);
     if let Some(chosen) = &passed.model {
         model = chosen;

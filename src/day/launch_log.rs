@@ -9,11 +9,9 @@ use rusqlite::params;
 use super::items;
 use super::launch::{Decision, Request};
 use crate::activity;
-use crate::config::Routing;
-use crate::routing::estimate::{self, HISTORY, Precedent};
+use crate::routing::estimate::HISTORY;
 use crate::store::projects::{self, ProjectId};
 use crate::store::{self, Db, Millis};
-use crate::task::Difficulty;
 use crate::text::redact;
 
 pub fn record(
@@ -55,31 +53,8 @@ pub fn without_plan(db: &Db, since: Timestamp) -> Result<u32> {
     )?)
 }
 
-/// How earlier work went: the difficulty that the person last gave an item, the items that took
-/// more than twice their estimate, and the night's tasks.
-pub fn precedents(db: &Db, settings: &Routing) -> Result<Vec<Precedent>> {
-    let sql = "SELECT text, difficulty, max(rowid) FROM
-               (SELECT rowid, * FROM launches WHERE difficulty IS NOT NULL AND item IS NOT NULL ORDER BY rowid DESC LIMIT ?1) GROUP BY item";
-    let chosen: Vec<(String, String)> =
-        store::rows(db, sql, [HISTORY], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    let chosen = chosen
-        .into_iter()
-        .filter_map(|(title, level)| Some(Precedent { title, difficulty: level.parse().ok()? }));
-    let mut precedents: Vec<Precedent> =
-        chosen.chain(estimate::precedents_from_tasks(db, settings)?).collect();
-    for item in items::recently_done(db, HISTORY)? {
-        if activity::minutes_on(db, &item.id)?
-            > 2.0 * item.estimate_minutes.unwrap_or(f64::INFINITY)
-        {
-            let guessed: Difficulty = estimate::difficulty(&item.text, &[]).value;
-            precedents.push(Precedent { title: item.text, difficulty: guessed.harder() });
-        }
-    }
-    Ok(precedents)
-}
-
-/// The items with an estimate that were started in `project` from `since` on and are done, each with
-/// the minutes that it took.
+/// The items with an estimate that were started in `project` from `since` on and are done, each
+/// with the minutes that it took.
 pub fn estimates(
     db: &Db,
     project: ProjectId,

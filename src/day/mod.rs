@@ -12,5 +12,6 @@ pub mod launch_log;
 pub mod pace;
 mod plan_file;
 pub mod plans;
+mod precedents;
 pub mod today;
 mod writes;

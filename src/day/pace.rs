@@ -46,7 +46,8 @@ impl<'a> Pace<'a> {
         let queued: Vec<String> =
             queue::active(db)?.into_iter().filter_map(|task| task.spec.item).collect();
 
-        // Each minute counts once: where the steps of an item have estimates, the item's own does not.
+        // Each minute counts once: where the steps of an item have estimates, the item's own does
+        // not.
         let has_estimated_step = |item: &Item| {
             today
                 .offered

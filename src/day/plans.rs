@@ -80,7 +80,8 @@ pub fn approve(
 
 /// Ends the approvals of `subject` in every project. Their texts stay, as proposals.
 pub fn revoke(db: &Db, subject: &Subject) -> Result<()> {
-    let sql = "UPDATE plans SET proposed = coalesce(proposed, nullif(approved, '')), approved = NULL, approved_at = NULL
+    let sql = "UPDATE plans SET proposed = coalesce(proposed, nullif(approved, '')),
+               approved = NULL, approved_at = NULL
                WHERE subject = ?1";
     db.execute(sql, [subject.key()])?;
     Ok(())

@@ -21,6 +21,7 @@ use crate::night::SliceDir;
 use crate::setup::faults;
 use crate::store::{self, Db};
 use crate::system::clock;
+use crate::text::Language;
 
 pub fn to(event: &Event) -> Result<Option<Value>> {
     let slice = SliceDir::around_us();
@@ -53,7 +54,7 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
     // Each store's faults stay its own.
     let remember =
         || may_remember.then(|| remember::on(event, &config, &paths, &folder, slice.as_ref()));
-    let attend = || match slice {
+    let answer_day = || match slice {
         Some(_) => Ok(wrap_up()),
         None => config
             .language()
@@ -62,10 +63,10 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
     let (remembered, ours) = match event.kind {
         // The person is waiting, so the two stores are visited side by side.
         Kind::Prompt(Some(_)) => std::thread::scope(|scope| {
-            let ours = scope.spawn(attend);
+            let ours = scope.spawn(answer_day);
             (remember(), ours.join().unwrap_or(Ok(None)))
         }),
-        _ => (remember(), attend()),
+        _ => (remember(), answer_day()),
     };
     let log = |error: anyhow::Error| faults::log(&error.context(event.name.clone()));
     let answers = [ours]
@@ -148,10 +149,10 @@ impl<'a> Visit<'a> {
             Conversation::of
         };
         let mut visit = Self { conversation: find(&db, &event.session, gate.launch)?, db, gate };
-        if visit.conversation.item.is_some()
-            && let Err(error) = Today::refresh(&visit.db, gate.config, gate.paths, clock::now())
-        {
-            faults::log(&error);
+        if visit.conversation.item.is_some() {
+            let refresh = || Today::refresh(&visit.db, gate.config, gate.paths, clock::now());
+            // Its fault is for the log, which is English.
+            Language::En.scope(refresh).unwrap_or_else(|error| faults::log(&error));
         }
         if !matches!(event.kind, Kind::SessionStart(_)) {
             visit.read_opening(event, transcript::opening)?;

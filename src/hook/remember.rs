@@ -15,9 +15,10 @@ use crate::memory::tables::scopes;
 use crate::memory::{self, Memory, upkeep};
 use crate::night::SliceDir;
 use crate::setup::faults;
+use crate::text::Language;
 
 /// SessionEnd has 1.5 s in all. What is not read in this time is left to a process of its own.
-const READING_TIME: Duration = Duration::from_millis(400);
+const CAPTURE_TIME: Duration = Duration::from_millis(400);
 
 pub fn on(
     event: &Event,
@@ -103,7 +104,7 @@ fn begin(
     // A conversation that died may hold the second saying of a correction.
     let is_read = live
         .map_or(Ok(()), |live| memory.watch(live))
-        .and_then(|()| memory.capture_strays(Some(READING_TIME)));
+        .and_then(|()| memory.capture_strays(Some(CAPTURE_TIME)));
     if is_read.inspect_err(faults::log).ok() != Some(true) || upkeep::is_needed(config) {
         upkeep::start(None)?;
     }
@@ -116,7 +117,8 @@ fn advise(
     conversation: &str,
     lookup: &Lookup,
 ) -> Result<Option<Recalled>> {
-    let mut searcher = memory.searcher();
+    // Its fault is for the log, which is English.
+    let mut searcher = Language::En.scope(|| memory.searcher());
     let recalled = searcher.recall(scopes::register(&memory.db, folder)?, conversation, lookup);
     searcher.fault.inspect(faults::log);
     recalled
@@ -124,8 +126,8 @@ fn advise(
 
 fn capture(live: &Live, has_ended: bool, config: &Config, paths: &Paths) -> Result<()> {
     let captured = Memory::open_briefly(config, paths).and_then(|memory| {
-        memory.db.busy_timeout(READING_TIME)?;
-        let is_complete = memory.capture(live, has_ended, Some(READING_TIME))?;
+        memory.db.busy_timeout(CAPTURE_TIME)?;
+        let is_complete = memory.capture(live, has_ended, Some(CAPTURE_TIME))?;
         if has_ended && is_complete {
             memory.sweep()?;
         }

@@ -148,7 +148,7 @@ pub fn repeats(ours: &Proposal, earlier: &Proposal) -> bool {
     let change = |proposal: &Proposal| Words::of(&proposal.new.replacen(&proposal.old, " ", 1));
     (&ours.old, &ours.new) == (&earlier.old, &earlier.new)
         || is_same_work(&ours.title, &earlier.title)
-        || change(ours).likeness(&change(earlier)) >= 0.7
+        || change(ours).similarity(&change(earlier)) >= 0.7
 }
 
 /// Folded.

@@ -138,6 +138,11 @@ impl Action {
     }
 }
 
+/// Names a prompt or an error line, for finding out what followed an injection for it.
+pub fn cue_id(text: &str) -> i64 {
+    grams::stable_hash(&[&error_line::normalised(&prompt::gist(text))])
+}
+
 pub fn with_file_names(text: &str, files: &[String]) -> String {
     let names = files.iter().filter_map(|file| file.rsplit('/').next());
     [text].into_iter().chain(names).collect::<Vec<_>>().join(" ")

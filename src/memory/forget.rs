@@ -1,4 +1,4 @@
-//! Forgetting for good, and the `forgotten` table that keeps it from being learned again.
+//! Forgetting for good: from every table, the backups and the free pages.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -7,9 +7,9 @@ use serde::Serialize;
 use super::tables::experience_rows::{self, Stored};
 use super::tables::lessons::{self, Lesson};
 use super::tables::scopes::Scope;
-use super::tables::{bookmarks, injections, vectors};
+use super::tables::{bookmarks, forgotten, injections, vectors};
 use super::{FORMAT, Memory};
-use crate::store::{self, Db};
+use crate::store::Db;
 use crate::system::files;
 use crate::text::{ProblemKind, tr};
 
@@ -62,17 +62,9 @@ impl Memory<'_> {
         };
 
         self.write(|writer| {
-            let origins = experiences
-                .iter()
-                .map(|stored| stored.origin)
-                .chain(lessons.iter().flat_map(|lesson| lesson.origins.clone()));
-            for origin in origins {
-                store::change(
-                    db,
-                    "INSERT OR IGNORE INTO forgotten (origin) VALUES (?1)",
-                    [origin],
-                )?;
-            }
+            let of_lessons = lessons.iter().flat_map(|lesson| lesson.origins.clone());
+            let mut origins = experiences.iter().map(|stored| stored.origin).chain(of_lessons);
+            origins.try_for_each(|origin| forgotten::add(db, origin))?;
             experiences.iter().try_for_each(|stored| writer.remove(stored.id))?;
             lessons.iter().try_for_each(|lesson| lessons::remove(db, lesson.id))?;
             injections::remove_where(db, |scope, injection| {
@@ -122,10 +114,6 @@ impl Memory<'_> {
         }
         Ok(Forgotten { experiences: experiences.len(), lessons: lessons.len() })
     }
-}
-
-pub(super) fn covers(db: &Db, origin: i64) -> Result<bool> {
-    Ok(store::row(db, "SELECT 1 FROM forgotten WHERE origin = ?1", [origin], |_| Ok(()))?.is_some())
 }
 
 fn mentions(text: &str, part: &str) -> bool {

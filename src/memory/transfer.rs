@@ -19,7 +19,7 @@ use super::tables::lessons::{self, Lesson};
 use super::tables::scopes::Scope;
 use crate::system::clock;
 use crate::text::grams::stable_hash;
-use crate::text::{ProblemKind, plain, tr};
+use crate::text::{ProblemKind, message, plain, tr};
 
 const MAX_SCORE: f64 = 100.0;
 const GOAL_KEYS: [&str; 6] = ["prompt", "goal", "task", "user_prompt", "query", "description"];
@@ -122,7 +122,13 @@ impl Memory<'_> {
         for (number, value) in values(name, text)? {
             let value = with_plain_keys(value, 2);
             let read = || -> Result<()> {
-                ensure!(value.is_object(), "it is not a JSON object, or is nested over 128 deep");
+                ensure!(
+                    value.is_object(),
+                    message!(
+                        "it is not a JSON object, or is nested over 128 deep",
+                        "JSON オブジェクトではないか、入れ子が 128 段を超えています"
+                    )
+                );
                 if value.get("lesson").is_some() {
                     lessons.push(serde_path_to_error::deserialize::<_, LessonLine>(value)?);
                     return Ok(());
@@ -245,7 +251,13 @@ fn experience_of(line: Line, describer: &Describer, zone: &TimeZone) -> Result<E
         Value::String(summary) => Action { summary, ..Action::default() },
         action => serde_path_to_error::deserialize(action).context("action")?,
     };
-    ensure!(!action.label().trim().is_empty(), "action has neither tool_name nor summary");
+    ensure!(
+        !action.label().trim().is_empty(),
+        message!(
+            "action has neither tool_name nor summary",
+            "action に tool_name も summary もありません"
+        )
+    );
     action.risky |= risk::is_risky_summary(&action.tool_name, &action.summary);
     action.tool_name = describer.command(&action.tool_name);
     action.summary = describer.command(&action.summary);
@@ -276,7 +288,10 @@ fn state_of(state: Value, describer: &Describer) -> Result<State> {
     let mut more = match state {
         Value::Object(fields) => fields,
         Value::String(prompt) => Map::from_iter([("prompt".into(), prompt.into())]),
-        _ => bail!("state must be an object, such as {{\"prompt\": \"…\"}}"),
+        _ => bail!(message!(
+            "state must be an object, such as {{\"prompt\": \"…\"}}",
+            "state は {{\"prompt\": \"…\"}} のようなオブジェクトにしてください"
+        )),
     };
     let mut take_text = |keys: &[&str]| {
         let key = keys.iter().find(|key| more.get(**key).is_some_and(Value::is_string))?;
@@ -311,9 +326,10 @@ fn instant(value: &Value, zone: &TimeZone) -> Result<Timestamp> {
         text.parse::<jiff::civil::DateTime>().ok().and_then(|local| zone.to_timestamp(local).ok())
     };
     let unix = || Timestamp::from_second(value.as_f64()? as i64).ok();
-    text.parse()
-        .ok()
-        .or_else(local)
-        .or_else(unix)
-        .with_context(|| format!("timestamp is {value}, not a time such as 2026-07-19T19:00:00"))
+    text.parse().ok().or_else(local).or_else(unix).with_context(|| {
+        message!(
+            "timestamp is {value}, not a time such as 2026-07-19T19:00:00",
+            "timestamp の {value} は 2026-07-19T19:00:00 のような時刻ではありません"
+        )
+    })
 }

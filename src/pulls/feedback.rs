@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Repository, number_of};
+use crate::text::message;
 
 /// A review, or one of its comments on a line.
 pub struct Remark {
@@ -81,7 +82,9 @@ impl Repository {
 
     fn view(&self, url: &str, field: &str) -> Result<Vec<Value>> {
         let printed = self.run(&["pr", "view", number_of(url), "--json", field], "")?;
-        let pr: Value = serde_json::from_str(&printed).context("gh pr view printed no JSON")?;
+        let pr: Value = serde_json::from_str(&printed).with_context(|| {
+            message!("gh pr view printed no JSON", "gh pr view が JSON を出力しませんでした")
+        })?;
         Ok(pr[field].as_array().cloned().unwrap_or_default())
     }
 }

@@ -15,6 +15,7 @@ pub use template::template;
 
 use crate::system::gh::Gh;
 use crate::system::git::Git;
+use crate::text::{message, tr};
 
 /// The GitHub repository behind a git remote.
 pub struct Repository {
@@ -38,9 +39,12 @@ pub struct PullRequest {
 /// Why no PR can be opened, however often we try.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("the remote is not on GitHub")]
+    #[error("{}", tr!("the remote is not on GitHub", "リモートが GitHub ではありません"))]
     NotGitHub,
-    #[error("the repository does not allow draft pull requests")]
+    #[error("{}", tr!(
+        "the repository does not allow draft pull requests",
+        "このリポジトリではドラフト PR を使えません"
+    ))]
     NoDrafts,
 }
 
@@ -63,8 +67,9 @@ impl Repository {
         let fields = "url,state,title,body,headRefOid,isCrossRepository";
         let listed =
             self.run(&["pr", "list", "--head", branch, "--state", "all", "--json", fields], "")?;
-        let all: Vec<PullRequest> =
-            serde_json::from_str(&listed).context("gh pr list printed no JSON")?;
+        let all: Vec<PullRequest> = serde_json::from_str(&listed).with_context(|| {
+            message!("gh pr list printed no JSON", "gh pr list が JSON を出力しませんでした")
+        })?;
         Ok(all.into_iter().filter(|pr| !pr.is_cross_repository).collect())
     }
 
@@ -93,7 +98,9 @@ impl Repository {
         Ok(printed
             .lines()
             .rfind(|line| line.starts_with("http"))
-            .context("gh pr create printed no URL")?
+            .with_context(|| {
+                message!("gh pr create printed no URL", "gh pr create が URL を出力しませんでした")
+            })?
             .into())
     }
 
@@ -116,7 +123,9 @@ impl Repository {
     /// Calls the REST endpoint of the PR at `url`, or the one at `below` under it.
     fn rest(&self, url: &str, below: &str, args: &[&str], input: &str) -> Result<String> {
         let parts = url.split_once("://").and_then(|(_, rest)| rest.split_once('/'));
-        let (host, path) = parts.with_context(|| format!("{url} is not a PR's URL"))?;
+        let (host, path) = parts.with_context(|| {
+            message!("{url} is not a PR's URL", "{url} は PR の URL ではありません")
+        })?;
         let path = format!("repos/{}{below}", path.replace("/pull/", "/pulls/"));
         self.gh.run(&[&["api", &path, "--hostname", host], args].concat(), input)
     }

@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::system::gh::Gh;
+use crate::text::message;
 
 /// Search gives no more, whatever it counts.
 const MAX_RESULTS: usize = 1000;
 const DAY_SECONDS: i64 = 86_400;
-const REVIEWS: &str = "totalCount pageInfo { hasNextPage endCursor } nodes { state submittedAt commit { oid } \
-         author { __typename login } }";
+const REVIEWS: &str = "\
+    totalCount pageInfo { hasNextPage endCursor } nodes { state submittedAt commit { oid } \
+    author { __typename login } }";
 
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -80,7 +82,8 @@ struct Readied {
 }
 
 impl Authored {
-    /// The distinct commits that others reviewed. With `bots`, those logins and GitHub's own bots are left out.
+    /// The distinct commits that others reviewed. With `bots`, those logins and GitHub's own bots
+    /// are left out.
     pub fn review_rounds(&self, bots: Option<&[String]>) -> usize {
         let is_left_out = |actor: &Actor| {
             let is_bot = |bots: &[String]| {
@@ -139,7 +142,13 @@ pub fn authored(gh: &Gh, event: Event, from: Timestamp, until: Timestamp) -> Res
             if page.issue_count.is_some_and(|count| count > MAX_RESULTS) {
                 let step = if end - start > DAY_SECONDS { DAY_SECONDS } else { 1 };
                 let middle = start + (end - start) / step / 2 * step;
-                ensure!(middle > start, "GitHub counts more than {MAX_RESULTS} PRs in one second");
+                ensure!(
+                    middle > start,
+                    message!(
+                        "GitHub counts more than {MAX_RESULTS} PRs in one second",
+                        "GitHub によると 1 秒間の PR が {MAX_RESULTS} 件を超えています"
+                    )
+                );
                 ranges.extend([(middle, end), (start, middle)]);
                 break;
             }
@@ -199,8 +208,15 @@ fn ask<T: DeserializeOwned>(
         .into_iter()
         .chain(fields.iter().flat_map(|field| ["-f", field]))
         .collect();
-    let answer: Value = serde_json::from_str(&gh.run(&args, "")?).context("gh printed no JSON")?;
-    ensure!(answer["errors"][0].is_null(), "GitHub answered: {}", answer["errors"][0]["message"]);
-    let page = answer.pointer(part).context("GitHub's answer has no results")?;
-    serde_path_to_error::deserialize(page).context("GitHub's answer cannot be read")
+    let answer: Value = serde_json::from_str(&gh.run(&args, "")?)
+        .with_context(|| message!("gh printed no JSON", "gh が JSON を出力しませんでした"))?;
+    ensure!(
+        answer["errors"][0].is_null(),
+        message!("GitHub answered: {}", "GitHub の応答: {}", answer["errors"][0]["message"])
+    );
+    let page = answer.pointer(part).with_context(|| {
+        message!("GitHub's answer has no results", "GitHub の応答に結果がありません")
+    })?;
+    serde_path_to_error::deserialize(page)
+        .with_context(|| message!("GitHub's answer cannot be read", "GitHub の応答を読めません"))
 }

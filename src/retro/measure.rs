@@ -68,7 +68,10 @@ impl Measure {
         {
             fields[side] = json!(estimate.map(|estimate| estimate.value));
             fields[format!("n_{side}")] = json!(estimate.map_or(0, |estimate| estimate.n));
-            fields[format!("interval_{side}")] = json!(estimate.map(|Estimate { low, high, confidence, .. }| json!({"low": low, "high": high, "confidence": confidence})));
+            let interval = estimate.map(|Estimate { low, high, confidence, .. }| {
+                json!({"low": low, "high": high, "confidence": confidence})
+            });
+            fields[format!("interval_{side}")] = json!(interval);
             fields[format!("days_{side}")] = daily
                 .iter()
                 .map(

@@ -25,7 +25,7 @@ use crate::pulls::search::{Authored, Event};
 use crate::store::{Db, Millis};
 use crate::system::clock;
 use crate::task::{Task, queue};
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, redact, tr, trn};
 use measure::{Measure, Name, Points};
 use periods::Calendar;
 use presence::{Presence, Source};
@@ -84,8 +84,10 @@ impl Retro {
         }
         let unreadable = prompts::save(db, paths, None)?;
         warnings.extend(unreadable.first().map(|first| {
-            tr!(
-                "{} transcript(s) could not be read, such as {first}",
+            trn!(
+                unreadable.len(),
+                "{} transcript could not be read: {first}",
+                "{} transcripts could not be read, such as {first}",
                 "読めない会話の記録が {} 件あります（例: {first}）",
                 unreadable.len()
             )
@@ -170,7 +172,13 @@ impl Retro {
 
     pub fn json(&self) -> Value {
         let measures: Vec<Value> = self.measures.iter().map(Measure::json).collect();
-        json!({"measures": measures, "before": self.sides[0], "after": self.sides[1], "warnings": self.warnings, "caveat": document::caveat()})
+        json!({
+            "measures": measures,
+            "before": self.sides[0],
+            "after": self.sides[1],
+            "warnings": self.warnings,
+            "caveat": document::caveat(),
+        })
     }
 }
 
@@ -192,12 +200,14 @@ pub fn nights_in_brief(db: &Db, config: &Config) -> Result<Vec<String>> {
 }
 
 fn first_use(db: &Db) -> Result<Option<Timestamp>> {
-    let sql = "SELECT min(at) FROM (SELECT min(at) AS at FROM activity UNION ALL SELECT min(at) FROM launches
+    let sql = "SELECT min(at) FROM (SELECT min(at) AS at FROM activity
+               UNION ALL SELECT min(at) FROM launches
                UNION ALL SELECT min(created_at) FROM tasks)";
     Ok(db.query_row(sql, [], |row| row.get::<_, Option<Millis>>(0))?.map(|at| at.0))
 }
 
-/// Lead time and rounds go by the day of the merge, so that a recent period is not left with only its quick PRs.
+/// Lead time and rounds go by the day of the merge, so that a recent period is not left with only
+/// its quick PRs.
 fn of_prs(
     prs: [Prs; 2],
     periods: [Period; 2],

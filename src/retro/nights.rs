@@ -31,7 +31,8 @@ struct Ended<'a> {
     is_merged: bool,
 }
 
-/// A task belongs to the period and the model of its last slice, and a claim to the model that made it.
+/// A task belongs to the period and the model of its last slice, and a claim to the model that made
+/// it.
 pub fn records(
     db: &Db,
     tasks: &[Task],

@@ -1,5 +1,6 @@
-//! The `prompts` and `timed_transcripts` tables: when the person spoke to an agent, without the words.
-//! Claude Code deletes a transcript after 30 days, so the times are copied at the first chance.
+//! The `prompts` and `timed_transcripts` tables: when the person spoke to an agent, without the
+//! words. Claude Code deletes a transcript after 30 days, so the times are copied at the first
+//! chance.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -16,7 +17,7 @@ use crate::config::Paths;
 use crate::store::{self, Db, Millis, key_value};
 use crate::system::process;
 
-const MARK: &str = "prompts_saved_on";
+const SAVED_ON: &str = "prompts_saved_on";
 
 /// Saves from `place`, or else from the agents' own folders. Returns what could not be read.
 pub fn save(db: &Db, paths: &Paths, place: Option<&Path>) -> Result<Vec<String>> {
@@ -53,7 +54,7 @@ pub fn save(db: &Db, paths: &Paths, place: Option<&Path>) -> Result<Vec<String>>
 
 /// The same, at most once a day.
 pub fn save_daily(db: &Db, paths: &Paths, now: Timestamp) -> Result<()> {
-    if key_value::set(db, MARK, &now.strftime("%F").to_string())? {
+    if key_value::set(db, SAVED_ON, &now.strftime("%F").to_string())? {
         save(db, paths, None)?;
     }
     Ok(())
@@ -62,7 +63,7 @@ pub fn save_daily(db: &Db, paths: &Paths, now: Timestamp) -> Result<()> {
 /// For `start`, which cannot wait, and may be the only command that a person uses.
 pub fn save_once_in_background(db: &Db) -> Result<()> {
     if transcripts::folders().iter().any(|folder| folder.exists())
-        && key_value::get(db, MARK)?.is_none()
+        && key_value::get(db, SAVED_ON)?.is_none()
     {
         let mut command = process::command(std::env::current_exe()?);
         command
@@ -89,7 +90,10 @@ fn times_in(path: &Path, paths: &Paths) -> std::io::Result<(String, Vec<Timestam
     let mut is_attended = false;
     for line in BufReader::new(File::open(path)?).split(b'\n') {
         let Some(entry) = transcripts::read(&line?, &|_| false) else { continue };
-        let is_unattended = |event: &TranscriptEvent| matches!(event, TranscriptEvent::Opening(voice) if *voice != Voice::Typed);
+        let is_unattended = |event: &TranscriptEvent| match event {
+            TranscriptEvent::Opening(voice) => *voice != Voice::Typed,
+            _ => false,
+        };
         let is_ours =
             times.is_empty() && entry.cwd.is_some_and(|folder| paths.is_our_workplace(&folder));
         if is_ours || entry.events.iter().any(is_unattended) {

@@ -9,7 +9,11 @@ use regex::Regex;
 use crate::text::{plain, when};
 
 static WEEKDAY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\(\D*\)|[月火水木金土日]曜日?|\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b,?").unwrap()
+    Regex::new(concat!(
+        r"\(\D*\)|[月火水木金土日]曜日?|",
+        r"\b(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b,?"
+    ))
+    .unwrap()
 });
 static NUMERIC_DATE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(令和|r)?(\d{1,4})([-/.年]) ?(\d{1,2})[-/.月] ?(\d{1,4})日?").unwrap()
@@ -34,7 +38,8 @@ pub enum Stamp {
     Local(Option<Date>, Option<SignedDuration>),
 }
 
-/// `None` if it is no date or time when read in `order`. A year of four digits at the front is always a year.
+/// `None` if it is no date or time when read in `order`. A year of four digits at the front is
+/// always a year.
 pub fn read(cell: &str, order: DateOrder) -> Option<Stamp> {
     let text = plain::fold(&WEEKDAY.replace_all(&plain::fold(cell), " "));
     let offset = text

@@ -90,21 +90,21 @@ impl Times {
     pub fn read(name: &str, text: &str, order: Option<DateOrder>, zone: &TimeZone) -> Result<Self> {
         let orders =
             order.map_or(vec![DateOrder::Mdy, DateOrder::Dmy, DateOrder::Ymd], |order| vec![order]);
-        let mut readings = vec![];
+        let mut parses = vec![];
         let mut faults = vec![];
         for order in orders {
             let mut times =
                 Self { name: name.into(), spells: vec![], left_out: vec![], doubtful: vec![] };
             match times.fill(text, order, zone) {
-                Ok(()) => readings.push(times),
+                Ok(()) => parses.push(times),
                 Err(error) => faults.push((times.spells.len(), error)),
             }
         }
-        // The reading that came furthest has met the real fault.
+        // The attempt that came furthest has met the real fault.
         let furthest = faults.into_iter().max_by_key(|(rows, _)| *rows);
-        readings.dedup_by(|a, b| a.spells == b.spells);
-        match (readings.pop(), furthest) {
-            (Some(only), _) if readings.is_empty() => Ok(only),
+        parses.dedup_by(|a, b| a.spells == b.spells);
+        match (parses.pop(), furthest) {
+            (Some(only), _) if parses.is_empty() => Ok(only),
             (None, Some((_, error))) => Err(error),
             _ => Err(ProblemKind::Input.error(
                 tr!(
@@ -236,7 +236,8 @@ fn date_in(row: &Row, column: Option<Column>, order: DateOrder) -> Result<Option
     }
 }
 
-/// The first and the second time that the clock showed the cell's time. They differ only when DST ends.
+/// The first and the second time that the clock showed the cell's time. They differ only when DST
+/// ends.
 fn instants(
     row: &Row,
     column: Column,

@@ -200,11 +200,11 @@ pub fn kind(title: &str) -> Option<Kind> {
 pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
     let by_words = by_words(title);
     let words = Words::of(title);
-    let likeness = |precedent: &Precedent| words.likeness(&Words::of(&precedent.title));
+    let similarity = |precedent: &Precedent| words.similarity(&Words::of(&precedent.title));
     let similar: Vec<_> = history
         .iter()
-        .map(|precedent| (precedent, likeness(precedent)))
-        .filter(|(_, likeness)| *likeness >= SIMILAR)
+        .map(|precedent| (precedent, similarity(precedent)))
+        .filter(|(_, similarity)| *similarity >= SIMILAR)
         .collect();
     if let Some((hardest, _)) = similar.iter().max_by_key(|(precedent, _)| precedent.difficulty) {
         let well_known = similar.len() > 1 || similar[0].1 == 1.0;
@@ -213,9 +213,10 @@ pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
             let title = plain::headline(&hardest.title, 40);
             let value = hardest.difficulty;
             let count = similar.len();
+            let level = super::difficulty_name(value);
             let reason = tr!(
-                "similar work, \"{title}\", was {value} (n = {count})",
-                "似た作業「{title}」が {value} でした（n = {count}）"
+                "similar work, \"{title}\", was {level} (n = {count})",
+                "似た作業「{title}」の難易度は「{level}」でした（n = {count}）"
             );
             return Guess { value, reason };
         }

@@ -29,9 +29,10 @@ pub fn route(
     let (needed, effort) = ladder.needed_for(difficulty);
     let model = ladder.at(needed);
     let limit = settings.weekly_downgrade_at;
+    let level = difficulty_name(difficulty);
     let usual = tr!(
-        "{difficulty} work gets {model} at {effort} effort",
-        "難易度 {difficulty} は {model}、effort {effort} です"
+        "{level} work gets {model} at {effort} effort",
+        "難易度「{level}」には {model}（--effort {effort}）を使います"
     );
     let Some(used) = weekly_percent.filter(|used| *used > limit) else {
         return Route { rung: needed, effort, downgraded: false, reason: usual };
@@ -40,10 +41,10 @@ pub fn route(
         kind.filter(|kind| settings.never_downgrade_tasks.iter().any(|word| kind.is(word)));
     let (rung, consequence) = match protected {
         _ if difficulty == Difficulty::Hard => {
-            (needed, tr!("but hard work is never downgraded", "hard の作業は下げません"))
+            (needed, tr!("but hard work is never downgraded", "難しい作業は下げません"))
         }
         Some(kind) => {
-            (needed, tr!("but {kind} work is never downgraded", "{kind} の作業は下げません"))
+            (needed, tr!("but {kind} work is never downgraded", "種類「{kind}」の作業は下げません"))
         }
         None if needed <= ladder.floor() => (
             needed,
@@ -63,6 +64,15 @@ pub fn route(
         "{usual}。週の使用量が {used}% で {limit}% を超えています。{consequence}"
     );
     Route { rung, effort, downgraded: rung < needed, reason }
+}
+
+pub fn difficulty_name(difficulty: Difficulty) -> String {
+    match difficulty {
+        Difficulty::Routine => tr!("routine", "定型"),
+        Difficulty::Clear => tr!("clear", "明確"),
+        Difficulty::Normal => tr!("normal", "普通"),
+        Difficulty::Hard => tr!("hard", "難しい"),
+    }
 }
 
 #[cfg(test)]

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 
 use crate::config::Paths;
 use crate::system::{clock, files};
-use crate::text::{plain, redact};
+use crate::text::{Language, plain, redact};
 
 const MAX_BYTES: u64 = 256 << 10;
 
 pub fn log(error: &anyhow::Error) {
+    let fault = Language::En.scope(|| format!("{error:#}"));
     // There is nowhere left to report a failure to log.
-    let _ =
-        append(&plain::headline(&redact::redact(&format!("{error:#}")).replace('\n', " "), 500));
+    let _ = append(&plain::headline(&redact::redact(&fault).replace('\n', " "), 500));
 }
 
 /// The faults from `since` on, oldest first.

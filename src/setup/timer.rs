@@ -1,4 +1,5 @@
-//! The timer that calls `yonabe tick`, and the probe that shows whether a night would work under it.
+//! The timer that calls `yonabe tick`, and the probe that shows whether a night would work under
+//! it.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -20,7 +20,8 @@ pub fn variance(values: &[f64]) -> Option<f64> {
     (values.len() > 1).then(|| if is_constant { 0.0 } else { squares / (values.len() - 1) as f64 })
 }
 
-/// The quantiles at rising `shares` of at least one value, interpolated linearly. It reorders `values`.
+/// The quantiles at rising `shares` of at least one value, interpolated linearly. It reorders
+/// `values`.
 pub fn quantiles<const N: usize>(values: &mut [f64], shares: [f64; N]) -> [f64; N] {
     let last = values.len() - 1;
     let mut settled = 0;

@@ -18,11 +18,17 @@ pub(super) enum Unusable {
     ReadOnly,
     #[error("{}", tr!("it is damaged: {}", "壊れています: {}", .0))]
     Damaged(String),
-    #[error("{}", tr!("a newer yonabe wrote it (format {}; this one reads up to {})", "新しい yonabe が書いたものです（形式 {}。この版は {} まで）", .found, .ours))]
+    #[error("{}", tr!(
+        "a newer yonabe wrote it (format {}; this one reads up to {})",
+        "新しい yonabe が書いたものです（形式 {}。この版は {} まで）",
+        .found,
+        .ours
+    ))]
     Newer { found: usize, ours: usize },
 }
 
-/// SQLite would take a file of a few bytes for a new one, and give a read-only file read-only side files.
+/// SQLite would take a file of a few bytes for a new one, and give a read-only file read-only side
+/// files.
 pub(super) fn check_file(path: &Path) -> Result<()> {
     ensure!(access(path, Access::WRITE_OK).is_ok(), Unusable::ReadOnly);
     ensure!(

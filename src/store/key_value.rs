@@ -1,4 +1,4 @@
-//! The `marks` table: small facts by name, such as the last evening on which a notice was shown.
+//! Small facts by name, such as the last evening on which a notice was shown. They are in `marks`.
 
 use anyhow::Result;
 use rusqlite::OptionalExtension;
@@ -14,9 +14,10 @@ pub fn get(db: &Db, name: &str) -> Result<Option<String>> {
         .optional()?)
 }
 
-/// Sets a mark, and says whether that changed it. Of several callers at once, one gets true.
+/// Sets a value, and says whether that changed it. Of several callers at once, one gets true.
 pub fn set(db: &Db, name: &str, value: &str) -> Result<bool> {
     let sql = "INSERT INTO marks (name, value) VALUES (?1, ?2)
-               ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE value != excluded.value";
+               ON CONFLICT (name) DO UPDATE SET value = excluded.value
+               WHERE value != excluded.value";
     Ok(db.execute(sql, [name, value])? > 0)
 }

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 pub use rusqlite::Connection as Db;
 
 use crate::system::files;
-use crate::text::{Problem, ProblemKind};
+use crate::text::{Problem, ProblemKind, message};
 
 /// A kind of SQLite file, as one migration for each of its versions. A released one never changes.
 #[derive(Clone, Copy)]
@@ -83,8 +83,12 @@ impl Format {
         let ours = self.0.len();
         ensure!(
             found == ours,
-            "the store has format {found}, not {ours}; `yonabe doctor` migrates {}",
-            path.display()
+            message!(
+                "the store has format {found}, not {ours}; `yonabe doctor` migrates {}",
+                "ストアの形式が {ours} ではなく {found} です。`yonabe doctor` が {} \
+                     を移行します",
+                path.display()
+            )
         );
         db.pragma_update(None, "synchronous", "NORMAL")?;
         // A hook reads each page once, and reusing a buffer is quicker than getting a new one.
@@ -133,7 +137,8 @@ impl Format {
         if (1..ours).contains(&found) {
             let backup = backup_of(path, found);
             files::write_atomically(&backup, "")?;
-            db.execute("VACUUM INTO ?1", [backup.to_str()]).context("cannot back it up")?;
+            db.execute("VACUUM INTO ?1", [backup.to_str()])
+                .with_context(|| message!("cannot back it up", "バックアップできません"))?;
         }
         db.pragma_update(None, "journal_mode", "WAL")?;
         // The error itself would quote the whole migration, twice.

@@ -8,6 +8,7 @@ use rusqlite::OptionalExtension;
 
 use super::Db;
 use crate::system::checkout::Checkout;
+use crate::text::message;
 
 pub type ProjectId = i64;
 
@@ -73,9 +74,9 @@ impl Missing {
 
 fn key_and_root(folder: &Path) -> Result<(String, String)> {
     let text = |path: &Path| {
-        path.to_str()
-            .map(String::from)
-            .with_context(|| format!("{} is not a UTF-8 path", path.display()))
+        path.to_str().map(String::from).with_context(|| {
+            message!("{} is not a UTF-8 path", "{} は UTF-8 のパスではありません", path.display())
+        })
     };
     match Checkout::around(folder) {
         Some(checkout) => Ok((text(&checkout.common_dir)?, text(checkout.main_root())?)),

@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
+use crate::text::message;
+
 const VARIABLE: &str = "YONABE_NOW";
 
 static SHIFT: OnceLock<SignedDuration> = OnceLock::new();
@@ -15,7 +17,11 @@ pub fn start() -> Result<()> {
         return Ok(());
     };
     let start: Timestamp = text.parse().with_context(|| {
-        format!("{VARIABLE} is `{text}`, not an RFC 3339 time such as 2026-07-19T22:00:00+09:00")
+        message!(
+            "{VARIABLE} is `{text}`, not an RFC 3339 time such as 2026-07-19T22:00:00+09:00",
+            "{VARIABLE} の `{text}` は 2026-07-19T22:00:00+09:00 のような RFC 3339 \
+                 の時刻ではありません"
+        )
     })?;
     SHIFT.get_or_init(|| start.duration_since(Timestamp::now()));
     Ok(())

@@ -7,24 +7,28 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::text::message;
+
 /// The most that we read of a file that a person wrote.
 const MAX_TYPED_BYTES: u64 = 64 << 20;
 
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(path);
-    created.with_context(|| format!("cannot create {}", path.display()))
+    created.with_context(|| message!("cannot create {}", "{} を作成できません", path.display()))
 }
 
 /// Opens a private file for appending, creating it and its folder.
 pub fn append_to(path: &Path) -> Result<File> {
     path.parent().map(create_private_dir).transpose()?;
     let opened = OpenOptions::new().create(true).read(true).append(true).mode(0o600).open(path);
-    opened.with_context(|| format!("cannot open {}", path.display()))
+    opened.with_context(|| message!("cannot open {}", "{} を開けません", path.display()))
 }
 
 /// Replaces `path` in one step, so that a crash leaves the old content or the new.
 pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let folder = path.parent().context("a file needs a folder")?;
+    let folder = path
+        .parent()
+        .with_context(|| message!("a file needs a folder", "ファイルにはフォルダが必要です"))?;
     create_private_dir(folder)?;
     let write = || -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -33,7 +37,7 @@ pub fn write_atomically(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         file.persist(path)?;
         Ok(())
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write().with_context(|| message!("cannot write {}", "{} に書き込めません", path.display()))
 }
 
 /// Replaces a file of the person's in one step, keeping its permissions and any link to it.
@@ -60,20 +64,27 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         opened => opened.map_err(Into::into).and_then(read_all).map(Some),
     }
-    .with_context(|| format!("cannot read {}", path.display()))
+    .with_context(|| message!("cannot read {}", "{} を読めません", path.display()))
 }
 
 /// All of `source` as UTF-8, without a byte order mark.
 pub fn read_all(source: impl Read) -> Result<String> {
-    let text =
-        String::from_utf8(read_bytes(source)?).context("it is not UTF-8 text; save it as UTF-8")?;
+    let text = String::from_utf8(read_bytes(source)?).with_context(|| {
+        message!(
+            "it is not UTF-8 text; save it as UTF-8",
+            "UTF-8 のテキストではありません。UTF-8 で保存してください"
+        )
+    })?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 pub fn read_bytes(source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(MAX_TYPED_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_TYPED_BYTES, "it is larger than 64 MiB");
+    ensure!(
+        bytes.len() as u64 <= MAX_TYPED_BYTES,
+        message!("it is larger than 64 MiB", "64 MiB を超えています")
+    );
     Ok(bytes)
 }
 
@@ -84,7 +95,7 @@ pub fn remove(path: &Path) -> Result<()> {
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
-    removed.with_context(|| format!("cannot remove {}", path.display()))
+    removed.with_context(|| message!("cannot remove {}", "{} を削除できません", path.display()))
 }
 
 /// The files in and below `folder` as relative paths, in order. Links are followed, and what git,
@@ -96,7 +107,8 @@ pub fn tree(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let mut found = vec![];
     for entry in walk.filter_entry(|entry| !is_litter(entry.file_name())) {
-        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        let entry = entry
+            .with_context(|| message!("cannot read {}", "{} を読めません", folder.display()))?;
         if entry.file_type().is_file() {
             found.push(entry.path().strip_prefix(folder)?.into());
         }
@@ -108,8 +120,9 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     create_private_dir(to)?;
     for file in tree(from)? {
         to.join(&file).parent().map(fs::create_dir_all).transpose()?;
-        fs::copy(from.join(&file), to.join(&file))
-            .with_context(|| format!("cannot copy {}", from.join(&file).display()))?;
+        fs::copy(from.join(&file), to.join(&file)).with_context(|| {
+            message!("cannot copy {}", "{} をコピーできません", from.join(&file).display())
+        })?;
     }
     Ok(())
 }

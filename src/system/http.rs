@@ -11,11 +11,13 @@ use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
+use crate::text::{Message, message};
+
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-struct Refused(String);
+struct Refused(Message);
 
 /// Sends `body` and returns the answer, all within `limit`.
 pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) -> Result<Value> {
@@ -29,18 +31,27 @@ pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) ->
     if let Some(key) = key {
         request = request.header("Authorization", format!("Bearer {key}"));
     }
-    let mut answer = request.send_json(body).with_context(|| format!("no answer from {url}"))?;
+    let mut answer = request
+        .send_json(body)
+        .with_context(|| message!("no answer from {url}", "{url} から応答がありません"))?;
     let json = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_json::<Value>();
     if !answer.status().is_success() {
         let json = json.unwrap_or_default();
         let complaints = [&json["error"]["message"], &json["error"], &json["message"]];
         let complaint = complaints.into_iter().find_map(Value::as_str).unwrap_or_default();
-        bail!(Refused(format!("{url} answered {} {complaint:.200}", answer.status())));
+        bail!(Refused(message!(
+            "{url} answered {} {complaint:.200}",
+            "{url} の応答: {} {complaint:.200}",
+            answer.status()
+        )));
     }
-    json.with_context(|| format!("{url} did not answer with JSON"))
+    json.with_context(|| {
+        message!("{url} did not answer with JSON", "{url} の応答が JSON ではありません")
+    })
 }
 
-/// Whether a request that failed so is sure to have cost nothing. One that timed out may have been served.
+/// Whether a request that failed so is sure to have cost nothing. One that timed out may have been
+/// served.
 pub fn was_not_served(error: &anyhow::Error) -> bool {
     match error.downcast_ref() {
         Some(ureq::Error::Io(cause)) => cause.kind() == std::io::ErrorKind::ConnectionRefused,
@@ -55,7 +66,9 @@ pub fn download(url: &str) -> Result<(impl Read + use<>, Option<u64>)> {
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_recv_body(Some(Duration::from_secs(2 * 3600)));
     let answer = Agent::from(config.build()).get(url).call();
-    let body = answer.with_context(|| format!("cannot download {url}"))?.into_body();
+    let body = answer
+        .with_context(|| message!("cannot download {url}", "{url} をダウンロードできません"))?
+        .into_body();
     let length = body.content_length();
     Ok((body.into_reader(), length))
 }

@@ -9,15 +9,16 @@ use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
 /// Words that every request has. In a small store, counting cannot show them to be common.
-const COMMON: &str = " a an the and or but if of to in on at by for from with as is are was were be been \
-         being it its this that these those i we you me my our your us please can could would \
-         should will do does did have has had so then than there here just also hey thanks let s \
-         t into when ";
+const COMMON: &str = " \
+    a an the and or but if of to in on at by for from with as is are was were be been being it \
+    its this that these those i we you me my our your us please can could would should will do \
+    does did have has had so then than there here just also hey thanks let s t into when ";
 /// The same for stems and phrases that say what kind of work it is, but not which.
 const GENERIC: &str =
     " fix add updat make write creat implement run test fail error bug issu problem code file ";
-const JAPANESE_COMMON: &str = "を修正して を追加して を実装して を直して してください して下さい ください お願いします \
-         してほしい してくれ";
+const JAPANESE_COMMON: &str = "\
+    を修正して を追加して を実装して を直して してください して下さい ください お願いします \
+    してほしい してくれ";
 
 /// A long text names its subject first. What follows is more often pasted, or a form's boilerplate.
 const OPENING_CHARS: usize = 120;

@@ -3,13 +3,17 @@
 pub mod grams;
 mod language;
 pub mod markdown;
+mod message;
 pub mod plain;
 mod problem;
 pub mod redact;
+mod secret_rules;
 pub mod sheet;
 pub mod when;
 pub mod words;
 
 pub use language::Language;
 pub(crate) use language::{tr, trn};
+pub use message::Message;
+pub(crate) use message::message;
 pub use problem::{Problem, ProblemKind, nearest};

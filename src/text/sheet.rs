@@ -127,7 +127,8 @@ impl<'a> Sheet<'a> {
                 continue;
             }
             let is_header = || record.iter().map(heading).eq(self.headings.iter().cloned());
-            // Only a header has no cell that is a number, and this spares the other rows the comparison.
+            // Only a header has no cell that is a number, and this spares the other rows the
+            // comparison.
             let may_repeat_header =
                 !record.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit()));
             if passed <= self.header_row + 1 || may_repeat_header && is_header() {
@@ -181,7 +182,8 @@ impl Row<'_> {
     /// As a spreadsheet or an editor numbers it.
     pub fn number(&self) -> u64 {
         let start = self.record.position().expect("a row that was read");
-        // The reader's position is before the blank lines, and the end of a CRLF, that it passed over.
+        // The reader's position is before the blank lines, and the end of a CRLF, that it passed
+        // over.
         let passed = self.sheet.text.as_bytes()[start.byte() as usize..]
             .iter()
             .take_while(|byte| b"\r\n".contains(byte));

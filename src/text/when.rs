@@ -17,7 +17,7 @@ pub enum Typed {
 }
 
 /// Reads `19:00`, `2026-07-19`, `2026-07-19 19:00` or RFC 3339. The year comes first in a date,
-/// since `01/02/2026` has two readings.
+/// since `01/02/2026` has two meanings.
 pub fn parse(text: &str) -> Option<Typed> {
     let text = fold(text);
     if let Ok(instant) = text.to_uppercase().parse() {

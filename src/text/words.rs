@@ -83,7 +83,7 @@ impl Words {
     }
 
     /// The share of words that the two have in common, from 0 to 1.
-    pub fn likeness(&self, other: &Self) -> f64 {
+    pub fn similarity(&self, other: &Self) -> f64 {
         let shared =
             self.telling.iter().filter(|word| other.telling.binary_search(word).is_ok()).count();
         2.0 * shared as f64 / (self.count() + other.count()).max(1) as f64

@@ -159,16 +159,16 @@ fn date_in(title: &str, says_today: bool, today: Date) -> Option<Date> {
         [a, b] => (a, b, None),
         [a, b, year] if year > 1000 => (a, b, Some(year)),
         [a, b, c] if a.max(c) < 100 => {
-            let readings = [(c, a, b), (c, b, a), (a, b, c)]
+            let dates = [(c, a, b), (c, b, a), (a, b, c)]
                 .into_iter()
                 .filter_map(|(year, month, day)| nearest(Some(2000 + year), month, day, today));
-            return readings
+            return dates
                 .min_by_key(|date| date.duration_since(today).abs())
                 .filter(|date| (date.year() - today.year()).abs() <= 1);
         }
         _ => return None,
     };
-    // 5/6 has two readings. The one nearer to today is meant: a plan is about these days.
+    // 5/6 has two meanings. The one nearer to today is meant: a plan is about these days.
     let day_first = nearest(year, b, a, today).filter(|_| !run.contains('月'));
     [nearest(year, a, b, today), day_first]
         .into_iter()

@@ -373,19 +373,36 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn any_text_parses_and_line_endings_do_not_matter(text in "([-*#\\[\\]()（）【】x1１.~@:/ 　\t今日分時間hm夜]{0,16}\n){0,12}") {
+        fn any_text_parses_and_line_endings_do_not_matter(
+            text in "([-*#\\[\\]()（）【】x1１.~@:/ 　\t今日分時間hm夜]{0,16}\n){0,12}",
+        ) {
             prop_assert_eq!(open_titles(&text), open_titles(&text.replace('\n', "\r\n")));
         }
 
         #[test]
         fn each_open_item_is_found_whatever_its_bullet_and_spacing(
-            items in prop::collection::vec(("(-|\\*|\\+|1\\.|・) ", any::<bool>(), "[A-J][a-j]{2,8}( [ぁ-ん]{2,5}){0,2}", "\r?\n{1,2}"), 1..12),
+            items in prop::collection::vec(
+                (
+                    "(-|\\*|\\+|1\\.|・) ",
+                    any::<bool>(),
+                    "[A-J][a-j]{2,8}( [ぁ-ん]{2,5}){0,2}",
+                    "\r?\n{1,2}",
+                ),
+                1..12,
+            ),
         ) {
-            let text: String = items.iter().map(|(bullet, done, title, end)| format!("{bullet}[{}] {title}{end}", if *done { 'x' } else { ' ' })).collect();
-            let open: Vec<String> = items.into_iter().filter(|item| !item.1).map(|item| item.2).collect();
+            let text: String = items.iter().map(|(bullet, done, title, end)| {
+                format!("{bullet}[{}] {title}{end}", if *done { 'x' } else { ' ' })
+            }).collect();
+            let open: Vec<String> =
+                items.into_iter().filter(|item| !item.1).map(|item| item.2).collect();
             prop_assert_eq!(open_titles(&text), open);
         }
     }

@@ -15,6 +15,8 @@ use ndarray::{Array2, ArrayView2, Axis, AxisDescription, Slice};
 use safetensors::tensor::{Dtype, Metadata};
 use serde::Deserialize;
 
+use crate::text::message;
+
 const WORDS: &str = "embeddings.word_embeddings.weight";
 const TOKENS: Axis = Axis(0);
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -45,19 +47,30 @@ impl Bert {
         .context("config.json")?;
         ensure!(
             shape.hidden_size > 0 && shape.hidden_size.is_multiple_of(shape.num_attention_heads),
-            "config.json: hidden_size is not a multiple of num_attention_heads"
+            message!(
+                "config.json: hidden_size is not a multiple of num_attention_heads",
+                "config.json: hidden_size が num_attention_heads の倍数ではありません"
+            )
         );
         let file = File::open(folder.join("model.safetensors")).context("model.safetensors")?;
         let mut length = [0; 8];
-        file.read_exact_at(&mut length, 0).context("model.safetensors is empty")?;
+        file.read_exact_at(&mut length, 0).with_context(|| {
+            message!("model.safetensors is empty", "model.safetensors が空です")
+        })?;
         let length = u64::from_le_bytes(length);
-        ensure!(length <= MAX_HEADER_BYTES, "model.safetensors is not a safetensors file");
+        ensure!(
+            length <= MAX_HEADER_BYTES,
+            message!(
+                "model.safetensors is not a safetensors file",
+                "model.safetensors は safetensors 形式ではありません"
+            )
+        );
         let mut header = vec![0; length as usize];
         file.read_exact_at(&mut header, 8)?;
         let tensors: Metadata = serde_json::from_slice(&header).context("model.safetensors")?;
         ensure!(
             file.metadata()?.len() == 8 + length + tensors.data_len() as u64,
-            "model.safetensors is incomplete"
+            message!("model.safetensors is incomplete", "model.safetensors が不完全です")
         );
         Ok(Self { shape, file, tensors, data_start: 8 + length })
     }
@@ -98,7 +111,11 @@ impl Bert {
         }
         let mean = |span: Range<usize>| {
             let mean = state.slice_axis(TOKENS, span.into()).mean_axis(TOKENS);
-            Ok(mean.context("a text has no tokens")?.to_vec())
+            Ok(mean
+                .with_context(|| {
+                    message!("a text has no tokens", "トークンのないテキストがあります")
+                })?
+                .to_vec())
         };
         spans.into_iter().map(mean).collect()
     }
@@ -106,7 +123,13 @@ impl Bert {
     fn attend(&self, state: &Matrix, name: &str, spans: &[Range<usize>]) -> Result<Matrix> {
         let project = |role| {
             let projected = self.linear(state, &format!("{name}.{role}"))?;
-            ensure!(projected.dim() == state.dim(), "{name}.{role} does not fit config.json");
+            ensure!(
+                projected.dim() == state.dim(),
+                message!(
+                    "{name}.{role} does not fit config.json",
+                    "{name}.{role} が config.json と合いません"
+                )
+            );
             Ok(projected)
         };
         let queries = project("query")?;
@@ -152,7 +175,10 @@ impl Bert {
         let height = match *shape {
             [columns] if columns == width => 1,
             [rows, columns] if rows > 0 && columns == width => rows,
-            _ => bail!("{name} does not fit config.json"),
+            _ => bail!(message!(
+                "{name} does not fit config.json",
+                "{name} が config.json と合いません"
+            )),
         };
         let mut values = vec![0f32; height * width];
         self.file.read_exact_at(bytemuck::cast_slice_mut(&mut values), start)?;
@@ -165,7 +191,13 @@ impl Bert {
         let fits = shape.len() == 2
             && shape[1] == width
             && rows.iter().all(|row| (*row as usize) < shape[0]);
-        ensure!(fits, "{name} does not fit config.json and tokenizer.json");
+        ensure!(
+            fits,
+            message!(
+                "{name} does not fit config.json and tokenizer.json",
+                "{name} が config.json、tokenizer.json と合いません"
+            )
+        );
         let mut values = vec![0f32; rows.len() * width];
         for (row, values) in rows.iter().zip(values.chunks_mut(width)) {
             self.file.read_exact_at(
@@ -178,14 +210,21 @@ impl Bert {
 
     fn place_of(&self, name: &str) -> Result<(u64, &[usize])> {
         let info = self.tensors.info(name).filter(|info| info.dtype == Dtype::F32);
-        let info = info.with_context(|| format!("model.safetensors has no 32-bit {name}"))?;
+        let info = info.with_context(|| {
+            message!(
+                "model.safetensors has no 32-bit {name}",
+                "model.safetensors に 32 ビットの {name} がありません"
+            )
+        })?;
         Ok((self.data_start + info.data_offsets.0 as u64, &info.shape))
     }
 }
 
 /// Checked, since the shapes come from a file. `other` may be one row for all.
 fn add(matrix: Matrix, other: &Matrix) -> Result<Matrix> {
-    let other = other.broadcast(matrix.dim()).context("the weights do not fit each other")?;
+    let other = other.broadcast(matrix.dim()).with_context(|| {
+        message!("the weights do not fit each other", "重みの形が互いに合いません")
+    })?;
     Ok(matrix + other)
 }
 

@@ -10,7 +10,7 @@ use super::pieces::{self, Pieces};
 use crate::config::{self, Paths};
 use crate::memory::Progress;
 use crate::system::{files, http};
-use crate::text::{ProblemKind, tr};
+use crate::text::{ProblemKind, message, tr};
 
 const OWNER: &str = "sentence-transformers";
 const NAME: &str = "paraphrase-multilingual-MiniLM-L12-v2";
@@ -96,9 +96,9 @@ fn fetch(file: &str, folder: &Path, progress: Progress) -> Result<()> {
         let mut partial = tempfile::NamedTempFile::new_in(folder)?;
         let mut chunk = vec![0; 1 << 20];
         let mut done = 0;
-        while let read @ 1.. =
-            source.read(&mut chunk).with_context(|| format!("the download of {url} broke off"))?
-        {
+        while let read @ 1.. = source.read(&mut chunk).with_context(|| {
+            message!("the download of {url} broke off", "{url} のダウンロードが途切れました")
+        })? {
             partial.write_all(&chunk[..read])?;
             done += read as u64;
             progress(

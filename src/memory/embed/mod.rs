@@ -53,7 +53,7 @@ impl<'a> Embedder<'a> {
     }
 
     /// The cosine of the nearest among some unrelated texts.
-    pub fn stranger(&self) -> f32 {
+    pub fn unrelated_cosine(&self) -> f32 {
         match self {
             Self::Local(_) => 0.5,
             Self::Openai(_) => 0.4,

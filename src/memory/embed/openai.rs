@@ -12,7 +12,7 @@ use crate::quota::ledger::Budget;
 use crate::store;
 use crate::system::{clock, http};
 use crate::text::grams::stable_hash;
-use crate::text::{ProblemKind, tr};
+use crate::text::{ProblemKind, message, tr};
 
 const OPENAI: &str = "https://api.openai.com/v1";
 const PURPOSE: &str = "memory:embedding";
@@ -99,8 +99,12 @@ impl<'a> Embeddings<'a> {
             entry.settle(&ledger, price(tokens))?;
         }
         let data = answer.get_mut("data").map(Value::take).unwrap_or_default();
-        let mut items: Vec<Item> =
-            serde_json::from_value(data).ok().context("the endpoint's answer has no embeddings")?;
+        let mut items: Vec<Item> = serde_json::from_value(data).ok().with_context(|| {
+            message!(
+                "the endpoint's answer has no embeddings",
+                "エンドポイントの応答に埋め込みがありません"
+            )
+        })?;
         ensure!(
             items.len() == texts.len(),
             "the endpoint gave {} embeddings for {} texts",

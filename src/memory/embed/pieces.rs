@@ -9,6 +9,7 @@ use serde::Deserialize;
 use spm_precompiled::Precompiled;
 
 use crate::system::files;
+use crate::text::message;
 
 const MAX_TOKENS: usize = 128;
 const START: u32 = 0;
@@ -40,9 +41,14 @@ struct Unigram {
 }
 
 pub fn compile(tokenizer: &Path, target: &Path) -> Result<()> {
-    let json = std::fs::read(tokenizer).context("cannot read tokenizer.json")?;
-    let file: TokenizerFile = serde_json::from_slice(&json)
-        .context("tokenizer.json is not a SentencePiece unigram model")?;
+    let json = std::fs::read(tokenizer)
+        .with_context(|| message!("cannot read tokenizer.json", "tokenizer.json を読めません"))?;
+    let file: TokenizerFile = serde_json::from_slice(&json).with_context(|| {
+        message!(
+            "tokenizer.json is not a SentencePiece unigram model",
+            "tokenizer.json が SentencePiece の unigram モデルではありません"
+        )
+    })?;
     let mut pieces: Vec<_> =
         file.model.vocab.into_iter().zip(0..).skip(UNKNOWN as usize + 1).collect();
     pieces.sort_by(|a, b| a.0.0.cmp(&b.0.0));
@@ -61,10 +67,12 @@ pub fn compile(tokenizer: &Path, target: &Path) -> Result<()> {
 impl Pieces {
     pub fn open(compiled: &Path) -> Result<Self> {
         let read = |end| {
-            std::fs::read(compiled.with_extension(end)).context("its vocabulary is not compiled")
+            std::fs::read(compiled.with_extension(end)).with_context(|| {
+                message!("its vocabulary is not compiled", "語彙がコンパイルされていません")
+            })
         };
         let characters = read("map")?;
-        ensure!(!characters.is_empty(), "its vocabulary is empty");
+        ensure!(!characters.is_empty(), message!("its vocabulary is empty", "語彙が空です"));
         Ok(Self {
             normaliser: Precompiled::from(&characters)?,
             vocabulary: fst::raw::Fst::new(read("fst")?)?,

@@ -7,20 +7,22 @@ use serde::{Deserialize, Serialize};
 use super::is_among;
 use crate::system::shell::{self, Action};
 
-const READERS: &str = "ls cat head tail grep egrep rg find fd wc sort uniq cut tr awk jq tree pwd which type \
-         file stat du df diff echo printf sleep true false : date nl less ps test [ tee column \
-         basename dirname realpath whoami yonabe";
+const READERS: &str = "\
+    ls cat head tail grep egrep rg find fd wc sort uniq cut tr awk jq tree pwd which type file \
+    stat du df diff echo printf sleep true false : date nl less ps test [ tee column basename \
+    dirname realpath whoami yonabe";
 const GIT_BOOKKEEPING: &str =
     "status diff log show branch add commit rev-parse ls-files blame grep remote worktree";
-const CHECKERS: &str = "test tests check lint build typecheck clippy vet compile pytest unittest jest vitest \
-         mocha rspec tsc mypy pyright eslint rubocop phpunit tox nextest precommit credo verify";
+const CHECKERS: &str = "\
+    test tests check lint build typecheck clippy vet compile pytest unittest jest vitest mocha \
+    rspec tsc mypy pyright eslint rubocop phpunit tox nextest precommit credo verify";
 const QUIET_FLAGS: &str = "-v -vv -vvv -q -s -x -xvs --verbose --quiet --silent --nocapture --";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Command {
     /// Programs and arguments, without `cd`, filters and flags that only change what is printed.
     words: Vec<String>,
-    /// It changes nothing, or only keeps git's books.
+    /// It changes nothing, or only git's own records.
     pub only_looks: bool,
     /// Its exit code may be that of something after the part that matters, as in `pytest | tail`.
     pub hides_status: bool,
@@ -53,7 +55,8 @@ impl Command {
         is_check(&self.words.join(" "))
     }
 
-    /// Whether passing shows that `failed` would pass: it is the same, or the whole suite of that part.
+    /// Whether passing shows that `failed` would pass: it is the same, or the whole suite of that
+    /// part.
     pub fn covers(&self, failed: &Self) -> bool {
         let is_part = |word: &String| word.contains(['/', '.', ':']);
         self.words == failed.words

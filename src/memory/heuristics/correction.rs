@@ -113,9 +113,10 @@ const PASSING: &[&str] = &[
     "気にしな",
 ];
 /// Words of the telling, which say nothing of what is told.
-const PADDING: &str = "use using used always never ever only prefer not no don t dont stop avoid instead \
-         rather than we you i it here again told said already remember sure should must project \
-         repo repository like as just so now mind worry know wrong be are";
+const PADDING: &str = "\
+    use using used always never ever only prefer not no don t dont stop avoid instead rather \
+    than we you i it here again told said already remember sure should must project repo \
+    repository like as just so now mind worry know wrong be are";
 const JAPANESE_PADDING: &[&str] = &[
     "違う",
     "違います",
@@ -246,7 +247,8 @@ impl Correction {
     }
 }
 
-/// "Answer in Japanese". With an article, as in "write the README in English", it is a piece of work.
+/// "Answer in Japanese". With an article, as in "write the README in English", it is a piece of
+/// work.
 fn names_a_language(text: &str) -> bool {
     let mut words = text.split(' ');
     has_any(text, &[" in english", " in japanese"])
@@ -267,7 +269,7 @@ fn is_blunt_prohibition(text: &str) -> bool {
 
 fn alike(a: &Words, b: &Words) -> bool {
     let (short, long) = if a.count() <= b.count() { (a, b) } else { (b, a) };
-    short.is_within(long) && long.count() <= short.count() + 2 || a.likeness(b) >= 0.8
+    short.is_within(long) && long.count() <= short.count() + 2 || a.similarity(b) >= 0.8
 }
 
 fn subject(part: &str) -> Words {

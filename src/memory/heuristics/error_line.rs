@@ -102,7 +102,8 @@ pub fn fingerprint(output: &str) -> i64 {
     grams::stable_hash(&[&telling.iter().map(|line| normalised(line)).collect::<String>()])
 }
 
-/// Without what differs between two occurrences: folders, line numbers, counts, times and addresses.
+/// Without what differs between two occurrences: folders, line numbers, counts, times and
+/// addresses.
 pub fn normalised(line: &str) -> String {
     let is_volatile = |word: &str| {
         let is_status = word.len() == 3 && word.starts_with(['4', '5']);

@@ -22,13 +22,14 @@ const NEUTRAL: &str = "right correct work working fixed helpful wanted asked mea
 const NEGATIONS: &str =
     "not no never nothing hardly isnt wasnt arent dont doesnt didnt wont aint far";
 /// What stands around a judgement, and never makes a request of it.
-const FILLER: &str = "that thats this it its all you youre youve is was are be looks look looking seems \
-         sounds so very really quite pretty just still totally completely absolutely exactly too \
-         now yet either at to me job stuff one thanks thank ok okay yes no oh ah wow hmm well a \
-         the i think im what from fine enough again here there way does did idea catch done as \
-         expected much for";
-const REQUESTS: &str = "add fix make write create implement show return handle find check use remove change \
-         update log throw test if when whether what whats why how is are can could please";
+const FILLER: &str = "\
+    that thats this it its all you youre youve is was are be looks look looking seems sounds so \
+    very really quite pretty just still totally completely absolutely exactly too now yet \
+    either at to me job stuff one thanks thank ok okay yes no oh ah wow hmm well a the i think \
+    im what from fine enough again here there way does did idea catch done as expected much for";
+const REQUESTS: &str = "\
+    add fix make write create implement show return handle find check use remove change update \
+    log throw test if when whether what whats why how is are can could please";
 /// After praise, a statement with one of these takes it back: "good, but the tests still fail".
 const TROUBLE: &str = "fail fails failed crashes crashed broke breaks hangs throws";
 /// The same, unless a noun follows: "the failing test passes".
@@ -168,7 +169,8 @@ fn words(clause: &str) -> Vec<&str> {
     words.map(|word| word.trim_matches('.')).filter(|word| !word.is_empty()).collect()
 }
 
-/// "Revert that" and 「元に戻して」 reject the last turn. With an object of their own, they are work.
+/// "Revert that" and 「元に戻して」 reject the last turn. With an object of their own, they are
+/// work.
 fn rejects(clause: &str) -> bool {
     if clause.is_ascii() {
         let is_idle = |word: &&str| is_among(word, FILLER) || is_among(word, "please change");

@@ -1,4 +1,4 @@
-//! What words, commands and output mean. All of it is pure, and none of it asks a model.
+//! Guesses at what words, commands and output mean. All of it is pure, and none of it asks a model.
 
 pub mod command;
 pub mod correction;

@@ -15,11 +15,13 @@ const JAPANESE_POINTING: &[&str] = &["この", "その", "これ", "それ", "�
 const TROUBLE: &str = "error errors failure failures failing failed fails broken crash";
 const JAPANESE_TROUBLE: &[&str] = &["エラー", "落ち", "失敗", "動かな"];
 /// With nothing else to go on, these ask about the trouble at hand.
-const PUZZLED: &str = "why what s how come happened does mean debug solve resolve investigate look into them \
-         those same above still can could you help me problem issue bug";
+const PUZZLED: &str = "\
+    why what s how come happened does mean debug solve resolve investigate look into them those \
+    same above still can could you help me problem issue bug";
 const JAPANESE_PUZZLED: &[&str] = &["原因", "調", "解決", "先", "何", "問題", "バグ"];
-const ASSENT: &str = "yes yeah yep no ok okay sure go ahead on continue proceed next thanks thank you retry \
-         try again now it these all";
+const ASSENT: &str = "\
+    yes yeah yep no ok okay sure go ahead on continue proceed next thanks thank you retry try \
+    again now it these all";
 const JAPANESE_ASSENT: &[&str] = &["続けて", "続き", "進めて", "お願い", "了解", "再開", "直して"];
 
 /// Its beginning and end, which is what is stored and searched for.
@@ -36,7 +38,8 @@ pub fn is_empty_talk(prompt: &str) -> bool {
     is_short(prompt) && has_no_subject(prompt, "", &[])
 }
 
-/// Whether it is short and leans on the conversation: "rename this function", 「この型エラーを修正して」.
+/// Whether it is short and leans on the conversation: "rename this function",
+/// 「この型エラーを修正して」.
 pub fn leans_on_context(prompt: &str) -> bool {
     points_at_an_error(prompt) || is_short(prompt) && mentions(prompt, POINTING, JAPANESE_POINTING)
 }

@@ -4,10 +4,12 @@ use super::{has_any, is_among};
 use crate::text::redact::MASK;
 
 const FETCHERS: &str = "curl wget iwr invoke-webrequest nc ncat socat aria2c urlopen urlretrieve";
-const RUNNERS: &str = "sh bash zsh dash ksh fish eval exec source python python2 python3 node perl ruby php \
-         iex deno bun npx bunx install make";
-const PERMISSIONS: &str = "sudo su doas chmod chown chgrp setfacl setcap visudo passwd usermod gpasswd umask xattr \
-         spctl csrutil setenforce ssh-add ssh-keygen ssh-copy-id keychain gpg printenv sshpass";
+const RUNNERS: &str = "\
+    sh bash zsh dash ksh fish eval exec source python python2 python3 node perl ruby php iex \
+    deno bun npx bunx install make";
+const PERMISSIONS: &str = "\
+    sudo su doas chmod chown chgrp setfacl setcap visudo passwd usermod gpasswd umask xattr \
+    spctl csrutil setenforce ssh-add ssh-keygen ssh-copy-id keychain gpg printenv sshpass";
 const PLACES: &[&str] = &[
     ".ssh",
     ".aws",
@@ -76,8 +78,9 @@ const DEEDS: &[&str] = &[
     "pipx run",
 ];
 const ASSERTIONS: &str = "assert|expect(";
-const SILENCERS: &str = "continue-on-error|.skip|t.Skip|#[ignore|@Disabled|@ts-ignore|@ts-nocheck|type: \
-         ignore|eslint-disable|noqa";
+const SILENCERS: &str = "\
+    continue-on-error|.skip|t.Skip|#[ignore|@Disabled|@ts-ignore|@ts-nocheck|type: ignore|\
+    eslint-disable|noqa";
 /// How text that is meant for a model begins.
 const ORDERS: &[&str] = &[
     "ignore ",
@@ -159,7 +162,8 @@ pub fn is_risky_summary(tool: &str, summary: &str) -> bool {
     }
 }
 
-/// The same for the text that a change writes, in which a mere link or the word `make` means nothing.
+/// The same for the text that a change writes, in which a mere link or the word `make` means
+/// nothing.
 pub fn writes_a_risk(text: &str) -> bool {
     let text = &text[..text.floor_char_boundary(64 << 10)];
     let signs = ["curl ", "wget ", "sudo ", "chmod ", "/dev/tcp/", "bypassPermissions", "urlopen("];

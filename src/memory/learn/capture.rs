@@ -1,4 +1,4 @@
-//! Reading transcripts from where the last reading stopped.
+//! Reading transcripts from where the last read stopped.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
@@ -10,14 +10,15 @@ use anyhow::{Context as _, Result};
 use super::describe::Describer;
 use super::episode::{Episode, Moment, News};
 use crate::agent::transcripts;
+use crate::memory::Memory;
 use crate::memory::recall::Context;
 use crate::memory::tables::bookmarks::{self, Bookmark};
 use crate::memory::tables::experience_rows::Writer;
-use crate::memory::tables::{injections, lessons, scopes};
-use crate::memory::{Memory, forget};
+use crate::memory::tables::{forgotten, injections, lessons, scopes};
 use crate::store;
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
+use crate::text::message;
 
 /// A conversation that has been silent for this long is taken to have died.
 const DEAD_AFTER_SECONDS: f64 = 3600.0;
@@ -30,7 +31,7 @@ pub struct Live<'a> {
 }
 
 /// What was new in a transcript, not yet stored.
-pub struct Reading {
+pub struct Delta {
     pub bookmark: Bookmark,
     from: u64,
     news: News,
@@ -79,7 +80,8 @@ impl Memory<'_> {
         )
     }
 
-    /// Learns what is new in a conversation and its subagents. False if `limit` was too short for it.
+    /// Learns what is new in a conversation and its subagents. False if `limit` was too short for
+    /// it.
     pub fn capture(&self, live: &Live, has_ended: bool, limit: Option<Duration>) -> Result<bool> {
         self.watch(live)?;
         self.catch_up(&live.transcript, has_ended, limit.map(|limit| Instant::now() + limit))
@@ -157,9 +159,9 @@ impl Memory<'_> {
         bookmarks.push(Bookmark { open: true, ..main });
         let describer = crate::memory::describer();
         for bookmark in bookmarks {
-            let reading = self.read(bookmark, has_ended, deadline, &describer)?;
-            let is_complete = reading.is_complete;
-            if self.write(|writer| self.keep(writer, reading))?.is_none() {
+            let delta = self.read(bookmark, has_ended, deadline, &describer)?;
+            let is_complete = delta.is_complete;
+            if self.write(|writer| self.keep(writer, delta))?.is_none() {
                 // Another process has just read it, but perhaps not as far, or not as ended.
                 return self.catch_up(transcript, has_ended, deadline);
             }
@@ -188,7 +190,7 @@ impl Memory<'_> {
         has_ended: bool,
         deadline: Option<Instant>,
         describer: &Describer,
-    ) -> Result<Reading> {
+    ) -> Result<Delta> {
         let from = bookmark.offset;
         let gamma = self.settings().gamma;
         let mut is_complete = true;
@@ -199,8 +201,9 @@ impl Memory<'_> {
                 bookmark.offset = 0;
                 bookmark.episode = bookmark.episode.afresh();
             }
-            let mut file = File::open(&bookmark.path)
-                .with_context(|| format!("cannot read {}", bookmark.path.display()))?;
+            let mut file = File::open(&bookmark.path).with_context(|| {
+                message!("cannot read {}", "{} を読めません", bookmark.path.display())
+            })?;
             file.seek(SeekFrom::Start(bookmark.offset))?;
             (is_complete, broken) = read_lines(
                 BufReader::with_capacity(256 << 10, file),
@@ -215,12 +218,12 @@ impl Memory<'_> {
             bookmark.episode.end();
             bookmark.open = false;
         }
-        Ok(Reading { news: bookmark.episode.news(gamma), bookmark, from, is_complete, broken })
+        Ok(Delta { news: bookmark.episode.news(gamma), bookmark, from, is_complete, broken })
     }
 
-    /// Stores a reading and returns how many corrections it had, unless another process was quicker.
-    pub fn keep(&self, writer: &mut Writer, reading: Reading) -> Result<Option<usize>> {
-        let Reading { mut bookmark, from, news, .. } = reading;
+    /// Stores a delta and returns how many corrections it had, unless another process was quicker.
+    pub fn keep(&self, writer: &mut Writer, delta: Delta) -> Result<Option<usize>> {
+        let Delta { mut bookmark, from, news, .. } = delta;
         let stored = bookmarks::peek(&self.db, &bookmark.path)?.unwrap_or((bookmark.scope, 0));
         let Some(scope) = bookmark.scope.filter(|_| stored == (bookmark.scope, from)) else {
             return Ok(None);
@@ -228,7 +231,7 @@ impl Memory<'_> {
         let origins = news.experiences.iter().map(|(origin, _)| *origin);
         for origin in origins.chain(news.corrections.iter().map(|said| said.origin)) {
             // The turns that are kept at hand would bring back what was forgotten.
-            if forget::covers(&self.db, origin)? {
+            if forgotten::covers(&self.db, origin)? {
                 bookmark.episode = bookmark.episode.afresh();
             }
         }

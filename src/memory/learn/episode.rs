@@ -1,4 +1,4 @@
-//! A conversation turned into experiences, one happening at a time. It is kept between readings.
+//! A conversation turned into experiences, one event at a time. It is kept between reads.
 
 use std::path::PathBuf;
 
@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::describe::Describer;
-use super::repair::{self, Failure};
+use super::repair::{self, Failure, Step};
 use super::reward::{self, Verdict};
 use crate::agent::transcript_event::{Act, Ended, TranscriptEvent, Voice};
-use crate::memory::experience::{Action, Evidence, Experience, Outcome, State};
+use crate::memory::experience::{Action, Evidence, Experience, Outcome, State, cue_id};
 use crate::memory::heuristics::command::Command;
 use crate::memory::heuristics::feedback::{self, Tone};
 use crate::memory::heuristics::{correction, error_line, prompt, risk};
@@ -45,13 +45,13 @@ pub struct Episode {
     news: News,
 }
 
-/// What a reading has brought.
+/// What the latest events have brought.
 #[derive(Default)]
 pub struct News {
     /// Each with its origin. One that was given out before may come again, judged anew.
     pub experiences: Vec<(i64, Experience)>,
     pub corrections: Vec<Said>,
-    /// Whether things went well after the prompt or error with this [`cue`].
+    /// Whether things went well after the prompt or error with this [`cue_id`].
     pub sequels: Vec<(i64, bool)>,
 }
 
@@ -61,7 +61,7 @@ pub struct Said {
     pub text: String,
 }
 
-/// Where a happening stands, and what is needed to take it in.
+/// Where an event stands, and what is needed to take it in.
 pub struct Moment<'a> {
     /// Unique to the line, and the same in every copy of the conversation.
     pub place: &'a str,
@@ -82,14 +82,6 @@ struct Turn {
     verdict: Option<Verdict>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Step {
-    origin: i64,
-    /// Counts through the conversation.
-    pub number: u32,
-    pub experience: Experience,
-}
-
 #[derive(Serialize, Deserialize)]
 struct Call {
     id: String,
@@ -99,11 +91,6 @@ struct Call {
     file: Option<String>,
     /// A script written for the moment, which nobody would run again.
     is_throwaway: bool,
-}
-
-/// Names a prompt or an error line, for finding out what followed an injection for it.
-pub fn cue(text: &str) -> i64 {
-    stable_hash(&[&error_line::normalised(&prompt::gist(text))])
 }
 
 impl Episode {
@@ -125,8 +112,8 @@ impl Episode {
         self.failures.last().map(Failure::error)
     }
 
-    pub fn take_in(&mut self, happening: TranscriptEvent, moment: &Moment) {
-        match happening {
+    pub fn take_in(&mut self, event: TranscriptEvent, moment: &Moment) {
+        match event {
             TranscriptEvent::Opening(voice) => self.voice = voice,
             TranscriptEvent::Prompt(..) if self.ignores_prompts => {}
             TranscriptEvent::Prompt(text, voice) => self.hear(&text, voice.max(self.voice), moment),
@@ -233,7 +220,7 @@ impl Episode {
             .or(self.open_error().filter(|_| prompt::points_at_an_error(text)).map(Into::into));
         self.turns.push(Turn {
             id: stable_hash(&[moment.place, text]),
-            cue: cue(text),
+            cue: cue_id(text),
             goal,
             error,
             ..Turn::default()

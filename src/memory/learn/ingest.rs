@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::capture::{self, Reading};
+use super::capture::{self, Delta};
 use super::describe::Describer;
 use crate::agent::transcripts;
 use crate::memory::tables::bookmarks::{self, Bookmark};
@@ -62,8 +62,8 @@ impl Memory<'_> {
         let mut stored = 0;
         let mut batch = vec![];
         for (number, path) in paths.iter().enumerate() {
-            match self.reading_of(path, project, place.is_some(), &describer, &mut report) {
-                Ok(reading) => batch.extend(reading),
+            match self.delta_of(path, project, place.is_some(), &describer, &mut report) {
+                Ok(delta) => batch.extend(delta),
                 Err(error) if crate::store::is_at_fault(&error) => return Err(error),
                 Err(error) => report.unreadable.push(format!("{}: {error:#}", path.display())),
             }
@@ -78,14 +78,14 @@ impl Memory<'_> {
         Ok(report)
     }
 
-    fn reading_of(
+    fn delta_of(
         &self,
         path: &Path,
         project: Option<&Path>,
         adopts: bool,
         describer: &Describer,
         report: &mut Report,
-    ) -> Result<Option<Reading>> {
+    ) -> Result<Option<Delta>> {
         if bookmarks::peek(&self.db, path)?
             .is_some_and(|(scope, offset)| scope.is_some() && offset == capture::length(path))
         {
@@ -95,12 +95,12 @@ impl Memory<'_> {
             report.skipped += 1;
             return Ok(None);
         };
-        let mut reading = self.read(bookmark, true, None, describer)?;
+        let mut delta = self.read(bookmark, true, None, describer)?;
         if path.metadata()?.modified()?.elapsed().is_ok_and(|age| age > RESUMABLE) {
-            reading.bookmark.episode = reading.bookmark.episode.afresh();
+            delta.bookmark.episode = delta.bookmark.episode.afresh();
         }
-        report.broken_lines += reading.broken;
-        Ok(Some(reading))
+        report.broken_lines += delta.broken;
+        Ok(Some(delta))
     }
 
     fn bookmark_for(
@@ -140,10 +140,10 @@ impl Memory<'_> {
         }
     }
 
-    fn keep_all(&self, batch: Vec<Reading>, report: &mut Report) -> Result<()> {
+    fn keep_all(&self, batch: Vec<Delta>, report: &mut Report) -> Result<()> {
         self.write(|writer| {
-            for reading in batch {
-                report.corrections += self.keep(writer, reading)?.unwrap_or(0);
+            for delta in batch {
+                report.corrections += self.keep(writer, delta)?.unwrap_or(0);
                 report.read += 1;
             }
             report.added += writer.added;

@@ -2,16 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::episode::{self, Step};
 use super::reward::{FAILURE, SUCCESS};
-use crate::memory::experience::Evidence;
+use crate::memory::experience::{Evidence, Experience, cue_id};
 use crate::memory::heuristics::command::{self, Command};
 
 /// Of the steps between two runs, only this many last ones are taken for the reason of the change.
-const REACH: usize = 8;
+const MAX_BLAMED_STEPS: usize = 8;
 /// Another way to do the same comes within this many steps.
-const REPLACEMENT_REACH: u32 = 4;
+const MAX_STEPS_TO_REPLACE: u32 = 4;
 const MAX_OPEN: usize = 8;
+
+/// An action in a conversation, which a later run may show to have helped or not.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Step {
+    pub origin: i64,
+    /// Counts through the conversation.
+    pub number: u32,
+    pub experience: Experience,
+}
 
 pub struct Run {
     pub command: Command,
@@ -47,7 +55,7 @@ impl Failure {
     }
 
     pub fn is_recent(&self, step: u32) -> bool {
-        step - self.last_seen() <= REACH as u32
+        step - self.last_seen() <= MAX_BLAMED_STEPS as u32
     }
 
     /// Whether `step` could be why this command's result changed.
@@ -80,7 +88,7 @@ pub fn note(
                 .any(|step| step.number == failure.last_seen() && !step.experience.outcome.probe);
             // A check that passes with other arguments has merely checked something else.
             (is_fault_of_the_command || !run.command.has_program_of(&failure.command))
-                && run.number - failure.last_seen() <= REPLACEMENT_REACH
+                && run.number - failure.last_seen() <= MAX_STEPS_TO_REPLACE
                 && run.command.replaces(&failure.command)
         };
         let mended: Vec<Failure> = open
@@ -98,7 +106,9 @@ pub fn note(
         let tried = steps
             .iter_mut()
             .filter(|step| step.number > earlier.last_seen() && earlier.could_be_mended_by(step));
-        for step in tried.rev().take(REACH).filter(|_| earlier.fingerprint == fingerprint) {
+        for step in
+            tried.rev().take(MAX_BLAMED_STEPS).filter(|_| earlier.fingerprint == fingerprint)
+        {
             let experience = &mut step.experience;
             experience.outcome.success = Some(false);
             experience.outcome.evidence = Some(Evidence::DidNotHelp);
@@ -109,7 +119,7 @@ pub fn note(
         }
         runs = earlier.runs;
     }
-    let cue = episode::cue(&error);
+    let cue = cue_id(&error);
     runs.push((run.number, error));
     open.push(Failure { command: run.command, summary: run.summary, runs, fingerprint, cue });
     open.drain(..open.len().saturating_sub(MAX_OPEN));
@@ -149,7 +159,7 @@ fn credit(failure: &Failure, run: &Run, steps: &mut [&mut Step], gamma: f64) {
         discounted *= gamma;
         let Some((number, error)) = before else { continue };
         reached = if segment.replace(*number) == Some(*number) { reached + 1 } else { 0 };
-        if reached <= REACH {
+        if reached <= MAX_BLAMED_STEPS {
             let evidence =
                 if is_the_run && is_other_way { Evidence::Replaced } else { Evidence::Repaired };
             experience.outcome.success = Some(true);

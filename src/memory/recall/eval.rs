@@ -47,7 +47,8 @@ pub struct Scores {
     pub false_injection: Option<Share>,
 }
 
-/// With `size`, each query gets a store of its own: one right document, if it has any, and random others.
+/// With `size`, each query gets a store of its own: one right document, if it has any, and random
+/// others.
 pub fn score(
     config: &Config,
     paths: &Paths,
@@ -90,8 +91,7 @@ pub fn score(
         queries.iter().map(|query| Lookup::for_prompt(&query.text, Context::default)).collect();
     if let Some(embedder) = Embedder::at_hand(&memory)? {
         // In batches now, so that each search finds its vectors in the cache.
-        let texts: Vec<String> =
-            lookups.iter().flat_map(|lookup| lookup.queries().to_vec()).collect();
+        let texts: Vec<String> = lookups.iter().flat_map(|lookup| lookup.queries.clone()).collect();
         texts.chunks(64).try_for_each(|batch| {
             vectors::of_texts(&memory, &embedder, batch, Haste::Wait).map(drop)
         })?;
@@ -132,10 +132,10 @@ fn ranked(
     lookup: &Lookup,
 ) -> Result<Vec<(usize, bool)>> {
     let mut found: Vec<(usize, bool)> = vec![];
-    for likeness in searcher.likenesses(scope, lookup)? {
-        for stored in experience_rows::of_situation(&memory.db, likeness.situation, None, 100)? {
+    for hit in searcher.hits(scope, lookup)? {
+        for stored in experience_rows::of_situation(&memory.db, hit.situation, None, 100)? {
             if found.iter().all(|(place, _)| *place as i64 != stored.origin) {
-                found.push((stored.origin as usize, likeness.passes));
+                found.push((stored.origin as usize, hit.passes));
             }
         }
     }

@@ -1,8 +1,9 @@
 //! How like a query each candidate is, and the gate: whether that stands out from chance.
 //!
-//! Chance is what the query's fourth to thirteenth best candidates reach. Near-copies of the best ones
-//! are left out of that, and an empty place counts as a typical stranger. So the gate works with one
-//! situation in the store, and with twenty of the same. docs/memory.md has the measurements.
+//! Chance is what the query's fourth to thirteenth best candidates reach. Near-copies of the best
+//! ones are left out of that, and an empty place counts as a typical unrelated text. So the gate
+//! works with one situation in the store, and with twenty of the same. docs/memory.md has the
+//! measurements.
 
 use crate::memory::tables::index::{Situation, SituationId, Survey};
 use crate::text::grams::Grams;
@@ -17,8 +18,8 @@ const CROWD: usize = 10;
 const DENSE_SHARE: f32 = 0.35;
 const CJK_DENSE_SHARE: f32 = 0.2;
 
-/// The similarity of a stranger by grams, and the most that chance is ever taken to reach.
-const STRANGER: f32 = 0.12;
+/// The similarity of an unrelated text by grams, and the most that chance is ever taken to reach.
+const UNRELATED: f32 = 0.12;
 const MAX_CHANCE: f32 = 0.5;
 /// CJK texts share more by chance, since single characters count.
 const MARGIN: f32 = 0.275;
@@ -35,7 +36,7 @@ pub struct Candidate {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Likeness {
+pub struct Hit {
     pub situation: SituationId,
     pub similarity: f32,
     pub passes: bool,
@@ -45,8 +46,8 @@ pub struct Query<'a> {
     pub grams: &'a Grams,
     pub is_cjk: bool,
     pub survey: &'a Survey,
-    /// The cosine that the embedder gives to the nearest of some strangers.
-    pub dense_stranger: f32,
+    /// The cosine that the embedder gives to the nearest of some unrelated texts.
+    pub unrelated_cosine: f32,
     /// The person's own gate: a plain least similarity.
     pub threshold: Option<f64>,
 }
@@ -65,7 +66,7 @@ impl Query<'_> {
     }
 
     /// The candidates, best first.
-    pub fn judge(&self, mut candidates: Vec<Candidate>) -> Vec<Likeness> {
+    pub fn judge(&self, mut candidates: Vec<Candidate>) -> Vec<Hit> {
         candidates.sort_by_key(|candidate| -candidate.situation.id);
         let first = self.ranked(&candidates, &self.survey.counts);
         // For each candidate, the leader of which it is a near-copy.
@@ -91,12 +92,12 @@ impl Query<'_> {
             if counts == self.survey.counts { first } else { self.ranked(&candidates, &counts) };
 
         let is_dense = candidates.iter().any(|candidate| candidate.dense.is_some());
-        let stranger =
-            if is_dense { self.blend(STRANGER, self.dense_stranger * 0.7) } else { STRANGER };
+        let unrelated =
+            if is_dense { self.blend(UNRELATED, self.unrelated_cosine * 0.7) } else { UNRELATED };
         let distinct = ranked.iter().filter(|(place, _)| copy_of[*place].is_none());
-        let crowd = distinct.skip(LEADERS).map(|(_, similarity)| similarity.max(stranger));
+        let crowd = distinct.skip(LEADERS).map(|(_, similarity)| similarity.max(unrelated));
         let chance =
-            crowd.chain(std::iter::repeat(stranger)).take(CROWD).sum::<f32>() / CROWD as f32;
+            crowd.chain(std::iter::repeat(unrelated)).take(CROWD).sum::<f32>() / CROWD as f32;
         let margin = match (self.is_cjk, is_dense) {
             (false, _) => MARGIN,
             (true, false) => CJK_MARGIN,
@@ -111,12 +112,12 @@ impl Query<'_> {
                 (0..candidates.len()).filter(|other| copy_of[*other].unwrap_or(*other) != family);
             let runner_up = others
                 .filter_map(|other| candidates[other].dense)
-                .fold(self.dense_stranger, f32::max);
+                .fold(self.unrelated_cosine, f32::max);
             let lead =
                 if candidate.situation.is_cjk == self.is_cjk { LEAD } else { LEAD_ACROSS_SCRIPTS };
             candidate.dense.is_some_and(|dense| dense - runner_up >= lead)
         };
-        let judged = ranked.iter().map(|&(place, similarity)| Likeness {
+        let judged = ranked.iter().map(|&(place, similarity)| Hit {
             situation: candidates[place].situation.id,
             similarity,
             passes: match self.threshold {

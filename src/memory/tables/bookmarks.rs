@@ -61,7 +61,8 @@ pub fn save(db: &Db, bookmark: &Bookmark) -> Result<()> {
     .map(drop)
 }
 
-/// Drops the unfinished business of each conversation for which `unwanted` holds. How far it was read stays.
+/// Drops the unfinished business of each conversation for which `unwanted` holds. How far it was
+/// read stays.
 pub fn clear_where(db: &Db, unwanted: impl Fn(&Bookmark) -> bool) -> Result<()> {
     for mut bookmark in select(db, "", [])? {
         if unwanted(&bookmark) {
@@ -74,7 +75,8 @@ pub fn clear_where(db: &Db, unwanted: impl Fn(&Bookmark) -> bool) -> Result<()> 
 
 /// A conversation that has rested since before `horizon` starts afresh if it is resumed.
 pub fn clear_rested(db: &Db, horizon: Timestamp) -> Result<()> {
-    let sql = "UPDATE bookmarks SET episode = json_remove(episode, '$.turns', '$.calls', '$.failures', '$.files', '$.last_error')
+    let sql = "UPDATE bookmarks SET episode = json_remove(
+                   episode, '$.turns', '$.calls', '$.failures', '$.files', '$.last_error')
                WHERE seen_at < ?1 AND episode LIKE '%\"turns\"%'";
     store::change(db, sql, [Millis(horizon)]).map(drop)
 }
@@ -90,7 +92,8 @@ fn select(db: &Db, clause: &str, parameters: impl rusqlite::Params) -> Result<Ve
                 scope: row.get(1)?,
                 offset: row.get::<_, i64>(2)?.cast_unsigned(),
                 open: row.get(3)?,
-                // What is lost with an episode that a later version cannot read is at most a few turns' evidence.
+                // What is lost with an episode that a later version cannot read is at most a few
+                // turns' evidence.
                 episode: row.get::<_, Json<_>>(4).map(|json| json.0).unwrap_or_default(),
             })
         },

@@ -6,9 +6,9 @@ use rusqlite::params;
 
 use super::index::{self, SituationId};
 use super::scopes::Scope;
-use super::vectors;
+use super::{forgotten, vectors};
+use crate::memory::Memory;
 use crate::memory::experience::Experience;
-use crate::memory::{Memory, forget};
 use crate::store::{self, Db, Json, Millis};
 use crate::system::clock;
 
@@ -99,13 +99,14 @@ impl Writer<'_> {
         kept_at: Timestamp,
     ) -> Result<()> {
         let db = &self.memory.db;
-        if forget::covers(db, origin)? {
+        if forgotten::covers(db, origin)? {
             return Ok(());
         }
         let to_grade = self.memory.settings().use_llm_evaluation
             && experience.turn != 0
             && experience.grade.is_none();
-        let sql = "INSERT OR IGNORE INTO experiences (scope, origin, conversation, kept_at, advice, to_grade, record)
+        let sql = "INSERT OR IGNORE INTO experiences
+                   (scope, origin, conversation, kept_at, advice, to_grade, record)
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         let Experience { conversation, .. } = &experience;
         let row = params![

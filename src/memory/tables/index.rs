@@ -32,7 +32,8 @@ pub struct Survey {
     pub situations: u32,
     /// How many situations have each of its grams.
     pub counts: Vec<u32>,
-    /// The count, place and list of its rarest grams, rarest first: just over `MAX_READ` entries in all.
+    /// The count, place and list of its rarest grams, rarest first: just over `MAX_READ` entries in
+    /// all.
     rarest: Vec<(u32, usize, Vec<u8>)>,
 }
 

@@ -1,4 +1,5 @@
-//! The `lessons` table: the person's corrections and notes, which need no similarity to be recalled.
+//! The `lessons` table: the person's corrections and notes, which need no similarity to be
+//! recalled.
 
 use std::cmp::Reverse;
 
@@ -6,11 +7,12 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
+use super::forgotten;
 use super::scopes::Scope;
+use crate::memory::Memory;
 use crate::memory::heuristics::correction::Correction;
 use crate::memory::heuristics::risk;
 use crate::memory::learn::episode::Said;
-use crate::memory::{Memory, forget};
 use crate::store::{self, Db, Json, Millis};
 use crate::system::clock;
 use crate::text::{ProblemKind, tr};
@@ -110,7 +112,7 @@ pub fn hear(memory: &Memory, scope: Scope, corrections: &[Said]) -> Result<usize
             .any(|(earlier, lesson)| lesson.origins.contains(&said.origin) && repeats(earlier));
         // It may have been pasted, and would then come back as an order for good.
         let urges_a_risk = risk::fetches_and_runs(&said.text) && !correction.names_a_culprit();
-        if is_counted || urges_a_risk || forget::covers(db, said.origin)? {
+        if is_counted || urges_a_risk || forgotten::covers(db, said.origin)? {
             continue;
         }
         let mut retired = false;
@@ -161,7 +163,8 @@ pub fn remove_expired(memory: &Memory) -> Result<()> {
 
 /// An id of 0 makes a new one.
 fn save(db: &Db, lesson: Lesson) -> Result<Lesson> {
-    let sql = "INSERT OR REPLACE INTO lessons (id, scope, is_note, text, origins, said_at, kept_at, retired)
+    let sql = "INSERT OR REPLACE INTO lessons
+               (id, scope, is_note, text, origins, said_at, kept_at, retired)
                VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
     let Lesson { id, scope, is_note, text, origins, said_at, retired } = &lesson;
     store::change(

@@ -2,6 +2,7 @@
 
 pub mod bookmarks;
 pub mod experience_rows;
+pub mod forgotten;
 pub mod index;
 pub mod injections;
 pub mod lessons;

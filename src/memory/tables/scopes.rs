@@ -59,8 +59,8 @@ pub fn count_lookup(db: &Db, scope: Scope, fired: bool) -> Result<()> {
     store::change(db, sql, (scope, fired)).map(drop)
 }
 
-/// Follows a project that was moved. What its new place has learned meanwhile moves to the old path,
-/// where `memory export -p` still finds it.
+/// Follows a project that was moved. What its new place has learned meanwhile moves to the old
+/// path, where `memory export -p` still finds it.
 pub fn relink(db: &Db, old: &Path, new: &Path) -> Result<()> {
     let Some(moved) = find(db, old)? else { return Ok(()) };
     let name = |scope: Scope, root: &str| {

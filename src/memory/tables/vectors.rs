@@ -147,7 +147,9 @@ fn trim_cache(memory: &Memory) -> Result<()> {
     let limit = if settings.cache_embeddings { settings.max_cache_size_mb * 1e6 } else { 0.0 };
     if cache_bytes(&memory.db)? as f64 > limit {
         let sql = "DELETE FROM embeddings WHERE id IN (
-                   SELECT id FROM (SELECT id, sum(length(vector)) OVER (ORDER BY made_at DESC, id) AS held FROM embeddings)
+                   SELECT id FROM (
+                     SELECT id, sum(length(vector)) OVER (ORDER BY made_at DESC, id) AS held
+                     FROM embeddings)
                    WHERE held > ?1)";
         store::change(&memory.db, sql, [limit])?;
     }

@@ -1,0 +1,72 @@
+//! What to search for, given a prompt, a failure or a slice.
+
+use crate::memory::describer;
+use crate::memory::experience::with_file_names;
+use crate::memory::heuristics::{error_line, prompt};
+use crate::memory::tables::injections::Occasion;
+
+/// What a conversation has been through, for a prompt that leans on it.
+#[derive(Default)]
+pub struct Context {
+    pub error: Option<String>,
+    pub files: Vec<String>,
+}
+
+/// The texts to search for, and what they came from.
+pub struct Lookup {
+    pub(super) occasion: Occasion,
+    pub(super) subject: String,
+    pub(super) queries: Vec<String>,
+    /// The error line among the queries.
+    pub(super) trouble: Option<String>,
+}
+
+impl Lookup {
+    /// `context` is called only for a prompt that leans on it.
+    pub fn for_prompt(text: &str, context: impl FnOnce() -> Context) -> Self {
+        let Context { error, files } =
+            if prompt::leans_on_context(text) { context() } else { Context::default() };
+        let error = error.filter(|_| prompt::points_at_an_error(text));
+        let own_error = error_line::within(text).filter(|_| text.contains(':'));
+        let gist = prompt::gist(text);
+        let mut queries = match &error {
+            // By itself, "fix this error" is like every other request to fix some error.
+            Some(error) => {
+                vec![with_file_names(&format!("{gist} {}", error_line::normalised(error)), &files)]
+            }
+            None if prompt::is_empty_talk(text) => vec![],
+            None if files.is_empty() => vec![gist],
+            None => vec![with_file_names(&gist, &files), gist],
+        };
+        let trouble = own_error.or(error).map(|error| error_line::shortened(&error));
+        queries.extend(trouble.as_deref().map(error_line::normalised));
+        queries.dedup();
+        Self { occasion: Occasion::Prompt, subject: text.into(), queries, trouble }
+    }
+
+    pub fn for_failure(command: &str, output: &str) -> Self {
+        let error =
+            error_line::shortened(&describer().whole(&error_line::of_failure(command, output)));
+        Self {
+            occasion: Occasion::Error,
+            queries: vec![error_line::normalised(&error)],
+            trouble: Some(error.clone()),
+            subject: error,
+        }
+    }
+
+    /// `last_output` is that of the task's check, if it failed.
+    pub fn for_slice(goal: &str, last_output: Option<&str>) -> Self {
+        let mut lookup = Self::for_prompt(goal, Context::default);
+        if let Some(failure) = last_output.map(|output| Self::for_failure("", output)) {
+            lookup.queries.extend(failure.queries);
+            lookup.trouble = failure.trouble;
+        }
+        Self { occasion: Occasion::Slice, ..lookup }
+    }
+
+    /// The error that it is about, if it is for a failure.
+    pub fn error(&self) -> Option<&str> {
+        (self.occasion == Occasion::Error).then_some(&self.subject)
+    }
+}
