@@ -2,6 +2,8 @@
 //!
 //! Four fifths of the file are the table of words, of which a prompt needs twenty rows. The
 //! inference libraries load all of it, which takes seconds and a gigabyte.
+//!
+//! What is not a matrix product is a plain loop, since ndarray's own are slow in a debug build.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 use std::fs::File;
@@ -11,6 +13,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis, AxisDescription, Slice};
 use safetensors::tensor::{Dtype, Metadata};
 use serde::Deserialize;
@@ -96,18 +99,18 @@ impl Bert {
             .iter()
             .scan(0, |next, text| Some(std::mem::replace(next, *next + text.len())..*next))
             .collect();
-        let sum = self.rows(WORDS, &texts.concat())?
-            + self.rows("embeddings.position_embeddings.weight", &positions)?
+        let words = self.rows(WORDS, &texts.concat())?;
+        let places = self.rows("embeddings.position_embeddings.weight", &positions)?
             + self.rows("embeddings.token_type_embeddings.weight", &[0])?;
-        let mut state = self.normalise(sum, "embeddings")?;
+        let mut state = self.add_and_normalise(words, &places, "embeddings")?;
         for number in 0..self.shape.num_hidden_layers {
             let part = |name: &str| format!("encoder.layer.{number}.{name}");
             let attended = self.attend(&state, &part("attention.self"), &spans)?;
             let attended = self.linear(&attended, &part("attention.output.dense"))?;
-            state = self.normalise(add(attended, &state)?, &part("attention.output"))?;
-            let widened = self.linear(&state, &part("intermediate.dense"))?.mapv_into(gelu);
+            state = self.add_and_normalise(attended, &state, &part("attention.output"))?;
+            let widened = gelu(self.linear(&state, &part("intermediate.dense"))?);
             let narrowed = self.linear(&widened, &part("output.dense"))?;
-            state = self.normalise(add(narrowed, &state)?, &part("output"))?;
+            state = self.add_and_normalise(narrowed, &state, &part("output"))?;
         }
         let mean = |span: Range<usize>| {
             let mean = state.slice_axis(TOKENS, span.into()).mean_axis(TOKENS);
@@ -143,9 +146,10 @@ impl Bert {
                     TOKENS => Slice::from(span.clone()),
                     _ => Slice::from(start..start + head_width),
                 };
-                attention_weights(queries.slice_each_axis(head), keys.slice_each_axis(head))
-                    .dot(&values.slice_each_axis(head))
-                    .assign_to(attended.slice_each_axis_mut(head));
+                let weights =
+                    attention_weights(queries.slice_each_axis(head), keys.slice_each_axis(head));
+                let mut output = attended.slice_each_axis_mut(head);
+                general_mat_mul(1.0, &weights, &values.slice_each_axis(head), 0.0, &mut output);
             }
         }
         Ok(attended)
@@ -154,19 +158,41 @@ impl Bert {
     fn linear(&self, input: &Matrix, name: &str) -> Result<Matrix> {
         let weight = self.whole(&format!("{name}.weight"), input.ncols())?;
         let bias = self.whole(&format!("{name}.bias"), weight.nrows())?;
-        add(input.dot(&weight.t()), &bias)
+        let biases = flat(&bias).repeat(input.nrows());
+        let mut output = Matrix::from_shape_vec((input.nrows(), weight.nrows()), biases)?;
+        general_mat_mul(1.0, input, &weight.t(), 1.0, &mut output);
+        Ok(output)
     }
 
-    fn normalise(&self, mut state: Matrix, part: &str) -> Result<Matrix> {
+    fn add_and_normalise(&self, mut state: Matrix, other: &Matrix, part: &str) -> Result<Matrix> {
+        ensure!(
+            state.dim() == other.dim(),
+            message!("{part} does not fit config.json", "{part} が config.json と合いません")
+        );
         let width = state.ncols();
         let weight = self.whole(&format!("{part}.LayerNorm.weight"), width)?;
         let bias = self.whole(&format!("{part}.LayerNorm.bias"), width)?;
-        for mut token in state.rows_mut() {
-            token -= token.sum() / width as f32;
-            token /= (token.dot(&token) / width as f32 + self.shape.layer_norm_eps).sqrt();
-            token *= &weight.row(0);
+        let weight = flat(&weight);
+        let bias = flat(&bias);
+        let tokens = flat_mut(&mut state).chunks_mut(width).zip(flat(other).chunks(width));
+        for (token, other) in tokens {
+            let mut sum = 0.0;
+            for at in 0..width {
+                token[at] += other[at];
+                sum += token[at];
+            }
+            let mean = sum / width as f32;
+            let mut squares = 0.0;
+            for value in &mut *token {
+                *value -= mean;
+                squares += *value * *value;
+            }
+            let scale = (squares / width as f32 + self.shape.layer_norm_eps).sqrt().recip();
+            for at in 0..width {
+                token[at] = token[at] * scale * weight[at] + bias[at];
+            }
         }
-        add(state, &bias)
+        Ok(state)
     }
 
     /// A weight with `width` columns. One with a single dimension becomes one row.
@@ -220,25 +246,42 @@ impl Bert {
     }
 }
 
-/// Checked, since the shapes come from a file. `other` may be one row for all.
-fn add(matrix: Matrix, other: &Matrix) -> Result<Matrix> {
-    let other = other.broadcast(matrix.dim()).with_context(|| {
-        message!("the weights do not fit each other", "重みの形が互いに合いません")
-    })?;
-    Ok(matrix + other)
-}
-
 /// The softmax of each query's scaled products with the keys.
 fn attention_weights(queries: ArrayView2<f32>, keys: ArrayView2<f32>) -> Matrix {
-    let mut weights = queries.dot(&keys.t()) / (queries.ncols() as f32).sqrt();
-    for mut row in weights.rows_mut() {
-        let highest = row.fold(f32::MIN, |highest, score| highest.max(*score));
-        row.mapv_inplace(|score| (score - highest).exp());
-        row /= row.sum();
+    let count = queries.nrows();
+    let mut weights = Matrix::zeros((count, count));
+    general_mat_mul(
+        (queries.ncols() as f32).sqrt().recip(),
+        &queries,
+        &keys.t(),
+        0.0,
+        &mut weights,
+    );
+    for row in flat_mut(&mut weights).chunks_mut(count.max(1)) {
+        let highest = row.iter().copied().fold(f32::MIN, f32::max);
+        let mut sum = 0.0;
+        for score in &mut *row {
+            *score = (*score - highest).exp();
+            sum += *score;
+        }
+        for score in row {
+            *score /= sum;
+        }
     }
     weights
 }
 
-fn gelu(x: f32) -> f32 {
-    0.5 * x * (1.0 + libm::erff(x * FRAC_1_SQRT_2))
+fn gelu(mut matrix: Matrix) -> Matrix {
+    for x in flat_mut(&mut matrix) {
+        *x *= 0.5 * (1.0 + libm::erff(*x * FRAC_1_SQRT_2));
+    }
+    matrix
+}
+
+fn flat(matrix: &Matrix) -> &[f32] {
+    matrix.as_slice().expect("made row by row")
+}
+
+fn flat_mut(matrix: &mut Matrix) -> &mut [f32] {
+    matrix.as_slice_mut().expect("made row by row")
 }
