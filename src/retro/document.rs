@@ -5,6 +5,7 @@ use jiff::civil::Date;
 
 use super::measure::{Measure, Name};
 use super::nights::Record;
+use super::presence::Source;
 use super::{Retro, Side};
 use crate::report::chart::{Axis, Plot};
 use crate::report::{Block, Document};
@@ -38,7 +39,8 @@ impl Retro {
         let sources = |side: &Side| {
             side.activity_sources
                 .iter()
-                .map(ToString::to_string)
+                .copied()
+                .map(source_name)
                 .reduce(|all, one| all + ", " + &one)
         };
         let facts = [
@@ -102,6 +104,14 @@ fn label(name: Name) -> String {
         Name::FocusMin => tr!("Unbroken time, min", "連続作業時間（分）"),
         Name::ReviewRounds => tr!("Review rounds, no bots", "レビュー回数（ボット除く）"),
         Name::WithBots => tr!("– with bots", "– ボットを含む"),
+    }
+}
+
+fn source_name(source: Source) -> String {
+    match source {
+        Source::Hooks => tr!("hooks", "フック"),
+        Source::Transcripts => tr!("transcripts", "会話の記録"),
+        Source::Times => tr!("times", "勤務記録"),
     }
 }
 
