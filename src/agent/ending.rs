@@ -173,7 +173,8 @@ impl fmt::Display for Fault {
             FaultKind::Sandbox => tr!(
                 "night.sandbox is \"required\" but there is none (on Linux, it needs \
                  bubblewrap and socat; a custom agent has none)",
-                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux では bubblewrap と socat が必要です。独自エージェントにはありません）"
+                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux では \
+                 bubblewrap と socat が必要です。独自エージェントにはありません）"
             ),
             FaultKind::Repository => tr!(
                 "the repository or its worktree cannot be used",
@@ -233,13 +234,16 @@ impl fmt::Display for Detail {
                 format!("{}\n{}", run.result(), plain::tail(&run.output, KEPT_CHARS)).trim().into()
             }
             Self::RepositoryGone { path } => tr!(
-                "{} is no longer a git repository; if it has moved, run `yonabe doctor` in its new place",
-                "{} はもう git リポジトリではありません。移動した場合は、移動先で `yonabe doctor` を実行してください",
+                "{} is no longer a git repository; if it has moved, run `yonabe doctor` in its \
+                 new place",
+                "{} はもう git リポジトリではありません。移動した場合は、移動先で `yonabe \
+                 doctor` を実行してください",
                 path.display()
             ),
             Self::BadBranchName { name } => tr!(
                 "`{name}` is not a valid branch name; see the project's branch_prefix",
-                "`{name}` はブランチ名として無効です。プロジェクトの branch_prefix を確認してください"
+                "`{name}` はブランチ名として無効です。プロジェクトの branch_prefix \
+                 を確認してください"
             ),
             Self::NoSuchBase { name } => tr!(
                 "there is no branch, tag or commit `{name}` to start from",

@@ -9,7 +9,7 @@ use crate::agent;
 use crate::night::SliceDir;
 use crate::ops::{Permit, Writer, done};
 use crate::task::slices::Report;
-use crate::task::{Claim, Handoff};
+use crate::task::{Claim, Deferral};
 use crate::text::{ProblemKind, tr};
 
 /// Say that a task is done; the runner then checks that claim
@@ -58,7 +58,7 @@ pub fn defer(
     DeferArgs { reason, next_step, model, question, task }: DeferArgs,
     ui: &Ui,
 ) -> Result<()> {
-    deliver(Report::Defer(Handoff { reason, next_step, model, question }), task.as_deref(), ui)
+    deliver(Report::Defer(Deferral { reason, next_step, model, question }), task.as_deref(), ui)
 }
 
 fn deliver(report: Report, task: Option<&str>, ui: &Ui) -> Result<()> {

@@ -26,5 +26,5 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let request = Request { snapshot: args.task.snapshot, draft: args.task.draft(Some(args.goal)) };
     let task = run::now(&app, request, ui, |task| ui.note(&task_text::frozen_terms(task)))?;
     task_text::print_details(&app, &task, ui)?;
-    Ok(if task.status == Status::Verified { ExitCode::SUCCESS } else { NOT_VERIFIED.into() })
+    Ok(if task.status() == Status::Verified { ExitCode::SUCCESS } else { NOT_VERIFIED.into() })
 }

@@ -34,10 +34,11 @@ pub fn frozen_terms(task: &Task) -> String {
 }
 
 pub fn details(app: &App, task: &Task) -> Result<String> {
-    let spec = &task.spec;
+    let spec = task.terms();
     let progress = &task.progress;
     let slices = app.slices(task)?;
-    let handoff = progress.handoff.as_ref();
+    let handoff = task.handoff();
+    let handoff = handoff.as_ref();
     let lines = |lines: Vec<String>| (!lines.is_empty()).then(|| lines.join("\n"));
     let choices =
         [spec.agent.clone(), spec.model.clone(), spec.effort.map(|effort| effort.to_string())];
@@ -50,7 +51,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
     };
     let opening = vec![
         (tr!("task", "タスク"), Some(task.id.clone())),
-        (tr!("status", "状態"), Some(format!("{}: {}", task.status, app.outlook(task)?))),
+        (tr!("status", "状態"), Some(format!("{}: {}", task.status(), app.outlook(task)?))),
         (
             tr!("warnings", "警告"),
             lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),
@@ -69,12 +70,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         (tr!("priority", "優先度"), (spec.priority != 0).then(|| spec.priority.to_string())),
         (tr!("notes", "メモ"), lines(progress.notes.clone())),
         (tr!("proof", "検証"), status_text::proof_lines(task)),
-        (
-            tr!("claim", "申告"),
-            progress.claim.as_ref().and_then(|claim| {
-                lines([std::slice::from_ref(&claim.summary), &claim.evidence[..]].concat())
-            }),
-        ),
+        (tr!("claim", "申告"), task.claim_text()),
         (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| handoff.reason.clone())),
         (tr!("next step", "次の一手"), handoff.map(|handoff| handoff.next_step.clone())),
         (tr!("slices", "スライス"), lines(slices.iter().map(slice_line).collect())),

@@ -132,7 +132,8 @@ impl Config {
     }
 }
 
-/// The defaults if there is no such file. An error names the line, the key and the nearest valid one.
+/// The defaults if there is no such file. An error names the line, the key and the nearest valid
+/// one.
 pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     let Some(text) = files::read_text(path)? else { return Ok(T::default()) };
     let place = |error: &toml::de::Error| {

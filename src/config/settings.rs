@@ -1,4 +1,4 @@
-//! The keys of `config.toml` and their defaults. docs/settings.md is generated from the comments here.
+//! The keys of `config.toml` and their defaults. The comments here become docs/settings.md.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,8 +18,8 @@ pub const DEFAULT_AGENT: &str = "claude";
 pub struct Config {
     /// An IANA name, such as `"Asia/Tokyo"`. Unset, it is the system's.
     pub timezone: Option<String>,
-    /// `"en"` or `"ja"`, for messages, PRs and what the agent writes. Unset, it is the locale's. Help and JSON stay
-    /// English.
+    /// `"en"` or `"ja"`, for messages, PRs and what the agent writes. Unset, it is the locale's.
+    /// Help and JSON stay English.
     pub language: Option<Language>,
     pub routing: Routing,
     pub gate: Gate,
@@ -191,15 +191,16 @@ pub struct Night {
     pub notify_command: Vec<String>,
     /// GitHub logins whose reviews become follow-up slices.
     pub follow_up_from: Vec<String>,
-    /// The [review](brief.md#the-review) of finished work. Unset, it is on for Claude Code and Codex.
+    /// The [review](brief.md#the-review) of finished work. Unset, it is on for Claude Code and
+    /// Codex.
     pub review: Option<bool>,
     /// The cap on a brief, a review or the weekly job.
     #[serde(deserialize_with = "positive")]
     pub max_reading_usd: f64,
 }
 
-/// Codex reports tokens only, and these prices turn them into an estimate that the dollar caps can hold. The
-/// defaults are a deliberately high guess, not a price list: set your model's.
+/// Codex reports tokens only, and these prices turn them into an estimate that the dollar caps can
+/// hold. The defaults are a deliberately high guess, not a price list: set your model's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Codex {
@@ -318,7 +319,8 @@ pub struct Memory {
     pub similarity_threshold: Option<f64>,
     /// A folder with the local model's `config.json`, `tokenizer.json` and `model.safetensors`.
     pub local_model_path: Option<PathBuf>,
-    /// A base URL, such as `"http://localhost:11434/v1"`. Unset, it is `$OPENAI_BASE_URL` or OpenAI's.
+    /// A base URL, such as `"http://localhost:11434/v1"`. Unset, it is `$OPENAI_BASE_URL` or
+    /// OpenAI's.
     pub embedding_endpoint: Option<String>,
     /// The model at that endpoint.
     pub embedding_model: String,
@@ -382,7 +384,8 @@ pub enum Embedder {
     Openai,
 }
 
-/// A repository's own `.yonabe.toml` may hold only `check`, `setup` and `base`, and this wins over it.
+/// A repository's own `.yonabe.toml` may hold only `check`, `setup` and `base`, and this wins over
+/// it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {

@@ -95,7 +95,7 @@ fn carried_over(file: &PlanFile, today: Date, has_today: bool) -> Vec<String> {
 
 fn entry_for(task: &Task) -> Option<String> {
     let title = plain::headline(&task.spec.goal, 60).replace("<!--", "<!-");
-    let words = match task.status {
+    let words = match task.status() {
         Status::Verified => {
             tr!("Read the verified result: {title}", "検証済みの成果を確認: {title}")
         }
@@ -108,7 +108,7 @@ fn entry_for(task: &Task) -> Option<String> {
         }
         Status::Pending | Status::Running | Status::Cancelled => return None,
     };
-    let url = task.progress.pr.as_ref().map(|pr| format!(" {}", pr.url)).unwrap_or_default();
+    let url = task.pr().map(|pr| format!(" {}", pr.url)).unwrap_or_default();
     Some(format!("- [ ] {words} {}{url}", reference(task)))
 }
 

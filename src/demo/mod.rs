@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
 use crate::agent::{Agent, Effort};
 use crate::brief;
@@ -20,7 +20,7 @@ use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::draft::Draft;
 use crate::task::slices::{self, Slice};
-use crate::task::{Status, Task, import};
+use crate::task::{State, Task, import};
 use crate::text::{Language, tr};
 use crate::workspace::changes;
 
@@ -56,16 +56,14 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let runner = Runner::start(&db, &config, &paths, tell, improve::work)?
         .context("the scratch store is locked")?;
     let task = runner.run(&id)?;
-    ensure!(
-        task.status == Status::Verified,
-        "the demo ended as {}: {}",
-        task.status,
-        status_text::grounds(&task)
-    );
+    let State::Verified { work, .. } = task.state() else {
+        bail!("the demo ended as {}: {}", task.status(), status_text::grounds(&task));
+    };
     let slices = slices::of(&db, &id)?;
-    let work = task.progress.work.as_ref().context("the demo's task never started")?;
+
     let body =
-        PrText::of(&task, &slices, &changes::between(&git, &work.base, &work.head)?).body_over("");
+        PrText::of(&task, &slices, &changes::between(&git, &work.branch.base, &work.branch.head)?)
+            .body_over("");
     let body = body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n");
     tell(&tr!(
         "\n3. With a GitHub remote, the draft PR would say:\n\n{body}",

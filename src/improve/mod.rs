@@ -18,8 +18,8 @@ use crate::quota::readings;
 use crate::store::{self, Db, key_value};
 use crate::system::clock;
 use crate::task::draft::Draft;
-use crate::task::{Task, import, queue};
-use crate::text::{tr, when};
+use crate::task::{Task, import, proposal, queue};
+use crate::text::{Language, when};
 
 /// The reset before which the job was last queued.
 const MARK: &str = "self_review_for";
@@ -94,15 +94,13 @@ pub fn queue(
         .max()
         .unwrap_or(0)
         .saturating_add(1000);
-    let draft = config.language().scope(|| Draft {
+    let [goal, dod, verify] = Language::En.scope(|| proposal::terms(&day.to_string()));
+    let draft = Draft {
         task_id: ids.find(|id| !queue::find(db, id).is_ok_and(|task| task.is_some())),
         repo: Some(root.to_string_lossy().into()),
-        next_step: Some(tr!("Weekly self-review, {day}", "週次の振り返りからの提案（{day}）")),
-        dod: Some(tr!("Each proposal cites its evidence.", "各提案に根拠が示されている。")),
-        verify: Some(tr!(
-            "Merging or applying a proposal accepts it. One that you turn down will not come back.",
-            "マージか適用で提案を受け入れます。見送った提案は二度と出ません。"
-        )),
+        next_step: Some(goal),
+        dod: Some(dod),
+        verify: Some(verify),
         check: none.clone(),
         setup: none.clone(),
         agent: Some(agent.into()),
@@ -112,7 +110,7 @@ pub fn queue(
         deadline: deadline.map(when::whole_second),
         is_self_review: true,
         ..Draft::default()
-    });
+    };
     key_value::set(db, LAST_QUEUED, &now.to_string())?;
     import::admit(db, config, draft, now)?.map_err(|flaw| anyhow!(flaw.cause))
 }

@@ -19,9 +19,9 @@ use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::proposal::{Proposal, SelfReview};
+use crate::task::queue;
 use crate::task::slices::{AgentRun, Report};
-use crate::task::{Claim, queue};
-use crate::text::{markdown, plain, redact, tr};
+use crate::text::{markdown, plain, redact};
 
 const MAX_OWN_FILES: usize = 12;
 const MAX_OWN_CHARS: usize = 6000;
@@ -55,12 +55,8 @@ pub fn work(job: &Job) -> Result<AgentRun> {
         review.measurement = Some(redact::redact(&measurement));
         store(&review)?;
     }
-    let claim = Claim {
-        summary: tr!("Proposals: {}", "提案 {} 件", review.proposals.len()),
-        evidence: vec![],
-    };
     Ok(AgentRun {
-        report: Some(Report::Done(claim)),
+        report: Some(Report::Done(review.claim())),
         cost,
         study_usd,
         ..AgentRun::bare(Ending::Finished)
@@ -122,7 +118,7 @@ fn ask(job: &Job) -> Result<Asked> {
 
 /// Writes the repository's files from their base, and returns what each was there, if anything.
 fn write_files(job: &Job, proposals: &[Proposal]) -> Result<BTreeMap<PathBuf, Option<String>>> {
-    let base = &job.task.progress.work.as_ref().context("the task has no branch")?.base;
+    let base = job.base;
     let git = Git::at(&job.task.repo);
     let mut before = BTreeMap::new();
     let mut after = BTreeMap::new();

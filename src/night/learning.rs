@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Runner;
+use super::context::Context;
 use super::slice::context::SliceContext;
 use crate::config::{Config, Paths};
 use crate::memory::learn::night_results::{self, SliceRecord};
@@ -15,93 +15,98 @@ use crate::task::{Outcome, PrState, Proof, Strength, Task, Warning, queue};
 use crate::text::{redact, tr};
 use crate::workspace::changes;
 
-impl Runner<'_> {
-    /// The standing lessons and the advice for the slice that is about to start.
-    pub(super) fn recall_for(&self, task: &Task) -> Vec<String> {
-        let conversation = night_results::conversation_of(&task.id, task.progress.last_slice);
-        let failed = task.current_proof().filter(|proof| proof.strength() == Strength::Fails);
-        let lookup =
-            Lookup::for_slice(&task.spec.goal, failed.map(|proof| proof.on_commit.output.as_str()));
-        let recalled = self.with_memory(task, |memory| {
-            let scope = scopes::register(&memory.db, &task.repo)?;
-            self.config.language().scope(|| {
-                Ok([
-                    memory.recall_lessons(scope, &conversation)?,
-                    memory.searcher().recall(scope, &conversation, &lookup)?,
-                ])
-            })
-        });
-        recalled
-            .into_iter()
-            .flatten()
-            .flatten()
-            .inspect(|recalled| self.say(task, &recalled.notice))
-            .map(|recalled| recalled.text)
-            .collect()
-    }
+/// The standing lessons and the advice for the slice that is about to start.
+pub fn recall_for(night: Context, task: &Task) -> Vec<String> {
+    let conversation = night_results::conversation_of(&task.id, task.progress.last_slice);
+    let failed = task.current_proof().filter(|proof| proof.strength() == Strength::Fails);
+    let lookup =
+        Lookup::for_slice(&task.spec.goal, failed.map(|proof| proof.on_commit.output.as_str()));
+    let recalled = with_memory(night, task, |memory| {
+        let scope = scopes::register(&memory.db, &task.repo)?;
+        night.for_the_person(|| {
+            Ok([
+                memory.recall_lessons(scope, &conversation)?,
+                memory.searcher().recall(scope, &conversation, &lookup)?,
+            ])
+        })
+    });
+    recalled
+        .into_iter()
+        .flatten()
+        .flatten()
+        .inspect(|recalled| night.say(task, &recalled.notice))
+        .map(|recalled| recalled.text)
+        .collect()
+}
 
-    pub(super) fn learn_from(&self, task: &Task, slice: &Slice, proof: Option<&Proof>) {
-        if task.spec.is_self_review {
-            return;
+pub fn learn_from_slice(night: Context, task: &Task, slice: &Slice, proof: Option<&Proof>) {
+    if task.spec.is_self_review {
+        return;
+    }
+    let Some((from, branch)) = slice.from_commit.as_ref().zip(task.branch()) else {
+        return;
+    };
+    let check = proof.and_then(|proof| match slice.outcome? {
+        Outcome::Verified => Some((proof.check.as_str(), None)),
+        // Work that is said to be unfinished may well fail its check.
+        Outcome::FalseClaim | Outcome::Failure if proof.strength() == Strength::Fails => {
+            Some((proof.check.as_str(), Some(proof.on_commit.output.as_str())))
         }
-        let Some((from, work)) = slice.from_commit.as_ref().zip(task.progress.work.as_ref()) else {
-            return;
-        };
-        let check = proof.and_then(|proof| match slice.outcome? {
-            Outcome::Verified => Some((proof.check.as_str(), None)),
-            // Work that is said to be unfinished may well fail its check.
-            Outcome::FalseClaim | Outcome::Failure if proof.strength() == Strength::Fails => {
-                Some((proof.check.as_str(), Some(proof.on_commit.output.as_str())))
-            }
-            _ => None,
-        });
-        let judges_itself = |warning: &Warning| {
-            matches!(warning, Warning::TestsEdited(_) | Warning::CheckInputsEdited(_))
-        };
-        self.with_memory(task, |memory| {
-            let context = SliceContext::new(self, task, slice.number)?;
-            let changed = changes::between(&Git::at(&task.repo), from, &work.head)?;
-            memory.learn_slice(SliceRecord {
-                conversation: &night_results::conversation_of(&task.id, slice.number),
-                repo: &task.repo,
-                worktree: &crate::system::files::resolve(&self.paths.worktree(&task.id)),
-                goal: &task.spec.goal,
-                log: &context.dir.agent_log(),
-                changed_files: changed.into_iter().map(|change| change.path).collect(),
-                check,
-                edited_its_judge: task.progress.warnings.iter().any(judges_itself),
-                redactor: context.scope.redactor.clone(),
-            })?;
-            memory.embed_waiting(None).map(drop)
-        });
-    }
+        _ => None,
+    });
+    let judges_itself = |warning: &Warning| {
+        matches!(warning, Warning::TestsEdited(_) | Warning::CheckInputsEdited(_))
+    };
+    with_memory(night, task, |memory| {
+        let context = SliceContext::new(night, task, slice.number)?;
+        let changed = changes::between(&Git::at(&task.repo), from, &branch.head)?;
+        memory.learn_slice(SliceRecord {
+            conversation: &night_results::conversation_of(&task.id, slice.number),
+            repo: &task.repo,
+            worktree: &crate::system::files::resolve(&night.paths.worktree(&task.id)),
+            goal: &task.spec.goal,
+            log: &context.dir.agent_log(),
+            changed_files: changed.into_iter().map(|change| change.path).collect(),
+            check,
+            edited_its_judge: task.progress.warnings.iter().any(judges_itself),
+            redactor: context.scope.redactor.clone(),
+        })?;
+        memory.embed_waiting(None).map(drop)
+    });
+}
 
-    /// Tells memory, once, that the task's PR was merged or closed.
-    pub(super) fn learn_from_pr(&self, task: &Task) -> Result<Task> {
-        let state = task.progress.pr.as_ref().map(|pr| pr.state);
-        let verdict =
-            if state == Some(PrState::Merged) { Verdict::Merged } else { Verdict::Closed };
-        if let Err(error) = judge(self.config, self.paths, task, verdict) {
-            self.say_of_memory(task, &error);
+/// Tells memory, once, that the task's PR was merged or closed.
+pub fn learn_from_pr(night: Context, task: &Task) -> Result<Task> {
+    let state = task.pr().map(|pr| pr.state);
+    let verdict = if state == Some(PrState::Merged) { Verdict::Merged } else { Verdict::Closed };
+    if let Err(error) = judge(night.config, night.paths, task, verdict) {
+        say_of_memory(night, task, &error);
+    }
+    queue::update(night.db, &task.id, |task| {
+        if let Some(pr) = task.pr_mut() {
+            pr.learned = state;
         }
-        queue::update(self.db, &task.id, |task| task.progress.learned_pr = state)
-    }
+    })
+}
 
-    fn with_memory<T>(&self, task: &Task, work: impl FnOnce(&Memory) -> Result<T>) -> Option<T> {
-        let done = memory::is_on(self.config, &task.repo)
-            .then(|| work(&Memory::open(self.config, self.paths)?));
-        done?.inspect_err(|error| self.say_of_memory(task, error)).ok()
-    }
+fn with_memory<T>(
+    night: Context,
+    task: &Task,
+    work: impl FnOnce(&Memory) -> Result<T>,
+) -> Option<T> {
+    let done = memory::is_on(night.config, &task.repo)
+        .then(|| work(&Memory::open(night.config, night.paths)?));
+    done?.inspect_err(|error| say_of_memory(night, task, error)).ok()
+}
 
-    fn say_of_memory(&self, task: &Task, error: &anyhow::Error) {
-        self.say(
-            task,
-            &redact::redact(&tr!(
-                "going on without memory: {error:#}",
-                "メモリなしで続けます: {error:#}"
-            )),
-        );
-    }
+fn say_of_memory(night: Context, task: &Task, error: &anyhow::Error) {
+    night.say(
+        task,
+        &redact::redact(&tr!(
+            "going on without memory: {error:#}",
+            "メモリなしで続けます: {error:#}"
+        )),
+    );
 }
 
 /// Gives memory the person's verdict on a task.

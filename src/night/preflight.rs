@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Runner;
+use super::context::Context;
 use super::slice::context::SliceContext;
+use super::slice::prove;
 use crate::check::{self, SetupFailed};
 use crate::exec::Cancelled;
 use crate::system::git::Git;
@@ -49,49 +50,44 @@ pub struct Rehearsal {
     pub warnings: Vec<String>,
 }
 
-impl Runner<'_> {
-    pub fn rehearse(&self, task: &Task) -> Result<Rehearsal> {
-        let mut rehearsal = Rehearsal::default();
-        match self.run_on_base(task) {
-            Ok(Ok(run)) => rehearsal.check_on_base = task.spec.check.as_ref().map(|_| run),
-            Ok(Err(problem)) => rehearsal.problems.push(problem),
-            Err(error) if error.is::<Cancelled>() => return Err(error),
-            Err(error) => rehearsal.problems.push(match error.downcast_ref() {
-                Some(failed @ SetupFailed(_)) => failed.fault().to_string(),
-                None => redact::redact(&format!("{error:#}")),
-            }),
-        }
-        rehearsal.warnings = weaknesses(task, rehearsal.check_on_base.as_ref());
-        Ok(rehearsal)
+pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
+    let mut rehearsal = Rehearsal::default();
+    match run_on_base(night, task) {
+        Ok(Ok(run)) => rehearsal.check_on_base = task.spec.check.as_ref().map(|_| run),
+        Ok(Err(problem)) => rehearsal.problems.push(problem),
+        Err(error) if error.is::<Cancelled>() => return Err(error),
+        Err(error) => rehearsal.problems.push(match error.downcast_ref() {
+            Some(failed @ SetupFailed(_)) => failed.fault().to_string(),
+            None => redact::redact(&format!("{error:#}")),
+        }),
     }
+    rehearsal.warnings = weaknesses(task, rehearsal.check_on_base.as_ref());
+    Ok(rehearsal)
+}
 
-    fn run_on_base(&self, task: &Task) -> Result<Result<ShellRun, String>> {
-        let repo = Git::at(&task.repo);
-        let spec = &task.spec;
-        let commit =
-            match task.progress.work.as_ref().map(|work| &work.base).or(spec.snapshot.as_ref()) {
-                Some(commit) => commit.clone(),
-                None => {
-                    let remote = base::remote(&repo)?;
-                    let heads =
-                        remote.as_ref().and_then(|remote| RemoteHeads::list(&repo, remote).ok());
-                    base::resolve(&repo, remote.as_deref(), heads.as_ref(), spec.base.as_deref())?
-                        .commit
-                }
-            };
-        self.say(
-            task,
-            &tr!(
-                "trying setup and the check on {commit:.10}",
-                "{commit:.10} でセットアップとチェックを試します"
-            ),
-        );
-        // Slice 0 is no slice, so these logs stay apart.
-        let context = SliceContext::new(self, task, 0)?;
-        let check = spec.check.as_deref().unwrap_or(":");
-        let run = context.check_at(task, check, &commit, &[], &commit)?;
-        Ok(check::missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
-    }
+fn run_on_base(night: Context, task: &Task) -> Result<Result<ShellRun, String>> {
+    let repo = Git::at(&task.repo);
+    let spec = &task.spec;
+    let commit = match task.branch().map(|branch| &branch.base).or(spec.snapshot.as_ref()) {
+        Some(commit) => commit.clone(),
+        None => {
+            let remote = base::remote(&repo)?;
+            let heads = remote.as_ref().and_then(|remote| RemoteHeads::list(&repo, remote).ok());
+            base::resolve(&repo, remote.as_deref(), heads.as_ref(), spec.base.as_deref())?.commit
+        }
+    };
+    night.say(
+        task,
+        &tr!(
+            "trying setup and the check on {commit:.10}",
+            "{commit:.10} でセットアップとチェックを試します"
+        ),
+    );
+    // Slice 0 is no slice, so these logs stay apart.
+    let context = SliceContext::new(night, task, 0)?;
+    let check = spec.check.as_deref().unwrap_or(":");
+    let run = prove::check_at(&context, task, check, &commit, &[], &commit)?;
+    Ok(check::missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
 }
 
 fn weaknesses(task: &Task, on_base: Option<&ShellRun>) -> Vec<String> {

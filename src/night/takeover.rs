@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::Runner;
+use super::context::Context;
 use super::pull_requests::sync;
+use super::slice::branch::{self, Entered};
 use super::slice::context::SliceContext;
 use super::slice::prompt;
-use crate::agent::Agent;
+use crate::agent::{Agent, Detail};
 use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::{lock, signals};
@@ -57,38 +58,35 @@ pub fn with_person(
         )));
     }
     // It needs no runner's lock: it touches only this task, which it holds.
-    let self_review =
-        |_: &super::slice::self_review::Job| anyhow::bail!("a takeover runs no slice");
-    let runner =
-        Runner { db, config, paths, tell, scheduled: false.into(), self_review, _lock: None };
+    let night = Context { db, config, paths, tell, is_scheduled: false };
     signals::catch()?;
-    let judged = task.progress.work.as_ref().map(|work| work.head.clone());
-    let worktree = runner.enter_branch(&mut task)?;
-    let context = SliceContext::new(&runner, &task, task.progress.last_slice)?;
+    let judged = task.branch().map(|branch| branch.head.clone());
+    let Entered { branch, worktree } = branch::enter(night, &mut task)?;
+    let context = SliceContext::new(night, &task, task.progress.last_slice)?;
     // A server that setup starts is there until the person leaves.
     let scope = context.work_scope();
     if let Err(failed) = context.set_up(&scope, &task, &worktree)? {
-        runner.say(&task, &failed.fault().to_string());
+        night.say(&task, &failed.fault().to_string());
         worktree.finish_preparing()?;
     }
     let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
-    let agent =
-        config.agent(task.agent(config)).context("the task's agent is not in the settings")?;
+    let agent = config
+        .agent(task.agent(config))
+        .ok_or_else(|| Detail::NotInSettings { agent: task.agent(config).into() })?;
     let briefing = Language::En.scope(|| prompt::for_person(&task));
     let worked = work(Seat { task: &task, folder: worktree.folder(), agent, session, briefing });
 
     // `yonabe done` may have run meanwhile, and judged a newer commit.
     let mut after = queue::get(db, id)?;
-    let judged = if after.progress.last_slice == task.progress.last_slice {
-        judged
-    } else {
-        after.progress.work.as_ref().map(|work| work.head.clone())
-    };
-    let head = runner.save_work(&mut after, "Changes made in `yonabe queue resume`")?.head;
+    let branch = after.branch().cloned().unwrap_or(branch);
+    let was_judged_again = after.progress.last_slice != task.progress.last_slice;
+    let judged = if was_judged_again { Some(branch.head.clone()) } else { judged };
+    let head =
+        branch::save(night, &mut after, branch, "Changes made in `yonabe queue resume`")?.head;
     worked?;
     queue::update(db, id, |task| {
         // The verdict was about another commit.
-        if matches!(task.status, Status::Verified | Status::Unverified) && Some(head) != judged {
+        if matches!(task.status(), Status::Verified | Status::Unverified) && Some(head) != judged {
             task.wait_for_person();
         }
     })

@@ -43,7 +43,7 @@ pub fn by_hand(app: &Writer, id: &str, report: Report, caller: &dyn Caller) -> R
     }
     let task = app.task(id)?;
     let last = slices::of(&app.db, id)?.pop().and_then(|slice| slice.outcome);
-    if claimed && last == Some(Outcome::FalseClaim) && task.progress.work.is_some() {
+    if claimed && last == Some(Outcome::FalseClaim) && task.work().is_some() {
         return Err(ProblemKind::State.error(
             tr!(
                 "the check fails on the branch of {id}, so it is not done",

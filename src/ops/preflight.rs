@@ -7,10 +7,10 @@ use super::{Caller, Writer};
 use crate::night::Runner;
 use crate::night::preflight::Rehearsal;
 use crate::night::probe::{self, Probe};
-use crate::night::scheduler::allowance::Allowance;
 use crate::night::scheduler::forecast::{self, Fit, Typical};
 use crate::night::scheduler::readiness::Situation;
 use crate::night::scheduler::timer_status::Ticker;
+use crate::quota::allowance::Allowance;
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
 use crate::text::tr;
@@ -43,7 +43,7 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
     let now = clock::now();
     let wanted = ids.iter().map(|id| Ok(app.task(id)?.id)).collect::<Result<Vec<_>>>()?;
     let mut pending = queue::active(&app.db)?;
-    pending.retain(|task| task.status == Status::Pending && !task.spec.schedule.is_over(now));
+    pending.retain(|task| task.status() == Status::Pending && !task.spec.schedule.is_over(now));
     pending.sort_by_key(crate::task::schedule::urgency);
 
     let allowance = Allowance::read(&app.db, config, &config.night.agent, now)?;

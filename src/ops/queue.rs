@@ -92,14 +92,14 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
         task.ensure_idle()?;
         let before = task.spec.clone();
         apply(draft, task, app)?;
-        let spec = &task.spec;
-        if *spec == before {
+        let spec = task.spec.clone();
+        if spec == before {
             caller.note(&tr!(
                 "Nothing changed; `yonabe queue edit --help` lists the fields.",
                 "変更はありません。項目は `yonabe queue edit --help` で確認できます。"
             ));
         }
-        if task.progress.work.is_some()
+        if task.work().is_some()
             && (spec.base != before.base || spec.after.is_some() && spec.after != before.after)
         {
             return refuse(
@@ -111,7 +111,7 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
             );
         }
         if (&spec.check, &spec.setup, &spec.kind) != (&before.check, &before.setup, &before.kind) {
-            if matches!(task.status, Status::Verified | Status::Unverified) {
+            if matches!(task.status(), Status::Verified | Status::Unverified) {
                 return refuse(
                     tr!(
                         "{id} has been judged by its present check, setup and kind",
@@ -123,13 +123,13 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
                     ),
                 );
             }
-            task.progress.proof = None;
+            task.set_proof(None);
         }
         if spec.model != before.model {
             task.progress.raised_model = None;
         }
-        if task.status == Status::Expired && spec.schedule.deadline != before.schedule.deadline {
-            task.status = Status::Pending;
+        if spec.schedule.deadline != before.schedule.deadline {
+            task.unexpire();
         }
         admit::ensure_base_exists(task)
     })?;
@@ -162,12 +162,12 @@ pub fn retry(app: &Writer, id: &str, request: Retry, caller: &dyn Caller) -> Res
 
 pub fn answer(app: &Writer, id: &str, text: &str, caller: &dyn Caller) -> Result<Task> {
     let task = app.task(id)?;
-    if task.status != Status::Waiting {
+    if task.status() != Status::Waiting {
         return Err(ProblemKind::State.error(
             tr!(
                 "{id} is {}, not waiting for an answer",
-                "{id} は {} で、回答を待っていません",
-                task.status
+                "{id} は「{}」で、回答を待っていません",
+                task.status().word()
             ),
             tr!(
                 "to tell it something anyway, use `yonabe queue retry {id} --note TEXT`",
@@ -176,7 +176,7 @@ pub fn answer(app: &Writer, id: &str, text: &str, caller: &dyn Caller) -> Result
         ));
     }
     // The person has seen that the earlier task failed, and wants this one to go on without it.
-    let after = task.progress.waits_for_earlier.then(String::new);
+    let after = task.waits_for_earlier().then(String::new);
     reopen(id, Some(text), &Draft { after, ..Draft::default() }, app, caller)
 }
 
@@ -218,7 +218,7 @@ fn apply(draft: &Draft, task: &mut Task, app: &Writer) -> Result<()> {
 /// The task as it now stands, with a night made ready for it if it is pending.
 fn after_change(app: &Writer, id: &str, caller: &dyn Caller) -> Result<Task> {
     let task = app.task(id)?;
-    if task.status == Status::Pending {
+    if task.status() == Status::Pending {
         app.see_to_the_night(caller);
     }
     Ok(task)

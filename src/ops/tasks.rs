@@ -9,10 +9,10 @@ use crate::task::{Status, Task, schedule};
 /// all.
 pub fn list(app: &App, statuses: &[Status]) -> Result<Vec<Task>> {
     let mut tasks = app.tasks()?;
-    tasks.retain(|task| statuses.is_empty() || statuses.contains(&task.status));
+    tasks.retain(|task| statuses.is_empty() || statuses.contains(&task.status()));
     tasks.sort_by_key(|task| {
-        let finished = task.status.is_finished();
-        (finished, task.status != Status::Running, (!finished).then(|| schedule::urgency(task)))
+        let finished = task.status().is_finished();
+        (finished, task.status() != Status::Running, (!finished).then(|| schedule::urgency(task)))
     });
     Ok(tasks)
 }
@@ -25,17 +25,13 @@ pub fn export(app: &App, ids: &[String]) -> Result<Vec<Task>> {
         ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?
     };
     // An import skips a finished task, so the one after it names the branch to start from instead.
-    for task in tasks.iter_mut().filter(|task| !task.status.is_finished()) {
+    for task in tasks.iter_mut().filter(|task| !task.status().is_finished()) {
         let earlier = task.spec.after.as_ref().map(|id| app.task(id)).transpose()?;
         if let Some(earlier) =
-            earlier.filter(|earlier| earlier.status.is_finished() && !earlier.has_failed())
+            earlier.filter(|earlier| earlier.status().is_finished() && !earlier.has_failed())
         {
-            let branch = earlier
-                .progress
-                .work
-                .as_ref()
-                .filter(|_| !earlier.is_merged())
-                .map(|work| work.branch.clone());
+            let branch =
+                earlier.branch().filter(|_| !earlier.is_merged()).map(|branch| branch.name.clone());
             task.spec.after = None;
             task.spec.base = branch.or(task.spec.base.take());
         }

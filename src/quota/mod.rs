@@ -1,4 +1,5 @@
 //! What has been used: dollars in the ledger, and the subscription's windows.
 
+pub mod allowance;
 pub mod ledger;
 pub mod readings;

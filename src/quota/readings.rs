@@ -52,8 +52,9 @@ pub fn record(db: &Db, source: &Source, windows: &[QuotaWindow], now: Timestamp)
                 "DELETE FROM readings WHERE id = ?1",
                 [last.filter(|(_, same, _)| *same).map(|(id, ..)| id)],
             )?;
-            let sql = "INSERT INTO readings (agent, span, used_percent, resets_at, seen_at, session, response)
-                       VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+            let sql = "INSERT INTO readings
+                (agent, span, used_percent, resets_at, seen_at, session, response)
+                VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
             Ok(db.execute(
                 sql,
                 params![

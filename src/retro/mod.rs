@@ -228,7 +228,7 @@ fn of_prs(
         Measure { name, points, parts }
     };
     let our_urls: BTreeSet<&str> =
-        tasks.iter().filter_map(|task| Some(task.progress.pr.as_ref()?.url.as_str())).collect();
+        tasks.iter().filter_map(|task| Some(task.pr()?.url.as_str())).collect();
     let is_runners = |pr: &Authored| {
         our_urls.contains(pr.url.as_str()) || pr.head_ref_name.starts_with("yonabe/")
     };

@@ -61,9 +61,9 @@ pub fn records(
                     .push(slice.outcome == Some(Outcome::FalseClaim));
             }
         }
-        let is_merged = task.is_merged()
-            || task.progress.pr.as_ref().is_some_and(|pr| merged_urls.contains(&pr.url));
-        let has_ended = !matches!(task.status, Status::Pending | Status::Running);
+        let is_merged =
+            task.is_merged() || task.pr().is_some_and(|pr| merged_urls.contains(&pr.url));
+        let has_ended = !matches!(task.status(), Status::Pending | Status::Running);
         if let Some(model) =
             worked().next_back().filter(|last| has_ended && is_in_period(last)).and_then(model_of)
         {
@@ -80,7 +80,7 @@ pub fn records(
         Record {
             model: model.cloned(),
             tasks: its.len(),
-            verified: Estimate::share(its.iter().map(|one| one.task.status == Status::Verified)),
+            verified: Estimate::share(its.iter().map(|one| one.task.status() == Status::Verified)),
             merged: Estimate::share(its.iter().map(|one| one.is_merged)),
             false_claims: Estimate::share(
                 claims

@@ -45,7 +45,7 @@ pub fn moved_projects(
                 Git::at(folder).ask(&["worktree", "repair", &worktree.to_string_lossy()])?;
             }
         }
-        if found.is_some() || tasks.iter().any(|task| !task.status.is_finished()) {
+        if found.is_some() || tasks.iter().any(|task| !task.status().is_finished()) {
             moved.push((project.root, found.cloned()));
         }
     }

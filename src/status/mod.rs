@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::config::{Config, Paths};
 use crate::night::report::next_step;
-use crate::night::scheduler::allowance::Allowance;
 use crate::night::scheduler::timer_status::Ticker;
+use crate::quota::allowance::Allowance;
 use crate::quota::readings::{self, Quota};
 use crate::store::Db;
 use crate::study::run::night_queue::{self, Queued};
@@ -46,18 +46,18 @@ impl Overview {
     pub fn read(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Self> {
         let mut open: Vec<Task> = queue::unsettled(db)?;
         open.iter_mut().for_each(|task| task.expire(now));
-        open.retain(|task| !task.status.is_finished() || task.owes_landing());
+        open.retain(|task| !task.status().is_finished() || task.owes_landing());
         open.sort_by_key(|task| {
             (
-                task.status != Status::Running,
-                task.status != Status::Pending,
+                task.status() != Status::Running,
+                task.status() != Status::Pending,
                 schedule::urgency(task),
             )
         });
         let line = |task: &Task| {
             Ok(Line {
                 task_id: task.id.clone(),
-                status: task.status,
+                status: task.status(),
                 reason: next_step::of(task, db, config, paths)?,
             })
         };

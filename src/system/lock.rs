@@ -1,4 +1,4 @@
-//! Locks, above all the one that allows one runner at a time. The OS releases a lock when its holder dies.
+//! Locks, above all the one for the runner. The OS releases a lock when its holder dies.
 
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};

@@ -16,7 +16,7 @@ use crate::text::tr;
 const FIRST_WAIT_SECONDS: f64 = 600.0;
 const LONGEST_WAIT_SECONDS: f64 = 2.0 * 3600.0;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     pub scope: Scope,
     pub cause: Cause,

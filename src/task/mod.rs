@@ -3,27 +3,38 @@
 pub mod backoff;
 pub mod criteria;
 pub mod draft;
+pub mod handoff;
 pub mod import;
 mod proof;
 pub mod proposal;
 pub mod queue;
+mod record;
+pub mod review;
 pub mod schedule;
 pub mod slices;
 mod spec;
-mod states;
+mod state;
+mod status;
+mod transitions;
 pub mod view;
+mod wait;
 mod warning;
+mod work;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
+pub use handoff::{Deferral, Handoff};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 pub use proof::{Proof, Strength};
 pub use schedule::Schedule;
+use serde::{Deserialize, Serialize};
 pub use spec::{Difficulty, Kind, Spec};
-pub use states::{Outcome, Status, StopReason};
+pub use state::{Phase, State};
+pub use status::{Outcome, Status, StopReason};
+pub use wait::{Earlier, Wait};
 pub use warning::{Leak, Warning};
+pub use work::{Branch, Landing, Pr, PrState, Work};
 
 use crate::config::Config;
 use crate::store::projects::ProjectId;
@@ -35,78 +46,13 @@ pub struct Task {
     pub project: ProjectId,
     pub repo: PathBuf,
     pub created_at: Timestamp,
-    pub status: Status,
     pub spec: Spec,
+    /// Only `transitions.rs` changes it.
+    state: State,
     pub progress: Progress,
 }
 
-impl Task {
-    /// Whether its next slice is to write the acceptance tests, and nothing else.
-    pub fn awaits_tests(&self) -> bool {
-        self.spec.tests_first && self.progress.frozen_tests.is_none()
-    }
-
-    /// Whether a review has asked for fixes that have not been made yet.
-    pub fn owes_fixes(&self) -> bool {
-        self.progress.audit.as_ref().is_some_and(|audit| audit.round == criteria::Round::Due)
-    }
-
-    pub fn title(&self) -> String {
-        plain::headline(&self.spec.goal, 72)
-    }
-
-    pub fn agent<'a>(&'a self, config: &'a Config) -> &'a str {
-        self.spec.agent.as_deref().unwrap_or(&config.night.agent)
-    }
-
-    pub fn question(&self) -> Option<&str> {
-        self.progress.handoff.as_ref()?.question.as_deref()
-    }
-
-    /// Whether a task that comes after it has nothing to build on.
-    pub fn has_failed(&self) -> bool {
-        match self.progress.pr.as_ref().map(|pr| pr.state) {
-            Some(PrState::Closed) => true,
-            Some(PrState::Merged) => false,
-            _ => matches!(self.status, Status::Stopped | Status::Expired | Status::Cancelled),
-        }
-    }
-
-    pub fn is_merged(&self) -> bool {
-        self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Merged)
-    }
-
-    /// Whether its PR has ended in a way that memory has not been told of.
-    pub fn owes_memory_its_pr(&self) -> bool {
-        let ended =
-            self.progress.pr.as_ref().map(|pr| pr.state).filter(|state| *state != PrState::Open);
-        ended.is_some() && ended != self.progress.learned_pr
-    }
-
-    pub fn owes_landing(&self) -> bool {
-        matches!(self.progress.landing, Landing::Owed { .. })
-    }
-
-    pub fn has_open_pr(&self) -> bool {
-        self.progress.pr.as_ref().is_some_and(|pr| pr.state == PrState::Open)
-    }
-
-    /// The proof, if it is about the task's present head.
-    pub fn current_proof(&self) -> Option<&Proof> {
-        let head = &self.progress.work.as_ref()?.head;
-        self.progress.proof.as_ref().filter(|proof| proof.commit == *head)
-    }
-}
-
-impl Progress {
-    pub fn warn(&mut self, warning: Warning) {
-        if !self.warnings.contains(&warning) {
-            self.warnings.push(warning);
-        }
-    }
-}
-
-/// All that happens to a task after it is queued.
+/// What a task keeps in every state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
@@ -124,45 +70,14 @@ pub struct Progress {
     pub reopened_after_slice: u32,
     /// The tools whose denial made the last slice fail.
     pub denied: Vec<String>,
-    pub stop: Option<StopReason>,
     pub handoff: Option<Handoff>,
     /// What the person has said since queueing, oldest first.
     pub notes: Vec<String>,
     /// The model to use because a weaker one could not run in our permission mode.
     pub raised_model: Option<String>,
-    pub work: Option<Work>,
     pub claim: Option<Claim>,
-    pub proof: Option<Proof>,
     pub warnings: Vec<Warning>,
-    pub landing: Landing,
-    pub pr: Option<Pr>,
-    /// Why it last could not start when it was due, in the person's language.
-    pub last_obstacle: Option<String>,
-    /// It waits because the task that it comes after has failed.
-    pub waits_for_earlier: bool,
-    /// The review that the next slices are to answer.
-    pub pr_feedback: Option<String>,
-    pub follow_ups: u32,
-    /// The ids of the reviews and comments that were taken up.
-    pub seen_reviews: Vec<String>,
-    /// The end of its PR that memory has been told of.
-    pub learned_pr: Option<PrState>,
-    /// Whether its worktree and logs have been looked at since it was merged or cancelled.
-    pub cleaned_up: bool,
-    pub frozen_tests: Option<criteria::FrozenTests>,
-    /// The review of its finished work. A reopened task gets a new one.
-    pub audit: Option<criteria::Audit>,
     pub self_review: Option<proposal::SelfReview>,
-}
-
-/// What one slice tells the next.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Handoff {
-    pub reason: String,
-    pub next_step: String,
-    pub model: Option<String>,
-    pub question: Option<String>,
 }
 
 /// A statement that the work is done. It proves nothing.
@@ -174,56 +89,166 @@ pub struct Claim {
     pub evidence: Vec<String>,
 }
 
-/// The task's branch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Work {
-    pub branch: String,
-    /// The commit that the branch's changes are measured from.
-    pub base: String,
-    /// The branch that the PR asks to merge into.
-    pub target: String,
-    pub default_branch: String,
-    pub head: String,
-    /// The local branch is behind `head` because the person had it checked out.
-    pub branch_lags: bool,
-    pub pushed: Option<String>,
+impl Task {
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    /// `None` until it has begun.
+    pub fn work(&self) -> Option<&Work> {
+        match &self.state {
+            State::New(_) => None,
+            State::Begun { work, .. } | State::Verified { work, .. } => Some(work),
+        }
+    }
+
+    pub fn work_mut(&mut self) -> Option<&mut Work> {
+        match &mut self.state {
+            State::New(_) => None,
+            State::Begun { work, .. } | State::Verified { work, .. } => Some(work),
+        }
+    }
+
+    pub fn branch(&self) -> Option<&Branch> {
+        self.work().map(|work| &work.branch)
+    }
+
+    pub fn landing(&self) -> &Landing {
+        self.work().map_or(&Landing::NotDue, |work| &work.landing)
+    }
+
+    pub fn pr(&self) -> Option<&Pr> {
+        self.work()?.pr.as_ref()
+    }
+
+    pub fn pr_mut(&mut self) -> Option<&mut Pr> {
+        self.work_mut()?.pr.as_mut()
+    }
+
+    pub fn review(&self) -> Option<&review::Review> {
+        self.work()?.review.as_ref()
+    }
+
+    pub fn frozen_tests(&self) -> Option<&criteria::FrozenTests> {
+        self.work()?.frozen_tests.as_ref()
+    }
+
+    /// The last run of its check.
+    pub fn proof(&self) -> Option<&Proof> {
+        match &self.state {
+            State::New(_) => None,
+            State::Begun { proof, .. } => proof.as_deref(),
+            State::Verified { proof, .. } => Some(proof),
+        }
+    }
+
+    /// The same, if it is about the task's present head.
+    pub fn current_proof(&self) -> Option<&Proof> {
+        let head = &self.branch()?.head;
+        self.proof().filter(|proof| proof.commit == *head)
+    }
+
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        match self.state.phase()? {
+            Phase::Stopped(reason) => Some(*reason),
+            Phase::Cancelled { after_stop } => *after_stop,
+            _ => None,
+        }
+    }
+
+    /// Why it last could not start when it was due.
+    pub fn obstacle(&self) -> Option<&Wait> {
+        match self.state.phase()? {
+            Phase::Pending { obstacle } | Phase::Expired { obstacle } => obstacle.as_ref(),
+            Phase::Waiting { earlier_task } => earlier_task.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it waits because the task that it comes after has failed.
+    pub fn waits_for_earlier(&self) -> bool {
+        matches!(self.state.phase(), Some(Phase::Waiting { earlier_task: Some(_) }))
+    }
+
+    /// Whether its next slice is to write the acceptance tests, and nothing else.
+    pub fn awaits_tests(&self) -> bool {
+        self.spec.tests_first && self.frozen_tests().is_none()
+    }
+
+    /// Whether a review has asked for fixes that have not been made yet.
+    pub fn owes_fixes(&self) -> bool {
+        self.review().is_some_and(|review| review.round == review::Round::Due)
+    }
+
+    /// What was asked, as it is shown. The weekly job's terms are ours, and so are translated.
+    pub fn terms(&self) -> Cow<'_, Spec> {
+        match self.spec.is_self_review {
+            true => Cow::Owned(proposal::translate_terms(self.spec.clone())),
+            false => Cow::Borrowed(&self.spec),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        plain::headline(&self.terms().goal, 72)
+    }
+
+    pub fn agent<'a>(&'a self, config: &'a Config) -> &'a str {
+        self.spec.agent.as_deref().unwrap_or(&config.night.agent)
+    }
+
+    /// In words.
+    pub fn handoff(&self) -> Option<Deferral> {
+        self.progress.handoff.as_ref().map(Handoff::words)
+    }
+
+    pub fn question(&self) -> Option<String> {
+        self.handoff()?.question
+    }
+
+    /// Its claim's summary and evidence, a line each.
+    pub fn claim_text(&self) -> Option<String> {
+        let claim = self.progress.claim.as_ref()?;
+        Some(match &self.progress.self_review {
+            Some(review) if review.is_summed_up_by(claim) => review.summary(),
+            _ => [std::slice::from_ref(&claim.summary), &claim.evidence].concat().join("\n"),
+        })
+    }
+
+    /// Whether a task that comes after it has nothing to build on.
+    pub fn has_failed(&self) -> bool {
+        match self.pr().map(|pr| pr.state) {
+            Some(PrState::Closed) => true,
+            Some(PrState::Merged) => false,
+            _ => matches!(self.status(), Status::Stopped | Status::Expired | Status::Cancelled),
+        }
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.pr().is_some_and(|pr| pr.state == PrState::Merged)
+    }
+
+    /// Whether its PR has ended in a way that memory has not been told of.
+    pub fn owes_memory_its_pr(&self) -> bool {
+        self.pr().is_some_and(|pr| pr.state != PrState::Open && pr.learned != Some(pr.state))
+    }
+
+    pub fn owes_landing(&self) -> bool {
+        matches!(self.landing(), Landing::Owed { .. })
+    }
+
+    pub fn has_open_pr(&self) -> bool {
+        self.pr().is_some_and(|pr| pr.state == PrState::Open)
+    }
 }
 
-/// How far `Work::head` has come on its way to a PR.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Landing {
-    #[default]
-    NotDue,
-    /// Still to be done; every tick tries, without the agent.
-    Owed {
-        error: Option<String>,
-    },
-    Landed,
-    /// The scan found something that must not be published.
-    Held,
-    PushIsOff,
-    NoRemote,
-    NoGh,
-    /// Pushed, but the remote is not on GitHub.
-    NotGitHub,
-    /// Pushed, but the repository allows no drafts, and we never open a ready PR.
-    DraftsRefused,
-    /// The task's PR was merged or closed, and we never open a second.
-    PrEnded,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pr {
-    pub url: String,
-    pub state: PrState,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum PrState {
-    Open,
-    Merged,
-    Closed,
+impl Progress {
+    pub fn warn(&mut self, warning: Warning) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
 }

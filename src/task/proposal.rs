@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::tr;
+use super::Claim;
+use super::spec::Spec;
+use crate::text::{Language, tr};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +32,19 @@ pub struct Proposal {
 }
 
 impl SelfReview {
+    pub fn summary(&self) -> String {
+        tr!("Proposals: {}", "提案 {} 件", self.proposals.len())
+    }
+
+    /// The claim with which the job ends.
+    pub fn claim(&self) -> Claim {
+        Claim { summary: Language::En.scope(|| self.summary()), evidence: vec![] }
+    }
+
+    pub(super) fn is_summed_up_by(&self, claim: &Claim) -> bool {
+        *claim == self.claim()
+    }
+
     pub fn measurement(&self) -> String {
         self.measurement.clone().unwrap_or_else(|| tr!("Unmeasured.", "未計測です。"))
     }
@@ -62,4 +77,29 @@ impl Proposal {
         }));
         lines.join("\n")
     }
+}
+
+/// The goal, the definition of done and how to verify, for the job of `day`.
+pub fn terms(day: &str) -> [String; 3] {
+    [
+        tr!("Weekly self-review, {day}", "週次の振り返りからの提案（{day}）"),
+        tr!("Each proposal cites its evidence.", "各提案に根拠が示されている。"),
+        tr!(
+            "Merging or applying a proposal accepts it. One that you turn down will not come back.",
+            "マージか適用で提案を受け入れます。見送った提案は二度と出ません。"
+        ),
+    ]
+}
+
+/// [`terms`] are stored in English. One that the person has changed stays as it is.
+pub(super) fn translate_terms(mut spec: Spec) -> Spec {
+    let day = spec.goal.rsplit(' ').next().unwrap_or_default().to_owned();
+    let stored = [Some(&mut spec.goal), spec.dod.as_mut(), spec.verify.as_mut()];
+    let english = Language::En.scope(|| terms(&day));
+    for ((text, english), translated) in stored.into_iter().zip(english).zip(terms(&day)) {
+        if let Some(text) = text.filter(|text| **text == english) {
+            *text = translated;
+        }
+    }
+    spec
 }

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::draft::NewTask;
-use super::{Difficulty, Progress, Status, Task};
+use super::record::Record;
+use super::{Difficulty, Status, Task};
 use crate::store::{self, Db, Json, Millis, projects};
 use crate::text::{ProblemKind, nearest, tr};
 
@@ -22,7 +23,7 @@ pub fn add(db: &Db, new: NewTask, now: Timestamp) -> Result<Task> {
                    VALUES (?1, ?2, ?3, 'pending', 1, ?4, ?5)";
         let project = projects::register(db, &new.repo)?;
         db.prepare_cached(sql)?
-            .execute(params![id, project, Millis(now), Json(&new.spec), Json(Progress::default())])
+            .execute(params![id, project, Millis(now), Json(&new.spec), Json(Record::default())])
             .with_context(|| format!("cannot add the task {id}"))?;
         get(db, &id)
     })
@@ -77,15 +78,18 @@ pub fn unsettled(db: &Db) -> Result<Vec<Task>> {
 /// The PRs that await review, with those that are still to be opened.
 pub fn count_open_prs(db: &Db) -> Result<u32> {
     // The index `awaiting_review` has the same condition.
-    let sql = "SELECT count(*) FROM tasks INDEXED BY awaiting_review WHERE active AND status != 'cancelled'
-               AND coalesce(progress ->> '$.pr.state' = 'open', progress -> '$.landing.owed' IS NOT NULL)";
+    let sql = "SELECT count(*) FROM tasks INDEXED BY awaiting_review
+        WHERE active AND status != 'cancelled'
+        AND coalesce(progress ->> '$.pr.state' = 'open',
+            progress -> '$.landing.owed' IS NOT NULL)";
     Ok(db.prepare_cached(sql)?.query_row([], |row| row.get(0))?)
 }
 
 /// The newest tasks that were worked on to an end.
 pub fn recently_ended(db: &Db, count: u32) -> Result<Vec<Ended>> {
     // Only these fields are read, since `start` waits for this.
-    let sql = "SELECT spec ->> 'goal', spec -> 'difficulty', spec ->> 'model', status = 'verified', progress ->> 'counted_slices',
+    let sql = "SELECT spec ->> 'goal', spec -> 'difficulty', spec ->> 'model',
+        status = 'verified', progress ->> 'counted_slices',
                       coalesce(progress ->> 'stop' IN ('failures', 'slices', 'idle'), 0)
                FROM tasks WHERE status IN ('verified', 'stopped') ORDER BY position DESC LIMIT ?1";
     store::rows(db, sql, [count], |row| {
@@ -127,10 +131,10 @@ pub fn try_update(db: &Db, id: &str, change: impl FnOnce(&mut Task) -> Result<()
         let sql = "UPDATE tasks SET status = ?2, active = ?3, spec = ?4, progress = ?5, project_id \
                  = ?6 WHERE id = ?1";
         let spec = Json(&task.spec);
-        let progress = Json(&task.progress);
+        let progress = Json(Record::of(&task));
         db.prepare_cached(sql)?.execute(params![
             id,
-            task.status.to_string(),
+            task.status().to_string(),
             task.is_active(),
             spec,
             progress,
@@ -142,14 +146,17 @@ pub fn try_update(db: &Db, id: &str, change: impl FnOnce(&mut Task) -> Result<()
 
 fn read(row: &Row) -> rusqlite::Result<Task> {
     let status = row.get::<_, String>(4)?.parse::<Status>();
+    let status = status.map_err(rusqlite::types::FromSqlError::other)?;
+    let (state, progress) = row.get::<_, Json<Record>>(6)?.0.read(status);
     Ok(Task {
         id: row.get(0)?,
         project: row.get(1)?,
         repo: row.get::<_, String>(2)?.into(),
         created_at: row.get::<_, Millis>(3)?.0,
-        status: status.map_err(rusqlite::types::FromSqlError::other)?,
+
         spec: row.get::<_, Json<_>>(5)?.0,
-        progress: row.get::<_, Json<_>>(6)?.0,
+        state,
+        progress,
     })
 }
 

@@ -29,7 +29,8 @@ impl Schedule {
             .unwrap_or_else(TimeZone::system)
     }
 
-    /// The first instant from `now` on at which the task is due. Its own start overrides the window.
+    /// The first instant from `now` on at which the task is due. Its own start overrides the
+    /// window.
     pub fn due_from(&self, now: Timestamp, window: Window, window_zone: &TimeZone) -> Timestamp {
         match self.startable_at {
             Some(start) => start.max(now),

@@ -5,12 +5,12 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::criteria::Audit;
-use super::{Claim, Handoff, Outcome};
+use super::review::Review;
+use super::{Claim, Deferral, Outcome};
 use crate::agent::{Cost, CostBasis, Effort, Ending, Tokens};
 use crate::run::Finished;
 use crate::store::{self, Db, Json, Millis};
-use crate::text::{plain, tr};
+use crate::text::{plain, tr, trn};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,7 +29,8 @@ pub struct Slice {
     /// Stored before the work is checked, so that a crash there does not pay for the agent again.
     pub run: Option<AgentRun>,
     /// Stored before the outcome, for the same reason.
-    pub audit: Option<Audit>,
+    #[serde(rename = "audit")]
+    pub review: Option<Review>,
     pub outcome: Option<Outcome>,
 }
 
@@ -85,7 +86,7 @@ impl From<Finished> for AgentRun {
 #[serde(rename_all = "snake_case")]
 pub enum Report {
     Done(Claim),
-    Defer(Handoff),
+    Defer(Deferral),
 }
 
 impl Slice {
@@ -93,13 +94,14 @@ impl Slice {
     pub fn cost(&self) -> Option<Cost> {
         let run = self.run.as_ref()?;
         let own = run.cost.map(|cost| Cost { usd: cost.usd + run.study_usd, ..cost })?;
-        Some(self.audit.as_ref().and_then(|audit| audit.cost).map_or(own, |review| own + review))
+        Some(self.review.as_ref().and_then(|review| review.cost).map_or(own, |review| own + review))
     }
 }
 
 pub fn save(db: &Db, task: &str, slice: &Slice) -> Result<()> {
-    let sql = "INSERT INTO slices (task_id, number, started_at, open, record) VALUES (?1, ?2, ?3, ?4, ?5)
-               ON CONFLICT (task_id, number) DO UPDATE SET open = excluded.open, record = excluded.record";
+    let sql = "INSERT INTO slices (task_id, number, started_at, open, record)
+        VALUES (?1, ?2, ?3, ?4, ?5)
+        ON CONFLICT DO UPDATE SET open = excluded.open, record = excluded.record";
     db.prepare_cached(sql)?.execute(params![
         task,
         slice.number,
@@ -146,8 +148,10 @@ impl Spend {
             labels.push(tr!("API-equivalent, not billed", "API 換算で請求はありません"));
         }
         if self.unknown_slices > 0 {
-            labels.push(tr!(
-                "plus {} slice(s) of unknown cost",
+            labels.push(trn!(
+                self.unknown_slices,
+                "plus {} slice of unknown cost",
+                "plus {} slices of unknown cost",
                 "ほかに費用不明のスライスが {} 件",
                 self.unknown_slices
             ));

@@ -7,7 +7,8 @@ use super::criteria::Criterion;
 use crate::agent::Effort;
 use crate::text::plain;
 
-/// `check`, `setup` and `base` are frozen here, so a later change to the repository cannot move them.
+/// `check`, `setup` and `base` are frozen here, so a later change to the repository cannot move
+/// them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spec {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::review::Review;
 use super::slices::{Slice, Spend};
 use super::{Landing, Task, Warning, schedule};
 use crate::text::Language;
@@ -32,6 +33,8 @@ pub const RESULT_KEYS: &[&str] = &[
 pub fn portable(task: &Task) -> Value {
     let spec = &task.spec;
     let zone = task.spec.schedule.zone();
+    let self_review =
+        spec.is_self_review.then(|| task.progress.self_review.clone().unwrap_or_default());
     let local = |instant: Option<_>| instant.map(|instant| schedule::write_local(instant, &zone));
     json!({
         "task_id": task.id,
@@ -54,8 +57,8 @@ pub fn portable(task: &Task) -> Value {
         "item": spec.item,
         "criteria": spec.criteria,
         "tests_first": spec.tests_first,
-        "self_review": spec.is_self_review.then(|| task.progress.self_review.clone().unwrap_or_default()),
-        "status": task.status,
+        "self_review": self_review,
+        "status": task.status(),
         "schedule": {
             "timezone": spec.schedule.timezone,
             "startable_at": local(spec.schedule.startable_at),
@@ -65,30 +68,34 @@ pub fn portable(task: &Task) -> Value {
 }
 
 pub fn with_results(task: &Task, slices: &[Slice]) -> Value {
+    Language::En.scope(|| in_english(task, slices))
+}
+
+fn in_english(task: &Task, slices: &[Slice]) -> Value {
     let progress = &task.progress;
     let cost = Spend::of(slices).known;
-    let landing = match &progress.landing {
+    let landing = match task.landing() {
         Landing::Owed { error } => json!({"state": "owed", "error": error}),
         other => json!({"state": other, "error": null}),
     };
     let results = json!({
         "created_at": task.created_at,
-        "branch": progress.work.as_ref().map(|work| &work.branch),
-        "commit": progress.work.as_ref().map(|work| &work.head),
-        "pr_url": progress.pr.as_ref().map(|pr| &pr.url),
-        "pr_state": progress.pr.as_ref().map(|pr| pr.state),
+        "branch": task.branch().map(|branch| &branch.name),
+        "commit": task.branch().map(|branch| &branch.head),
+        "pr_url": task.pr().map(|pr| &pr.url),
+        "pr_state": task.pr().map(|pr| pr.state),
         "landing": landing,
-        "warnings": Language::En.scope(|| progress.warnings.iter().map(Warning::plain).collect::<Vec<_>>()),
+        "warnings": progress.warnings.iter().map(Warning::plain).collect::<Vec<_>>(),
         "failures": progress.failures,
-        "stop_reason": progress.stop,
+        "stop_reason": task.stop_reason(),
         "cost_usd": cost.map(|cost| cost.usd),
         "cost_basis": cost.map_or(json!("unknown"), |cost| json!(cost.basis)),
-        "handoff": progress.handoff,
+        "handoff": task.handoff(),
         "claim": progress.claim,
         "proof": task.current_proof(),
         "notes": progress.notes,
-        "review": progress.audit,
-        "frozen_tests": progress.frozen_tests,
+        "review": task.review().map(review),
+        "frozen_tests": task.frozen_tests(),
         "slices": slices.iter().map(slice).collect::<Vec<_>>(),
     });
     let fields = [portable(task), results].into_iter().filter_map(|part| match part {
@@ -96,6 +103,16 @@ pub fn with_results(task: &Task, slices: &[Slice]) -> Value {
         _ => None,
     });
     Value::Object(fields.flatten().collect())
+}
+
+fn review(review: &Review) -> Value {
+    json!({
+        "commit": review.commit,
+        "findings": review.findings,
+        "fault": review.fault.as_ref().map(ToString::to_string),
+        "cost": review.cost,
+        "round": review.round,
+    })
 }
 
 fn slice(slice: &Slice) -> Value {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 const LISTED: usize = 10;
 
@@ -95,8 +95,11 @@ impl Warning {
                  コミットされずワークツリーに残っています: {}",
                 list(paths)
             ),
-            Self::CarriesCommits(count) => tr!(
-                "The task started from {count} commit(s) that the target branch lacks. They are \
+            Self::CarriesCommits(count) => trn!(
+                *count,
+                "The task started from {count} commit that the target branch lacks. It is in \
+                 this PR too, and not in its list of changes.",
+                "The task started from {count} commits that the target branch lacks. They are \
                  in this PR too, and not in its list of changes.",
                 "このタスクは、マージ先にない {count} 件のコミットの上で始まりました。\
                  それらもこの PR に含まれますが、変更一覧には載っていません。"

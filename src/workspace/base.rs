@@ -65,7 +65,8 @@ pub fn fetch(git: &Git, remote: &str, branch: &str) -> Result<String> {
     git.resolve(&tracking)?.with_context(|| format!("{tracking} is missing after a fetch"))
 }
 
-/// The commit for `wanted`, or for the default branch. `heads` is `None` if the remote is out of reach.
+/// The commit for `wanted`, or for the default branch. `heads` is `None` if the remote is out of
+/// reach.
 ///
 /// The default branch is taken from the remote, so that the person's unpushed commits stay theirs.
 /// Another branch is taken as they have it, unless the remote's is ahead.

@@ -9,8 +9,8 @@ use crate::system::git::Git;
 
 static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(&[
-        "{test,tests,Test,Tests,__tests__,spec,specs,e2e,cypress,testdata,__snapshots__,__mocks__,androidTest}\
-         /**",
+        "{test,tests,Test,Tests,__tests__,spec,specs,e2e,cypress}/**",
+        "{testdata,__snapshots__,__mocks__,androidTest}/**",
         "{test,tests,spec}.*",
         "{test,tests}{_,-}*",
         "*{_,-,.}{test,tests,spec,e2e,cy}.*",
@@ -26,12 +26,16 @@ static CHECK_INPUTS: LazyLock<GlobSet> = LazyLock::new(|| {
         "{jest,vitest,vite,playwright,cypress,karma,babel,eslint,ava,wdio}.\
          {config,conf,setup,workspace}.*",
         "{.mocharc*,.babelrc*,.eslintrc*,.eslintignore,biome.json}",
-        "{pyproject.toml,setup.py,setup.cfg,pytest.ini,tox.ini,noxfile.py,conftest.py,requirements*.txt,Pipfile}",
+        "{pyproject.toml,setup.py,setup.cfg,pytest.ini,tox.ini}",
+        "{noxfile.py,conftest.py,requirements*.txt,Pipfile}",
         "{sitecustomize.py,.coveragerc,mypy.ini,ruff.toml,.ruff.toml,.flake8}",
         "{Cargo.toml,build.rs,rust-toolchain*,clippy.toml,.cargo/config*,.config/nextest.toml}",
-        "{go.mod,go.work,.golangci.*,Gemfile,Rakefile,.rspec,*.gemspec,composer.json,phpunit.xml*,mix.exs}",
-        "{pom.xml,*.gradle,*.gradle.kts,gradlew,mvnw,build.sbt,*.csproj,Package.swift,pubspec.yaml}",
-        "{Makefile,makefile,GNUmakefile,*.mk,justfile,Justfile,Taskfile.y*ml,CMakeLists.txt,meson.build,BUILD.bazel}",
+        "{go.mod,go.work,.golangci.*}",
+        "{Gemfile,Rakefile,.rspec,*.gemspec,composer.json,phpunit.xml*,mix.exs}",
+        "{pom.xml,*.gradle,*.gradle.kts,gradlew,mvnw,build.sbt}",
+        "{*.csproj,Package.swift,pubspec.yaml}",
+        "{Makefile,makefile,GNUmakefile,*.mk,justfile,Justfile,Taskfile.y*ml}",
+        "{CMakeLists.txt,meson.build,BUILD.bazel}",
         "{.yonabe.toml,.worktreeinclude,.github/workflows/**}",
     ])
 });
@@ -65,7 +69,8 @@ impl Change {
         is_test(&self.path)
     }
 
-    /// Whether it edits or removes a test that `base` has, in a test file or at the end of Rust source.
+    /// Whether it edits or removes a test that `base` has, in a test file or at the end of Rust
+    /// source.
     pub fn alters_tests(&self, git: &Git, base: &str, head: &str) -> Result<bool> {
         if self.action == Action::Added || self.is_test() || !self.path.ends_with(".rs") {
             return Ok(self.is_test() && self.action != Action::Added);

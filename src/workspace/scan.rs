@@ -111,7 +111,9 @@ fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
         let line = String::from_utf8_lossy(&line);
         let mut added = &*line;
         if let Some(id) = line.strip_prefix("commit ") {
-            (commit, path, columns) = (id.into(), "(commit message)".into(), 0);
+            commit = id.into();
+            path = "(commit message)".into();
+            columns = 0;
         } else if let Some(names) = line.strip_prefix("diff --") {
             path = names.split_once(' ').map_or(names, |(_, names)| names).into();
             columns = 0;

@@ -1,4 +1,4 @@
-//! A task's durable worktree. Between slices it is detached, so the person can check out the branch.
+//! A task's worktree. Between slices it is detached, so the person can check out the branch.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -62,8 +62,8 @@ impl Worktree {
         Ok(Self { git, git_dir })
     }
 
-    /// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that is
-    /// not mounted, and `git worktree remove` refuses a half-made one.
+    /// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that
+    /// is not mounted, and `git worktree remove` refuses a half-made one.
     pub fn discard(repo: &Git, folder: &Path) -> Result<()> {
         ensure!(folder.is_absolute(), "{} is not an absolute path", folder.display());
         let git_dir = git_dir_of(repo, folder);
@@ -92,8 +92,9 @@ impl Worktree {
         self.git.folder()
     }
 
-    /// Checks out `start` with `others` merged in, on `branch` unless that is checked out elsewhere.
-    /// Returns the commit. From here to [`Self::finish_preparing`], no change is anybody's work.
+    /// Checks out `start` with `others` merged in, on `branch` unless that is checked out
+    /// elsewhere. Returns the commit. From here to [`Self::finish_preparing`], no change is
+    /// anybody's work.
     pub fn enter(&self, branch: &str, start: &str, others: &[String]) -> Result<String> {
         files::write_atomically(&self.git_dir.join(PREPARING), "")?;
         self.git.run(&["checkout", "--quiet", "--detach", start])?;
@@ -223,8 +224,8 @@ impl Worktree {
         Ok(())
     }
 
-    /// Commits whatever changed, detaches, and lets `branch` follow. It works on any branch that the
-    /// agent may have switched to, without moving that one.
+    /// Commits whatever changed, detaches, and lets `branch` follow. It works on any branch that
+    /// the agent may have switched to, without moving that one.
     ///
     /// `start` is where the slice began. The result descends from `pushed`, so no push needs force.
     pub fn save(
@@ -388,7 +389,8 @@ pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
     Worktree::discard(repo, folder)?;
     files::create_private_dir(folder)?;
     let folder = folder.canonicalize()?;
-    // A check on part of the files would prove nothing, so the person's sparse checkout is not copied.
+    // A check on part of the files would prove nothing, so the person's sparse checkout is not
+    // copied.
     repo.run(&[
         "-c",
         "core.sparseCheckout=false",

@@ -244,7 +244,7 @@ fn the_persons_unpushed_commits_are_mentioned_when_left_out_and_when_carried() {
     );
     world.agent(&[FIX]);
     world.run(&["--base", "mine"]);
-    assert_has(world.read("prs/1/body"), &["1 commit(s) that the target branch lacks"]);
+    assert_has(world.read("prs/1/body"), &["1 commit that the target branch lacks"]);
 }
 
 #[test]

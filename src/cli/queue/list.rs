@@ -41,15 +41,13 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
 }
 
 fn row(app: &App, task: &Task) -> Result<Vec<String>> {
-    let progress = &task.progress;
-    let result =
-        progress.pr.as_ref().map(|pr| &pr.url).or(progress.work.as_ref().map(|work| &work.branch));
+    let result = task.pr().map(|pr| &pr.url).or(task.branch().map(|branch| &branch.name));
     let note = match result {
-        _ if matches!(progress.landing, Landing::Owed { error: Some(_) }) => tr!(
+        _ if matches!(task.landing(), Landing::Owed { error: Some(_) }) => tr!(
             "landing fails; see `queue show`",
             "PR にできていません。`queue show` を確認してください"
         ),
-        Some(result) if matches!(task.status, Status::Verified | Status::Unverified) => {
+        Some(result) if matches!(task.status(), Status::Verified | Status::Unverified) => {
             result.clone()
         }
         _ => plain::headline(&app.outlook(task)?, 100),
@@ -57,9 +55,9 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
     let project = task.repo.file_name().unwrap_or_default().to_string_lossy().into();
     Ok(vec![
         task.id.clone(),
-        task.status.to_string(),
+        task.status().to_string(),
         project,
-        plain::headline(&task.spec.goal, 40),
+        plain::headline(&task.terms().goal, 40),
         note,
     ])
 }

@@ -44,10 +44,10 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
         let task = app.task(&args.id)?;
         print_new_lines(args, &task, &mut printed, app, ui)?;
         let started = task.progress.last_slice > 0;
-        let is_live = task.status == Status::Running && lock::is_held(&app.paths.runner_lock());
+        let is_live = task.status() == Status::Running && lock::is_held(&app.paths.runner_lock());
         idle_polls = if is_live || !started { 0 } else { idle_polls + 1 };
         if !args.follow
-            || !matches!(task.status, Status::Running | Status::Pending)
+            || !matches!(task.status(), Status::Running | Status::Pending)
             || idle_polls > POLLS_BETWEEN_SLICES
         {
             if printed.is_empty() {

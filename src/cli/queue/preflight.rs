@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::{Ui, schedule, ui};
-use crate::night::report::status_text;
+
 use crate::night::scheduler::forecast::{Fit, Typical};
 use crate::ops::preflight::{self, Preflight, Tried};
 use crate::ops::{App, Writer};
@@ -73,10 +73,8 @@ fn task_text(Tried { task, rehearsal, fit }: &Tried, app: &App) -> String {
         ),
         Fit::DoesNot(reason) => tr!("does not fit: {reason}", "収まりません: {reason}"),
     };
-    let rows = rehearsal
-        .check_on_base
-        .iter()
-        .map(|run| vec![tr!("on the base", "ベース"), status_text::result_of(run)]);
+    let rows =
+        rehearsal.check_on_base.iter().map(|run| vec![tr!("on the base", "ベース"), run.result()]);
     let problems =
         rehearsal.problems.iter().map(|problem| vec![tr!("PROBLEM", "問題"), problem.clone()]);
     let warnings =

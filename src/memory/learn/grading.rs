@@ -54,7 +54,10 @@ pub fn catch_up(memory: &Memory) -> Result<()> {
 }
 
 fn prompt(turn: &[Stored]) -> String {
-    let step = |Stored { experience, .. }: &Stored| json!({"action": experience.action.label(), "outcome": wording::reason(experience)});
+    let step = |step: &Stored| {
+        let action = step.experience.action.label();
+        json!({"action": action, "outcome": wording::reason(&step.experience)})
+    };
     let steps: Vec<_> = turn.iter().map(step).collect();
     let record = json!({"goal": turn[0].experience.state.prompt, "steps": steps});
     format!(

@@ -1,4 +1,5 @@
 //! A task's pull request: opening it, following it, and cleaning up after it.
 
+mod cleanup;
 pub mod land;
 pub mod sync;

@@ -1,146 +1,109 @@
-//! What a tick does for tasks that have left the runner: noting their PRs, taking up reviews, and
-//! clearing away what is no longer needed.
+//! Following a task's PR once it has left the runner: its state, and the reviews on it.
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 
-use crate::night::Runner;
+use super::{cleanup, land};
+use crate::night::context::Context;
+use crate::night::learning;
 use crate::night::scheduler::readiness;
-use crate::pulls::Repository;
+use crate::night::slice::budget;
+use crate::pulls::{Repository, same_login};
 use crate::store::Db;
+use crate::system::clock;
 use crate::system::git::Git;
-use crate::system::{clock, files};
 use crate::task::{Pr, PrState, Status, Task, Warning, queue};
 use crate::text::{ProblemKind, plain, redact, tr};
-use crate::workspace::{Worktree, base};
+use crate::workspace::base;
 
 const MAX_REVIEW_CHARS: usize = 20_000;
 
-impl Runner<'_> {
-    /// GitHub being out of reach must not hold up the tasks that are due, so errors are only noted.
-    pub fn look_after(&self, task: &Task) {
-        let look = || {
-            let mut task = task.clone();
-            if task.has_open_pr() {
-                task = note_pr_state(self.db, &task)?;
-            }
-            if task.owes_memory_its_pr() {
-                task = self.learn_from_pr(&task)?;
-            }
-            if task.can_follow_up() && !self.config.night.follow_up_from.is_empty() {
-                self.take_up_reviews(&task)?;
-            }
-            // Nothing is deleted in a rehearsal.
-            if task.needs_cleanup()
-                && !clock::is_shifted()
-                && !readiness::is_with_person(self.paths, &task)
-            {
-                self.clean_up(&task)?;
-            }
-            anyhow::Ok(())
-        };
-        if let Err(error) = look() {
-            self.say(task, &redact::redact(&format!("{error:#}")));
-        }
-    }
-
-    fn take_up_reviews(&self, task: &Task) -> Result<()> {
-        let (github, pr) = github_of(task)?;
-        let is_trusted = |login: &str| {
-            self.config
-                .night
-                .follow_up_from
-                .iter()
-                .any(|trusted| crate::pulls::same_login(trusted, login))
-        };
-        let mut reviews = github.reviews(&pr.url)?;
-        reviews.retain(|review| {
-            review.asks_for_work()
-                && is_trusted(&review.author)
-                && !task.progress.seen_reviews.contains(&review.id)
-        });
-        if reviews.is_empty() {
-            return Ok(());
-        }
-        let mut comments = match github.line_comments(&pr.url) {
-            Err(error) if reviews.iter().all(|review| review.body.trim().is_empty()) => {
-                return Err(error);
-            }
-            comments => comments.unwrap_or_default(),
-        };
-        comments.retain(|comment| {
-            reviews.iter().any(|review| crate::pulls::same_login(&review.author, &comment.author))
-                && !task.progress.seen_reviews.contains(&comment.id)
-        });
-        let remarks: Vec<_> = reviews.iter().chain(&comments).collect();
-        let texts = remarks.iter().filter(|remark| !remark.body.trim().is_empty());
-        let text: String = texts
-            .map(|remark| {
-                format!("{} ({}):\n{}\n\n", remark.author, remark.about, remark.body.trim())
-            })
-            .collect();
-        let within_caps =
-            self.can_pay_for(task)? && task.progress.counted_slices < self.config.night.max_slices;
-        let task = queue::update(self.db, &task.id, |task| {
-            task.progress.seen_reviews.extend(remarks.iter().map(|remark| remark.id.clone()));
-            if !within_caps {
-                task.progress.warn(Warning::ReviewLeft);
-            } else if !text.is_empty() {
-                task.follow_up(
-                    plain::head(&redact::redact(&text), MAX_REVIEW_CHARS).into_owned(),
-                    clock::now(),
-                );
-            }
-        })?;
-        if task.status == Status::Pending {
-            self.say(
-                &task,
-                &tr!(
-                    "a review becomes follow-up {}",
-                    "レビューを受けて {} 回目の追加対応をします",
-                    task.progress.follow_ups
-                ),
-            );
-        }
-        Ok(())
-    }
-
-    /// Removes the worktree and the logs, unless anything in the task's work was never pushed.
-    fn clean_up(&self, task: &Task) -> Result<()> {
-        let repo = Git::at(&task.repo);
-        let folder = self.paths.worktree(&task.id);
-        let all_pushed = task.progress.work.as_ref().is_none_or(|work| {
-            let rests = |worktree: Worktree| worktree.rests_at(&work.head).unwrap_or(false);
-            (work.head == work.base || work.pushed.as_ref() == Some(&work.head))
-                && (!folder.exists() || Worktree::open(&repo, &folder).is_some_and(rests))
-                && !task
-                    .progress
-                    .warnings
-                    .iter()
-                    .any(|warning| matches!(warning, Warning::LeftBehind(_)))
-        });
-        if all_pushed {
-            Worktree::discard(&repo, &folder)?;
-            files::remove(&self.paths.task_logs(&task.id))?;
-        }
-        task.spec
-            .snapshot
-            .iter()
-            .filter(|_| task.is_merged())
-            .try_for_each(|commit| crate::workspace::snapshot::unpin(&repo, commit))?;
-        queue::update(self.db, &task.id, |task| task.progress.cleaned_up = true).map(drop)
+/// GitHub being out of reach must not hold up the tasks that are due, so errors are only noted.
+pub fn follow(night: Context, task: &Task) {
+    if let Err(error) = try_to_follow(night, task.clone()) {
+        night.say(task, &redact::redact(&format!("{error:#}")));
     }
 }
 
-/// Asks GitHub how the task's PR stands, and returns the task with that.
-pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
-    let (github, pr) = github_of(task)?;
-    let branch = &task.progress.work.as_ref().context("the task has no branch")?.branch;
-    match github
-        .of_branch(branch)?
-        .iter()
-        .find(|found| found.url == pr.url)
-        .map(super::land::state_of)
+fn try_to_follow(night: Context, mut task: Task) -> Result<()> {
+    if task.has_open_pr() {
+        task = note_pr_state(night.db, &task)?;
+    }
+    if task.owes_memory_its_pr() {
+        task = learning::learn_from_pr(night, &task)?;
+    }
+    if let Some(pr) = task.pr().filter(|_| task.can_follow_up())
+        && !night.config.night.follow_up_from.is_empty()
     {
+        take_up_reviews(night, &task, pr)?;
+    }
+    // Nothing is deleted in a rehearsal.
+    if let Some(branch) = task.branch().filter(|_| task.needs_cleanup())
+        && !clock::is_shifted()
+        && !readiness::is_with_person(night.paths, &task)
+    {
+        cleanup::run(night, &task, branch)?;
+    }
+    Ok(())
+}
+
+fn take_up_reviews(night: Context, task: &Task, pr: &Pr) -> Result<()> {
+    let settings = &night.config.night;
+    let github = github_of(task)?;
+    let is_trusted =
+        |login: &str| settings.follow_up_from.iter().any(|trusted| same_login(trusted, login));
+    let mut reviews = github.reviews(&pr.url)?;
+    reviews.retain(|review| {
+        review.asks_for_work()
+            && is_trusted(&review.author)
+            && !pr.seen_reviews.contains(&review.id)
+    });
+    if reviews.is_empty() {
+        return Ok(());
+    }
+    let mut comments = match github.line_comments(&pr.url) {
+        Err(error) if reviews.iter().all(|review| review.body.trim().is_empty()) => {
+            return Err(error);
+        }
+        comments => comments.unwrap_or_default(),
+    };
+    comments.retain(|comment| {
+        reviews.iter().any(|review| same_login(&review.author, &comment.author))
+            && !pr.seen_reviews.contains(&comment.id)
+    });
+    let remarks: Vec<_> = reviews.iter().chain(&comments).collect();
+    let text: String = remarks
+        .iter()
+        .filter(|remark| !remark.body.trim().is_empty())
+        .map(|remark| format!("{} ({}):\n{}\n\n", remark.author, remark.about, remark.body.trim()))
+        .collect();
+    let within_caps =
+        !budget::is_spent(night, task)? && task.progress.counted_slices < settings.max_slices;
+    let task = queue::update(night.db, &task.id, |task| {
+        if let Some(pr) = task.pr_mut() {
+            pr.seen_reviews.extend(remarks.iter().map(|remark| remark.id.clone()));
+        }
+        if !within_caps {
+            task.progress.warn(Warning::ReviewLeft);
+        } else if !text.is_empty() {
+            let feedback = plain::head(&redact::redact(&text), MAX_REVIEW_CHARS).into_owned();
+            task.follow_up(feedback, clock::now());
+        }
+    })?;
+    if let Some(Pr { follow_ups, .. }) = task.pr().filter(|_| task.status() == Status::Pending) {
+        let news = tr!(
+            "a review becomes follow-up {follow_ups}",
+            "レビューを受けて {follow_ups} 回目の追加対応をします"
+        );
+        night.say(&task, &news);
+    }
+    Ok(())
+}
+
+/// Asks GitHub how the task's PR stands, if it has one, and returns the task with that.
+pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
+    let Some((branch, pr)) = task.branch().zip(task.pr()) else { return Ok(task.clone()) };
+    let found = github_of(task)?.of_branch(&branch.name)?;
+    match found.iter().find(|found| found.url == pr.url).map(land::state_of) {
         Some(state) if state != pr.state => queue::update(db, &task.id, |task| task.note_pr(state)),
         _ => Ok(task.clone()),
     }
@@ -148,18 +111,12 @@ pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
 
 /// Makes a task's PR able to take more work, or refuses if it is merged.
 pub fn reopen_pr(db: &Db, task: &Task) -> Result<()> {
-    if task.progress.pr.is_none() {
-        return Ok(());
-    }
     // Offline, what we last saw must do.
     let task = note_pr_state(db, task).unwrap_or(task.clone());
     let id = &task.id;
     ensure_not_merged(&task)?;
-    if task.has_open_pr() {
-        return Ok(());
-    }
-    let (github, pr) = github_of(&task)?;
-    github.reopen(&pr.url).with_context(|| {
+    let Some(closed) = task.pr().filter(|pr| pr.state != PrState::Open) else { return Ok(()) };
+    github_of(&task)?.reopen(&closed.url).with_context(|| {
         tr!(
             "the PR of {id} is closed, and cannot be reopened",
             "{id} の PR は閉じられていて、再開できません"
@@ -182,10 +139,9 @@ pub fn ensure_not_merged(task: &Task) -> Result<()> {
     Ok(())
 }
 
-pub fn github_of(task: &Task) -> Result<(Repository, &Pr)> {
-    let remote = base::remote(&Git::at(&task.repo))?.context("the repository has no remote")?;
-    Ok((
-        Repository::behind(&task.repo, &remote)?.context("gh is not installed")?,
-        task.progress.pr.as_ref().context("the task has no PR")?,
-    ))
+pub fn github_of(task: &Task) -> Result<Repository> {
+    let remote = base::remote(&Git::at(&task.repo))?
+        .with_context(|| tr!("the repository has no remote", "リポジトリにリモートがありません"))?;
+    Repository::behind(&task.repo, &remote)?
+        .with_context(|| tr!("gh is not installed", "gh がインストールされていません"))
 }

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 
 use super::status_text;
 use crate::config::{Config, Paths};
-use crate::night::scheduler::readiness::{Situation, Wait};
+use crate::night::scheduler::readiness::Situation;
 use crate::store::Db;
 use crate::system::{clock, lock};
-use crate::task::{Landing, PrState, Status, Task};
+use crate::task::{Landing, PrState, Status, Task, Wait, queue};
 use crate::text::{tr, when};
 
 /// How far back along `after` the command for a task is looked for.
@@ -19,8 +19,9 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
     let schedule = &task.spec.schedule;
     let zone = task.spec.schedule.zone();
     let now = clock::now();
+    let obstacle = task.obstacle().map(|wait| wait.describe(&zone));
     let slice = task.progress.last_slice;
-    Ok(match (task.status, &task.progress.last_obstacle) {
+    Ok(match (task.status(), &obstacle) {
         (Status::Running, _) if lock::is_held(&paths.runner_lock()) => {
             tr!("slice {slice} is running", "スライス {slice} を実行中です")
         }
@@ -34,7 +35,7 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
         ),
         (Status::Pending, _) => match Situation::read(db, config, paths, now)?.wait(task)? {
             Some(Wait::Until(start)) => {
-                let last_time = task.progress.last_obstacle.as_ref().map(|obstacle| {
+                let last_time = obstacle.as_ref().map(|obstacle| {
                     tr!("; when last due: {obstacle}", "。前回の実行時刻には: {obstacle}")
                 });
                 if schedule.is_over(start) {
@@ -86,13 +87,15 @@ fn command_within(
 ) -> Result<String> {
     let mut started_now = task.clone();
     started_now.spec.schedule.startable_at = Some(Timestamp::MIN);
-    let wait = (task.status == Status::Pending)
+    let wait = (task.status() == Status::Pending)
         .then(|| Situation::read(db, config, paths, clock::now())?.wait(&started_now));
     Ok(match wait.transpose()?.flatten() {
         Some(Wait::Paused) => "yonabe schedule resume".into(),
         Some(Wait::OpenPrs(_)) => "yonabe queue list --status verified,unverified".into(),
-        Some(Wait::After(earlier)) if links == 0 => format!("yonabe queue show {}", earlier.id),
-        Some(Wait::After(earlier)) => command_within(links - 1, &earlier, db, config, paths)?,
+        Some(Wait::After { id, .. }) if links == 0 => format!("yonabe queue show {id}"),
+        Some(Wait::After { id, .. }) => {
+            command_within(links - 1, &queue::get(db, &id)?, db, config, paths)?
+        }
         Some(Wait::Unchecked) => "yonabe tick".into(),
         // With no quota for the night, the person can still take it on themselves.
         Some(Wait::Allowance(_)) => format!("yonabe queue resume {}", task.id),
@@ -104,27 +107,27 @@ fn command_within(
 pub fn command_by_status(task: &Task) -> String {
     let id = &task.id;
     let progress = &task.progress;
-    let open_pr = progress.pr.as_ref().filter(|pr| pr.state == PrState::Open);
-    match (task.status, open_pr, &progress.work) {
+    let open_pr = task.pr().filter(|pr| pr.state == PrState::Open);
+    match (task.status(), open_pr, task.branch()) {
         (Status::Verified | Status::Unverified, ..) if task.owes_landing() => "yonabe tick".into(),
         (Status::Verified, Some(pr), _) => {
             shell_words::join(["gh", "pr", "view", &pr.url, "--web"])
         }
         (Status::Unverified, Some(pr), _) => shell_words::join(["gh", "pr", "checkout", &pr.url]),
-        (Status::Verified | Status::Unverified, None, Some(work))
-            if work.head != work.base && progress.pr.is_none() =>
+        (Status::Verified | Status::Unverified, None, Some(branch))
+            if branch.has_commits() && task.pr().is_none() =>
         {
             format!(
                 "git -C {} diff {:.10} {:.10}",
                 shell_words::quote(&task.repo.to_string_lossy()),
-                work.base,
-                work.head
+                branch.base,
+                branch.head
             )
         }
-        (Status::Waiting, ..) if progress.landing == Landing::Held => {
+        (Status::Waiting, ..) if *task.landing() == Landing::Held => {
             format!("yonabe queue resume {id}")
         }
-        (Status::Waiting, ..) if progress.waits_for_earlier => {
+        (Status::Waiting, ..) if task.waits_for_earlier() => {
             format!("yonabe queue retry {}", task.spec.after.as_ref().unwrap_or(id))
         }
         (Status::Waiting, ..) if task.question().is_some() => {

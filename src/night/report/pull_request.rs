@@ -3,7 +3,7 @@
 //! Ours are two marked blocks: the verdict at the very top, and the facts inside the repository's
 //! template. An update replaces only those, so what the person wrote or ticked stays.
 
-use super::status_text::{grounds, result_of};
+use super::status_text::grounds;
 use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Slice, Spend};
@@ -24,7 +24,7 @@ pub struct PrText {
 
 impl PrText {
     pub fn of(task: &Task, slices: &[Slice], changes: &[Change]) -> Self {
-        let tag = match task.status {
+        let tag = match task.status() {
             Status::Verified => String::new(),
             Status::Unverified => tr!("[unverified] ", "[未検証] "),
             _ => tr!("[unfinished] ", "[未完了] "),
@@ -99,7 +99,7 @@ fn verdict(task: &Task) -> Document {
     let warnings = task.progress.warnings.iter();
     let warnings: Vec<Phrase> =
         warnings.map(|warning| Phrase::with_names(|name| warning.describe(name))).collect();
-    let label = match task.status {
+    let label = match task.status() {
         Status::Verified => tr!("Verified", "検証済み"),
         Status::Unverified => tr!("Unverified", "未検証"),
         _ => tr!("Unfinished", "未完了"),
@@ -110,10 +110,11 @@ fn verdict(task: &Task) -> Document {
 }
 
 fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
-    let spec = &task.spec;
+    let spec = task.terms();
     let progress = &task.progress;
     let self_review = progress.self_review.as_ref();
-    let handoff = progress.handoff.as_ref();
+    let handoff = task.handoff();
+    let handoff = handoff.as_ref();
     // Those for files outside the repository are the person's own affair.
     let proposals = self_review.map(|review| {
         outline(|quote| {
@@ -123,10 +124,9 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
     });
     let criteria = (!spec.criteria.is_empty())
         .then(|| outline(|quote| criteria::describe(&spec.criteria, quote).unwrap_or_default()));
-    let review = progress
-        .audit
-        .as_ref()
-        .map(|audit| outline(|quote| audit.describe(quote).replacen("\n-", "\n\n-", 1)));
+    let review = task
+        .review()
+        .map(|review| outline(|quote| review.describe(quote).replacen("\n-", "\n\n-", 1)));
     let claimant = match slices.last().is_some_and(|slice| slice.agent.is_none()) {
         true => tr!("The author's claim (not checked)", "作成者の申告（未確認）"),
         false => tr!("The agent's claim (not checked)", "エージェントの申告（未確認）"),
@@ -143,7 +143,7 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
             tr!("Acceptance criteria and test viewpoints", "受け入れ条件とテスト観点"),
             criteria,
         ),
-        section(tr!("Tests first", "先に書いたテスト"), progress.frozen_tests.as_ref().map(frozen)),
+        section(tr!("Tests first", "先に書いたテスト"), task.frozen_tests().map(frozen)),
         section(tr!("Definition of done", "完了の定義"), spec.dod.as_deref().map(quoted)),
         section(tr!("How to verify", "確認方法"), spec.verify.as_deref().map(quoted)),
         section(tr!("Starting point", "開始点"), spec.snapshot.as_deref().map(starting_point)),
@@ -237,7 +237,7 @@ fn check(task: &Task) -> Vec<Block> {
             true => Block::Text(tr!("No output.", "出力はありません。")),
             false => Block::Code(output.into()),
         };
-        Some(Block::Details { label, result: result_of(run?), body: body.into() })
+        Some(Block::Details { label, result: run?.result(), body: body.into() })
     });
     [command].into_iter().chain(details).collect()
 }
@@ -275,7 +275,7 @@ fn run_summary(task: &Task, slices: &[Slice]) -> Block {
 
 fn slice_line(slice: &Slice) -> Option<Phrase> {
     let number = slice.number;
-    let outcome = slice.outcome?;
+    let outcome = slice.outcome?.word();
     let effort = slice.effort.map(|effort| effort.to_string());
     Some(Phrase::with_names(|name| {
         let who = [&slice.agent, &slice.model, &effort].into_iter().flatten();

@@ -1,6 +1,5 @@
-//! Why a task has its status and where its work is, in the words that the PR and the terminal share.
+//! Why a task has its status and where its work is, in words for the PR and the terminal.
 
-use crate::system::process::ShellRun;
 use crate::task::{Landing, Status, Strength, Task};
 use crate::text::{plain, tr};
 
@@ -8,7 +7,7 @@ use crate::text::{plain, tr};
 pub fn grounds(task: &Task) -> String {
     let progress = &task.progress;
     let proof = task.current_proof();
-    match (task.status, proof.map(|proof| proof.strength())) {
+    match (task.status(), proof.map(|proof| proof.strength())) {
         (Status::Verified, Some(Strength::ProvesChange)) => {
             tr!(
                 "the runner ran the check, which passes with this change and fails without it.",
@@ -43,12 +42,12 @@ pub fn grounds(task: &Task) -> String {
             "the check passes, but proves only that nothing broke.",
             "チェックは成功しますが、壊れていないことしか示せません。"
         ),
-        (Status::Waiting, _) if progress.landing == Landing::Held => tr!(
+        (Status::Waiting, _) if *task.landing() == Landing::Held => tr!(
             "the push is held back; see the warnings.",
             "push を保留しています。警告を確認してください。"
         ),
-        (Status::Waiting, _) if progress.waits_for_earlier => {
-            format!("{}.", progress.last_obstacle.as_deref().unwrap_or_default())
+        (Status::Waiting, _) if let Some(wait) = task.obstacle() => {
+            tr!("{}.", "{}。", wait.describe(&task.spec.schedule.zone()))
         }
         (Status::Waiting, _) if task.question().is_some() => {
             tr!("it waits for an answer.", "回答を待っています。")
@@ -58,7 +57,7 @@ pub fn grounds(task: &Task) -> String {
             "チェック後にブランチが変更されました。"
         ),
         (Status::Stopped, _) => {
-            tr!("{}.", "{}。", progress.stop.map(|stop| stop.to_string()).unwrap_or_default())
+            tr!("{}.", "{}。", task.stop_reason().map(|stop| stop.to_string()).unwrap_or_default())
         }
         (Status::Expired, _) => tr!("its deadline has passed.", "期限を過ぎました。"),
         (Status::Cancelled, _) => tr!("it was cancelled.", "取り消されました。"),
@@ -70,14 +69,13 @@ pub fn grounds(task: &Task) -> String {
 
 /// Where the task's work is to be found, and why it has gone no further.
 pub fn whereabouts(task: &Task) -> Option<String> {
-    let progress = &task.progress;
     let id = &task.id;
-    let work = progress.work.as_ref().filter(|work| work.head != work.base)?;
-    let branch = &work.branch;
-    let url = progress.pr.as_ref().map_or("", |pr| &pr.url);
-    let place = match &progress.landing {
+    let work = task.work().filter(|work| work.branch.has_commits())?;
+    let branch = &work.branch.name;
+    let url = task.pr().map_or("", |pr| &pr.url);
+    let place = match &work.landing {
         Landing::Landed if !task.has_open_pr() => {
-            format!("PR {url} ({})", progress.pr.as_ref()?.state)
+            tr!("PR {url} ({})", "PR {url}（{}）", task.pr()?.state.word())
         }
         Landing::Landed => tr!("draft PR {url}", "ドラフト PR {url}"),
         Landing::NotDue => tr!("local branch {branch}", "ローカルブランチ {branch}"),
@@ -126,11 +124,11 @@ pub fn whereabouts(task: &Task) -> Option<String> {
             "ブランチ {branch}。次の tick で再試行します: {error}"
         ),
     };
-    Some(match work.branch_lags {
+    Some(match work.branch.lags {
         true => tr!(
             "{place}; the local branch was in use, so bring it up to date with `git merge {:.10}`",
             "{place}。ローカルブランチが使用中だったため `git merge {:.10}` で追いついてください",
-            work.head
+            work.branch.head
         ),
         false => place,
     })
@@ -146,24 +144,20 @@ pub fn judgements(task: &Task) -> [(String, Option<String>); 2] {
             lines.chain(refused).chain(has_change.then(|| review.measurement())).collect();
         if lines.is_empty() { tr!("none", "ありません") } else { lines.join("\n") }
     });
-    let review = task.progress.audit.as_ref().map(|audit| audit.describe(str::to_owned));
+    let review = task.review().map(|review| review.describe(str::to_owned));
     [(tr!("review", "レビュー"), review), (tr!("proposals", "提案"), proposals)]
 }
 
 /// The check before and after, for the terminal.
 pub fn proof_lines(task: &Task) -> Option<String> {
     let proof = task.current_proof()?;
-    let mut lines = vec![tr!("before: {}", "変更前: {}", result_of(&proof.on_base))];
+    let mut lines = vec![tr!("before: {}", "変更前: {}", proof.on_base.result())];
     lines.extend(proof.on_base_with_tests.iter().map(|run| {
-        tr!("before, with the new tests: {}", "変更前に新しいテストを追加: {}", result_of(run))
+        tr!("before, with the new tests: {}", "変更前に新しいテストを追加: {}", run.result())
     }));
-    lines.push(tr!("after: {}", "変更後: {}", result_of(&proof.on_commit)));
+    lines.push(tr!("after: {}", "変更後: {}", proof.on_commit.result()));
     if !proof.on_commit.passed() {
         lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
     }
     Some(lines.join("\n"))
-}
-
-pub fn result_of(run: &ShellRun) -> String {
-    run.result()
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::allowance::{Allowance, Exhausted};
 use crate::config::{Config, Window};
+use crate::quota::allowance::{Allowance, Exhausted};
 use crate::stats::Spread;
 use crate::store::Db;
 use crate::system::clock;
@@ -42,7 +42,7 @@ impl Typical {
             }
         }
         // A task that is half done would make tasks look shorter than they are.
-        by_task.retain(|id, _| queue::get(db, id).is_ok_and(|task| task.status.is_finished()));
+        by_task.retain(|id, _| queue::get(db, id).is_ok_and(|task| task.status().is_finished()));
         let spread = |of: fn(&Slice) -> Option<f64>| {
             Spread::of(
                 by_task.values().filter_map(|slices| slices.iter().map(of).sum::<Option<f64>>()),
@@ -115,7 +115,7 @@ pub fn fits(
         let Some(index) = ready.pop_first().or_else(|| Some(coming.pop_first()?.1)) else { break };
         coming.extend(&followers[index]);
         let task = &tasks[index];
-        let is_new = tasks[index].progress.work.is_none();
+        let is_new = tasks[index].work().is_none();
         let start = due(task).max(clock_at);
         let end = clock::after(start, median(typical.minutes) * 60.0);
         let last_start = if task.spec.schedule.startable_at.is_some() { morning } else { closes };
@@ -155,7 +155,7 @@ pub fn fits(
                 clock_at = end;
                 usd = usd - median(typical.usd);
                 percent = percent - median(typical.weekly_percent);
-                prs += u32::from(task.progress.pr.is_none() && night.push);
+                prs += u32::from(task.pr().is_none() && night.push);
                 fits[index] = if typical.minutes.is_some() { Fit::Fits(end) } else { Fit::Unknown };
                 continue;
             }

@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::allowance::{Allowance, Exhausted};
-use super::readiness::{Situation, Wait};
+use super::readiness::Situation;
 use crate::config::{Config, Paths};
+use crate::quota::allowance::{Allowance, Exhausted};
 use crate::store::{Db, key_value};
 use crate::system::{clock, desktop, lock, process};
-use crate::task::{Status, queue};
+use crate::task::{Status, Wait, queue};
 use crate::text::when;
 
 const POLL: Duration = Duration::from_secs(2);
 
-/// Starts that process if it is needed and not running. An error means that sleep cannot be held off.
+/// Starts that process if it is needed and not running. An error means that sleep cannot be held
+/// off.
 pub fn ensure(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
     if lock::is_held(&paths.awake_lock()) || !is_needed(db, config, paths)? {
         return Ok(());
@@ -36,7 +37,7 @@ pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
 /// Whether a task or a study runs, or can start before the next `day.start`.
 fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
     let mut tasks = queue::active(db)?;
-    tasks.retain(|task| matches!(task.status, Status::Pending | Status::Running));
+    tasks.retain(|task| matches!(task.status(), Status::Pending | Status::Running));
     let has_study =
         key_value::get(db, key_value::QUEUED_STUDIES)?.is_some_and(|list| !list.is_empty());
     if tasks.is_empty() && !has_study || !config.night.keep_awake {
@@ -56,7 +57,7 @@ fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
     }
     for task in &tasks {
         let start = match situation.wait(task)? {
-            _ if task.status == Status::Running => return Ok(true),
+            _ if task.status() == Status::Running => return Ok(true),
             None | Some(Wait::Unchecked | Wait::WithPerson) => situation.now,
             Some(wait) => match wait.until() {
                 Some(until) => situation.due_from(task, until),

@@ -1,6 +1,5 @@
 //! When a task may start, how much the night may use, and whether anything will tick.
 
-pub mod allowance;
 pub mod forecast;
 pub mod heartbeat;
 pub mod keep_awake;

@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 
-use super::allowance::{Allowance, Exhausted};
 use crate::config::{Config, Paths};
+use crate::quota::allowance::Allowance;
 use crate::store::Db;
 use crate::system::lock;
 use crate::task::backoff::{self, Hold};
-use crate::task::{Task, queue};
-use crate::text::{tr, trn, when};
+use crate::task::{Earlier, PrState, Task, Wait, queue};
 
 pub struct Situation<'a> {
     db: &'a Db,
@@ -18,21 +16,6 @@ pub struct Situation<'a> {
     paths: &'a Paths,
     pub now: Timestamp,
     pub holds: Vec<Hold>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Wait {
-    /// For its own start time, or for the window.
-    Until(Timestamp),
-    Parked(Hold),
-    /// For the task that it comes after.
-    After(Box<Task>),
-    /// For the check of its last slice.
-    Unchecked,
-    WithPerson,
-    Paused,
-    Allowance(Exhausted),
-    OpenPrs(u32),
 }
 
 impl<'a> Situation<'a> {
@@ -62,7 +45,7 @@ impl<'a> Situation<'a> {
             return Ok(Some(Wait::Allowance(exhausted)));
         }
         let open_prs =
-            if task.progress.work.is_none() { Some(queue::count_open_prs(self.db)?) } else { None };
+            if task.work().is_none() { Some(queue::count_open_prs(self.db)?) } else { None };
         Ok(open_prs.filter(|open| *open >= self.config.night.max_open_prs).map(Wait::OpenPrs))
     }
 
@@ -78,10 +61,15 @@ impl<'a> Situation<'a> {
         if is_with_person(self.paths, task) {
             return Ok(Some(Wait::WithPerson));
         }
-        if let Some(after) = task.spec.after.as_ref().filter(|_| task.progress.work.is_none()) {
+        if let Some(after) = task.spec.after.as_ref().filter(|_| task.work().is_none()) {
             let earlier = queue::get(self.db, after)?;
-            if earlier.has_failed() || !earlier.status.is_finished() {
-                return Ok(Some(Wait::After(earlier.into())));
+            let standing = match earlier.pr().map(|pr| pr.state) {
+                Some(PrState::Closed) => Some(Earlier::PrClosed),
+                _ if earlier.has_failed() => Some(Earlier::EndedAs(earlier.status())),
+                _ => (!earlier.status().is_finished()).then_some(Earlier::Unfinished),
+            };
+            if let Some(standing) = standing {
+                return Ok(Some(Wait::After { id: earlier.id, earlier: standing }));
             }
         }
         Ok(self.allowance(task)?.dollars_exhausted().map(Wait::Allowance))
@@ -112,65 +100,4 @@ impl<'a> Situation<'a> {
 /// Whether `queue resume` has the task open.
 pub fn is_with_person(paths: &Paths, task: &Task) -> bool {
     lock::is_held(&paths.takeover_lock(&task.id))
-}
-
-impl Wait {
-    /// When it ends by itself, if it does.
-    pub fn until(&self) -> Option<Timestamp> {
-        match self {
-            Self::Until(start) => Some(*start),
-            Self::Parked(hold) => Some(hold.until),
-            Self::Allowance(exhausted) => Some(exhausted.until()),
-            _ => None,
-        }
-    }
-
-    pub fn describe(&self, zone: &TimeZone) -> String {
-        match self {
-            Self::Until(start) => tr!("starts at {}", "{} に開始します", when::show(*start, zone)),
-            Self::Parked(hold) => tr!(
-                "parked until {}: {}",
-                "{} まで保留: {}",
-                when::show(hold.until, zone),
-                hold.cause
-            ),
-            Self::After(earlier) => match (&earlier.id, earlier.status) {
-                (id, _) if !earlier.has_failed() => {
-                    tr!("starts after {id} has finished", "{id} の完了後に開始します")
-                }
-                (id, _) if earlier.progress.pr.is_some() && !earlier.has_open_pr() => tr!(
-                    "it comes after {id}, whose PR was closed",
-                    "先行タスク {id} の PR が閉じられました"
-                ),
-                (id, status) => tr!(
-                    "it comes after {id}, which has ended as {status}",
-                    "先行タスク {id} が {status} で終了しています"
-                ),
-            },
-            Self::Unchecked => tr!(
-                "its last slice will be checked at the next tick",
-                "直前のスライスを次の tick でチェックします"
-            ),
-            Self::WithPerson => {
-                tr!("you have it open in `queue resume`", "`queue resume` で開いています")
-            }
-            Self::Paused => tr!(
-                "ticks are paused; `yonabe schedule resume` ends that",
-                "tick は一時停止中です。`yonabe schedule resume` で再開します"
-            ),
-            Self::Allowance(exhausted) => {
-                tr!(
-                    "no allowance until {}: {exhausted}",
-                    "{} まで枠がありません: {exhausted}",
-                    when::show(exhausted.until(), zone)
-                )
-            }
-            Self::OpenPrs(count) => trn!(
-                *count,
-                "{count} PR awaits your review, which reaches night.max_open_prs",
-                "{count} PRs await your review, which reaches night.max_open_prs",
-                "レビュー待ちの PR が {count} 件あり、night.max_open_prs に達しています"
-            ),
-        }
-    }
 }

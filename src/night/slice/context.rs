@@ -3,19 +3,19 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::folder::{self, SliceDir};
 use crate::agent::Agent;
 use crate::check::{Checker, SetupFailed};
 use crate::exec::Scope;
-use crate::night::Runner;
+use crate::night::context::Context;
 use crate::night::scheduler::heartbeat;
 use crate::quota::ledger::{Account, Budget, Limit};
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::slices::{self, Slice};
-use crate::task::{Task, queue};
+use crate::task::{Branch, Task, queue};
 use crate::text::tr;
 use crate::workspace::{Includes, Worktree};
 
@@ -23,7 +23,7 @@ const STORE_POLL: Duration = Duration::from_millis(500);
 const HEARTBEAT_SECONDS: f64 = 60.0;
 
 pub struct SliceContext<'a> {
-    pub runner: &'a Runner<'a>,
+    pub night: Context<'a>,
     pub dir: SliceDir,
     pub includes: Includes,
     /// For an agent that only reads. It is cancelled when the person steps in.
@@ -33,15 +33,15 @@ pub struct SliceContext<'a> {
 }
 
 impl<'a> SliceContext<'a> {
-    pub fn new(runner: &'a Runner<'a>, task: &Task, number: u32) -> Result<Self> {
-        let dir = SliceDir::of(runner.paths, &task.id, number);
+    pub fn new(night: Context<'a>, task: &Task, number: u32) -> Result<Self> {
+        let dir = SliceDir::of(night.paths, &task.id, number);
         files::create_private_dir(dir.path())?;
         let includes = Includes::of(&task.repo)?;
-        let agent = runner.config.agent(task.agent(runner.config));
-        let scope = Scope::new(runner.config, agent.as_ref(), dir.path())
+        let agent = night.config.agent(task.agent(night.config));
+        let scope = Scope::new(night.config, agent.as_ref(), dir.path())
             .hiding(includes.variables())
-            .cancelled_when(status_has_changed(runner, task));
-        Ok(Self { runner, dir, includes, scope, task_id: task.id.clone(), number })
+            .cancelled_when(status_has_changed(night, task));
+        Ok(Self { night, dir, includes, scope, task_id: task.id.clone(), number })
     }
 
     /// A new scope for setup, the agent or a check, which know their slice.
@@ -62,12 +62,12 @@ impl<'a> SliceContext<'a> {
         self.includes.copy_into(worktree.folder())?;
         let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
         if let Some(setup) = setup {
-            self.runner.say(task, &tr!("running setup", "セットアップを実行します"));
+            self.night.say(task, &tr!("running setup", "セットアップを実行します"));
             let checker = Checker {
                 scope,
                 folder: worktree.folder(),
                 log: &self.dir.setup_log(),
-                limits: &self.runner.config.night,
+                limits: &self.night.config.night,
             };
             if let Err(error) = checker.set_up(setup) {
                 return error.downcast().map(Err);
@@ -80,7 +80,7 @@ impl<'a> SliceContext<'a> {
 
     /// Up to `most_usd`, within the task's cap and the night's.
     pub fn budget(&self, task: &Task, agent: &Agent, most_usd: f64) -> Option<Budget<'_>> {
-        let config = self.runner.config;
+        let config = self.night.config;
         let task_cap = Limit::Task {
             after_slice: task.progress.reopened_after_slice,
             usd: config.night.max_task_usd,
@@ -94,27 +94,26 @@ impl<'a> SliceContext<'a> {
     }
 
     /// Notes where the agent starts from.
-    pub fn note_start(&self, task: &Task, slice: &mut Slice) -> Result<()> {
-        let work = task.progress.work.as_ref().context("the task has no branch")?;
-        slice.from_commit = Some(work.head.clone());
-        slice.default_tip = Git::at(&task.repo).branch_tip(&work.default_branch)?;
-        slices::save(self.runner.db, &task.id, slice)
+    pub fn note_start(&self, task: &Task, branch: &Branch, slice: &mut Slice) -> Result<()> {
+        slice.from_commit = Some(branch.head.clone());
+        slice.default_tip = Git::at(&task.repo).branch_tip(&branch.default_branch)?;
+        slices::save(self.night.db, &task.id, slice)
     }
 }
 
 /// Whether the task is no longer ours to run. Being asked is also the runner's sign of life.
-fn status_has_changed<'a>(runner: &'a Runner<'a>, task: &Task) -> impl Fn() -> bool + use<'a> {
+fn status_has_changed<'a>(night: Context<'a>, task: &Task) -> impl Fn() -> bool + use<'a> {
     let id = task.id.clone();
-    let status = task.status;
+    let status = task.status();
     let looked_at = Cell::new(Instant::now());
     let last_beat = Cell::new(clock::now());
     move || {
         if clock::seconds_between(last_beat.get(), clock::now()) > HEARTBEAT_SECONDS {
             last_beat.set(clock::now());
-            heartbeat::beat(runner.paths, heartbeat::started_by_timer());
+            heartbeat::beat(night.paths, heartbeat::started_by_timer());
         }
         if looked_at.get().elapsed() > STORE_POLL {
-            if queue::get(runner.db, &id).is_ok_and(|task| task.status != status) {
+            if queue::get(night.db, &id).is_ok_and(|task| task.status() != status) {
                 return true;
             }
             looked_at.set(Instant::now());

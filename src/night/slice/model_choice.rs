@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::quota::readings;
 use crate::routing::{self, Ladder, estimate};
 use crate::store::Db;
-use crate::task::{Kind, Task};
+use crate::task::{Handoff, Kind, Task};
 
 pub struct Choice {
     pub agent: Agent,
@@ -32,13 +32,13 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
             .value
         }
     };
-    let answering = task.progress.pr_feedback.as_ref().and_then(|_| Kind::new("review"));
+    let answering = task.pr().and_then(|pr| pr.feedback.as_ref()).and_then(|_| Kind::new("review"));
     let kind = answering.or(spec.kind.clone()).or(estimate::kind(&task.title()));
     let weekly =
         readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
     let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
 
-    let recommended = task.progress.handoff.as_ref().and_then(|handoff| handoff.model.as_deref());
+    let recommended = task.progress.handoff.as_ref().and_then(Handoff::model);
     let effort = spec.effort.unwrap_or(route.effort);
     let names = agent.capabilities().models;
     if names == ModelNames::Own {

@@ -2,23 +2,21 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::context::SliceContext;
-use super::prompt;
+use super::{budget, parking, prompt};
 use crate::agent::{Agent, Effort, Ending};
 use crate::check::CleanCheckout;
-use crate::night::Runner;
-use crate::night::scheduler::allowance::Allowance;
-use crate::run::structured::{self, Question, Reply};
+use crate::night::context::Context;
+use crate::run::structured::{Question, Reply};
 use crate::system::clock;
 use crate::system::git::Git;
-use crate::task::backoff::{self, Cause, Scope};
-use crate::task::criteria::{Audit, Finding, Round};
+use crate::task::review::{Finding, NoReview, Review, Round};
 use crate::task::slices::{self, Slice};
-use crate::task::{Status, Task, Work, queue};
+use crate::task::{Branch, Status, Task, queue};
 use crate::text::{Language, markdown, plain, tr};
 use crate::workspace::Includes;
 
@@ -31,121 +29,90 @@ struct Answer {
     findings: Vec<Finding>,
 }
 
-impl Runner<'_> {
-    /// Reviews the work with which `slice` would finish the task, if that is due and has not been done.
-    pub fn audit(&self, task: &Task, slice: &mut Slice) -> Result<()> {
-        let agent = self
-            .config
-            .agent(task.agent(self.config))
-            .filter(|agent| self.config.night.review.unwrap_or(agent.capabilities().can_read_only));
-        let is_due = task.progress.audit.is_none()
-            && slice.audit.is_none()
-            && slice.agent.is_some()
-            && !task.spec.is_self_review;
-        let Some(agent) = agent.filter(|_| is_due) else { return Ok(()) };
-        if queue::get(self.db, &task.id)?.status != Status::Running {
-            return Ok(());
-        }
-        let work = task.progress.work.as_ref().context("the task has no branch")?;
-        let mut audit =
-            Audit { commit: work.head.clone(), ..self.read_the_work(task, work, slice, &agent)? };
-        if audit.asks_for_fixes() {
-            let has_room = self.can_pay_for(task)?
-                && task.progress.counted_slices + 1 < self.config.night.max_slices
-                && !task.spec.schedule.is_over(clock::now());
-            audit.round = if has_room { Round::Due } else { Round::Skipped };
-        }
-        slice.audit = Some(audit);
-        slices::save(self.db, &task.id, slice)
+/// Reviews the work with which `slice` would finish the task, if that has not been done.
+pub fn if_due(night: Context, task: &Task, branch: &Branch, slice: &mut Slice) -> Result<()> {
+    let settings = &night.config.night;
+    let is_wanted = |agent: &Agent| settings.review.unwrap_or(agent.capabilities().can_read_only);
+    let agent = night.config.agent(task.agent(night.config)).filter(is_wanted);
+    let is_due = task.review().is_none()
+        && slice.review.is_none()
+        && slice.agent.is_some()
+        && !task.spec.is_self_review;
+    let Some(agent) = agent.filter(|_| is_due) else { return Ok(()) };
+    if queue::get(night.db, &task.id)?.status() != Status::Running {
+        return Ok(());
     }
+    let mut review =
+        Review { commit: branch.head.clone(), ..ask(night, task, branch, slice, &agent)? };
+    if review.asks_for_fixes() {
+        let has_room = !budget::is_spent(night, task)?
+            && task.progress.counted_slices + 1 < settings.max_slices
+            && !task.spec.schedule.is_over(clock::now());
+        review.round = if has_room { Round::Due } else { Round::Skipped };
+    }
+    slice.review = Some(review);
+    slices::save(night.db, &task.id, slice)
+}
 
-    fn read_the_work(
-        &self,
-        task: &Task,
-        work: &Work,
-        slice: &Slice,
-        agent: &Agent,
-    ) -> Result<Audit> {
-        let tonight = Allowance::read(self.db, self.config, task.agent(self.config), clock::now())?;
-        let context = SliceContext::new(self, task, slice.number)?;
-        let budget = context.budget(task, agent, self.config.night.max_reading_usd);
-        if self.task_budget_left(task)?.min(tonight.left_usd) < SMALLEST_BUDGET_USD
-            || self.scheduled.get() && tonight.quota_exhausted().is_some()
-        {
-            let fault = self.config.language().scope(|| {
-                tr!(
-                    "the task's cap or the night's allowance was used up",
-                    "タスクの上限か夜間の枠を使い切っていました"
-                )
-            });
-            return Ok(Audit { fault: Some(fault), ..Audit::default() });
-        }
-        self.say(
-            task,
-            &tr!("a fresh agent reviews the diff", "別のエージェントが差分をレビューします"),
-        );
-        let repo = Git::at(&task.repo);
-        let mut command = repo.command(&[
-            "diff",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            &work.base,
-            &work.head,
-        ]);
-        let mut diff = vec![];
-        Git::output(&mut command)?
-            .or_error("git diff")?
-            .stdout
-            .take(4 * MAX_DIFF_CHARS as u64)
-            .read_to_end(&mut diff)?;
-        let diff = String::from_utf8_lossy(&diff);
-        let checkout = CleanCheckout::create(
-            &repo,
-            &self.paths.clean_checkout(&task.id),
-            &work.head,
-            &Includes::none(),
-        )?;
-        let question = Question {
-            agent,
-            scope: &context.scope,
-            folder: checkout.folder(),
-            prompt: &Language::En.scope(|| request(task, &diff, self.config.language())),
-            model: slice.model.as_deref(),
-            effort: slice.effort.unwrap_or(Effort::Medium),
-            budget,
-            log: Some(&context.dir.review_log()),
-        };
-        let Reply { answer, run } = question.ask::<Answer>(self.db, self.config)?;
-        context.scope.ensure_not_cancelled()?;
-        let answer = answer.map_err(|ending| structured::why_no_answer(&ending));
-        match run.ending {
-            Ending::UsageLimit { resets_at } => drop(backoff::place(
-                self.db,
-                Scope::Queue,
-                Cause::UsageLimit,
-                resets_at,
-                clock::now(),
-            )?),
-            Ending::Overage { resets_at } => drop(backoff::place(
-                self.db,
-                Scope::Queue,
-                Cause::Overage,
-                resets_at,
-                clock::now(),
-            )?),
-            _ => {}
-        }
-        let (mut findings, fault) =
-            answer.map_or_else(|fault| (vec![], Some(fault)), |answer| (answer.findings, None));
-        findings.sort_by_key(|finding| !finding.must_fix);
-        findings.truncate(MAX_FINDINGS);
-        for Finding { place, problem, .. } in &mut findings {
-            *place = plain::headline(place, 120);
-            *problem = plain::head(&plain::inert(problem), 600).into();
-        }
-        Ok(Audit { findings, fault, cost: run.cost, ..Audit::default() })
+fn ask(
+    night: Context,
+    task: &Task,
+    branch: &Branch,
+    slice: &Slice,
+    agent: &Agent,
+) -> Result<Review> {
+    let Context { db, config, paths, .. } = night;
+    let tonight = night.allowance(task)?;
+    if budget::left_usd(night, task)?.min(tonight.left_usd) < SMALLEST_BUDGET_USD
+        || night.is_scheduled && tonight.quota_exhausted().is_some()
+    {
+        return Ok(Review { fault: Some(NoReview::Ended(Ending::Reserve)), ..Review::default() });
     }
+    night.say(
+        task,
+        &tr!("a fresh agent reviews the diff", "別のエージェントが差分をレビューします"),
+    );
+    let repo = Git::at(&task.repo);
+    let diff = diff_of(&repo, branch)?;
+    let folder = paths.clean_checkout(&task.id);
+    let checkout = CleanCheckout::create(&repo, &folder, &branch.head, &Includes::none())?;
+    let context = SliceContext::new(night, task, slice.number)?;
+    let question = Question {
+        agent,
+        scope: &context.scope,
+        folder: checkout.folder(),
+        prompt: &Language::En.scope(|| request(task, &diff, config.language())),
+        model: slice.model.as_deref(),
+        effort: slice.effort.unwrap_or(Effort::Medium),
+        budget: context.budget(task, agent, config.night.max_reading_usd),
+        log: Some(&context.dir.review_log()),
+    };
+    let Reply { answer, run } = question.ask::<Answer>(db, config)?;
+    context.scope.ensure_not_cancelled()?;
+    parking::at_limit(db, &run.ending)?;
+    let review = Review { cost: run.cost, ..Review::default() };
+    Ok(match answer {
+        Ok(answer) => Review { findings: shortlist(answer.findings), ..review },
+        Err(ending) => Review { fault: Some(NoReview::Ended(ending)), ..review },
+    })
+}
+
+fn diff_of(repo: &Git, branch: &Branch) -> Result<String> {
+    let args = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", &branch.base, &branch.head];
+    let output = Git::output(&mut repo.command(&args))?.or_error("git diff")?;
+    let mut diff = vec![];
+    output.stdout.take(4 * MAX_DIFF_CHARS as u64).read_to_end(&mut diff)?;
+    Ok(String::from_utf8_lossy(&diff).into_owned())
+}
+
+fn shortlist(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by_key(|finding| !finding.must_fix);
+    findings.truncate(MAX_FINDINGS);
+    for Finding { place, problem, .. } in &mut findings {
+        *place = plain::headline(place, 120);
+        *problem = plain::head(&plain::inert(problem), 600).into();
+    }
+    findings
 }
 
 fn request(task: &Task, diff: &str, language: Language) -> String {

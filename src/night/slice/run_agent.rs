@@ -3,12 +3,14 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::branch::Entered;
 use super::context::SliceContext;
 use super::model_choice::Choice;
 use super::prompt;
 use crate::agent::{Confinement, Ending, FaultKind, Job, Request};
 use crate::exec::Scope;
-use crate::night::scheduler::allowance::Allowance;
+use crate::night::context::Context;
+use crate::night::learning;
 use crate::quota::ledger;
 use crate::run::{Deadline, Finished, Limits, Run, WrapUp};
 use crate::system::{clock, files, process};
@@ -28,11 +30,10 @@ pub fn run(
     task: &Task,
     slice: &mut Slice,
     choice: &Choice,
-    worktree: &Worktree,
+    Entered { branch, worktree }: &Entered,
 ) -> Result<AgentRun> {
-    let runner = context.runner;
-    let db = runner.db;
-    let config = runner.config;
+    let night = context.night;
+    let Context { db, config, .. } = night;
     let agent = &choice.agent;
     match scope.confinement() {
         None => return Ok(AgentRun::bare(Ending::fault(FaultKind::Sandbox, ""))),
@@ -43,17 +44,24 @@ pub fn run(
     }
     let ends_at = end_of_slice(task, config.night.slice_minutes, clock::now());
     let seconds = clock::seconds_between(clock::now(), ends_at);
-    let recalled = runner.recall_for(task);
+    let recalled = learning::recall_for(night, task);
     let prompt = Language::En.scope(|| {
-        prompt::for_slice(task, agent, ends_at, seconds / 60.0, config.language(), &recalled)
+        prompt::for_slice(
+            task,
+            branch,
+            agent,
+            ends_at,
+            seconds / 60.0,
+            config.language(),
+            &recalled,
+        )
     });
     if let Err(error) = prepare(context, &mut scope, task, worktree, &prompt) {
         return Ok(AgentRun::bare(Ending::fault(FaultKind::Launch, &error)));
     }
     let is_at_reserve = || {
-        runner.scheduled.get()
-            && Allowance::read(db, config, &agent.name, clock::now())
-                .is_ok_and(|tonight| tonight.quota_exhausted().is_some())
+        night.is_scheduled
+            && night.allowance(task).is_ok_and(|tonight| tonight.quota_exhausted().is_some())
     };
     let wrap_up = WrapUp {
         at: clock::after(ends_at, -WRAP_UP_SECONDS.min(seconds / 5.0)),
@@ -78,19 +86,19 @@ pub fn run(
         },
         log: Some(&context.dir.agent_log()),
     };
-    context.note_start(task, slice)?;
+    context.note_start(task, branch, slice)?;
     Ok(with_report(context, run.start(db, config)?))
 }
 
 /// What can still be learned, from its log and report, of an agent whose runner died.
 pub fn recover(context: &SliceContext, task: &Task, slice: &Slice) -> Result<AgentRun> {
-    let config = context.runner.config;
+    let config = context.night.config;
     let Some(agent) = config.agent(task.agent(config)) else {
         return Ok(AgentRun::bare(Ending::Interrupted));
     };
     let finished = Finished::from_log(&agent, &context.dir.agent_log(), None);
     if let Some(usd) = finished.charge_usd {
-        ledger::settle(context.runner.db, &task.id, slice.number, usd)?;
+        ledger::settle(context.night.db, &task.id, slice.number, usd)?;
     }
     Ok(with_report(context, finished.redacted(&context.scope)))
 }

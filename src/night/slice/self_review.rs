@@ -5,16 +5,17 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::branch::Entered;
 use super::context::SliceContext;
 use super::model_choice::Choice;
 use crate::agent::Agent;
 use crate::config::{Config, Paths};
 use crate::exec::Scope;
+use crate::night::context::Context;
 use crate::quota::ledger::Budget;
 use crate::store::Db;
 use crate::task::Task;
 use crate::task::slices::{AgentRun, Slice};
-use crate::workspace::Worktree;
 
 pub type Worker = fn(&Job) -> Result<AgentRun>;
 
@@ -23,6 +24,8 @@ pub struct Job<'a> {
     pub config: &'a Config,
     pub paths: &'a Paths,
     pub task: &'a Task,
+    /// The commit that its branch starts from.
+    pub base: &'a str,
     pub worktree: &'a Path,
     pub agent: &'a Agent,
     pub model: Option<&'a str>,
@@ -37,22 +40,24 @@ pub fn run(
     task: &Task,
     slice: &mut Slice,
     choice: &Choice,
-    worktree: &Worktree,
+    Entered { branch, worktree }: &Entered,
+    worker: Worker,
 ) -> Result<AgentRun> {
-    let crate::night::Runner { db, config, paths, self_review, .. } = *context.runner;
-    context.note_start(task, slice)?;
+    let Context { db, config, paths, .. } = context.night;
+    context.note_start(task, branch, slice)?;
     let job = Job {
         db,
         config,
         paths,
         task,
+        base: &branch.base,
         worktree: worktree.folder(),
         agent: &choice.agent,
         model: choice.model.as_deref(),
         scope: &context.scope,
         budget: context.budget(task, &choice.agent, config.night.max_reading_usd),
         log: &context.dir.review_log(),
-        tell: &|line| context.runner.say(task, line),
+        tell: &|line| context.night.say(task, line),
     };
-    config.language().scope(|| self_review(&job))
+    config.language().scope(|| worker(&job))
 }

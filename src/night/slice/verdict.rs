@@ -1,9 +1,9 @@
 //! From how a slice went to its outcome and hand-off. Pure.
 
 use crate::agent::Ending;
+use crate::task::handoff::{Cause, NextStep, RunnerNote};
 use crate::task::slices::{AgentRun, Report};
 use crate::task::{Handoff, Outcome, Strength};
-use crate::text::tr;
 use crate::workspace::changes::Change;
 
 const LISTED_FILES: usize = 20;
@@ -45,15 +45,13 @@ pub fn outcome(evidence: &Evidence) -> Outcome {
 /// What the next slice should be told. `earlier` is what this one was told.
 pub fn handoff(outcome: Outcome, evidence: &Evidence, earlier: Option<Handoff>) -> Option<Handoff> {
     let run = evidence.run;
-    let fix_check = || {
-        tr!(
-            "Run the check, find out why it fails, and fix the cause.",
-            "チェックを実行し、失敗の原因を調べて直してください。"
-        )
-    };
-    let (reason, next_step) = match (outcome, &run.report, &run.ending) {
+    let (cause, next) = match (outcome, &run.report, &run.ending) {
         (Outcome::Verified | Outcome::Unverified, ..) => return None,
-        (_, Some(Report::Defer(handoff)), _) => return Some(handoff.clone()),
+        (_, Some(Report::Defer(deferral)), _) => return Some(Handoff::Written(deferral.clone())),
+        (_, _, ending @ Ending::Conflict { commit }) => {
+            let next = NextStep::AwaitMerge(commit.clone());
+            return Some(Handoff::by_runner(Cause::Ended(ending.clone()), next));
+        }
         // Nothing happened that is worth more than what the slice was told.
         (Outcome::Limit | Outcome::EnvironmentFault | Outcome::OutOfTime, ..)
             if run.last_message.is_empty()
@@ -61,92 +59,25 @@ pub fn handoff(outcome: Outcome, evidence: &Evidence, earlier: Option<Handoff>) 
         {
             return earlier;
         }
-        (Outcome::FalseClaim, ..) => (
-            tr!(
-                "The work was reported as done, but the check failed.",
-                "完了と報告されましたが、チェックは失敗しました。"
-            ),
-            fix_check(),
-        ),
-        (_, _, Ending::Finished) if !evidence.changes.is_empty() => (
-            tr!(
-                "The agent ended without `yonabe done`, and the check failed.",
-                "エージェントは `yonabe done` なしで終了し、チェックは失敗しました。"
-            ),
-            fix_check(),
-        ),
-        (_, _, ending) => {
-            let go_on = tr!(
-                "Go on from the committed work, and end with `yonabe done` or `yonabe defer`.",
-                "コミット済みの作業から続け、`yonabe done` か `yonabe defer` で終えてください。"
-            );
-            (cause(ending), earlier.as_ref().map_or(go_on, |earlier| earlier.next_step.clone()))
+        (Outcome::FalseClaim, ..) => (Cause::FalseClaim, NextStep::FixCheck),
+        (_, _, Ending::Finished) if !evidence.changes.is_empty() => {
+            (Cause::CheckFails, NextStep::FixCheck)
         }
+        (_, _, ending) => (
+            Cause::Ended(ending.clone()),
+            earlier.as_ref().map_or(NextStep::GoOn, Handoff::next_step),
+        ),
     };
-    let denied = (!run.denied.is_empty())
-        .then(|| tr!("Denied tools: {}", "拒否されたツール: {}", run.denied.join(", ")));
-    let said = (!run.last_message.is_empty())
-        .then(|| tr!("Its last message: {}", "最後のメッセージ: {}", run.last_message));
-    let parts = [Some(reason), denied, said, diff_summary(evidence.changes)];
-    let reason = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    Some(Handoff {
-        reason,
-        next_step,
-        model: earlier.and_then(|earlier| earlier.model),
-        question: None,
-    })
-}
-
-fn cause(ending: &Ending) -> String {
-    match ending {
-        Ending::Finished => tr!(
-            "The agent ended without changing anything.",
-            "エージェントは何も変更せずに終了しました。"
-        ),
-        Ending::OutOfTime => tr!(
-            "The slice ran out of time and was cut off.",
-            "スライスが時間切れで打ち切られました。"
-        ),
-        Ending::OutOfBudget => tr!(
-            "The slice reached its cap on dollars or turns.",
-            "スライスが金額またはターン数の上限に達しました。"
-        ),
-        Ending::Hung => tr!(
-            "The agent went silent and was cut off.",
-            "エージェントの応答がなくなり、打ち切られました。"
-        ),
-        Ending::Interrupted | Ending::Conflict { .. } => {
-            tr!("The slice was interrupted.", "スライスが中断されました。")
-        }
-        Ending::UsageLimit { .. } | Ending::Overage { .. } => {
-            tr!("The slice stopped at the usage limit.", "スライスは利用上限で止まりました。")
-        }
-        Ending::Reserve => tr!(
-            "The slice stopped to leave quota for the working days.",
-            "勤務日の分を残すため、スライスを止めました。"
-        ),
-        Ending::WrongMode { got } => tr!(
-            "The agent started in permission mode {got}.",
-            "エージェントが権限モード {got} で起動しました。"
-        ),
-        Ending::Fault(fault) => {
-            tr!("The slice could not go on: {fault}", "スライスを続けられませんでした: {fault}")
-        }
-        Ending::Failed(cause) => {
-            tr!("The agent failed: {cause}", "エージェントが失敗しました: {cause}")
-        }
-    }
-}
-
-fn diff_summary(changes: &[Change]) -> Option<String> {
-    let file = |change: &Change| match change.lines {
-        Some((added, removed)) => format!("{} (+{added} -{removed})", change.path),
-        None => change.path.clone(),
-    };
-    let files: Vec<String> = changes.iter().take(LISTED_FILES).map(file).collect();
-    let more = if changes.len() > LISTED_FILES { ", …" } else { "" };
-    (!files.is_empty())
-        .then(|| tr!("Changed so far: {}{more}", "ここまでの変更: {}{more}", files.join(", ")))
+    let listed = evidence.changes.iter().take(LISTED_FILES);
+    Some(Handoff::ByRunner(Box::new(RunnerNote {
+        cause,
+        next,
+        model: earlier.as_ref().and_then(Handoff::model).map(Into::into),
+        denied: run.denied.clone(),
+        last_message: run.last_message.clone(),
+        files: listed.map(|change| (change.path.clone(), change.lines)).collect(),
+        has_more_files: evidence.changes.len() > LISTED_FILES,
+    })))
 }
 
 #[cfg(test)]

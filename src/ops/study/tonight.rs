@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::night;
-use crate::night::scheduler::allowance::Allowance;
 use crate::ops::{App, Caller, Permit};
+use crate::quota::allowance::Allowance;
 use crate::study::design::file;
 use crate::study::design::plan::{Plan, Study};
 use crate::study::judge::{Report, Test};

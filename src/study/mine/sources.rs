@@ -21,8 +21,9 @@ pub fn night_tasks(db: &Db, git: &Git) -> Result<Vec<Source>> {
     let project = projects::find(db, git.folder())?;
     let mut sources = vec![];
     for task in queue::all(db)?.into_iter().rev() {
-        let is_good =
-            Some(task.project) == project && task.status == Status::Verified && !task.has_failed();
+        let is_good = Some(task.project) == project
+            && task.status() == Status::Verified
+            && !task.has_failed();
         let Some(proof) = task.current_proof().filter(|_| is_good) else { continue };
         // Its branch may have been deleted since, and its commits with it.
         if let Some((base, head)) = git.resolve(&proof.base)?.zip(git.resolve(&proof.commit)?) {

@@ -58,7 +58,7 @@ fn bar(slice: &Slice, morning: &Morning, axis: &TimeAxis) -> Bar {
     let label = format!(
         "{} · {} · {}",
         when::show(slice.started_at, &morning.zone),
-        slice.outcome.map_or(tr!("running", "実行中"), |outcome| outcome.to_string()),
+        slice.outcome.map_or(tr!("running", "実行中"), |outcome| outcome.word()),
         when::length(clock::seconds_between(slice.started_at, end))
     );
     let tone = match slice.outcome {

@@ -17,7 +17,7 @@ impl Morning {
         let mut blocks = vec![Block::Summary { alerts, line: Phrase::ours(self.summary()) }];
         blocks.extend(charts::of(self));
         let title = |task: &Task| match is_page {
-            true => plain::headline(&task.spec.goal, 160),
+            true => plain::headline(&task.terms().goal, 160),
             false => task.title(),
         };
         blocks.extend(self.groups().map(|(group, entries)| Block::Cards {
@@ -80,7 +80,7 @@ impl Entry {
         Card {
             id: self.task.id.clone(),
             title,
-            url: self.task.progress.pr.as_ref().map(|pr| pr.url.clone()),
+            url: self.task.pr().map(|pr| pr.url.clone()),
             facts: self.facts(),
             command: (tr!("go on", "次の操作"), self.next_command.clone()),
         }
@@ -90,7 +90,8 @@ impl Entry {
     fn facts(&self) -> Vec<(String, String)> {
         let task = &self.task;
         let progress = &self.task.progress;
-        let handoff = progress.handoff.as_ref().filter(|_| task.status != Status::Cancelled);
+        let handoff = task.handoff().filter(|_| task.status() != Status::Cancelled);
+        let handoff = handoff.as_ref();
         let short = |text: &str| plain::head(text, 500).into_owned();
         let checks = task.has_open_pr().then(|| {
             self.checks.as_ref().map_or(
@@ -101,18 +102,9 @@ impl Entry {
         let warnings =
             progress.warnings.iter().map(|warning| (tr!("warning", "警告"), Some(warning.plain())));
         let facts = [
-            (tr!("question", "質問"), task.question().map(Into::into)),
+            (tr!("question", "質問"), task.question()),
             (tr!("check", "チェック"), status_text::proof_lines(task)),
-            (
-                tr!("its claim", "申告"),
-                progress.claim.as_ref().map(|claim| {
-                    short(
-                        &[std::slice::from_ref(&claim.summary), &claim.evidence[..]]
-                            .concat()
-                            .join("\n"),
-                    )
-                }),
-            ),
+            (tr!("its claim", "申告"), task.claim_text().as_deref().map(short)),
             (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| short(&handoff.reason))),
             (tr!("next step", "次の一手"), handoff.map(|handoff| short(&handoff.next_step))),
             (tr!("result", "成果"), status_text::whereabouts(task)),

@@ -55,7 +55,7 @@ pub fn find(
 }
 
 fn was_due_in(Entry { task, slices, .. }: &Entry, gap: &Gap, config: &Config) -> bool {
-    let is_open = matches!(task.status, Status::Pending | Status::Running | Status::Expired);
+    let is_open = matches!(task.status(), Status::Pending | Status::Running | Status::Expired);
     let due = task.spec.schedule.due_from(gap.from, config.night.window, &config.zone());
     let was_open = task.created_at <= gap.from
         && (is_open || slices.iter().any(|slice| slice.ended_at.is_none_or(|end| end > gap.from)));

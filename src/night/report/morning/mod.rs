@@ -20,7 +20,7 @@ use crate::pulls::Checks;
 use crate::quota::readings::{self, Reading};
 use crate::store::Db;
 use crate::task::slices::{self, Slice};
-use crate::task::{Outcome, Status, Task, queue};
+use crate::task::{Branch, Outcome, Status, Task, queue};
 use crate::text::{tr, when};
 
 pub struct Morning {
@@ -85,9 +85,9 @@ impl Morning {
         for mut task in queue::all(db)? {
             task.expire(now);
             let is_new = task.created_at >= since || worked_on.contains(&task.id);
-            let failed = matches!(task.status, Status::Stopped | Status::Expired)
-                && task.progress.pr.is_none();
-            if task.status.is_finished()
+            let failed =
+                matches!(task.status(), Status::Stopped | Status::Expired) && task.pr().is_none();
+            if task.status().is_finished()
                 && !(is_new || failed || task.has_open_pr() || task.owes_landing())
             {
                 continue;
@@ -96,8 +96,9 @@ impl Morning {
             if task.has_open_pr() {
                 task = sync::note_pr_state(db, &task).unwrap_or(task);
                 task.expire(now);
-                checks =
-                    sync::github_of(&task).and_then(|(github, pr)| github.checks(&pr.url)).ok();
+                checks = task.pr().and_then(|pr| {
+                    sync::github_of(&task).and_then(|github| github.checks(&pr.url)).ok()
+                });
             }
             let slices = slices::of(db, &task.id)?;
             entries.push(Entry {
@@ -138,9 +139,9 @@ impl Morning {
 impl Group {
     fn of(task: &Task, slices: &[Slice]) -> Self {
         let has_begun = slices.iter().any(|slice| slice.outcome.is_none_or(Outcome::counts))
-            || task.progress.work.as_ref().is_some_and(|work| work.head != work.base);
-        match task.status {
-            _ if task.progress.pr.is_some() && !task.has_open_pr() => Self::Settled,
+            || task.branch().is_some_and(Branch::has_commits);
+        match task.status() {
+            _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
             Status::Cancelled => Self::Settled,
             Status::Verified => Self::ReadyForReview,
             Status::Unverified => Self::Unverified,

@@ -4,11 +4,11 @@ use std::fmt;
 
 use anyhow::Result;
 use jiff::{Timestamp, ToSpan};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::ledger;
+use super::readings::{self, Quota, Reading};
 use crate::config::Config;
-use crate::quota::ledger;
-use crate::quota::readings::{self, Quota, Reading};
 use crate::store::Db;
 use crate::system::clock;
 use crate::text::{plain, tr, when};
@@ -29,14 +29,15 @@ pub struct Allowance {
     pub renews_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ceiling {
     pub used_percent: f64,
     pub ceiling_percent: f64,
     pub resets_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Exhausted {
     Dollars { spent_usd: f64, until: Timestamp },
     Weekly(Ceiling),
@@ -139,7 +140,7 @@ impl fmt::Display for Allowance {
                 "週の使用量の記録がないため、金額の上限だけが働きます"
             ),
         };
-        write!(out, "{dollars}; {weekly}")
+        out.write_str(&tr!("{dollars}; {weekly}", "{dollars}。{weekly}"))
     }
 }
 

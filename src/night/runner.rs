@@ -1,0 +1,158 @@
+//! The one process that may run slices: a tick, or the person's `run`.
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::notify;
+use super::preflight::{self, Rehearsal};
+use super::pull_requests::{land, sync};
+use super::slice::{lifecycle, self_review};
+use crate::config::{Config, Paths};
+use crate::store::Db;
+use crate::system::lock::RunnerLock;
+use crate::system::{clock, signals};
+use crate::task::{Status, StopReason, Task, Wait, queue, schedule};
+
+/// It holds the lock for as long as it lives.
+pub struct Runner<'a> {
+    night: Context<'a>,
+    self_review: self_review::Worker,
+    _lock: RunnerLock,
+}
+
+impl<'a> Runner<'a> {
+    /// `None` if another runner is at work.
+    pub fn start(
+        db: &'a Db,
+        config: &'a Config,
+        paths: &'a Paths,
+        tell: &'a dyn Fn(&str),
+        self_review: self_review::Worker,
+    ) -> Result<Option<Self>> {
+        let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
+        signals::catch()?;
+        let night = Context { db, config, paths, tell, is_scheduled: false };
+        Ok(Some(Self { night, self_review, _lock: lock }))
+    }
+
+    /// Finishes what was left open, then runs slices while any is due, up to `max_slices`. Returns
+    /// the ids of the tasks that it worked on.
+    pub fn tick(&self, max_slices: usize) -> Result<Vec<String>> {
+        let night = Context { is_scheduled: true, ..self.night };
+        let mut touched = finish_leftovers(night)?;
+        queue::active(night.db)?
+            .iter()
+            .take_while(|_| !signals::stop_requested())
+            .for_each(|task| sync::follow(night, task));
+        for _ in 0..max_slices {
+            let Some(task) = next_due(night)? else { break };
+            lifecycle::run(night, &task.id, self.self_review)?;
+            if !touched.contains(&task.id) {
+                touched.push(task.id);
+            }
+        }
+        Ok(touched)
+    }
+
+    /// Runs one task slice after slice, whatever the window, until it ends or something parks it.
+    pub fn run(&self, id: &str) -> Result<Task> {
+        let night = self.night;
+        finish_leftovers(night)?;
+        let started = clock::now();
+        loop {
+            let task = queue::update(night.db, id, |task| {
+                task.expire(clock::now());
+                if signals::stop_requested() {
+                    // Whoever pressed Ctrl-C does not expect the timer to carry on.
+                    task.stop(StopReason::Interrupted);
+                }
+            })?;
+            let mut situation = night.situation()?;
+            // The person is here and may have mended an older fault, so that gets another try.
+            situation.holds.retain(|hold| hold.placed_at >= started || hold.is_about_quota());
+            if task.status() != Status::Pending || situation.obstacle(&task)?.is_some() {
+                return Ok(task);
+            }
+            lifecycle::run(night, id, self.self_review)?;
+        }
+    }
+
+    /// Finishes the slices that have no outcome, and tries again to land what is owed.
+    pub fn finish_leftovers(&self) -> Result<Vec<String>> {
+        finish_leftovers(self.night)
+    }
+
+    pub fn rehearse(&self, task: &Task) -> Result<Rehearsal> {
+        preflight::rehearse(self.night, task)
+    }
+
+    pub fn notify(&self, title: &str, body: &str) {
+        notify::send(self.night, title, body);
+    }
+}
+
+fn finish_leftovers(night: Context) -> Result<Vec<String>> {
+    let mut touched = Vec::new();
+    for task in queue::active(night.db)? {
+        if signals::stop_requested() {
+            break;
+        }
+        if task.progress.slice_open {
+            let parked = night.situation()?.fault_hold(&task).is_some();
+            if parked && task.status() == Status::Pending {
+                continue;
+            }
+            lifecycle::resume(night, &task.id)?;
+        } else if task.owes_landing() {
+            land::if_owed(night, &task.id)?;
+        } else {
+            continue;
+        }
+        touched.push(task.id);
+    }
+    Ok(touched)
+}
+
+/// The most urgent task that can start. On the way it notes what keeps the others.
+fn next_due(night: Context) -> Result<Option<Task>> {
+    let mut tasks = queue::active(night.db)?;
+    tasks.retain(|task| task.status() == Status::Pending || task.waits_for_earlier());
+    if tasks.is_empty() || signals::stop_requested() {
+        return Ok(None);
+    }
+    let situation = night.situation()?;
+    tasks.sort_by_key(schedule::urgency);
+    let is_late = |task: &mut Task| {
+        task.status() == Status::Pending && task.spec.schedule.is_over(situation.now)
+    };
+    for task in tasks.extract_if(.., is_late) {
+        queue::update(night.db, &task.id, |task| task.expire(situation.now))?;
+    }
+    for mut task in tasks {
+        if task.waits_for_earlier() {
+            task = release_if_earlier_went_on(night.db, &task)?;
+        }
+        match situation.wait(&task)? {
+            _ if task.status() != Status::Pending => {}
+            None => return Ok(Some(task)),
+            Some(Wait::Until(_)) => {}
+            Some(wait) if task.obstacle() == Some(&wait) && !wait.needs_person() => {}
+            Some(wait) => {
+                let task = queue::update(night.db, &task.id, |task| task.note_obstacle(wait))?;
+                notify::if_stuck(night, &task);
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Retrying the earlier task, or dropping the link, is the person's answer for this one too.
+fn release_if_earlier_went_on(db: &Db, task: &Task) -> Result<Task> {
+    let earlier = task.spec.after.as_ref().map(|id| queue::get(db, id)).transpose()?;
+    if earlier.is_some_and(|earlier| earlier.has_failed()) {
+        return Ok(task.clone());
+    }
+    queue::try_update(db, &task.id, |task| {
+        if task.waits_for_earlier() { task.reopen(None, clock::now()) } else { Ok(()) }
+    })
+}

@@ -1,0 +1,152 @@
+//! One slice from claim to outcome. Each step is stored before the next begins, so that a runner
+//! that dies anywhere leaves an open slice that the next one can finish.
+
+use anyhow::{Context as _, Result};
+
+use super::context::SliceContext;
+use super::finish::{self, Finish};
+use super::folder::SliceDir;
+use super::model_choice::{self, Choice};
+use super::{branch, budget, run_agent, self_review};
+use crate::agent::{Detail, Ending, FaultKind};
+use crate::check;
+use crate::exec::Cancelled;
+use crate::night::context::Context;
+use crate::night::notify;
+use crate::night::scheduler::readiness;
+use crate::store;
+use crate::system::git::Git;
+use crate::system::{clock, files};
+use crate::task::slices::{self, AgentRun, Slice};
+use crate::task::{Status, Task, queue};
+use crate::text::tr;
+use crate::workspace::{Conflict, Worktree};
+
+pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<()> {
+    store::health::ensure_sound(night.db)?;
+    let Some((mut task, mut slice, choice)) = claim(night, id)? else {
+        notify::if_stuck(night, &queue::get(night.db, id)?);
+        return Ok(());
+    };
+    let number = slice.number;
+    let model = slice.model.as_deref().unwrap_or(task.agent(night.config));
+    night.say(
+        &task,
+        &tr!("slice {number} starts ({model})", "スライス {number} を開始します（{model}）"),
+    );
+    let run = match choice {
+        Some(choice) => prepare_and_run(night, &mut task, &mut slice, &choice, weekly_job)
+            .unwrap_or_else(|error| AgentRun::bare(never_began(&error))),
+        None => {
+            let missing = Detail::NotInSettings { agent: task.agent(night.config).into() };
+            AgentRun::bare(Ending::fault(FaultKind::Launch, missing))
+        }
+    };
+    finish_after(night, task, slice, run)
+}
+
+/// Finishes a slice that an earlier runner left open.
+pub fn resume(night: Context, id: &str) -> Result<()> {
+    let task = queue::update(night.db, id, Task::resume)?;
+    // A half-made worktree can make every git command in the repository fail.
+    let repo = Git::at(&task.repo);
+    let _ = Worktree::discard(&repo, &night.paths.clean_checkout(id));
+    let _ = Worktree::discard_if_incomplete(&repo, &night.paths.worktree(id));
+    let slice = slices::of(night.db, id)?.pop().context("the open slice has no record")?;
+    let run = match slice.run.clone() {
+        Some(run) => run,
+        None => recover(night, &task, &slice)?,
+    };
+    finish_after(night, task, slice, run)
+}
+
+/// Marks the task as running and opens its slice, unless it has changed since it was picked.
+fn claim(night: Context, id: &str) -> Result<Option<(Task, Slice, Option<Choice>)>> {
+    store::atomically(night.db, || {
+        let mut claimed = false;
+        let task = queue::try_update(night.db, id, |task| {
+            budget::stop_if_spent(night, task)?;
+            claimed = task.status() == Status::Pending
+                && !task.progress.slice_open
+                && !readiness::is_with_person(night.paths, task);
+            if claimed {
+                task.begin_slice();
+            }
+            Ok(())
+        })?;
+        if !claimed {
+            return Ok(None);
+        }
+        let choice = model_choice::choose(night.db, night.config, &task, clock::now())?;
+        let slice = Slice {
+            number: task.progress.last_slice,
+            started_at: clock::now(),
+            agent: Some(task.agent(night.config).into()),
+            model: choice.as_ref().and_then(|choice| choice.model.clone()),
+            effort: choice.as_ref().map(|choice| choice.effort),
+            ..Default::default()
+        };
+        slices::save(night.db, &task.id, &slice)?;
+        Ok(Some((task, slice, choice)))
+    })
+}
+
+fn prepare_and_run(
+    night: Context,
+    task: &mut Task,
+    slice: &mut Slice,
+    choice: &Choice,
+    weekly_job: self_review::Worker,
+) -> Result<AgentRun> {
+    let entered = branch::enter(night, task)?;
+    let context = SliceContext::new(night, task, slice.number)?;
+    let scope = context.work_scope();
+    if let Err(failed) = context.set_up(&scope, task, &entered.worktree)? {
+        return Ok(AgentRun::bare(Ending::Fault(failed.fault())));
+    }
+    match task.spec.check.as_deref().and_then(check::missing_program) {
+        Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),
+        None if task.spec.is_self_review => {
+            self_review::run(&context, task, slice, choice, &entered, weekly_job)
+        }
+        None => run_agent::run(&context, scope, task, slice, choice, &entered),
+    }
+}
+
+fn never_began(error: &anyhow::Error) -> Ending {
+    match error.downcast_ref() {
+        Some(Conflict(commit)) => Ending::Conflict { commit: commit.clone() },
+        None if error.is::<Cancelled>() => Ending::Interrupted,
+        None => Ending::fault(FaultKind::Repository, error),
+    }
+}
+
+fn recover(night: Context, task: &Task, slice: &Slice) -> Result<AgentRun> {
+    let number = slice.number;
+    night.say(
+        task,
+        &tr!(
+            "recovering slice {number}, whose runner died",
+            "ランナーが落ちたスライス {number} を復旧します"
+        ),
+    );
+    match SliceContext::new(night, task, number) {
+        Ok(context) if slice.from_commit.is_some() => run_agent::recover(&context, task, slice),
+        _ => Ok(AgentRun::bare(Ending::Interrupted)),
+    }
+}
+
+/// Stores how the agent ended, so that it is never paid for again, and goes on from there.
+fn finish_after(night: Context, task: Task, mut slice: Slice, run: AgentRun) -> Result<()> {
+    let id = task.id.clone();
+    if slice.run.is_none() {
+        slice.run = Some(run.clone());
+        slices::save(night.db, &id, &slice)?;
+        // The store has the report now, redacted. What the agent made undeletable can stay.
+        let _ = files::remove(&SliceDir::of(night.paths, &id, slice.number).outbox());
+    }
+    match finish::slice(night, task, slice, run)? {
+        Finish::Done => Ok(()),
+        Finish::CancelledMidway => resume(night, &id),
+    }
+}
