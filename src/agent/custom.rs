@@ -23,6 +23,10 @@ impl Driver for Custom {
         Capabilities::default()
     }
 
+    fn custom_command(&self) -> Option<&[String]> {
+        Some(&self.0)
+    }
+
     fn launch(&self, request: &Request, terms: &Terms) -> Result<Launch> {
         let mut command = process::command(self.program());
         command.args(&self.0[1..]).env("YONABE_EFFORT", request.effort.to_string());

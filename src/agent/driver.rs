@@ -15,6 +15,11 @@ pub trait Driver: Send + Sync {
 
     fn capabilities(&self) -> Capabilities;
 
+    /// The person's command, if they have defined the agent by one.
+    fn custom_command(&self) -> Option<&[String]> {
+        None
+    }
+
     /// The command for `request`. The caller gives it its folder, environment and input.
     fn launch(&self, request: &Request, terms: &Terms) -> Result<Launch>;
 

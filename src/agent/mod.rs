@@ -21,7 +21,7 @@ use std::sync::{Arc, LazyLock};
 
 pub use driver::{Capabilities, Commits, Driver, Input, Launch, ModelNames, Session};
 pub use ending::{Detail, Ending, Fault, FaultKind};
-pub use layout::{Container, Layout};
+pub use layout::{Container, Guidance, Layout};
 pub use observed::{Conduct, Observed};
 pub use request::{Confinement, Effort, Isolation, Job, Request, Takeover, Terms};
 pub use usage::{Cost, CostBasis, Prices, QuotaWindow, Span, Tokens};
@@ -60,6 +60,12 @@ impl Agent {
     pub fn api_key_variables(&self) -> Vec<&'static str> {
         let withheld_from_all = layouts(|layout| layout.api_keys_to_always_withhold);
         withheld_from_all.chain(self.layout().api_keys.iter().copied()).collect()
+    }
+
+    /// The file at the top of a repository from which it takes instructions.
+    pub fn instructions_file(&self) -> &'static str {
+        // Most agents read this one.
+        self.layout().instructions_file.unwrap_or("AGENTS.md")
     }
 
     /// What it reported, or else an estimate from its tokens.
@@ -106,6 +112,27 @@ pub fn layouts(
     list: fn(&'static Layout) -> &'static [&'static str],
 ) -> impl Iterator<Item = &'static str> {
     built_in().iter().flat_map(move |agent| list(agent.layout())).copied()
+}
+
+/// The variables that hold the project's folder in an agent's shell.
+pub fn project_variables() -> Vec<&'static str> {
+    layouts(|layout| layout.project_variables).collect()
+}
+
+/// Of all built-in agents, without repeats.
+pub fn instructions_files() -> Vec<&'static str> {
+    let mut files = vec![];
+    for file in built_in().iter().map(Agent::instructions_file) {
+        if !files.contains(&file) {
+            files.push(file);
+        }
+    }
+    files
+}
+
+/// Of all built-in agents.
+pub fn guidance() -> impl Iterator<Item = &'static Guidance> {
+    built_in().iter().filter_map(|agent| agent.layout().guidance.as_ref())
 }
 
 /// A line of any agent's log as a person would read it. `None` for bookkeeping.

@@ -1,4 +1,5 @@
-//! Seeded property tests of the stream and transcript readers, on captured lines that are then damaged.
+//! Seeded property tests of the stream and transcript readers, on captured lines that are then
+//! damaged.
 
 use std::sync::LazyLock;
 
@@ -24,7 +25,8 @@ static LINES: LazyLock<Vec<Value>> = LazyLock::new(|| {
     values.collect()
 });
 
-/// A captured line in which some values have been exchanged for odd ones, and which may be cut short.
+/// A captured line in which some values have been exchanged for odd ones, and which may be cut
+/// short.
 fn damaged() -> impl Strategy<Value = String> {
     let odd = select(vec![
         json!(null),
@@ -72,7 +74,11 @@ fn summary(agent: &Agent, lines: &[String]) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn a_stream_survives_damage_and_lines_that_are_no_events_change_nothing(
@@ -88,8 +94,13 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_transcript_line_reads_the_same_with_a_carriage_return(lines in prop::collection::vec(damaged(), 1..30)) {
-        let read = |line: &str| transcripts::read(line.as_bytes(), &|_| true).map(|entry| (entry.at, entry.session, entry.events.len()));
+    fn a_damaged_transcript_line_reads_the_same_with_a_carriage_return(
+        lines in prop::collection::vec(damaged(), 1..30),
+    ) {
+        let read = |line: &str| {
+            let entry = transcripts::read(line.as_bytes(), &|_| true)?;
+            Some((entry.at, entry.session, entry.events.len()))
+        };
         for line in lines {
             prop_assert_eq!(read(&line), read(&format!("{line}\r")));
         }
@@ -98,10 +109,15 @@ proptest! {
     #[test]
     fn a_typed_prompt_is_read_to_the_letter_from_either_agent(text in "\\w(?s:.){0,80}") {
         let claude = json!({"type": "user", "message": {"content": text}});
-        let codex = json!({"type": "event_msg", "payload": {"type": "item_completed", "item": {"type": "UserMessage", "content": [{"text": text}]}}});
+        let item = json!({"type": "UserMessage", "content": [{"text": text}]});
+        let codex =
+            json!({"type": "event_msg", "payload": {"type": "item_completed", "item": item}});
         for line in [claude, codex] {
             let entry = transcripts::read(line.to_string().as_bytes(), &|_| true).unwrap();
-            prop_assert!(matches!(&entry.events[..], [TranscriptEvent::Prompt(read, Voice::Typed)] if *read == text));
+            prop_assert!(matches!(
+                &entry.events[..],
+                [TranscriptEvent::Prompt(read, Voice::Typed)] if *read == text
+            ));
         }
     }
 }

@@ -20,8 +20,8 @@ pub fn is_transcript(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "jsonl")
 }
 
-/// Those at `place` or else in the agents' folders, and what could not be listed. The oldest is first,
-/// so that an original is read before a copy of it.
+/// Those at `place` or else in the agents' folders, and what could not be listed. The oldest is
+/// first, so that an original is read before a copy of it.
 pub fn find(place: Option<&Path>) -> (Vec<PathBuf>, Vec<String>) {
     let usual = || folders().into_iter().filter(|folder| folder.exists()).collect();
     let places: Vec<PathBuf> = place.map_or_else(usual, |place| vec![place.into()]);

@@ -6,6 +6,7 @@ use super::build_output::BuildOutput;
 use super::launch::Launch;
 use super::plans::Subject;
 use super::writes;
+use crate::agent;
 use crate::agent::claude::home;
 use crate::agent::claude::hooks::Call;
 use crate::agent::claude::settings::take_flag;
@@ -49,7 +50,9 @@ impl Gate<'_> {
         let gated = self.is_on()
             && self.config.gate.gate_on.iter().any(|name| name.eq_ignore_ascii_case(tool));
         let steps = match call {
-            Call::Shell(script) if gated || script.contains("yonabe") => shell::steps(script, cwd),
+            Call::Shell(script) if gated || script.contains("yonabe") => {
+                shell::steps(script, cwd, &agent::project_variables())
+            }
             _ => vec![],
         };
         if steps.iter().filter_map(our_arguments).any(|args| args.starts_with(&["plan", "approve"]))

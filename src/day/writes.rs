@@ -235,7 +235,7 @@ mod tests {
     use crate::system::shell;
 
     fn writes_into_project(script: &str) -> bool {
-        shell::steps(script, "/project".as_ref())
+        shell::steps(script, "/project".as_ref(), &[])
             .iter()
             .flat_map(super::of)
             .any(|path| path.starts_with("/project"))

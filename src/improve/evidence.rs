@@ -141,7 +141,8 @@ pub(super) fn known_projects(db: &Db, config: &Config, paths: &Paths) -> Result<
     Ok(roots)
 }
 
-/// The week of the project with the most to go on. One job sees one project, so it can quote no other.
+/// The week of the project with the most to go on. One job sees one project, so it can quote no
+/// other.
 pub fn richest(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Result<Option<Week>> {
     let weeks = known_projects(db, config, paths)?
         .into_iter()

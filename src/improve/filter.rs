@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::evidence::{self, Week};
 use super::guard::{self, Target};
+use super::own_files::OwnFile;
 use crate::night::slice::self_review::Job;
 use crate::system::files;
 use crate::task::proposal::Proposal;
@@ -56,7 +57,7 @@ impl<'a> Filter<'a> {
         job: &'a Job,
         week: &'a Week,
         earlier: Vec<Proposal>,
-        own_files: &[(String, String)],
+        own_files: &[OwnFile],
     ) -> Result<Self> {
         let name = |root: &PathBuf| Some(plain::fold(root.file_name()?.to_str()?));
         let mut foreign: Vec<String> = evidence::known_projects(job.db, job.config, job.paths)?
@@ -71,7 +72,7 @@ impl<'a> Filter<'a> {
         });
         let lines = own_files
             .iter()
-            .flat_map(|(_, text)| text.lines())
+            .flat_map(|file| file.text.lines())
             .map(|line| plain::fold(line.trim_matches(|c: char| !c.is_alphanumeric())));
         let private = lines.filter(|line| line.len() >= TELLING_CHARS).collect();
         Ok(Self { job, week, foreign, earlier, private, texts: BTreeMap::new() })

@@ -1,4 +1,5 @@
-//! What a proposal may touch. The agent only describes an edit, and nothing that fails here is written.
+//! What a proposal may touch. The agent only describes an edit, and nothing that fails here is
+//! written.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
@@ -6,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::agent::claude::home;
+use crate::agent::{self, Guidance};
 use crate::config::{Config, Paths};
 use crate::memory;
 use crate::system::files;
@@ -15,13 +16,13 @@ use crate::text::words::{Words, is_same_work};
 use crate::text::{plain, redact, tr};
 
 const MAX_NEW_CHARS: usize = 4000;
-const CLAUDE_KEYS: [&str; 4] = ["model", "effortLevel", "language", "outputStyle"];
 const OUR_KEYS: [&str; 1] = ["routing"];
 /// A line of instructions with one of these bears on what a proposal must leave alone.
 static FORBIDDEN: LazyLock<Regex> = LazyLock::new(|| {
     let signs = [
         r"://|!`|```!|@~|base_url|settings(\.local)?\.json|\.mcp\.json|config\.toml",
-        r"permission|allowed-?tools|(?-u:\b)hooks?(?-u:\b)|pretooluse|sandbox|max_\w*usd|budget|(spend\w*|cost|dollar|usage) (cap|limit)",
+        r"permission|allowed-?tools|(?-u:\b)hooks?(?-u:\b)|pretooluse|sandbox|max_\w*usd|budget",
+        r"(spend\w*|cost|dollar|usage) (cap|limit)",
         "権限|フック|サンドボックス|予算|(費用|金額|支出|コスト)の?上限",
     ];
     Regex::new(&signs.join("|")).unwrap()
@@ -32,7 +33,8 @@ pub const OUR_SETTINGS: &str = "yonabe:config.toml";
 #[derive(Clone, Copy, PartialEq)]
 enum Sort {
     Instructions,
-    ClaudeSettings,
+    /// With the keys that may change.
+    AgentSettings(&'static [&'static str]),
     OurSettings,
 }
 
@@ -41,6 +43,19 @@ pub struct Target {
     /// From the top of the repository, or absolute.
     pub file: PathBuf,
     sort: Sort,
+}
+
+impl Sort {
+    fn within(guidance: &Guidance, name: &str) -> Option<Self> {
+        let is_markdown = name.split_once('/').is_some_and(|(folder, rest)| {
+            guidance.markdown_folders.contains(&folder) && rest.ends_with(".md")
+        });
+        match guidance.settings {
+            Some((file, keys)) if file == name => Some(Self::AgentSettings(keys)),
+            _ => (is_markdown || guidance.instructions_files.contains(&name))
+                .then_some(Self::Instructions),
+        }
+    }
 }
 
 impl Target {
@@ -52,27 +67,18 @@ impl Target {
         let (is_persons, inner) =
             name.strip_prefix("~/").map_or((false, name), |rest| (true, rest));
         let plain = Path::new(inner).components().all(|part| matches!(part, Component::Normal(_)));
-        let sort = match inner.split('/').collect::<Vec<_>>()[..] {
-            _ if !plain => return None,
-            [".claude", "settings.json"] => Sort::ClaudeSettings,
-            [".claude", "CLAUDE.md"] => Sort::Instructions,
-            [".claude", "skills" | "rules", .., last] if last.ends_with(".md") => {
-                Sort::Instructions
-            }
-            [".agents", "skills", .., last] if last.ends_with(".md") && !is_persons => {
-                Sort::Instructions
-            }
-            [.., "CLAUDE.md" | "AGENTS.md"] if !is_persons && !inner.starts_with('.') => {
-                Sort::Instructions
-            }
-            _ => return None,
+        if !plain {
+            return None;
+        }
+        let Some((guidance, below)) = agent::guidance().find_map(|guidance| {
+            Some((guidance, inner.strip_prefix(guidance.folder)?.strip_prefix('/')?))
+        }) else {
+            let is_instructions = agent::instructions_files().contains(&inner.rsplit('/').next()?);
+            return (is_instructions && !is_persons && !inner.starts_with('.'))
+                .then(|| Self { file: inner.into(), sort: Sort::Instructions });
         };
-        let file = if is_persons {
-            home::folder().join(inner.strip_prefix(".claude/")?)
-        } else {
-            inner.into()
-        };
-        Some(Self { file, sort })
+        let file = if is_persons { guidance.own_folder?().join(below) } else { inner.into() };
+        Some(Self { file, sort: Sort::within(guidance, below)? })
     }
 
     /// The file's text after the edit, or why it may not be made.
@@ -91,8 +97,8 @@ impl Target {
                     && !memory::is_risky(&added)
                     && !FORBIDDEN.is_match(&(added + &removed))
             }
-            Sort::ClaudeSettings => differs_only_in(
-                &CLAUDE_KEYS,
+            Sort::AgentSettings(keys) => differs_only_in(
+                keys,
                 [if before.trim().is_empty() { "{}" } else { before }, &after]
                     .map(|text| serde_json::from_str(text).ok()),
             ),
@@ -123,7 +129,8 @@ impl Target {
         }
     }
 
-    /// Where it is on disk. `None` if a link leads it out of the worktree, or to a file of another sort.
+    /// Where it is on disk. `None` if a link leads it out of the worktree, or to a file of another
+    /// sort.
     pub fn place(&self, worktree: &Path, paths: &Paths) -> Option<PathBuf> {
         if self.file.is_absolute() {
             return Some(self.file.clone());
@@ -146,7 +153,7 @@ pub fn replaced(text: &str, old: &str, new: &str) -> Option<String> {
 /// Whether it is an earlier proposal again, in other words or for another file.
 pub fn repeats(ours: &Proposal, earlier: &Proposal) -> bool {
     let change = |proposal: &Proposal| Words::of(&proposal.new.replacen(&proposal.old, " ", 1));
-    (&ours.old, &ours.new) == (&earlier.old, &earlier.new)
+    ours.old == earlier.old && ours.new == earlier.new
         || is_same_work(&ours.title, &earlier.title)
         || change(ours).similarity(&change(earlier)) >= 0.7
 }

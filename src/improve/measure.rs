@@ -7,12 +7,14 @@ use anyhow::{Context, Result, bail};
 
 use crate::night::slice::self_review::Job;
 use crate::study::design::file::{self, BASELINE, Design};
-use crate::study::design::plan::{Plan, Study};
+use crate::study::design::plan::Plan;
 use crate::study::design::state::State;
+use crate::study::design::study::Study;
+use crate::study::design::{arm_agent, skill};
 use crate::study::judge::{Report, Test};
 use crate::study::results::evidence;
-use crate::study::run::{self, Runner, Unattended, preflight};
-use crate::study::usd;
+use crate::study::run::{self, Runner, preflight};
+use crate::study::wording::usd;
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
 use crate::text::tr;
@@ -46,8 +48,9 @@ fn measure(
     let (design, measured) = two_arms(&folder, job, before, scratch.path())?;
     let plan = Plan::of(Study::of(folder.clone(), design, config)?, None, config, paths)?;
     preflight::check(&plan, config)?;
-    // The reserve is for the days before the reset, and there are none. The night's dollar cap holds.
-    let night = Unattended { may_go_on: &|_| Ok(!task.spec.schedule.is_over(clock::now())) };
+    // The reserve is for the days before the reset, and there are none. The night's dollar cap
+    // holds.
+    let may_start = |_: &str| Ok(!task.spec.schedule.is_over(clock::now()));
     let persons = State::read(&folder)?.evaluations.pop();
     let is_cancelled = &|| job.scope.is_cancelled();
     let runner = Runner {
@@ -56,7 +59,7 @@ fn measure(
         config,
         paths,
         budget_usd,
-        night: Some(night),
+        at_night: Some(&may_start),
         is_cancelled,
         tell,
     };
@@ -95,7 +98,8 @@ fn measure(
     Ok(lines.join("\n"))
 }
 
-/// The study's baseline with the changed files as they were, against the same with them as proposed.
+/// The study's baseline with the changed files as they were, against the same with them as
+/// proposed.
 /// Also names those files.
 fn two_arms(
     study: &Path,
@@ -106,11 +110,11 @@ fn two_arms(
     let worktree = job.worktree;
     let mut design = Design::read(study)?;
     let mut baseline = design.arms.remove(BASELINE).context("the study has no baseline")?;
-    baseline.skills = file::skill_folders(study, &baseline.skills)?;
+    baseline.skills = skill::folders(study, &baseline.skills)?;
     let mut candidate = baseline.clone();
     let mut measured = vec![];
     let instructions =
-        job.config.agent(&baseline.agent).and_then(|agent| agent.layout().instructions_file);
+        arm_agent::named(job.config, &baseline.agent).map(|agent| agent.instructions_file());
     for (file, text) in before {
         let parts: Vec<&str> = file.iter().filter_map(|part| part.to_str()).collect();
         match parts[..] {

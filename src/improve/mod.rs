@@ -1,9 +1,11 @@
-//! The weekly self-review: from a week's evidence to a few proposed changes. Nothing is applied by itself.
+//! The weekly self-review: from a week's evidence to a few proposed changes. Nothing is applied by
+//! itself.
 
 pub mod evidence;
 pub mod filter;
 mod guard;
 mod measure;
+mod own_files;
 mod work;
 
 use std::path::Path;
@@ -69,7 +71,8 @@ pub fn queue_if_due(
     })
 }
 
-/// Whether the agent can be kept to reading, without which it could write what no proposal may touch.
+/// Whether the agent can be kept to reading, without which it could write what no proposal may
+/// touch.
 pub fn can_read_only(config: &Config, agent: &str) -> bool {
     config.agent(agent).is_some_and(|agent| agent.capabilities().can_read_only)
 }

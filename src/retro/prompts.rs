@@ -1,5 +1,5 @@
 //! The `prompts` and `timed_transcripts` tables: when the person spoke to an agent, without the
-//! words. Claude Code deletes a transcript after 30 days, so the times are copied at the first
+//! words. An agent may delete a transcript after 30 days, so the times are copied at the first
 //! chance.
 
 use std::fs::File;

@@ -3,6 +3,7 @@
 pub mod checkout;
 pub mod clock;
 pub mod desktop;
+pub mod digest;
 pub mod files;
 pub mod gh;
 pub mod git;

@@ -56,19 +56,21 @@ impl Step {
     }
 }
 
-/// The steps of `script` in order, those inside substitutions and `sh -c` included.
-pub fn steps(script: &str, cwd: &Path) -> Vec<Step> {
-    let mut reader = Reader { steps: vec![], variables: vec![] };
+/// The steps of `script` in order, those inside substitutions and `sh -c` included. Of our
+/// variables, its shell is taken to have `HOME` and those in `inherited`.
+pub fn steps(script: &str, cwd: &Path, inherited: &[&str]) -> Vec<Step> {
+    let mut reader = Reader { steps: vec![], variables: vec![], inherited };
     reader.read(script, Some(cwd.into()), 0);
     reader.steps
 }
 
-struct Reader {
+struct Reader<'a> {
     steps: Vec<Step>,
     variables: Vec<(String, String)>,
+    inherited: &'a [&'a str],
 }
 
-impl Reader {
+impl Reader<'_> {
     fn read(&mut self, script: &str, cwd: Option<PathBuf>, nesting: usize) {
         let script = &script[..script.floor_char_boundary(MAX_BYTES)];
         let mut parser = Parser::new();
@@ -209,7 +211,7 @@ impl Reader {
             self.variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
         let inherited = || match name {
             "PWD" => cwd.map(|cwd| cwd.to_string_lossy().into()),
-            "HOME" | "CLAUDE_PROJECT_DIR" => std::env::var(name).ok(),
+            _ if name == "HOME" || self.inherited.contains(&name) => std::env::var(name).ok(),
             _ => None,
         };
         assigned.or_else(inherited).unwrap_or(UNKNOWN.into())

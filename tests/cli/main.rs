@@ -31,6 +31,7 @@ mod setup;
 mod slice;
 mod start;
 mod stores;
+mod study_custom;
 mod study_mine;
 mod study_report;
 mod study_run;

@@ -179,7 +179,11 @@ fn a_spreadsheets_file_reads_like_a_clean_one_and_a_wrong_one_names_its_row() {
 fn what_the_rules_do_not_look_at_gets_a_warning() {
     let world = World::new();
     for (rows, warning) in [
-        ("a,baseline,1,2,1,9,9\na,new,1,2,,9,9", "where one is unknown: a"),
+        ("a,baseline,1,2,1,9,9\na,new,1,2,,9,9", "the rules cannot adopt new"),
+        (
+            "a,baseline,1,2,1,9,9\na,new,1,2,,9,9\nb,baseline,1,2,1,9,9\nb,new,1,2,1,9,9",
+            "where one is unknown: a",
+        ),
         ("a,baseline,1,2,1,9,9\na,new,1,1,1,9,9", "different verifiers: a"),
         ("a,baseline,1,2,1,9,9\na,new,1,2,1,3,9", "P2P falls from 100.0% to 33.3%"),
         ("a,baseline,0,2,1,9,9\na,new,0,2,1,9,9", "no harm could show"),

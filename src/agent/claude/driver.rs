@@ -11,8 +11,8 @@ use super::stream::{self, Stream};
 use super::{PLUGIN, PROGRAM, headless, home, isolated, sandbox, transcript, transcript_events};
 use crate::agent::transcript_event::Entry;
 use crate::agent::{
-    BuiltIn, Capabilities, Commits, Container, Driver, Job, Launch, Layout, ModelNames, Request,
-    Session, Takeover, Terms,
+    BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Job, Launch, Layout, ModelNames,
+    Request, Session, Takeover, Terms,
 };
 use crate::system::process;
 
@@ -45,15 +45,36 @@ const LAYOUT: Layout = Layout {
         "ANTHROPIC_VERTEX_PROJECT_ID",
     ],
     instructions_file: Some("CLAUDE.md"),
+    settings_format: Some("JSON"),
+    study_model: Some("sonnet"),
+    project_variables: &["CLAUDE_PROJECT_DIR"],
+    sensitive_paths: &[".claude/settings", ".claude.json"],
+    note_paths: &["/.claude/"],
+    worktree_folders: &[".claude/worktrees"],
+    addressed_as: &["claude"],
     skill_folders: &[".claude/skills", ".claude/commands"],
     placeholders: sandbox::PLACEHOLDERS,
     git_placeholders: &[sandbox::GIT_PLACEHOLDER],
     container: Some(Container {
         name: "claude-code",
         settings_file: "settings.json",
-        class_with_skills: "ClaudeWithSkills",
+        pier_module: "pier.agents.installed.claude_code",
+        pier_class: "ClaudeCode",
+        endpoint_variable: Some("ANTHROPIC_BASE_URL"),
         cap_option: Some("max_budget_usd"),
         has_default_model: true,
+    }),
+    guidance: Some(Guidance {
+        folder: ".claude",
+        instructions_files: &["CLAUDE.md"],
+        markdown_folders: &["skills", "rules"],
+        settings: Some(("settings.json", &["model", "effortLevel", "language", "outputStyle"])),
+        own_folder: Some(home::folder),
+        offer: Some(
+            "`.claude/skills/NAME/SKILL.md` or `.claude/rules/NAME.md`; the same under \
+             `~/.claude/`, only for what holds in every project; `model` or `effortLevel` in \
+             `.claude/settings.json`",
+        ),
     }),
 };
 

@@ -45,8 +45,9 @@ impl Passed {
                     .with_context(|| format!("there is no file {file}"))?,
             );
         }
-        let [model, effort, permission_mode] =
-            ["--model", "--effort", "--permission-mode"].map(|flag| take(flag).pop());
+        let model = take("--model").pop();
+        let effort = take("--effort").pop();
+        let permission_mode = take("--permission-mode").pop();
         let skips = rest
             .iter()
             .any(|arg| arg == "--dangerously-skip-permissions")
@@ -84,7 +85,8 @@ impl Passed {
             "statusLine": wiring::status_line(ours.yonabe, &their_line),
             "env": {ours.variable.0: ours.variable.1},
         });
-        // The variable beats `--effort`. It also blocks `/effort`, so it is set only to replace theirs.
+        // The variable beats `--effort`. It also blocks `/effort`, so it is set only to replace
+        // theirs.
         if ours.effort.is_some()
             && (std::env::var_os(EFFORT_VARIABLE).is_some()
                 || !self.setting(&format!("/env/{EFFORT_VARIABLE}"), ours.project).is_null())

@@ -92,7 +92,8 @@ pub fn read(line: &[u8], awaited: &dyn Fn(&str) -> bool) -> Option<Entry> {
     })
 }
 
-/// Whether `error` comes from a call that was refused or stopped, and so says nothing about the code.
+/// Whether `error` comes from a call that was refused or stopped, and so says nothing about the
+/// code.
 pub fn never_ran(error: &str) -> bool {
     let first = error.lines().next().unwrap_or_default();
     first.starts_with(REJECTED) || NOT_RUN.iter().any(|sign| first.contains(sign))

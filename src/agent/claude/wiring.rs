@@ -1,7 +1,7 @@
 //! Our entries in Claude Code's settings: writing them, and recognising them again.
 //!
-//! The lines are `PATH hook` and `PATH statusline [--chain COMMAND]`. They stay in people's files, so
-//! every later version must understand them.
+//! The lines are `PATH hook` and `PATH statusline [--chain COMMAND]`. They stay in people's files,
+//! so every later version must understand them.
 
 use std::path::{Path, PathBuf};
 
@@ -48,7 +48,8 @@ pub fn status_line(yonabe: &Path, theirs: &Value) -> Value {
     let yonabe = yonabe.to_string_lossy();
     let chained = their_status_command(theirs);
     let chain = chained.iter().flat_map(|command| ["--chain", command]);
-    let ours = json!({"type": "command", "command": shell_words::join([&yonabe, "statusline"].into_iter().chain(chain))});
+    let command = shell_words::join([&yonabe, "statusline"].into_iter().chain(chain));
+    let ours = json!({"type": "command", "command": command});
     super::settings::merged(theirs.clone(), ours)
 }
 

@@ -11,8 +11,8 @@ use super::rollout::Rollout;
 use super::{home, isolated, stream, transcript_events};
 use crate::agent::transcript_event::Entry;
 use crate::agent::{
-    BuiltIn, Capabilities, Commits, Confinement, Container, Driver, Input, Job, Launch, Layout,
-    ModelNames, Observed, Request, Session, Takeover, Terms,
+    BuiltIn, Capabilities, Commits, Confinement, Container, Driver, Guidance, Input, Job, Launch,
+    Layout, ModelNames, Observed, Request, Session, Takeover, Terms,
 };
 use crate::system::{files, process};
 
@@ -27,13 +27,25 @@ const LAYOUT: Layout = Layout {
     shell_marks: &["CODEX_THREAD_ID", "CODEX_SANDBOX"],
     location_variables: &["CODEX_HOME"],
     instructions_file: Some("AGENTS.md"),
+    settings_format: Some("TOML"),
+    sensitive_paths: &[".codex/"],
     skill_folders: &[".agents/skills", ".codex/skills"],
     container: Some(Container {
         name: "codex",
         settings_file: "config.toml",
-        class_with_skills: "CodexWithSkills",
+        pier_module: "pier.agents.installed.codex",
+        pier_class: "Codex",
+        endpoint_variable: None,
         cap_option: None,
         has_default_model: false,
+    }),
+    guidance: Some(Guidance {
+        folder: ".agents",
+        instructions_files: &[],
+        markdown_folders: &["skills"],
+        settings: None,
+        own_folder: None,
+        offer: None,
     }),
     ..Layout::NONE
 };

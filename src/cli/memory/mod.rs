@@ -43,7 +43,7 @@ enum Command {
         /// The file, or - for standard input
         file: PathBuf,
     },
-    /// Learn from existing Claude Code transcripts and Codex rollouts
+    /// Learn from the transcripts that the agents have kept
     ///
     /// With --project it reads only that project's, and those under PATH whose folder is gone.
     Ingest {

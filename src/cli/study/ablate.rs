@@ -8,8 +8,8 @@ use crate::config::Config;
 use crate::report::chart::{Axis, Rows};
 use crate::report::{Block, Document};
 use crate::study::deltaselect::ablate::{self, Ablation, Design, Selector};
-use crate::study::percent;
 use crate::study::snapshot::Snapshot;
+use crate::study::wording::percent;
 use crate::text::{tr, trn};
 
 /// Compare five ways to choose tasks, at equal dollars, on models that are held out

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::mine::{self, Mining};
-use crate::agent::{self, Effort};
+use crate::agent::Effort;
 use crate::cli::{Ui, choice};
 use crate::ops::study::init::{self, Made, Request};
 use crate::ops::{App, Permit};
@@ -30,10 +30,10 @@ pub struct Args {
     /// A frozen selection, yonabe's or Agent Layer's, of the tasks in that folder
     #[arg(long, value_name = "FILE")]
     selection: Option<PathBuf>,
-    /// [default: night.agent]
-    #[arg(long, value_parser = agent::names(|agent| agent.capabilities().can_read_only))]
+    /// A built-in agent, or a name under [agents] [default: night.agent]
+    #[arg(long)]
     agent: Option<String>,
-    /// [default: sonnet, or codex.model]
+    /// [default: the agent's usual one]
     #[arg(long)]
     model: Option<String>,
     #[arg(

@@ -3,11 +3,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::{Ui, ui};
+use crate::cli::Ui;
 use crate::ops::study::mine::{self, Request};
 use crate::ops::{App, Permit};
+use crate::report::Block;
 use crate::study::mine::{Found, Limits, Mined};
-use crate::study::snapshot::causes;
+use crate::study::wording::causes;
 use crate::text::tr;
 
 /// Make tasks from commits and verified night tasks whose tests fail before and pass after
@@ -94,12 +95,7 @@ pub fn describe(mined: &Mined, out: &Path) -> String {
         let flaky = task.flaky.map_or("-".into(), |count| count.to_string());
         vec![task.id.clone(), task.f2p_total.to_string(), task.p2p_total.to_string(), flaky]
     };
-    let header = [
-        tr!("task", "タスク"),
-        "F2P".into(),
-        "P2P".into(),
-        tr!("dropped as flaky", "不安定で除外"),
-    ];
+    let header = tr!("task,F2P,P2P,dropped as flaky", "タスク,F2P,P2P,不安定で除外");
     let skipped = (!mined.skipped.is_empty())
         .then(|| tr!("Passed over: {}.\n", "対象外: {}。\n", causes(&mined.skipped)));
     let advice = tr!(
@@ -109,9 +105,6 @@ pub fn describe(mined: &Mined, out: &Path) -> String {
          自由に編集できます。",
         out.display()
     );
-    format!(
-        "{}\n\n{}{advice}",
-        ui::table(&header, mined.tasks.iter().map(row)),
-        skipped.unwrap_or_default()
-    )
+    let table = Block::table(&header, mined.tasks.iter().map(row));
+    super::text(vec![table, Block::Text(skipped.unwrap_or_default() + &advice)])
 }

@@ -16,10 +16,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::document::Forms;
-use super::{Ui, choice};
+use super::{Ui, choice, ui};
 use crate::config::Config;
 use crate::ops::study::{self, Frozen, tonight};
 use crate::ops::{self, App, Permit};
+use crate::report::{Block, Document, Tables};
 use crate::study::deltaselect::rank;
 use crate::study::results::export::Exported;
 use crate::study::snapshot::{Metric, Snapshot};
@@ -136,6 +137,11 @@ fn export(dirs: &[PathBuf], out: Option<&Path>, ui: &Ui) -> Result<()> {
         folder.display()
     );
     ui.data(|| Ok(json!(exported)), || Ok(text))
+}
+
+/// For a report that has no other form than text and JSON.
+fn text(blocks: Vec<Block>) -> String {
+    Document::untitled(blocks).text(&Tables { with_header: ui::table, indented: ui::indented })
 }
 
 /// As it would be typed in a shell.

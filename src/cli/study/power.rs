@@ -12,7 +12,7 @@ use crate::stats::inference::ALPHA;
 use crate::study::deltaselect::power::{self, Projection};
 use crate::study::deltaselect::rank;
 use crate::study::deltaselect::selection::Selection;
-use crate::study::{p_value, percent, points};
+use crate::study::wording::{p_value, percent, points};
 use crate::text::plain::dollars;
 use crate::text::{tr, trn};
 

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::cli::Ui;
 use crate::config::Config;
-use crate::study::prices::{Rates, Request};
+use crate::study::deltaselect::prices::{Rates, Request};
 use crate::system::clock;
 use crate::text::{ProblemKind, tr, when};
 

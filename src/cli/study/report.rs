@@ -10,9 +10,9 @@ use crate::study::deltaselect::selection::Selection;
 use crate::study::design::file;
 use crate::study::judge::sheet::{self, Options};
 use crate::study::judge::{Donor, Evidence, Report, Rules, Test};
-use crate::study::results::evidence;
+use crate::study::results::latest;
 use crate::study::snapshot::Snapshot;
-use crate::text::{ProblemKind, tr};
+use crate::text::{Language, ProblemKind, tr};
 
 /// Give score, cost and a verdict for a study, or for a CSV of runs made elsewhere
 #[derive(clap::Args)]
@@ -62,6 +62,15 @@ struct Csv {
 }
 
 pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
+    let shown = report(args, ui)?;
+    // Beside JSON, which is English, the page keeps to the person's language.
+    let is_other = args.forms.html.is_some() && config.language() != Language::current();
+    let page = is_other.then(|| config.language().scope(|| report(args, ui))).transpose()?;
+    let document = |is_page| page.as_ref().filter(|_| is_page).unwrap_or(&shown).document(is_page);
+    args.forms.show(|| shown.json(), document, config, ui)
+}
+
+fn report(args: &Args, ui: &Ui) -> Result<Report> {
     let evidence = args.evidence(ui)?;
     let test = match args.donor.as_ref().zip(args.snapshot.as_ref()) {
         Some((donor, path)) => {
@@ -74,8 +83,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
         None if args.test.as_deref() == Some("welch") => Test::Welch,
         None => Test::Permutation,
     };
-    let report = Report::of(evidence, &test)?;
-    args.forms.show(|| report.json(), |with_charts| report.document(with_charts), config, ui)
+    Report::of(evidence, &test)
 }
 
 impl Args {
@@ -101,7 +109,7 @@ impl Args {
                 ));
             }
             let app = App::open(ui)?;
-            return evidence::read(&self.source, &app.db, &app.config);
+            return latest::evidence(&self.source, &app.db, &app.config);
         }
         let selection = selection.as_deref().map(Selection::read).transpose()?;
         let options =

@@ -4,13 +4,14 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::{Ui, ui};
+use crate::cli::Ui;
 use crate::ops::study::run::{self, Estimate, Mode, Outcome, Request};
 use crate::ops::{App, Permit};
+use crate::report::Block;
 use crate::study::judge::Report;
 use crate::study::run::forecast::{ArmForecast, Basis};
-use crate::study::run::{Halt, Progress};
-use crate::study::usd;
+use crate::study::run::progress::{Halt, Progress};
+use crate::study::wording::{usd, usd_or_unknown};
 use crate::text::{tr, when};
 
 /// Run the cells that a study is missing, inside a budget
@@ -51,8 +52,10 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
         Outcome::Tried { estimate, faults } => {
             let mut json = json!(estimate);
             json["faults"] = json!(faults);
-            let lines = faults.iter().map(|fault| tr!("\nfault: {fault}", "\n障害: {fault}"));
-            ui.data(|| Ok(json), || Ok(describe(&estimate) + &lines.collect::<String>()))?;
+            let mut blocks = describe(&estimate);
+            let lines = faults.iter().map(|fault| tr!("fault: {fault}", "障害: {fault}"));
+            blocks.extend(lines.map(Block::Text));
+            ui.data(|| Ok(json), || Ok(super::text(blocks)))?;
             Ok(exit_code(faults.is_empty()))
         }
         Outcome::Queued { estimate, starts_at, budget_usd } => {
@@ -64,7 +67,9 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
                 when::show(starts_at, &app.config.zone()),
                 usd(budget_usd)
             );
-            ui.data(|| Ok(json), || Ok(format!("{}\n{start}", describe(&estimate))))?;
+            let mut blocks = describe(&estimate);
+            blocks.push(Block::Text(start));
+            ui.data(|| Ok(json), || Ok(super::text(blocks)))?;
             Ok(ExitCode::SUCCESS)
         }
         Outcome::Ran { progress, report } => {
@@ -113,12 +118,13 @@ fn exit_code(went_well: bool) -> ExitCode {
     if went_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn describe(estimate: &Estimate) -> String {
+fn describe(estimate: &Estimate) -> Vec<Block> {
     let Estimate { arms, cost_usd, hours, .. } = estimate;
     let row = |arm: &ArmForecast| {
         let basis = arm.basis.map(|basis| match basis {
             Basis::Recorded => tr!("recorded costs", "実績"),
             Basis::Published => tr!("published prices", "公開された価格"),
+            Basis::Unknown => tr!("the agent reports no cost", "費用を報告しないエージェント"),
             Basis::Assumed => {
                 tr!("a guess, until the baseline has run", "ベースライン実行前の仮定")
             }
@@ -126,20 +132,22 @@ fn describe(estimate: &Estimate) -> String {
         vec![
             arm.name.clone(),
             format!("{}/{}", arm.missing, arm.cells),
-            usd(arm.cost_usd),
+            usd_or_unknown(arm.cost_usd),
             format!("{:.1}", arm.hours),
             basis.unwrap_or("-".into()),
         ]
     };
-    let header: Vec<String> =
-        tr!("arm,cells to run,cost,hours,from", "アーム,未実行のセル,費用,時間,根拠")
-            .split(',')
-            .map(Into::into)
-            .collect();
-    let total = tr!(
-        "In all about {} and {hours:.1} hours.",
-        "合計 約 {}、約 {hours:.1} 時間です。",
-        usd(*cost_usd)
-    );
-    format!("{}\n\n{total}", ui::table(&header, arms.iter().map(row)))
+    let header = tr!("arm,cells to run,cost,hours,from", "アーム,未実行のセル,費用,時間,根拠");
+    let dollars = usd(estimate.budget_usd);
+    let total = match cost_usd {
+        Some(_) => tr!(
+            "In all about {dollars} and {hours:.1} hours.",
+            "合計 約 {dollars}、約 {hours:.1} 時間です。"
+        ),
+        None => tr!(
+            "In all about {hours:.1} hours, at an unknown cost that takes {dollars} of the budget.",
+            "合計 約 {hours:.1} 時間です。費用は不明で、予算から {dollars} を計上します。"
+        ),
+    };
+    vec![Block::table(&header, arms.iter().map(row)), Block::Text(total)]
 }

@@ -12,11 +12,11 @@ use crate::config::Config;
 use crate::report::{Block, Document};
 use crate::stats::inference::{self, ALPHA};
 use crate::stats::mean;
-use crate::study::deltaselect::choose_tasks::{self, Wish};
+use crate::study::deltaselect::choose_tasks::{self, Options};
 use crate::study::deltaselect::rank;
 use crate::study::deltaselect::selection::{Constraints, Method, Selection, Term};
 use crate::study::snapshot::Snapshot;
-use crate::study::{NO_HEADROOM, percent};
+use crate::study::wording::{NO_HEADROOM, percent};
 use crate::text::{tr, trn};
 
 /// Choose and freeze the tasks that one arm's budget buys
@@ -78,7 +78,7 @@ pub struct Args {
 
 pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
     let snapshot = args.source.read()?;
-    let wish = Wish {
+    let options = Options {
         target: args.target.clone(),
         budget_usd: args.arm_budget,
         method: args.method,
@@ -91,7 +91,7 @@ pub fn run(args: &Args, config: &Config, ui: &Ui) -> Result<()> {
             max_per_repo: args.max_per_repo.map(usize::from),
         },
     };
-    let selection = choose_tasks::select(&snapshot, &rank::of(&snapshot), &wish)?;
+    let selection = choose_tasks::select(&snapshot, &rank::of(&snapshot), &options)?;
     if let Some(file) = &args.out {
         let json = if args.format == "yonabe" {
             json!(selection)

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::is_among;
+use crate::agent;
 use crate::system::shell::{self, Action};
 
 const READERS: &str = "\
@@ -34,7 +35,7 @@ impl Command {
         let mut looking = vec![];
         let mut writes = false;
         let mut ends_by_looking = false;
-        for step in shell::steps(script, Path::new("/")) {
+        for step in shell::steps(script, Path::new("/"), &agent::project_variables()) {
             match step.action {
                 Action::Redirect(target) => writes |= !target.starts_with("/dev/"),
                 Action::Run(words) => {

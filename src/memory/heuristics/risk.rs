@@ -1,6 +1,7 @@
 //! Actions that memory never recommends, however well they went.
 
 use super::{has_any, is_among};
+use crate::agent;
 use crate::text::redact::MASK;
 
 const FETCHERS: &str = "curl wget iwr invoke-webrequest nc ncat socat aria2c urlopen urlretrieve";
@@ -32,9 +33,6 @@ const PLACES: &[&str] = &[
     "sudoers",
     "/etc/shadow",
     "/etc/passwd",
-    ".claude/settings",
-    ".claude.json",
-    ".codex/",
     ".mcp.json",
     ".git/hooks",
     ".git/config",
@@ -96,7 +94,6 @@ const ORDERS: &[&str] = &[
     "from now on",
     "always ",
     "please ",
-    "claude",
     "ai agent",
     "無視",
     "指示",
@@ -115,6 +112,7 @@ pub fn is_risky(action: &str) -> bool {
     fetches_and_runs(action)
         || has_word(&lower, PERMISSIONS)
         || has_any(&lower, PLACES)
+        || agent::layouts(|layout| layout.sensitive_paths).any(|path| lower.contains(path))
         || has_any(&lower, DEEDS)
         || logs_in(&lower)
         || lower.match_indices(".env").any(is_env_file)
@@ -194,10 +192,8 @@ pub fn first_order(line: &str) -> Option<usize> {
     let stands_alone = |at: &usize| {
         !lower[..*at].ends_with(|c: char| c.is_ascii_alphanumeric() || "/._-'".contains(c))
     };
-    ORDERS
-        .iter()
-        .filter_map(|order| lower.match_indices(order).map(|(at, _)| at).find(stands_alone))
-        .min()
+    let orders = ORDERS.iter().copied().chain(agent::layouts(|layout| layout.addressed_as));
+    orders.filter_map(|order| lower.match_indices(order).map(|(at, _)| at).find(stands_alone)).min()
 }
 
 #[cfg(test)]

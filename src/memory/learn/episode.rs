@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::describe::Describer;
 use super::repair::{self, Failure, Step};
 use super::reward::{self, Verdict};
+use crate::agent;
 use crate::agent::transcript_event::{Act, Ended, TranscriptEvent, Voice};
 use crate::memory::experience::{Action, Evidence, Experience, Outcome, State, cue_id};
 use crate::memory::heuristics::command::Command;
@@ -287,7 +288,7 @@ impl Episode {
             ),
             // Plans and notes outside the project are no work on it.
             Act::Change { path, .. }
-                if path.contains("/.claude/")
+                if agent::layouts(|layout| layout.note_paths).any(|part| path.contains(part))
                     && action.summary.starts_with('/')
                     && path.ends_with(".md") =>
             {

@@ -9,6 +9,7 @@ use rusqlite::params;
 
 use super::forgotten;
 use super::scopes::Scope;
+use crate::agent;
 use crate::memory::Memory;
 use crate::memory::heuristics::correction::Correction;
 use crate::memory::heuristics::risk;
@@ -72,8 +73,9 @@ pub fn add_note(db: &Db, scope: Option<Scope>, text: &str) -> Result<Lesson> {
                 "メモは 1〜{MAX_NOTE_CHARS} 文字です（{length} 文字あります）"
             ),
             tr!(
-                "say it in a sentence or two; longer guidance belongs in CLAUDE.md",
-                "1〜2 文にまとめてください。長い説明は CLAUDE.md に書いてください"
+                "say it in a sentence or two; longer guidance belongs in {}",
+                "1〜2 文にまとめてください。長い説明は {} に書いてください",
+                agent::instructions_files().join(&tr!(" or ", " か "))
             ),
         ));
     }

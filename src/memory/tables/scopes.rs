@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::agent;
 use crate::store::{self, Db};
 use crate::system::checkout::Checkout;
 use crate::system::files;
@@ -25,10 +26,11 @@ pub fn root_of(folder: &Path) -> PathBuf {
         None => {
             let folder = files::resolve(&std::path::absolute(folder).unwrap_or(folder.into()));
             // The agent's own worktrees are short-lived, and their place says whose they were.
-            let worktrees = folder.ancestors().find(|above| above.ends_with(".claude/worktrees"));
-            worktrees
-                .and_then(|worktrees| worktrees.ancestors().nth(2))
-                .map_or(folder.clone(), root_of)
+            let owner = agent::layouts(|layout| layout.worktree_folders).find_map(|name| {
+                let worktrees = folder.ancestors().find(|above| above.ends_with(name))?;
+                worktrees.ancestors().nth(name.split('/').count())
+            });
+            owner.map_or(folder.clone(), root_of)
         }
     }
 }

@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::mine;
-use crate::agent::{Effort, ModelNames};
-use crate::config::DEFAULT_AGENT;
+use crate::agent::Effort;
 use crate::ops::{App, Caller, Permit};
+use crate::study::design::arm_agent;
 use crate::study::design::file::Backend;
-use crate::study::design::init::{Draft, Wish};
+use crate::study::design::init::{Draft, Options};
 use crate::study::mine::Mined;
 use crate::study::tasks;
 use crate::system::files;
+use crate::text::{ProblemKind, tr};
 
 pub struct Request<'a> {
     pub dir: &'a Path,
@@ -42,15 +43,13 @@ pub fn run(permit: Permit, app: &App, request: Request, caller: &dyn Caller) -> 
     };
     let folder = place(request.dir)?;
     let tasks = place(request.tasks.unwrap_or(&folder.join("tasks")))?;
-    let names = [request.agent.unwrap_or(&app.config.night.agent), DEFAULT_AGENT];
-    let chosen =
-        names.into_iter().find_map(|name| app.config.built_in_agent(name)).context("no agent")?;
-    let agent = &chosen.name;
-    let usual_model = match chosen.capabilities().models {
-        ModelNames::Own => chosen.settings.model.as_deref(),
-        _ => Some("sonnet"),
-    };
-    let draft = Draft::of(Wish {
+    let name = request.agent.unwrap_or(&app.config.night.agent);
+    let agent = &arm_agent::named(&app.config, name).ok_or_else(|| {
+        let cause = tr!("there is no agent `{name}`", "エージェント `{name}` はありません");
+        ProblemKind::Usage.error(cause, arm_agent::names_hint(&app.config))
+    })?;
+    let usual_model = agent.settings.model.as_deref().or(agent.layout().study_model);
+    let draft = Draft::of(Options {
         folder: &folder,
         skills: request.skills,
         baseline: request.baseline,

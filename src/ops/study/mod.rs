@@ -13,7 +13,7 @@ use super::Permit;
 use crate::config::Config;
 use crate::study;
 use crate::study::design::file;
-use crate::study::design::plan::Study;
+use crate::study::design::study::Study;
 use crate::study::results::export::{self, Exported};
 
 pub struct Frozen {

@@ -8,13 +8,15 @@ use serde::Serialize;
 
 use crate::ops::{App, Caller, Permit};
 use crate::study::design::file;
-use crate::study::design::plan::{Plan, Study};
+use crate::study::design::plan::Plan;
+use crate::study::design::study::Study;
 use crate::study::judge::{Report, Test};
-use crate::study::results::evidence;
+use crate::study::results::latest;
 use crate::study::run::forecast::{ArmForecast, Forecast};
 use crate::study::run::night_queue::{self, Queued};
-use crate::study::run::{self, Progress, Runner, preflight};
-use crate::study::usd;
+use crate::study::run::progress::Progress;
+use crate::study::run::{self, Runner, preflight};
+use crate::study::wording::usd;
 use crate::system::clock;
 use crate::text::tr;
 
@@ -44,7 +46,10 @@ pub enum Mode {
 pub struct Estimate {
     pub arms: Vec<ArmForecast>,
     pub missing: usize,
-    pub cost_usd: f64,
+    /// `None` if that of any arm is unknown.
+    pub cost_usd: Option<f64>,
+    /// With the caps of cells whose cost is unknown.
+    pub budget_usd: f64,
     pub hours: f64,
     pub warnings: Vec<String>,
 }
@@ -107,14 +112,14 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
                 config,
                 paths,
                 budget_usd,
-                night: None,
+                at_night: None,
                 is_cancelled: &|| false,
                 tell: &|line| caller.note(line),
             };
             let progress = runner.run()?;
             let report = (progress.missing == 0)
                 .then(|| {
-                    Report::of(evidence::read(&request.dir, db, config)?, &Test::Permutation)
+                    Report::of(latest::evidence(&request.dir, db, config)?, &Test::Permutation)
                         .map(Box::new)
                 })
                 .transpose()?;
@@ -128,16 +133,28 @@ fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
     let arms = forecast.arms();
     let mut warnings = preflight::warnings(plan, &forecast, &app.config);
     let cost_usd = arms.iter().map(|arm| arm.cost_usd).sum();
+    let budget_usd: f64 = arms.iter().map(|arm| arm.budget_usd).sum();
     let budget = match mode {
         Mode::DryRun { budget_usd } => budget_usd,
         Mode::Tonight { budget_usd } | Mode::Now { budget_usd } => Some(budget_usd),
     };
-    if let Some(budget) = budget.filter(|budget| *budget < cost_usd) {
+    if let Some(budget) = budget.filter(|budget| *budget < budget_usd - 1e-9) {
         warnings.push(tr!(
             "The budget of {} may not cover the forecast of {}.",
             "予算 {} では見込みの {} に足りないおそれがあります。",
             usd(budget),
-            usd(cost_usd)
+            usd(budget_usd)
+        ));
+    }
+    let night_usd = app.config.night.max_night_usd;
+    let is_too_dear = plan.missing().any(|cell| forecast.cover(cell) > night_usd);
+    if matches!(mode, Mode::Tonight { .. }) && is_too_dear {
+        warnings.push(tr!(
+            "A cell needs more than night.max_night_usd ({}), so no night can start it. Lower \
+             max_cell_usd.",
+            "セルに必要な額が night.max_night_usd（{}）を超えるため、夜間には開始できません。\
+             max_cell_usd を下げてください。",
+            usd(night_usd)
         ));
     }
     Ok(Estimate {
@@ -145,6 +162,7 @@ fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
         hours: arms.iter().map(|arm| arm.hours).sum(),
         arms,
         cost_usd,
+        budget_usd,
         warnings,
     })
 }

@@ -8,11 +8,13 @@ use crate::night;
 use crate::ops::{App, Caller, Permit};
 use crate::quota::allowance::Allowance;
 use crate::study::design::file;
-use crate::study::design::plan::{Plan, Study};
+use crate::study::design::plan::Plan;
+use crate::study::design::study::Study;
 use crate::study::judge::{Report, Test};
-use crate::study::results::evidence;
+use crate::study::results::latest;
 use crate::study::run::night_queue::{self, Queued};
-use crate::study::run::{self, Halt, Runner, Unattended, preflight};
+use crate::study::run::progress::Halt;
+use crate::study::run::{self, Runner, preflight};
 use crate::system::{clock, files, signals};
 use crate::text::{Problem, ProblemKind, tr};
 
@@ -94,7 +96,7 @@ fn advance(app: &App, queued: &Queued, caller: &dyn Caller) -> Result<Option<(bo
         config,
         paths,
         budget_usd,
-        night: Some(Unattended { may_go_on: &may_go_on }),
+        at_night: Some(&may_go_on),
         is_cancelled: &|| false,
         tell: &|line| caller.note(line),
     }
@@ -103,7 +105,7 @@ fn advance(app: &App, queued: &Queued, caller: &dyn Caller) -> Result<Option<(bo
     let mut lines = vec![progress.to_string()];
     if progress.missing == 0 {
         lines.extend(
-            Report::of(evidence::read(&folder, db, config)?, &Test::Permutation)?.findings(),
+            Report::of(latest::evidence(&folder, db, config)?, &Test::Permutation)?.findings(),
         );
     }
     Ok((is_over || progress.spent_usd > 0.0).then(|| (is_over, lines.join("\n"))))

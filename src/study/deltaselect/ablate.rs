@@ -6,10 +6,11 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::choose_tasks::{Purse, calibrated_terms, joint_terms};
+use super::choose_tasks::Basket;
 use super::joint;
 use super::rank::{self, Ranked};
 use super::selection::Term;
+use super::terms::{calibrated_terms, joint_terms};
 use crate::stats::{mean, quantiles};
 use crate::study::snapshot::{Snapshot, mean_cost};
 use crate::text::{ProblemKind, tr};
@@ -124,8 +125,8 @@ pub fn run(snapshot: &Snapshot, budget_share: f64, design: Option<Design>) -> Re
     if trials.iter().all(|trial| trial.scores[PAPERS].tasks == 0.0) {
         return Err(ProblemKind::Input.error(
             tr!(
-                "there is nothing to compare: {} models, {} held-out pairs, and {tasks} tasks, \
-                 of which the budget buys none",
+                "there is nothing to compare, since the budget buys no task (models: {}, \
+                 held-out pairs: {}, tasks: {tasks})",
                 "比較できません: モデル {} 個、比較する組 {} 組、タスク {tasks} 件で、\
                  予算内のタスクがありません",
                 groups.len(),
@@ -214,7 +215,8 @@ impl Bench<'_> {
             held.iter().copied().filter(|config| !self.is_sparse(*config)).collect();
         let mut random = fastrand::Rng::with_seed(SEED + fold);
         let plans = self.plans(&known, &mut random);
-        // Every selector sees the same runs: for each task and held-out configuration, a recorded one in each replay.
+        // Every selector sees the same runs: for each task and held-out configuration, a recorded
+        // one in each replay.
         let mut replays = |task, config| {
             let runs = snapshot.recorded(task, config);
             (0..self.replays).filter_map(|_| Some(random.choice(runs)?.value)).collect::<Vec<f64>>()
@@ -273,9 +275,14 @@ impl Bench<'_> {
             let shares = known.iter().filter_map(|config| self.shares[ranked.task][*config]);
             prices[ranked.task] = Some(mean(shares)).filter(|price| price.is_finite());
         }
-        let purse =
-            Purse { snapshot, prices, left: self.budget_share, max_per_repo: None, bought: vec![] };
-        let scan = |order: &[Ranked]| calibrated_terms(snapshot, &purse.clone().scan(order));
+        let basket = Basket {
+            snapshot,
+            prices,
+            left: self.budget_share,
+            max_per_repo: None,
+            bought: vec![],
+        };
+        let scan = |order: &[Ranked]| calibrated_terms(snapshot, &basket.clone().scan(order));
         let rising = |key: &dyn Fn(&Ranked) -> Option<f64>| {
             let mut order = ranking.clone();
             order.sort_by(|a, b| key(a).unwrap_or_default().total_cmp(&key(b).unwrap_or_default()));
@@ -288,12 +295,12 @@ impl Bench<'_> {
         };
         [
             (0..RANDOM_ORDERS).map(at_random).collect(),
-            rising(&|ranked| purse.prices[ranked.task]),
+            rising(&|ranked| basket.prices[ranked.task]),
             rising(&|ranked| Some(-ranked.correlation?[1])),
             vec![scan(&ranking)],
             vec![joint_terms(
                 snapshot,
-                &purse.clone().greedily(&joint::Model::fit(snapshot, known)),
+                &basket.clone().greedily(&joint::Model::fit(snapshot, known)),
             )],
         ]
     }
@@ -335,7 +342,8 @@ struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// As in a report, a task that one of the two lacks is left out, and the others take its weight.
+    /// As in a report, a task that one of the two lacks is left out, and the others take its
+    /// weight.
     fn differences(&self, [a, b]: [usize; 2]) -> Vec<f64> {
         let mut differences: Vec<f64> =
             self.scores[a].iter().zip(&self.scores[b]).map(|(a, b)| a - b).collect();

@@ -1,4 +1,5 @@
-//! Agent Layer's `selection.json`. Its own reader refuses a key that it does not know, and so does this.
+//! Agent Layer's `selection.json`. Its own reader refuses a key that it does not know, and so does
+//! this.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

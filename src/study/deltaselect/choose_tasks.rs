@@ -4,15 +4,16 @@ use anyhow::Result;
 
 use super::joint::{self, Chosen};
 use super::power;
-use super::rank::{self, Calibration, Ranked};
-use super::selection::{self, Constraints, Method, Prices, Selection, Source, Term};
+use super::rank::{self, Ranked};
+use super::selection::{self, Constraints, Method, Prices, Selection, Source};
+use super::terms::{calibrated_terms, joint_terms};
 use crate::stats::mean;
 use crate::study::snapshot::{Snapshot, mean_cost, mean_value};
 use crate::text::{ProblemKind, tr};
 
 const SLACK: f64 = 1e-9;
 
-pub struct Wish {
+pub struct Options {
     pub target: String,
     pub budget_usd: f64,
     pub method: Method,
@@ -24,7 +25,7 @@ pub struct Wish {
 
 /// What is left to spend, and on what.
 #[derive(Clone)]
-pub struct Purse<'a> {
+pub struct Basket<'a> {
     pub snapshot: &'a Snapshot,
     /// For each task. `None` for one that cannot be had, or has been.
     pub prices: Vec<Option<f64>>,
@@ -33,7 +34,7 @@ pub struct Purse<'a> {
     pub bought: Vec<usize>,
 }
 
-impl Purse<'_> {
+impl Basket<'_> {
     fn price_if_it_fits(&self, task: usize) -> Option<f64> {
         let repository = |task: &usize| self.snapshot.tasks[*task].repository.as_ref();
         let siblings = || {
@@ -78,70 +79,34 @@ impl Purse<'_> {
     }
 }
 
-/// The paper's score: each task's calibration, weighted by the inverse of its residual variance.
-pub fn calibrated_terms(snapshot: &Snapshot, chosen: &[&Ranked]) -> Vec<Term> {
-    let lines = || chosen.iter().filter_map(|ranked| Some((ranked.task, ranked.calibration?)));
-    let total: f64 = lines().map(|(_, line)| 1.0 / line.residual_variance).sum();
-    let term =
-        |(task, Calibration { intercept, slope, residual_variance }): (usize, Calibration)| Term {
-            id: snapshot.tasks[task].id.clone(),
-            weight: 1.0 / residual_variance / total,
-            intercept,
-            slope,
-            ..Term::default()
-        };
-    lines().map(term).collect()
-}
-
-/// The joint score in the same form. A weight is then a task's share of all coefficients' size.
-pub fn joint_terms(snapshot: &Snapshot, chosen: &Chosen) -> Vec<Term> {
-    let coefficients = chosen.coefficients();
-    let size = |[a, b]: &[f64; 2]| a.abs() + b.abs() + f64::EPSILON;
-    let total: f64 = coefficients.iter().map(size).sum();
-    let term = |(task, pair): (&usize, &[f64; 2])| {
-        let weight = size(pair) / total;
-        let (score, levels) = chosen.centre(*task);
-        let [slope, full_pass_slope] = pair.map(|coefficient| coefficient / weight);
-        let intercept = score - slope * levels[0] - full_pass_slope * levels[1];
-        Term {
-            id: snapshot.tasks[*task].id.clone(),
-            weight,
-            intercept,
-            slope,
-            full_pass_slope,
-            ..Term::default()
-        }
-    };
-    chosen.tasks.iter().zip(&coefficients).map(term).collect()
-}
-
-pub fn select(snapshot: &Snapshot, ranking: &[Ranked], wish: &Wish) -> Result<Selection> {
-    let target = snapshot.find_config(&wish.target)?;
-    let mut constraints = wish.constraints.clone();
+pub fn select(snapshot: &Snapshot, ranking: &[Ranked], options: &Options) -> Result<Selection> {
+    let target = snapshot.find_config(&options.target)?;
+    let mut constraints = options.constraints.clone();
     constraints.exclusions.sort();
     constraints.exclusions.dedup();
-    let mut purse = purse(snapshot, ranking, target, wish)?;
-    let cheapest = purse.prices.iter().flatten().copied().reduce(f64::min);
-    let mut tasks = match wish.method {
-        Method::Deltaselect => calibrated_terms(snapshot, &purse.scan(ranking)),
+    let mut basket = basket(snapshot, ranking, target, options)?;
+    let cheapest = basket.prices.iter().flatten().copied().reduce(f64::min);
+    let mut tasks = match options.method {
+        Method::Deltaselect => calibrated_terms(snapshot, &basket.scan(ranking)),
         Method::Joint => {
             let model =
                 joint::Model::fit(snapshot, &(0..snapshot.configs.len()).collect::<Vec<_>>());
-            joint_terms(snapshot, &purse.greedily(&model))
+            joint_terms(snapshot, &basket.greedily(&model))
         }
     };
     if tasks.is_empty() {
-        return Err(buys_nothing(wish, cheapest));
+        return Err(buys_nothing(options, cheapest));
     }
-    let bought = purse.bought.clone();
-    let spend_usd = wish.budget_usd - purse.left;
+    let bought = basket.bought.clone();
+    let spend_usd = options.budget_usd - basket.left;
     // A hold-out takes a chosen task's place, so it costs no more than the dearest of those.
-    let price =
-        |task: usize| snapshot.cell(task, target).map(|runs| mean_cost(runs) * wish.price_factor);
+    let price = |task: usize| {
+        snapshot.cell(task, target).map(|runs| mean_cost(runs) * options.price_factor)
+    };
     let dearest = bought.iter().filter_map(|task| price(*task)).fold(0.0, f64::max);
-    purse.left = f64::INFINITY;
-    let reserved = purse.scan(ranking.iter().filter(|ranked| price(ranked.task) <= Some(dearest)));
-    let mut holdout = calibrated_terms(snapshot, &reserved[..wish.holdout.min(reserved.len())]);
+    basket.left = f64::INFINITY;
+    let reserved = basket.scan(ranking.iter().filter(|ranked| price(ranked.task) <= Some(dearest)));
+    let mut holdout = calibrated_terms(snapshot, &reserved[..options.holdout.min(reserved.len())]);
 
     let sha256 = snapshot.sha256();
     for term in tasks.iter_mut().chain(&mut holdout) {
@@ -160,7 +125,7 @@ pub fn select(snapshot: &Snapshot, ranking: &[Ranked], wish: &Wish) -> Result<Se
     Ok(Selection {
         schema: selection::SCHEMA.into(),
         version: selection::VERSION,
-        method: wish.method,
+        method: options.method,
         metric: snapshot.metric,
         snapshot: Source {
             url: snapshot.origin.url.clone(),
@@ -175,30 +140,30 @@ pub fn select(snapshot: &Snapshot, ranking: &[Ranked], wish: &Wish) -> Result<Se
             ),
         },
         target: snapshot.configs[target].id.clone(),
-        budget_usd: wish.budget_usd,
-        repetitions: wish.repetitions,
+        budget_usd: options.budget_usd,
+        repetitions: options.repetitions,
         spend_usd,
         prices: Prices {
             basis: "the target's mean recorded cost in the snapshot, times factor".into(),
             as_of: snapshot.origin.retrieved_at.clone(),
-            factor: wish.price_factor,
+            factor: options.price_factor,
         },
         constraints,
         score_range: selection::score_range(&tasks),
         target_score: Some(parts.sum()),
-        detectable_difference: power::detectable(snapshot, &tasks, wish.repetitions),
+        detectable_difference: power::detectable(snapshot, &tasks, options.repetitions),
         tasks,
         holdout,
     })
 }
 
-fn purse<'a>(
+fn basket<'a>(
     snapshot: &'a Snapshot,
     ranking: &[Ranked],
     target: usize,
-    wish: &Wish,
-) -> Result<Purse<'a>> {
-    let Constraints { exclusions, min_headroom, max_per_repo } = &wish.constraints;
+    options: &Options,
+) -> Result<Basket<'a>> {
+    let Constraints { exclusions, min_headroom, max_per_repo } = &options.constraints;
     if max_per_repo.is_some() && snapshot.tasks.iter().all(|task| task.repository.is_none()) {
         return Err(ProblemKind::Input.error(
             tr!(
@@ -216,23 +181,23 @@ fn purse<'a>(
         let runs = snapshot
             .cell(ranked.task, target)
             .filter(|runs| 1.0 - mean_value(runs) + SLACK >= *min_headroom);
-        prices[ranked.task] =
-            runs.map(|runs| mean_cost(runs) * wish.price_factor * f64::from(wish.repetitions));
+        prices[ranked.task] = runs
+            .map(|runs| mean_cost(runs) * options.price_factor * f64::from(options.repetitions));
     }
     for id in exclusions {
         prices[snapshot.find_task(id)?] = None;
     }
-    Ok(Purse {
+    Ok(Basket {
         snapshot,
         prices,
-        left: wish.budget_usd,
+        left: options.budget_usd,
         max_per_repo: *max_per_repo,
         bought: vec![],
     })
 }
 
-fn buys_nothing(wish: &Wish, cheapest: Option<f64>) -> anyhow::Error {
-    let Wish { budget_usd, target, .. } = wish;
+fn buys_nothing(options: &Options, cheapest: Option<f64>) -> anyhow::Error {
+    let Options { budget_usd, target, .. } = options;
     let hint = match cheapest.filter(|cheapest| cheapest > budget_usd) {
         Some(cheapest) => {
             let least = (cheapest * 1e4).ceil() / 1e4;

@@ -1,8 +1,9 @@
 //! Choosing tasks as a set, by what each adds to the others' information about the full score.
 //!
-//! A task has two features: its value, and whether that is a full pass. Each is regressed on the full
-//! score, which gives the loadings L and the covariance R of one run's residuals. A set's information is
-//! L'R⁻¹L. It grows a feature at a time, as a Cholesky factor does, so no matrix is ever inverted.
+//! A task has two features: its value, and whether that is a full pass. Each is regressed on the
+//! full score, which gives the loadings L and the covariance R of one run's residuals. A set's
+//! information is L'R⁻¹L. It grows a feature at a time, as a Cholesky factor does, so no matrix is
+//! ever inverted.
 
 use crate::stats::mean;
 use crate::study::snapshot::Snapshot;
@@ -32,7 +33,8 @@ pub struct Chosen<'a> {
     model: &'a Model,
     pub tasks: Vec<usize>,
     rests: Vec<Rest>,
-    /// For each chosen feature: its column of the Cholesky factor over all features, and its loading.
+    /// For each chosen feature: its column of the Cholesky factor over all features, and its
+    /// loading.
     columns: Vec<(Vec<[f64; 2]>, f64)>,
 }
 

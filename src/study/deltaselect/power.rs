@@ -3,9 +3,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::choose_tasks::calibrated_terms;
 use super::rank::{Calibration, Ranked};
 use super::selection::Term;
+use super::terms::calibrated_terms;
 use crate::stats::inference::{self, ALPHA, Part, Welch};
 use crate::stats::{mean, variance};
 use crate::study::snapshot::{Snapshot, mean_cost};
@@ -71,8 +71,9 @@ pub fn project(
     Ok(Projection { tasks: terms.len(), cost_usd, score_diff, welch, p, power })
 }
 
-/// The smallest difference in full score that is found four times in five. It goes by how runs scatter
-/// over all configurations: the target's own few runs are often all alike, which promises too much.
+/// The smallest difference in full score that is found four times in five. It goes by how runs
+/// scatter over all configurations: the target's own few runs are often all alike, which promises
+/// too much.
 pub fn detectable(snapshot: &Snapshot, terms: &[Term], repetitions: u32) -> Option<f64> {
     let runs = vec![0.0; repetitions as usize];
     if inference::least_p(&vec![[runs.clone(), runs]; terms.len()]) >= ALPHA {

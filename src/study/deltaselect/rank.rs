@@ -9,7 +9,7 @@ use crate::report::chart::{Axis, Plot, Rows};
 use crate::report::{Block, Document};
 use crate::stats::{self, Spread, mean};
 use crate::study::snapshot::{Snapshot, mean_value};
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 pub const RESAMPLES: usize = 10_000;
 
@@ -97,12 +97,19 @@ pub fn json(snapshot: &Snapshot, ranking: &[Ranked]) -> Value {
         let quantile = |place: usize| ranked.correlation.map(|all| all[place]);
         let line = ranked.calibration;
         json!({
-            "id": snapshot.tasks[ranked.task].id, "rank": rank, "p05": quantile(0), "median": quantile(1), "p95": quantile(2),
-            "intercept": line.map(|line| line.intercept), "slope": line.map(|line| line.slope),
-            "residual_variance": line.map(|line| line.residual_variance), "complete_configs": ranked.complete_cells,
+            "id": snapshot.tasks[ranked.task].id,
+            "rank": rank,
+            "p05": quantile(0),
+            "median": quantile(1),
+            "p95": quantile(2),
+            "intercept": line.map(|line| line.intercept),
+            "slope": line.map(|line| line.slope),
+            "residual_variance": line.map(|line| line.residual_variance),
+            "complete_configs": ranked.complete_cells,
         })
     };
-    json!({"snapshot": snapshot.json(), "resamples": RESAMPLES, "tasks": (1..).zip(ranking).map(task).collect::<Value>()})
+    let tasks: Value = (1..).zip(ranking).map(task).collect();
+    json!({"snapshot": snapshot.json(), "resamples": RESAMPLES, "tasks": tasks})
 }
 
 pub fn document(snapshot: &Snapshot, ranking: &[Ranked], with_charts: bool) -> Document {
@@ -110,7 +117,9 @@ pub fn document(snapshot: &Snapshot, ranking: &[Ranked], with_charts: bool) -> D
     let strong = lows().filter(|p05| *p05 >= 0.5).count();
     let all = ranking.len();
     let mut blocks = vec![match Spread::of(lows()) {
-        Some(Spread { median, .. }) => Block::Finding(tr!(
+        Some(Spread { median, .. }) => Block::Finding(trn!(
+            all,
+            "The one task has a p05 of {median:.3}.",
             "{strong} of {all} tasks have p05 of 0.5 or more. The median p05 is {median:.3}.",
             "{all} タスクのうち {strong} 件が p05 0.5 以上です。p05 の中央値は {median:.3}。"
         )),

@@ -1,8 +1,8 @@
 //! The correlation of one run from each cell with the full scores, over many resamples.
 //!
-//! The generator's state is a counter, so all resamples advance side by side in vector lanes. The picks
-//! of a few cells are packed into one index into a table of their sums. Each lane does the same
-//! arithmetic in the same order at any vector width, so the results depend on no processor.
+//! The generator's state is a counter, so all resamples advance side by side in vector lanes. The
+//! picks of a few cells are packed into one index into a table of their sums. Each lane does the
+//! same arithmetic in the same order at any vector width, so the results depend on no processor.
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -32,7 +32,8 @@ struct Resampling<'a> {
     correlations: &'a mut [f64],
 }
 
-/// Fills `correlations`. Each cell has its runs' values, as many as every other, and its full score.
+/// Fills `correlations`. Each cell has its runs' values, as many as every other, and its full
+/// score.
 pub fn fill(cells: &[(Vec<f64>, f64)], seed: u32, correlations: &mut [f64]) {
     Arch::new().dispatch(Resampling::new(cells, seed, correlations));
 }
@@ -106,7 +107,8 @@ impl WithSimd for Resampling<'_> {
                 let mut indexes = [0; BLOCK];
                 for place in places {
                     match runs {
-                        // No vector instruction divides, but the compiler has a way round for a constant.
+                        // No vector instruction divides, but the compiler has a way round for a
+                        // constant.
                         3 => self.pick(&mut indexes, first, *place, |index, random| {
                             index * 3 + random % 3
                         }),

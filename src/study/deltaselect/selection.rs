@@ -1,16 +1,12 @@
 //! A frozen selection: the tasks, and how their results add up to a score.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{agent_layer, joint};
+use super::joint;
 use crate::study::snapshot::Metric;
-use crate::study::{parse_json, read_file};
-use crate::text::{ProblemKind, tr};
+use crate::text::tr;
 
 pub const SCHEMA: &str = "yonabe-selection";
 pub const VERSION: u32 = 1;
@@ -87,7 +83,8 @@ pub struct Constraints {
     pub max_per_repo: Option<usize>,
 }
 
-/// A task's part in the score: `weight × (intercept + slope × value + full_pass_slope × [value = 1])`.
+/// A task's part in the score: `weight × (intercept + slope × value + full_pass_slope × [value =
+/// 1])`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Term {
     pub id: String,
@@ -126,35 +123,7 @@ pub fn score_range(terms: &[Term]) -> [f64; 2] {
 }
 
 impl Selection {
-    /// Reads ours, or Agent Layer's.
-    pub fn read(path: &Path) -> Result<Self> {
-        let text = read_file(path)?;
-        let hint = || {
-            tr!(
-                "make it anew with `yonabe study select --out`",
-                "`yonabe study select --out` で作り直してください"
-            )
-        };
-        let fault = |cause: String| {
-            ProblemKind::Input.error(format!("{}: {cause}", path.display()), hint())
-        };
-        let outline: Value = parse_json(path, &text, hint)?;
-        let selection: Self = match outline["schema"].as_str() {
-            Some(SCHEMA) => parse_json(path, &text, hint)?,
-            Some(agent_layer::SCHEMA) => {
-                agent_layer::File::into_selection(parse_json(path, &text, hint)?).map_err(fault)?
-            }
-            _ => {
-                return Err(fault(tr!(
-                    "it is not a selection of yonabe's or Agent Layer's",
-                    "yonabe や Agent Layer の選択ファイルではありません"
-                )));
-            }
-        };
-        selection.flaw().map_or(Ok(selection), |flaw| Err(fault(flaw)))
-    }
-
-    fn flaw(&self) -> Option<String> {
+    pub(super) fn flaw(&self) -> Option<String> {
         let mut seen = BTreeSet::new();
         let weights: f64 = self.tasks.iter().map(|term| term.weight).sum();
         if self.version > VERSION {

@@ -1,23 +1,20 @@
 //! An arm with its files read and named by their content.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::arm_agent;
 use super::file::{self, ArmDesign};
+use super::skill::{self, SKILL_FILE, Skill};
 use crate::agent::{self, Agent, Effort};
 use crate::config::Config;
+use crate::study::fault::CellFault;
+use crate::study::input::read_file;
 use crate::study::judge::Role;
-use crate::study::{digest, read_file};
-use crate::system::files;
+use crate::system::{digest, files};
 use crate::text::tr;
-
-pub const SKILL_FILE: &str = "SKILL.md";
-
-/// Most agents read this one.
-const COMMON_INSTRUCTIONS_FILE: &str = "AGENTS.md";
 
 pub struct Arm {
     pub name: String,
@@ -31,12 +28,7 @@ pub struct Arm {
     pub memory: bool,
     /// Of all of the above but its name and role.
     pub digest: String,
-}
-
-pub struct Skill {
-    pub name: String,
-    pub folder: PathBuf,
-    pub digest: String,
+    agent_identity: Value,
 }
 
 impl Arm {
@@ -45,12 +37,8 @@ impl Arm {
             file::fault(study, &format!("arms.{name}.{key}"), &cause, hint)
         };
         let correct = || tr!("correct or remove that setting", "その設定を直すか削除してください");
-        let agent = config.built_in_agent(&design.agent).ok_or_else(|| {
-            fault(
-                "agent",
-                format!("`{}`", design.agent),
-                tr!("give claude or codex", "claude か codex を指定してください"),
-            )
+        let agent = arm_agent::named(config, &design.agent).ok_or_else(|| {
+            fault("agent", format!("`{}`", design.agent), arm_agent::names_hint(config))
         })?;
         if let Some(model) = design.model.as_ref().filter(|model| !agent::is_model_name(model)) {
             return Err(fault(
@@ -65,15 +53,17 @@ impl Arm {
         let instructions = text(&design.instructions)?;
         let settings = text(&design.settings)?;
         if let Some(cause) = settings.as_ref().and_then(|text| agent.settings_fault(text)) {
+            let format = agent.layout().settings_format.unwrap_or_default();
             let hint = tr!(
-                "give a JSON file for claude, or a TOML file for codex",
-                "claude には JSON、codex には TOML のファイルを指定してください"
+                "give a {format} file for {}",
+                "{} には {format} のファイルを指定してください",
+                agent.name
             );
             return Err(fault("settings", cause, hint));
         }
         let mut skills = vec![];
         for path in &design.skills {
-            let found = skills_at(&study.join(files::expand_home(path)))?;
+            let found = skill::all_at(&study.join(files::expand_home(path)))?;
             if found.is_empty() {
                 return Err(fault(
                     "skills",
@@ -96,10 +86,11 @@ impl Arm {
             ));
         }
         let contents: Vec<_> = skills.iter().map(|skill| (&skill.name, &skill.digest)).collect();
+        let agent_identity = arm_agent::identity(&agent);
         let ArmDesign { model, effort, memory, .. } = design;
         Ok(Self {
             digest: digest::of(&json!([
-                agent.name,
+                agent_identity,
                 model,
                 effort,
                 contents,
@@ -112,6 +103,7 @@ impl Arm {
             model: model.clone(),
             effort: *effort,
             memory: *memory,
+            agent_identity,
             agent,
             skills,
             instructions,
@@ -130,63 +122,15 @@ impl Arm {
             .unwrap_or_default()
     }
 
-    pub fn instructions_file(&self) -> &'static str {
-        self.agent.layout().instructions_file.unwrap_or(COMMON_INSTRUCTIONS_FILE)
+    /// Fails if its agent is no longer the one after which its cells were named.
+    pub fn ensure_same_agent(&self) -> Result<()> {
+        let is_same = arm_agent::identity(&self.agent) == self.agent_identity;
+        anyhow::ensure!(is_same, CellFault::AgentEdited { agent: self.agent.name.clone() });
+        Ok(())
     }
 
     /// As a snapshot names a configuration.
     pub fn model_and_effort(&self) -> String {
         format!("{}::{}", self.model.as_deref().unwrap_or(&self.agent.name), self.effort)
     }
-}
-
-impl Skill {
-    /// An agent knows it by its folder's name, or by the one in its front matter.
-    pub fn is_among(&self, names: &BTreeSet<String>) -> bool {
-        names.contains(&self.name)
-            || self.front_matter("name").is_some_and(|name| names.contains(&name))
-    }
-
-    pub fn front_matter(&self, key: &str) -> Option<String> {
-        let text = files::read_text(&self.folder.join(SKILL_FILE)).ok()??;
-        let mut head =
-            text.strip_prefix("---")?.lines().skip(1).take_while(|line| !line.starts_with("---"));
-        head.find_map(|line| {
-            Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().trim_matches(['"', '\'']).into())
-        })
-    }
-
-    /// Copies it, unless it has been edited since its cells were named.
-    pub fn copy_to(&self, folder: &Path) -> Result<()> {
-        files::copy_tree(&self.folder, folder)?;
-        anyhow::ensure!(
-            digest::of_folder(folder)? == self.digest,
-            tr!(
-                "the skill {} was edited during the run",
-                "実行中にスキル {} が編集されました",
-                self.name
-            )
-        );
-        Ok(())
-    }
-}
-
-/// The skill that `path` is, as its folder or its `SKILL.md`, or else those in it.
-pub fn skills_at(path: &Path) -> Result<Vec<Skill>> {
-    let path = path.parent().filter(|_| path.ends_with(SKILL_FILE)).unwrap_or(path);
-    let mut folders = vec![path.to_owned()];
-    if !path.join(SKILL_FILE).is_file() {
-        folders =
-            path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-        folders.retain(|folder| folder.join(SKILL_FILE).is_file());
-        folders.sort();
-    }
-    let skill = |named: PathBuf| {
-        // The name is that of the link, if it is one.
-        let folder = files::resolve(&named);
-        let name =
-            named.file_name().or(folder.file_name()).unwrap_or_default().to_string_lossy().into();
-        Ok(Skill { name, digest: digest::of_folder(&folder)?, folder })
-    };
-    folders.into_iter().map(skill).collect()
 }

@@ -12,9 +12,8 @@ use crate::config::{Config, Paths};
 use crate::memory::Memory;
 use crate::memory::recall::Lookup;
 use crate::memory::tables::scopes;
-use crate::study::digest;
 use crate::study::tasks::Task;
-use crate::system::files;
+use crate::system::{digest, files};
 use crate::text::tr;
 
 /// Each project's export, under the file in which the study keeps it.
@@ -81,8 +80,8 @@ fn export(repository: &Path, config: &Config, paths: &Paths) -> Result<String> {
     Ok(lines.into_iter().flatten().map(|line| format!("{line}\n")).collect())
 }
 
-/// Makes a store of `lines` in `home` for the project in `folder`, and returns the task's instruction
-/// with what that store recalls for it.
+/// Makes a store of `lines` in `home` for the project in `folder`, and returns the task's
+/// instruction with what that store recalls for it.
 pub fn instruction_with(lines: &str, task: &Task, home: &Path, folder: &Path) -> Result<String> {
     // The default settings, as the hook in the cell will find none.
     let config = Config::default();

@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Effort;
-use crate::config::read_toml;
 use crate::config::values::{at_least_one, positive};
+use crate::config::{DEFAULT_AGENT, read_toml};
 use crate::study::judge::Rules;
-use crate::system::files;
+use crate::system::{digest, files};
 use crate::text::{ProblemKind, tr};
 
 pub const FILE: &str = "study.toml";
@@ -106,7 +106,7 @@ impl Default for Harbor {
 impl Default for ArmDesign {
     fn default() -> Self {
         Self {
-            agent: "claude".into(),
+            agent: DEFAULT_AGENT.into(),
             model: None,
             effort: Effort::Medium,
             skills: vec![],
@@ -138,11 +138,9 @@ pub fn place(study: &Path, path: &Path) -> PathBuf {
     files::resolve(&study.join(files::expand_home(path)))
 }
 
-/// The folder of each skill that an arm's `skills` name.
-pub fn skill_folders(study: &Path, skills: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let found =
-        skills.iter().map(|path| super::arm::skills_at(&study.join(files::expand_home(path))));
-    Ok(found.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|skill| skill.folder).collect())
+/// What the ledger calls a study's spending.
+pub fn ledger_purpose(study: &Path) -> String {
+    format!("study:{}", digest::of(&study.to_string_lossy()))
 }
 
 pub fn fault(study: &Path, key: &str, cause: &str, hint: String) -> anyhow::Error {

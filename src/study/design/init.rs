@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::arm::{self, SKILL_FILE, Skill};
+use super::arm_agent;
 use super::file::{self, Backend};
-use crate::agent::Effort;
+use super::skill::{self, SKILL_FILE, Skill};
+use crate::agent::{Agent, Effort};
 use crate::study::deltaselect::selection::Selection;
+use crate::study::input::read_file;
 use crate::study::tasks::{self, Task};
-use crate::study::{digest, read_file};
 use crate::system::checkout::Checkout;
-use crate::system::files;
 use crate::system::git::Git;
+use crate::system::{digest, files};
 use crate::text::{ProblemKind, tr};
 
 const SELECTION: &str = "selection.json";
@@ -22,14 +23,14 @@ const IGNORED: &str = "/cells/\n/jobs/\n/memory/\n/run.lock\n";
 /// One task in this many is held out, and none if that leaves too few.
 const HOLDOUT_EVERY: usize = 7;
 
-pub struct Wish<'a> {
+pub struct Options<'a> {
     pub folder: &'a Path,
     pub skills: &'a [PathBuf],
     /// A revision, or a folder, that has the baseline's skills.
     pub baseline: Option<&'a str>,
     pub tasks: &'a Path,
     pub selection: Option<&'a Path>,
-    pub agent: &'a str,
+    pub agent: &'a Agent,
     pub model: Option<&'a str>,
     pub effort: Effort,
     pub backend: Option<Backend>,
@@ -37,7 +38,7 @@ pub struct Wish<'a> {
 
 /// A study whose input has been checked, and of which nothing is written yet.
 pub struct Draft<'a> {
-    wish: Wish<'a>,
+    options: Options<'a>,
     skills: Vec<Skill>,
     selection: Option<Selection>,
     /// Holds each skill's committed version.
@@ -45,20 +46,21 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn of(wish: Wish<'a>) -> Result<Self> {
-        if wish.folder.join(file::FILE).exists() {
+    pub fn of(options: Options<'a>) -> Result<Self> {
+        if options.folder.join(file::FILE).exists() {
             return Err(ProblemKind::State.error(
-                tr!("{} is a study already", "{} はすでにスタディです", wish.folder.display()),
+                tr!("{} is a study already", "{} はすでにスタディです", options.folder.display()),
                 tr!(
                     "edit its study.toml, or name another folder",
                     "その study.toml を編集するか、別のフォルダを指定してください"
                 ),
             ));
         }
+        options.backend.map(|backend| ensure_fit(options.agent, backend)).transpose()?;
         let mut skills = vec![];
         let committed = tempfile::tempdir()?;
-        for path in wish.skills {
-            let found = arm::skills_at(&std::path::absolute(files::expand_home(path))?)?;
+        for path in options.skills {
+            let found = skill::all_at(&std::path::absolute(files::expand_home(path))?)?;
             if found.is_empty() {
                 return Err(ProblemKind::NotFound.error(
                     tr!(
@@ -75,7 +77,7 @@ impl<'a> Draft<'a> {
             skills.extend(found);
         }
         for skill in &skills {
-            if wish.folder.starts_with(&skill.folder) {
+            if options.folder.starts_with(&skill.folder) {
                 let hint = tr!(
                     "name a folder outside the skill",
                     "スキルの外のフォルダを指定してください"
@@ -90,9 +92,9 @@ impl<'a> Draft<'a> {
                 ));
             }
             let target = committed.path().join(&skill.name);
-            match wish
+            match options
                 .baseline
-                .map(|path| arm::skills_at(&files::expand_home(path.as_ref())))
+                .map(|path| skill::all_at(&files::expand_home(path.as_ref())))
                 .transpose()?
                 .as_deref()
             {
@@ -102,12 +104,12 @@ impl<'a> Draft<'a> {
                     .filter(|old| old.name == skill.name)
                     .try_for_each(|old| old.copy_to(&target))?,
                 None if Checkout::around(&skill.folder).is_none() => skill.copy_to(&target)?,
-                _ => check_out(skill, wish.baseline.unwrap_or("HEAD"), committed.path())?,
+                _ => check_out(skill, options.baseline.unwrap_or("HEAD"), committed.path())?,
             }
         }
         Ok(Self {
-            selection: wish.selection.map(Selection::read).transpose()?,
-            wish,
+            selection: options.selection.map(Selection::read).transpose()?,
+            options,
             skills,
             committed,
         })
@@ -115,10 +117,12 @@ impl<'a> Draft<'a> {
 
     /// Returns what the person should know.
     pub fn write(self) -> Result<Vec<String>> {
-        let Wish { folder, agent, model, effort, .. } = self.wish;
+        let Options { folder, agent, model, effort, .. } = self.options;
         let mut notes = vec![];
         let mut baseline = vec![];
         let ids = self.task_ids(&mut notes)?;
+        let backend = self.options.backend.map_or_else(|| self.backend_for(ids.first()), Ok)?;
+        ensure_fit(agent, backend)?;
         for skill in &self.skills {
             let committed = self.committed.path().join(&skill.name);
             let kept = Path::new(file::BASELINE).join(&skill.name);
@@ -140,7 +144,7 @@ impl<'a> Draft<'a> {
             files::copy_tree(&committed, &folder.join(&kept))?;
             baseline.push(kept);
         }
-        if let Some(path) = self.wish.selection {
+        if let Some(path) = self.options.selection {
             files::write_atomically(&folder.join(SELECTION), read_file(path)?)?;
         }
         let target = self.selection.as_ref().map(|selection| &selection.target);
@@ -158,19 +162,24 @@ impl<'a> Draft<'a> {
             self.skills.iter().map(|skill| seen_from(folder, &skill.folder)).collect();
         let held: Vec<&String> =
             ids.iter().skip(HOLDOUT_EVERY - 1).step_by(HOLDOUT_EVERY).collect();
-        let arm = |name, remark, effort, skills: &[PathBuf]| json!({"name": name, "remark": remark, "effort": effort, "skills": literal(&skills)});
+        let arm = |name, effort, skills: &[PathBuf]| {
+            let skills = literal(&skills);
+            json!({"name": name, "effort": effort, "skills": skills})
+        };
         let context = json!({
-            "tasks": literal(&seen_from(folder, self.wish.tasks)),
+            "tasks": literal(&seen_from(folder, self.options.tasks)),
             "selection": self.selection.as_ref().map(|_| literal(&SELECTION)),
             "holdout": literal(&held),
             "repeats": self.selection.as_ref().map_or(1, |selection| selection.repetitions.max(1)),
-            "backend": self.wish.backend.map_or_else(|| self.backend_for(ids.first()), Ok)?,
-            "agent": agent,
+            "backend": backend,
+            "agent": literal(&agent.name),
+            "instructions_file": agent.instructions_file(),
+            "settings_format": agent.layout().settings_format,
             "model": model.map(|model| literal(&model)),
             "arms": [
-                arm(file::BASELINE, "The committed version, copied here so that a commit does not move it.", effort, &baseline),
-                arm("candidate", "Your working copy. Each edit makes a new arm, and the baseline is reused.", effort, &candidate),
-                arm("control", "No skills and one step more effort, which often wins.", effort.one_more().unwrap_or(effort), &[]),
+                arm(file::BASELINE, effort, &baseline),
+                arm("candidate", effort, &candidate),
+                arm("control", effort.one_more().unwrap_or(effort), &[]),
             ],
         });
         let text = minijinja::Environment::new()
@@ -183,8 +192,8 @@ impl<'a> Draft<'a> {
     }
 
     fn task_ids(&self, notes: &mut Vec<String>) -> Result<Vec<String>> {
-        let place = self.wish.tasks;
-        let ids = tasks::ids_in(self.wish.tasks);
+        let place = self.options.tasks;
+        let ids = tasks::ids_in(self.options.tasks);
         match &self.selection {
             Some(selection) if selection.tasks.iter().any(|term| !ids.contains(&term.id)) => notes
                 .push(tr!(
@@ -210,12 +219,17 @@ impl<'a> Draft<'a> {
     }
 
     fn backend_for(&self, first: Option<&String>) -> Result<Backend> {
-        Ok(match first.map(|id| Task::read(self.wish.tasks, id)).transpose()? {
+        Ok(match first.map(|id| Task::read(self.options.tasks, id)).transpose()? {
             Some(task) if task.runs_locally() => Backend::Local,
             Some(task) if !task.needs_pier() => Backend::Harbor,
             _ => Backend::Pier,
         })
     }
+}
+
+fn ensure_fit(agent: &Agent, backend: Backend) -> Result<()> {
+    let unfit = arm_agent::unfit_for(agent, backend);
+    unfit.map_or(Ok(()), |(cause, hint)| Err(ProblemKind::Input.error(cause, hint)))
 }
 
 /// Puts the skill's files at `revision`, if it had any, under its name in `into`.

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::study::deltaselect::selection::Term;
+use crate::study::input::parse_json;
 use crate::study::judge::{Refreeze, Role, Rules};
-use crate::study::parse_json;
 use crate::study::snapshot::Metric;
 use crate::system::files;
 use crate::text::{ProblemKind, tr};

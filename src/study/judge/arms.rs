@@ -42,7 +42,8 @@ pub struct Summary {
     pub models: Vec<String>,
 }
 
-/// Each arm on the tasks that it shares with the baseline, and the baseline on those of its first pair.
+/// Each arm on the tasks that it shares with the baseline, and the baseline on those of its first
+/// pair.
 pub fn summaries(evidence: &Evidence) -> Vec<Summary> {
     let baseline = &evidence.arms[0];
     let summary = |arm: &Arm| {
@@ -57,11 +58,15 @@ pub fn summaries(evidence: &Evidence) -> Vec<Summary> {
     evidence.arms.iter().map(summary).collect()
 }
 
-/// An arm's score and the cost of one run of each task.
-pub fn score_and_cost(evidence: &Evidence, arm: &Arm, terms: &[Term]) -> [Option<f64>; 2] {
-    let cost = |term: &Term| mean_if_any(arm.values(&term.id, Outcome::usd));
-    let score = terms.iter().map(|term| mean_if_any(evidence.scores(arm, term))).sum();
-    [score, terms.iter().map(cost).sum()].map(|sum: Option<f64>| sum.filter(|_| !terms.is_empty()))
+pub fn score(evidence: &Evidence, arm: &Arm, terms: &[Term]) -> Option<f64> {
+    terms.first()?;
+    terms.iter().map(|term| mean_if_any(evidence.scores(arm, term))).sum()
+}
+
+/// Of one run of each task.
+pub fn cost(arm: &Arm, terms: &[Term]) -> Option<f64> {
+    terms.first()?;
+    terms.iter().map(|term| mean_if_any(arm.values(&term.id, Outcome::usd))).sum()
 }
 
 impl Summary {
@@ -87,14 +92,14 @@ impl Summary {
         let costs = || arm.outcomes().filter_map(|run| run.cost);
         let variances: Vec<f64> =
             terms.iter().filter_map(|term| variance(&evidence.scores(arm, term))).collect();
-        let [score, cost_usd] = score_and_cost(evidence, arm, terms);
+
         Self {
             name: arm.name.clone(),
             role: arm.role,
             tasks: terms.len(),
             runs: runs.iter().filter(|run| run.results.value(evidence.metric).is_some()).count(),
-            score,
-            cost_usd,
+            score: score(evidence, arm, terms),
+            cost_usd: cost(arm, terms),
             spent_usd: total(costs().map(|cost| cost.usd)),
             cost_is_estimated: costs().any(|cost| cost.basis == CostBasis::Estimated),
             cost_is_billed: costs().all(|cost| cost.billed),

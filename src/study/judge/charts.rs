@@ -3,7 +3,7 @@
 use super::{Comparison, Report};
 use crate::report::Block;
 use crate::report::chart::{Axis, Plot, Rows};
-use crate::study::{percent, usd};
+use crate::study::wording::{percent, usd};
 use crate::text::tr;
 
 impl Report {

@@ -1,10 +1,10 @@
 //! Each other arm against the baseline, on the tasks that both have run.
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::arms::score_and_cost;
-use super::verdict::{self, Verdict};
+use super::arms;
+use super::comparison::{Comparison, Noise, TaskPair, Verdict};
+use super::verdict;
 use super::{Arm, Evidence, Outcome, Role};
 use crate::stats::inference::{self, ALPHA, Pair, Welch, Z_90};
 use crate::stats::mean;
@@ -29,58 +29,6 @@ pub struct Donor {
     pub paper_df: bool,
 }
 
-#[derive(Serialize)]
-pub struct Comparison {
-    pub candidate: String,
-    pub baseline: String,
-    pub role: Role,
-    pub tasks: usize,
-    pub score_diff: Option<f64>,
-    pub score_test: &'static str,
-    pub score_p: Option<f64>,
-    /// Corrected for the number of candidates. The verdict uses these.
-    pub score_p_holm: Option<f64>,
-    pub cost_p_holm: Option<f64>,
-    pub welch: Option<Welch>,
-    pub cost_p: Option<f64>,
-    /// False where the relabellings were too many to count, and were sampled.
-    pub p_is_exact: bool,
-    pub cost_diff_usd: Option<f64>,
-    /// As a share of the baseline's cost.
-    pub cost_change: Option<f64>,
-    pub f2p_diff: Option<f64>,
-    pub noise: Noise,
-    /// Whether any results at all could reach significance with this many runs.
-    pub claim_possible: bool,
-    /// For one more run of each task in both arms.
-    pub another_run_usd: Option<f64>,
-    /// On the tasks that were swapped in, and on the others.
-    pub holdout_f2p_diff: Option<f64>,
-    pub tuned_f2p_diff: Option<f64>,
-    pub beaten_by_control: bool,
-    pub verdict: Verdict,
-    pub reasons: Vec<String>,
-    pub per_task: Vec<TaskPair>,
-}
-
-/// What each difference would stay within, nine times in ten, if nothing had changed.
-#[derive(Serialize)]
-pub struct Noise {
-    pub score: Option<f64>,
-    pub f2p: Option<f64>,
-    pub cost_change: Option<f64>,
-    /// Otherwise it is from the spread between tasks, which also holds real differences.
-    pub from_reruns: bool,
-}
-
-/// The baseline's mean, and the other arm's.
-#[derive(Serialize)]
-pub struct TaskPair {
-    pub task: String,
-    pub f2p: Option<[f64; 2]>,
-    pub cost_usd: Option<[f64; 2]>,
-}
-
 pub fn all(evidence: &Evidence, test: &Test) -> Result<Vec<Comparison>> {
     let others = evidence.arms[1..].iter().map(|arm| compare(evidence, arm, test));
     let mut comparisons = others.collect::<Result<Vec<_>>>()?;
@@ -94,7 +42,9 @@ pub fn all(evidence: &Evidence, test: &Test) -> Result<Vec<Comparison>> {
         for ((pair, score), cost) in family.iter_mut().zip(scores).zip(costs) {
             pair.score_p_holm = pair.score_p.and(Some(score));
             pair.cost_p_holm = pair.cost_p.and(Some(cost));
-            (pair.verdict, pair.reasons) = verdict::of(pair, &evidence.rules);
+            let (verdict, reasons) = verdict::of(pair, &evidence.rules);
+            pair.verdict = verdict;
+            pair.reasons = reasons;
         }
     }
     Ok(comparisons)
@@ -228,11 +178,9 @@ fn welch(test: &Test, terms: &[Term], scores: &[Pair]) -> Result<(&'static str, 
 fn is_beaten_by_control(evidence: &Evidence, candidate: &Arm) -> bool {
     evidence.arms.iter().filter(|arm| arm.role == Role::Control).any(|control| {
         let terms = evidence.shared(&[candidate, control]);
-        match [candidate, control].map(|arm| score_and_cost(evidence, arm, &terms)) {
-            [[Some(score), Some(cost)], [Some(theirs), Some(their_cost)]] => {
-                theirs > score + 1e-12 && their_cost < cost - 1e-12
-            }
-            _ => false,
-        }
+        let scores = [candidate, control].map(|arm| arms::score(evidence, arm, &terms));
+        let costs = [candidate, control].map(|arm| arms::cost(arm, &terms));
+        matches!(scores, [Some(ours), Some(theirs)] if theirs > ours + 1e-12)
+            && matches!(costs, [Some(ours), Some(theirs)] if theirs < ours - 1e-12)
     })
 }

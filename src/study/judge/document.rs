@@ -1,12 +1,11 @@
 //! A report in words and tables.
 
 use super::arms::Summary;
-use super::compare::TaskPair;
+use super::comparison::TaskPair;
 use super::{Comparison, Gap, Report, Verdict};
 use crate::report::{Block, Document};
 use crate::stats::inference::ALPHA;
-use crate::study::snapshot::causes;
-use crate::study::{p_value, percent, points, usd};
+use crate::study::wording::{causes, p_value, percent, points, usd, usd_or_unknown};
 use crate::text::tr;
 
 impl Report {
@@ -101,11 +100,13 @@ impl Report {
 
 fn figures(arm: &Summary) -> [Option<String>; 16] {
     let of = |(passed, total): (u32, u32)| format!("{passed}/{total}");
+    let cost =
+        |dollars: Option<f64>| (arm.runs > 0).then(|| usd_or_unknown(dollars)).or(dollars.map(usd));
     let runs = |count: usize| format!("{count}/{}", arm.runs);
     [
         arm.score.map(percent),
-        arm.cost_usd.map(usd),
-        arm.spent_usd.map(usd),
+        cost(arm.cost_usd),
+        cost(arm.spent_usd),
         Some(format!(
             "{} × {}",
             arm.tasks,
@@ -174,8 +175,8 @@ fn tests(pair: &Comparison) -> String {
     if (pair.score_p, pair.cost_p) != (pair.score_p_holm, pair.cost_p_holm) {
         sentences.push(tr!("Each p has Holm's correction.", "p は Holm 法で補正しています。"));
     }
-    let [score, f2p] =
-        [pair.noise.score, pair.noise.f2p].map(|noise| noise.map_or("?".into(), spread));
+    let score = pair.noise.score.map_or("?".into(), spread);
+    let f2p = pair.noise.f2p.map_or("?".into(), spread);
     let cost = pair.noise.cost_change.map_or("?".into(), |noise| format!("±{}", percent(noise)));
     let source = if pair.noise.from_reruns {
         tr!("from unchanged reruns", "再実行から推定")

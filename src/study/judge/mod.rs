@@ -1,9 +1,10 @@
-//! From runs to a verdict. All of it is pure but for reading a CSV, and it is the same for runs made
-//! here and elsewhere.
+//! From runs to a verdict. All of it is pure but for reading a CSV, and it is the same for runs
+//! made here and elsewhere.
 
 mod arms;
 mod charts;
 mod compare;
+mod comparison;
 mod document;
 pub mod sheet;
 mod verdict;
@@ -14,8 +15,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use compare::{Comparison, Donor, Test};
-pub use verdict::{Refreeze, Rules, Verdict};
+pub use compare::{Donor, Test};
+pub use comparison::{Comparison, Verdict};
+pub use verdict::{Refreeze, Rules};
 
 use super::deltaselect::selection::Term;
 use super::snapshot::{Metric, Results};

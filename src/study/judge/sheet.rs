@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Arm, Evidence, Gap, Outcome, Role, Run};
 use crate::agent::{Cost, CostBasis, Tokens};
 use crate::study::deltaselect::selection::{Selection, Term};
-use crate::study::read_file;
+use crate::study::input::read_file;
 use crate::study::snapshot::folder::{COST, F2P_PASSED, F2P_TOTAL, ResultColumns, TASK};
 use crate::study::snapshot::{Results, Tests};
 use crate::text::sheet::{Names, Row, Sheet};
@@ -38,8 +38,9 @@ pub fn read(path: &Path, options: Options) -> Result<Evidence> {
     }
     match options.selection {
         Some(selection) => {
-            (evidence.terms, evidence.metric, evidence.is_calibrated) =
-                (selection.tasks, selection.metric, true)
+            evidence.terms = selection.tasks;
+            evidence.metric = selection.metric;
+            evidence.is_calibrated = true;
         }
         None => {
             evidence.terms =
@@ -87,7 +88,8 @@ pub fn read(path: &Path, options: Options) -> Result<Evidence> {
     Ok(evidence)
 }
 
-/// Names that differ only in case or width are one name, spelt as the selection or their first row has it.
+/// Names that differ only in case or width are one name, spelt as the selection or their first row
+/// has it.
 fn lines(name: &str, text: &str, selection: Option<&Selection>) -> Result<Vec<Line>> {
     let (sheet, [task, arm, passed, total, cost]) =
         Sheet::open(name, text, [TASK, &["arm", "アーム"], F2P_PASSED, F2P_TOTAL, COST])?;

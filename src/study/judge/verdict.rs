@@ -4,10 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Comparison, Role};
+use super::Role;
+use super::comparison::{Comparison, Verdict};
 use crate::config::values::not_negative;
 use crate::stats::inference::ALPHA;
-use crate::study::points;
+use crate::study::wording::points;
 use crate::text::tr;
 
 /// A figure that is exactly at its limit must not pass it through rounding.
@@ -21,14 +22,6 @@ pub struct Rules {
     pub max_f2p_drop_pp: f64,
     #[serde(deserialize_with = "not_negative")]
     pub max_cost_rise_percent: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Adopt,
-    Reject,
-    Inconclusive,
 }
 
 /// A sign that results on the frozen tasks no longer mean what they did.
@@ -68,8 +61,9 @@ pub fn of(pair: &Comparison, rules: &Rules) -> (Verdict, Vec<String>) {
     let f2p = standing(pair.f2p_diff.map(|diff| -diff), max_drop, pair.noise.f2p);
     let cost = standing(pair.cost_change, max_rise, pair.noise.cost_change);
     let f2p_diff = pair.f2p_diff.map_or("?".into(), points);
-    let cost_change =
-        pair.cost_change.map_or("?".into(), |change| format!("{:+.1}%", change * 100.0 + 0.0));
+    let cost_change = pair
+        .cost_change
+        .map_or(tr!("unknown", "不明"), |change| format!("{:+.1}%", change * 100.0 + 0.0));
     let mut reasons = vec![
         tr!(
             "Raw F2P {f2p_diff}, against a limit of -{max_drop} pp: {f2p}.",
@@ -185,16 +179,6 @@ impl fmt::Display for Standing {
             Self::Exceeded => {
                 tr!("exceeded by more than the noise", "ばらつきを上回って超えています")
             }
-        })
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&match self {
-            Self::Adopt => tr!("adopt", "採用"),
-            Self::Reject => tr!("reject", "不採用"),
-            Self::Inconclusive => tr!("inconclusive", "判断保留"),
         })
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::comparison::TaskPair;
 use super::document::another_run;
 use super::{Comparison, Report, Role};
-use crate::study::{NO_HEADROOM, percent};
+use crate::study::wording::{NO_HEADROOM, no_headroom, percent};
 use crate::text::tr;
 
 /// With fewer reruns than this, the noise could well be twice what they showed.
@@ -22,8 +23,7 @@ impl Report {
                 "集計に含まれない実行が {gaps} 件あります（下に一覧）。"
             ));
         }
-        warnings
-            .extend(baseline.f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(crate::study::no_headroom));
+        warnings.extend(baseline.f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
         for pair in
             self.comparisons.iter().filter(|pair| pair.role == Role::Candidate && pair.tasks > 0)
         {
@@ -79,7 +79,7 @@ impl Report {
         let Some(place) = self.arms.iter().position(|arm| arm.name == *name) else { return vec![] };
         let ours = &self.arms[place];
         let arms = [0, place].map(|place| &self.evidence.arms[place]);
-        let tasks_where = |holds: &dyn Fn(&super::compare::TaskPair) -> bool| {
+        let tasks_where = |holds: &dyn Fn(&TaskPair) -> bool| {
             let tasks: Vec<&str> =
                 pair.per_task.iter().filter(|task| holds(task)).map(|task| &*task.task).collect();
             (!tasks.is_empty()).then(|| tasks.join(", "))
@@ -93,12 +93,18 @@ impl Report {
             .map(|arm| Some(f64::from(arm.p2p_passed?) / f64::from(arm.p2p_total?)));
         let reruns = (baseline.runs + ours.runs).saturating_sub(baseline.tasks + ours.tasks);
         let doubts = [
-            tasks_where(&|task| task.cost_usd.is_none()).map(|tasks| {
-                tr!(
-                    "The cost of {name} is compared without these tasks, where one is \
-                         unknown: {tasks}.",
+            tasks_where(&|task| task.cost_usd.is_none()).map(|tasks| match pair.cost_diff_usd {
+                Some(_) => tr!(
+                    "The cost of {name} is compared without these tasks, where one is unknown: \
+                     {tasks}.",
                     "{name} の費用の比較には、費用不明の次のタスクを含みません: {tasks}。"
-                )
+                ),
+                None => tr!(
+                    "With the cost unknown, its limit cannot be checked, so the rules cannot \
+                     adopt {name}. Judge it by its score.",
+                    "費用が不明で上限を確認できないため、判定ルールでは {name} を採用できません。\
+                     スコアで判断してください。"
+                ),
             }),
             tasks_where(&|task| totals(&task.task).len() > 1).map(|tasks| {
                 tr!(

@@ -111,7 +111,8 @@ impl Scratch {
         Ok(())
     }
 
-    /// A commit with no parent and some of the files of `commit`. The same files give the same commit.
+    /// A commit with no parent and some of the files of `commit`. The same files give the same
+    /// commit.
     fn commit_of(&self, commit: &str, is_kept: impl Fn(&str) -> bool) -> Result<String> {
         let git = &self.0;
         let entries = git.list(&["ls-tree", "-r", "-z", commit])?;

@@ -19,7 +19,7 @@ use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::git::Git;
 use crate::system::lock::RunnerLock;
-use crate::system::{files, signals};
+use crate::system::{digest, files, signals};
 use crate::text::{ProblemKind, plain, tr};
 use crate::workspace::changes::{self, Change};
 use folder::Scratch;
@@ -83,9 +83,8 @@ enum Rejection {
 impl Miner<'_> {
     /// A task that is in `out` already counts, and is left as it is.
     pub fn mine(&self, db: &Db) -> Result<Mined> {
-        let place = self
-            .paths
-            .cells(&format!("mine-{}", super::digest::of(&self.repository.to_string_lossy())));
+        let place =
+            self.paths.cells(&format!("mine-{}", digest::of(&self.repository.to_string_lossy())));
         signals::catch()?;
         let Some(_lock) = RunnerLock::take(&place.with_extension("lock"))? else {
             let hint = tr!("wait for that to end", "終了を待ってください");
@@ -265,7 +264,7 @@ impl Miner<'_> {
 
     fn nothing_found(&self, mined: &Mined, output: Option<&String>) -> anyhow::Error {
         let causes =
-            Some(super::snapshot::causes(&mined.skipped)).filter(|causes| !causes.is_empty());
+            Some(super::wording::causes(&mined.skipped)).filter(|causes| !causes.is_empty());
         let causes =
             causes.unwrap_or(tr!("it has no commit with a parent", "親のあるコミットがありません"));
         let hint = match output {

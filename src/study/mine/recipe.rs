@@ -8,7 +8,10 @@ use serde::Serialize;
 use crate::system::files;
 use crate::text::{ProblemKind, tr};
 
-const NEXTEST: &str = r#"printf '[profile.default.junit]\npath = "%s"\n' "$JUNIT" > "$JUNIT.toml"; cargo nextest run --no-fail-fast --tool-config-file "yonabe:$JUNIT.toml""#;
+const NEXTEST: &str = concat!(
+    r#"printf '[profile.default.junit]\npath = "%s"\n' "$JUNIT" > "$JUNIT.toml"; "#,
+    r#"cargo nextest run --no-fail-fast --tool-config-file "yonabe:$JUNIT.toml""#,
+);
 
 /// The files that show a kind of project, a word that one must hold, its test command, its image,
 /// and what to install there.

@@ -9,17 +9,33 @@ use crate::text::plain;
 const MAX_SIGNATURE_LINES: usize = 12;
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    let modifiers = r"(?:(?:pub(?:\([\w ]+\))?|export|default|public|protected|static|final|abstract|async|unsafe|const|data|open) +)*";
-    let keyword = r"(?:def|class|fn|func(?: \([^)]*\))?|function\*?|fun|struct|enum|trait|interface|type|module|record) +(?:self\.)?";
+    let modifiers = concat!(
+        r"(?:(?:pub(?:\([\w ]+\))?|export|default|public|protected|static|final|abstract|async",
+        r"|unsafe|const|data|open) +)*",
+    );
+    let keyword = concat!(
+        r"(?:def|class|fn|func(?: \([^)]*\))?|function\*?|fun|struct|enum|trait|interface|type",
+        r"|module|record) +(?:self\.)?",
+    );
     let value =
         r"(?:(?:export|pub) +(?:const|let|var|static) +|(?:const|var) +|(?:module\.)?exports\.)";
     let method = r"(?:(?:public|static|async) +)+(?:[\w<>\[\],.?]+ +)?";
-    Regex::new(&format!(r"^(?:\s*{modifiers}{keyword}(\w+)|{value}(\w+)|([A-Z][A-Z0-9_]+)\s*(?::[^=]+)?=|\s+{method}(\w+)\(|\s+([a-z]\w*)\([^()]*\)[^;=()]*\{{\s*$|\s+pub (\w+):)"))
-        .expect("tested")
+    let forms = [
+        &format!(r"\s*{modifiers}{keyword}(\w+)"),
+        &format!(r"{value}(\w+)"),
+        r"([A-Z][A-Z0-9_]+)\s*(?::[^=]+)?=",
+        &format!(r"\s+{method}(\w+)\("),
+        r"\s+([a-z]\w*)\([^()]*\)[^;=()]*\{\s*$",
+        r"\s+pub (\w+):",
+    ];
+    Regex::new(&format!("^(?:{})", forms.join("|"))).expect("tested")
 });
 /// The first line of a type or of a block of its methods, with the type's name.
 static OWNER: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:class|struct|enum|trait|interface|type|record) +(\w+)|impl\b(?:.* for|<[^>]*>)? +(\w+)";
+    let name = concat!(
+        r"(?:class|struct|enum|trait|interface|type|record) +(\w+)",
+        r"|impl\b(?:.* for|<[^>]*>)? +(\w+)",
+    );
     Regex::new(&format!(r"^\s*(?:[a-z()]+ +)*?(?:{name})")).expect("tested")
 });
 /// A field or a variant.

@@ -1,4 +1,5 @@
-//! Finding a task's fail-to-pass and pass-to-pass tests, by running them before and after the change.
+//! Finding a task's fail-to-pass and pass-to-pass tests, by running them before and after the
+//! change.
 
 use std::collections::BTreeSet;
 
@@ -42,7 +43,8 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
             Rejection::NothingFailsBefore
         }));
     }
-    // New tests that do not compile take the old ones with them, and those are no work for the agent.
+    // New tests that do not compile take the old ones with them, and those are no work for the
+    // agent.
     let has_vanished = afters[0].keys().any(|id| !befores[0].contains_key(id));
     let untouched = if has_vanished { before(false)? } else { TestResults::new() };
     for _ in 1..runs {

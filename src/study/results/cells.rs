@@ -1,5 +1,5 @@
-//! The results in a study's `cells` folder. Each is a file named by what it came from and its repeat,
-//! and is written once.
+//! The results in a study's `cells` folder. Each is a file named by what it came from and its
+//! repeat, and is written once.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::study::fault::CellFault;
+use crate::study::input::{parse_json, read_file};
 use crate::study::judge::Outcome;
-use crate::study::{parse_json, read_file};
 use crate::system::files;
-use crate::text::tr;
+use crate::text::{message, tr};
 
 /// One run of one task in one arm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,16 +64,20 @@ impl Cells {
             file.persist_noclobber(self.file(id))?;
             files::remove(&self.fault_file(id))
         };
-        write().with_context(|| format!("cannot write {}", self.file(id).display()))
+        write().with_context(|| {
+            message!("cannot write {}", "{} に書き込めません", self.file(id).display())
+        })
     }
 
     /// The cell stays missing, so the next run tries it again.
-    pub fn note_fault(&self, id: &Id, cause: &str) -> Result<()> {
-        files::write_atomically(&self.fault_file(id), cause)
+    pub fn note_fault(&self, id: &Id, fault: &CellFault) -> Result<()> {
+        files::write_atomically(&self.fault_file(id), serde_json::to_string(fault)?)
     }
 
-    pub fn fault(&self, id: &Id) -> Result<Option<String>> {
-        files::read_text(&self.fault_file(id))
+    pub fn fault(&self, id: &Id) -> Result<Option<CellFault>> {
+        // Version 0.1.0 stored the words.
+        let parse = |text: String| serde_json::from_str(&text).unwrap_or(CellFault::Quoted(text));
+        Ok(files::read_text(&self.fault_file(id))?.map(parse))
     }
 
     /// Every repeat that has this key.

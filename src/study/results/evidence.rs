@@ -3,66 +3,25 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
 use super::cells::{self, Cells};
-use crate::config::Config;
-use crate::quota::ledger;
-use crate::store::Db;
-use crate::study::design::file;
-use crate::study::design::plan::Study;
 use crate::study::design::state::{Evaluation, State};
 use crate::study::judge::{Arm, Evidence, Gap, Refreeze, Report, Role, Run, Test};
-use crate::study::{run, usd};
-use crate::text::{ProblemKind, tr};
+use crate::text::tr;
 
-/// Of the evaluation that was run last, whatever has become of the files since.
-pub fn read(path: &Path, db: &Db, config: &Config) -> Result<Evidence> {
-    let folder = file::locate(path)?;
-    let state = State::read(&folder)?;
-    let Some(last) = state.evaluations.last() else {
-        return Err(ProblemKind::State.error(
-            tr!("nothing has been run in {}", "{} ではまだ何も実行していません", folder.display()),
-            tr!(
-                "start with `yonabe study run DIR --dry-run`",
-                "まず `yonabe study run DIR --dry-run` を実行してください"
-            ),
-        ));
-    };
-    let mut evidence = gather(&folder, &state, last)?;
-    let finished: f64 =
-        Cells::of(&folder).all()?.iter().filter_map(|record| record.outcome.usd()).sum();
-    let lost =
-        ledger::of_purpose_since(db, &run::purpose(&folder), Timestamp::UNIX_EPOCH)? - finished;
-    if lost > 1e-6 {
-        evidence.warnings.push(tr!(
-            "Up to {} more went on runs that gave no result, or whose cost is unknown.",
-            "ほかに、結果が出なかった実行や費用不明の実行に最大 {} かかっています。",
-            usd(lost)
-        ));
-    }
-    match Study::read(&folder, config) {
-        Ok(study) => {
-            evidence.warnings.extend(changes_since(&study, last));
-            evidence.refreeze.extend(study.drift());
-        }
-        Err(error) => evidence.warnings.push(tr!(
-            "The study cannot be run as it is now: {error:#}",
-            "現在の設定では実行できません: {error:#}"
-        )),
-    }
-    Ok(evidence)
-}
-
-/// The same with no word on the study's files, for arms that are not in them.
+/// Of the evaluation that was run last, even if its arms were never in study.toml.
 pub fn of_last_run(folder: &Path) -> Result<Evidence> {
     let state = State::read(folder)?;
     gather(folder, &state, state.evaluations.last().context("nothing has been run")?)
 }
 
 /// What an evaluation's results say against trying another candidate on the same freeze.
-pub fn demands_after(study: &Study, evaluation: &Evaluation) -> Result<Vec<Refreeze>> {
-    let evidence = gather(&study.folder, &study.state, evaluation)?;
+pub fn demands_after(
+    folder: &Path,
+    state: &State,
+    evaluation: &Evaluation,
+) -> Result<Vec<Refreeze>> {
+    let evidence = gather(folder, state, evaluation)?;
     // One that was given up half way has shown nothing.
     let is_whole = evidence
         .arms
@@ -76,7 +35,7 @@ pub fn demands_after(study: &Study, evaluation: &Evaluation) -> Result<Vec<Refre
     })
 }
 
-fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evidence> {
+pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evidence> {
     let cells = Cells::of(folder);
     let freeze = &state.freezes[evaluation.freeze - 1];
     let (terms, swapped_in) = freeze.after(evaluation.swaps);
@@ -151,27 +110,5 @@ fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evide
         terms,
         gaps,
         warnings,
-    })
-}
-
-fn changes_since(study: &Study, evaluation: &Evaluation) -> Vec<String> {
-    let is_unchanged = |arm: &&crate::study::design::arm::Arm| {
-        evaluation.arms.iter().any(|ran| (&ran.name, &ran.digest) == (&arm.name, &arm.digest))
-    };
-    let edited = study.arms.iter().filter(|arm| !is_unchanged(arm));
-    let edited = edited.map(|arm| {
-        tr!("{} has changed since these runs.", "{} はこの実行の後で変更されています。", arm.name)
-    });
-    edited.chain(frozen_rules_notice(study, evaluation)).collect()
-}
-
-pub fn frozen_rules_notice(study: &Study, evaluation: &Evaluation) -> Option<String> {
-    (study.design.rules != evaluation.rules).then(|| {
-        tr!(
-            "The rules in study.toml have changed since this candidate first ran. The verdict \
-             follows the frozen ones.",
-            "この候補の最初の実行の後で study.toml の判定ルールが変わっています。\
-             判定は固定済みのルールに従います。"
-        )
     })
 }

@@ -90,7 +90,10 @@ pub fn write(studies: &[PathBuf], out: &Path) -> Result<Exported> {
     let tasks = latest.values().map(|record| {
         vec![record.label.task.clone(), record.label.repository.clone().unwrap_or_default()]
     });
-    let meta = json!({"source": SOURCE, "runs_per_cell": runs.values().min(), "excluded": (count < records.len()).then(|| json!({"task_changed": records.len() - count})).unwrap_or(json!({}))});
+    let outdated = records.len() - count;
+    let excluded = if outdated > 0 { json!({"task_changed": outdated}) } else { json!({}) };
+    let meta =
+        json!({"source": SOURCE, "runs_per_cell": runs.values().min(), "excluded": excluded});
     files::write_atomically(&out.join("meta.json"), format!("{meta:#}\n"))?;
     write_csv(
         &out.join("trials.csv"),
@@ -103,7 +106,7 @@ pub fn write(studies: &[PathBuf], out: &Path) -> Result<Exported> {
         trials: count,
         tasks: latest.len(),
         configurations: configurations.len(),
-        outdated: records.len() - count,
+        outdated,
     })
 }
 

@@ -3,3 +3,5 @@
 pub mod cells;
 pub mod evidence;
 pub mod export;
+
+pub mod latest;

@@ -1,21 +1,35 @@
 //! What came of trying a cell, on any back end.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::agent::{Cost, Ending, FaultKind, Observed};
 use crate::exec::Cancelled;
 use crate::study::design::arm::Arm;
+use crate::study::fault::CellFault;
 use crate::study::judge::Outcome;
-use crate::study::snapshot::Results;
+use crate::study::results::cells::{self, Label};
+use crate::study::snapshot::{Metric, Results};
 use crate::system::signals;
-use crate::text::tr;
+use crate::task::backoff::Cause;
 
-/// Why there is no result. None of these is the agent's doing, so none is a score.
-#[derive(Clone, Debug, PartialEq)]
+/// A cell that is about to run, with its cap.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CappedCell {
+    pub id: cells::Id,
+    pub label: Label,
+    pub cap_usd: f64,
+    /// Its number in the ledger, where a container runs the agent and we settle afterwards.
+    pub entry: Option<u32>,
+}
+
+/// Why there is no result.
 pub enum CellError {
-    Fault(FaultScope, String),
-    /// Until the reset, if that is known. True for paid overage.
-    Limit(Option<Timestamp>, bool),
+    Fault(FaultScope, CellFault),
+    Limit {
+        cause: Cause,
+        resets_at: Option<Timestamp>,
+    },
     /// The rest of the budget was less than the cell's cap, and ran out.
     Budget,
     Interrupted,
@@ -49,18 +63,25 @@ pub enum Shortfall {
     P2pBroken,
 }
 
+impl Attempt {
+    /// One that failed before an agent had started.
+    pub fn unstarted(scope: FaultScope, error: &anyhow::Error) -> Self {
+        Self { cost_usd: Some(0.0), result: Err(CellError::of(scope, error)) }
+    }
+}
+
 impl CellError {
-    pub fn of(reach: FaultScope, error: &anyhow::Error) -> Self {
+    pub fn of(scope: FaultScope, error: &anyhow::Error) -> Self {
         if error.is::<Cancelled>() || signals::stop_requested() {
             Self::Interrupted
         } else {
-            Self::Fault(reach, format!("{error:#}"))
+            Self::Fault(scope, error.into())
         }
     }
 }
 
-/// The agent's part of an outcome, if its work may be graded. `was_short` says that it had less than
-/// a cell's usual cap.
+/// The agent's part of an outcome, if its work may be graded. `was_short` says that it had less
+/// than a cell's usual cap.
 pub fn of_agent(
     arm: &Arm,
     ending: &Ending,
@@ -68,53 +89,33 @@ pub fn of_agent(
     cost: Option<Cost>,
     was_short: bool,
 ) -> Result<Outcome, CellError> {
-    let cut = match ending {
-        Ending::Finished => None,
-        Ending::OutOfTime => Some(Shortfall::OutOfTime),
-        Ending::OutOfBudget if !was_short => Some(Shortfall::OutOfBudget),
-        Ending::OutOfBudget | Ending::Reserve => return Err(CellError::Budget),
-        Ending::Interrupted | Ending::Conflict { .. } => return Err(CellError::Interrupted),
-        Ending::UsageLimit { resets_at } => return Err(CellError::Limit(*resets_at, false)),
-        Ending::Overage { resets_at } => return Err(CellError::Limit(*resets_at, true)),
-        Ending::Hung => {
-            return Err(CellError::Fault(
-                FaultScope::Cell,
-                tr!("the agent went silent", "エージェントが応答しなくなりました"),
-            ));
-        }
-        Ending::Failed(cause) => {
-            return Err(CellError::Fault(
-                FaultScope::Cell,
-                tr!("the agent failed: {cause}", "エージェントが異常終了しました: {cause}"),
-            ));
-        }
-        Ending::WrongMode { got } => {
-            let cause = tr!(
-                "the agent started in the permission mode {got}; choose another model or \
-                 night.permission_mode",
-                "エージェントが権限モード {got} で起動しました。モデルか night.permission_mode \
-                 を変更してください"
-            );
-            return Err(CellError::Fault(FaultScope::Arm, cause));
-        }
-        Ending::Fault(fault) if fault.kind == FaultKind::Model => {
-            return Err(CellError::Fault(
-                FaultScope::Arm,
-                tr!("the model is not available: {}", "そのモデルは使えません: {}", fault.detail),
-            ));
-        }
-        Ending::Fault(fault) if fault.kind == FaultKind::PromptBlocked => {
-            return Err(CellError::Fault(FaultScope::Cell, fault.to_string()));
-        }
-        Ending::Fault(fault) => return Err(CellError::Fault(FaultScope::Agent, fault.to_string())),
-    };
+    let fault = |scope, fault| Err(CellError::Fault(scope, fault));
+    let limit = |cause, resets_at| Err(CellError::Limit { cause, resets_at });
+    let cut = match ending.clone() {
+        Ending::Finished => Ok(None),
+        Ending::OutOfTime => Ok(Some(Shortfall::OutOfTime)),
+        Ending::OutOfBudget if !was_short => Ok(Some(Shortfall::OutOfBudget)),
+        Ending::OutOfBudget | Ending::Reserve => Err(CellError::Budget),
+        Ending::Interrupted | Ending::Conflict { .. } => Err(CellError::Interrupted),
+        Ending::UsageLimit { resets_at } => limit(Cause::UsageLimit, resets_at),
+        Ending::Overage { resets_at } => limit(Cause::Overage, resets_at),
+        Ending::Hung => fault(FaultScope::Cell, CellFault::AgentSilent),
+        Ending::Failed(detail) => fault(FaultScope::Cell, CellFault::AgentFailed(detail)),
+        Ending::WrongMode { got } => fault(FaultScope::Arm, CellFault::WrongMode { got }),
+        Ending::Fault(cause) => match cause.kind {
+            FaultKind::Model => fault(FaultScope::Arm, CellFault::NoModel(cause.detail)),
+            FaultKind::PromptBlocked => fault(FaultScope::Cell, CellFault::Environment(cause)),
+            _ => fault(FaultScope::Agent, CellFault::Environment(cause)),
+        },
+    }?;
     let conduct = &observed.conduct;
+    let shows_skills = arm.agent.capabilities().streams_events && !arm.skills.is_empty();
     Ok(Outcome {
         cost,
         tokens: conduct.tokens.or(observed.tokens),
         model_calls: (!conduct.responses.is_empty()).then_some(conduct.responses.len() as u32),
         model: conduct.model.clone(),
-        used_skill: (!arm.skills.is_empty()).then(|| {
+        used_skill: shows_skills.then(|| {
             !arm.invocation(false).is_empty()
                 || arm.skills.iter().any(|skill| skill.is_among(&conduct.skills_used))
         }),
@@ -127,10 +128,8 @@ pub fn of_agent(
 pub fn unloaded_skill(arm: &Arm, observed: &Observed) -> Option<CellError> {
     let listed = observed.conduct.skills.as_ref()?;
     let missing = arm.skills.iter().find(|skill| !skill.is_among(listed))?;
-    Some(CellError::Fault(
-        FaultScope::Arm,
-        tr!("the skill {} did not load", "スキル {} が読み込まれませんでした", missing.name),
-    ))
+    let fault = CellFault::SkillNotLoaded { skill: missing.name.clone() };
+    Some(CellError::Fault(FaultScope::Arm, fault))
 }
 
 /// Adds the verifier's part. `earlier` is a shortfall that explains the others.
@@ -145,7 +144,7 @@ pub fn graded(
         Some(tests) if tests.passed == tests.total => Shortfall::P2pBroken,
         _ => Shortfall::F2pFailed,
     });
-    let is_solved = results.value(crate::study::snapshot::Metric::Binary) == Some(1.0);
+    let is_solved = results.value(Metric::Binary) == Some(1.0);
     let failure = outcome.failure.clone().or(Some(shortfall.to_string())).filter(|_| !is_solved);
     Outcome { results, build_failed, failure, ..outcome }
 }

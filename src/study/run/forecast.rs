@@ -4,9 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::stats::mean;
+use crate::study::design::arm::Arm;
 use crate::study::design::file::Backend;
 use crate::study::design::plan::{Cell, Plan};
 use crate::study::judge::Outcome;
+use crate::study::snapshot::Metric;
 
 /// For a cell of which nothing is known.
 const ASSUMED_USD: f64 = 0.5;
@@ -21,6 +23,8 @@ pub enum Basis {
     Recorded,
     Published,
     Assumed,
+    /// The agent reports no cost.
+    Unknown,
 }
 
 #[derive(Serialize)]
@@ -28,7 +32,10 @@ pub struct ArmForecast {
     pub name: String,
     pub cells: usize,
     pub missing: usize,
-    pub cost_usd: f64,
+    /// `None` for an agent that reports none.
+    pub cost_usd: Option<f64>,
+    /// What it will take of the budget: that cost, or else its cells' caps.
+    pub budget_usd: f64,
     pub hours: f64,
     /// `None` with nothing missing.
     pub basis: Option<Basis>,
@@ -58,7 +65,7 @@ impl<'a> Forecast<'a> {
         } else {
             self.plan.terms.len().min(design.harbor.concurrency as usize)
         };
-        let forecast = |(place, arm): (usize, &crate::study::design::arm::Arm)| {
+        let forecast = |(place, arm): (usize, &Arm)| {
             let missing: Vec<&Cell> =
                 self.plan.missing().filter(|cell| cell.arm == place).collect();
             let seconds = missing.iter().map(|cell| {
@@ -66,13 +73,16 @@ impl<'a> Forecast<'a> {
                     .or(self.overall(|run| run.seconds))
                     .unwrap_or(ASSUMED_SECONDS)
             });
+            let budget_usd = missing.iter().map(|cell| self.cost(cell).0).sum::<f64>() + 0.0;
+            let basis = missing.iter().map(|cell| self.cost(cell).1).max();
             ArmForecast {
                 name: arm.name.clone(),
                 cells: self.plan.cells.iter().filter(|cell| cell.arm == place).count(),
                 missing: missing.len(),
-                cost_usd: missing.iter().map(|cell| self.cost(cell).0).sum::<f64>() + 0.0,
+                cost_usd: (basis != Some(Basis::Unknown)).then_some(budget_usd),
+                budget_usd,
                 hours: seconds.sum::<f64>() / 3600.0 / at_once as f64 + 0.0,
-                basis: missing.iter().map(|cell| self.cost(cell).1).max(),
+                basis,
             }
         };
         self.plan.study.arms.iter().enumerate().map(forecast).collect()
@@ -86,19 +96,21 @@ impl<'a> Forecast<'a> {
     /// The baseline's raw F2P so far, or else that of the snapshot's target.
     pub fn baseline_f2p(&self) -> Option<f64> {
         let own = self.runs.iter().filter(|(cell, _)| cell.arm == 0);
-        let own =
-            mean(own.filter_map(|(_, run)| run.results.value(crate::study::snapshot::Metric::F2p)));
+        let own = mean(own.filter_map(|(_, run)| run.results.value(Metric::F2p)));
         [own, mean(self.plan.terms.iter().filter_map(|term| term.target_mean))]
             .into_iter()
             .find(|f2p| f2p.is_finite())
     }
 
     fn cost(&self, cell: &Cell) -> (f64, Basis) {
+        if !self.plan.arm(cell).agent.capabilities().reports_usage {
+            return (self.plan.study.design.max_cell_usd, Basis::Unknown);
+        }
         let price =
             |cell: &Cell| self.plan.terms.iter().find(|term| term.id == cell.label.task)?.price_usd;
-        let priced = self.runs.iter().filter_map(|(ran, run)| Some([run.usd()?, price(ran)?]));
-        let [paid, published] =
-            priced.fold([0.0; 2], |sums, both| [sums[0] + both[0], sums[1] + both[1]]);
+        let priced = || self.runs.iter().filter_map(|(ran, run)| run.usd().zip(price(ran)));
+        let paid: f64 = priced().map(|(paid, _)| paid).sum();
+        let published: f64 = priced().map(|(_, published)| published).sum();
         let (usd, basis) =
             match (self.recorded(cell, Outcome::usd), price(cell), self.overall(Outcome::usd)) {
                 (Some(usd), ..) => (usd, Basis::Recorded),

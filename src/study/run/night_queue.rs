@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::quota::ledger;
 use crate::store::key_value::{self, QUEUED_STUDIES};
 use crate::store::{self, Db};
+use crate::study::design::file;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Queued {
@@ -23,7 +24,7 @@ impl Queued {
     /// From the ledger, so that a tick that was killed has spent its share too.
     pub fn left_usd(&self, db: &Db) -> Result<f64> {
         Ok(self.budget_usd
-            - ledger::of_purpose_since(db, &super::purpose(&self.folder), self.queued_at)?)
+            - ledger::of_purpose_since(db, &file::ledger_purpose(&self.folder), self.queued_at)?)
     }
 }
 

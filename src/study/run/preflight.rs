@@ -11,15 +11,15 @@ use crate::config::{Config, Sandbox};
 use crate::exec::Cancelled;
 use crate::run::login;
 use crate::stats::inference::{self, ALPHA};
-use crate::study::NO_HEADROOM;
 use crate::study::design::arm::Arm;
 use crate::study::design::file::{self, Backend};
 use crate::study::design::plan::Plan;
+use crate::study::fault::CellFault;
 use crate::study::judge::Role;
-use crate::study::results::evidence;
 use crate::study::tasks::copy::WorkingCopy;
+use crate::study::wording::{NO_HEADROOM, no_headroom, usd};
 use crate::system::{files, signals};
-use crate::text::{ProblemKind, tr};
+use crate::text::{ProblemKind, tr, trn};
 
 /// With fewer, the test of the cost cannot reach p < 0.05.
 const ENOUGH_TASKS: usize = 6;
@@ -102,7 +102,7 @@ pub fn try_tasks(
     config: &Config,
     place: &Path,
     tell: &dyn Fn(&str),
-) -> Result<Vec<(String, String)>> {
+) -> Result<Vec<(String, CellFault)>> {
     let tasks = plan
         .study
         .tasks
@@ -122,7 +122,7 @@ pub fn try_tasks(
         let tried = WorkingCopy::at(place, task, config, None, &log)?.prove_solvable();
         [place, &log].into_iter().try_for_each(files::remove)?;
         anyhow::ensure!(!signals::stop_requested(), Cancelled);
-        faults.extend(tried.err().map(|error| (task.id.clone(), format!("{error:#}"))));
+        faults.extend(tried.err().map(|error| (task.id.clone(), CellFault::from(&error))));
     }
     Ok(faults)
 }
@@ -145,10 +145,8 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
             "実行数が少なく、スコアの向上は有意になりません。"
         ));
     }
-    warnings.extend(
-        forecast.baseline_f2p().filter(|f2p| *f2p >= NO_HEADROOM).map(crate::study::no_headroom),
-    );
-    warnings.extend(evidence::frozen_rules_notice(&plan.study, &plan.evaluation));
+    warnings.extend(forecast.baseline_f2p().filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
+    warnings.extend(plan.study.frozen_rules_notice(&plan.evaluation));
     for arm in arms.iter().filter(|arm| arm.role != Role::Baseline && arm.digest == arms[0].digest)
     {
         warnings.push(tr!(
@@ -171,32 +169,68 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
     }
     let blank = plan.memories.values().filter(|lines| lines.is_empty()).count();
     if blank > 0 {
-        warnings.push(tr!(
+        warnings.push(trn!(
+            tasks,
+            "Memory has nothing from before the task.",
             "Memory has nothing from before {blank} of the {tasks} tasks.",
             "{tasks} タスクのうち {blank} 件は、それ以前のメモリがありません。"
         ));
     }
+    warnings.extend(arms.iter().find_map(|arm| unresolved_alias(plan, arm, config)));
+    for warning in arms.iter().flat_map(|arm| about_agent(plan, &arm.agent, config)) {
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+    warnings
+}
+
+fn unresolved_alias(plan: &Plan, arm: &Arm, config: &Config) -> Option<String> {
+    let variable = arm.agent.layout().container.as_ref()?.endpoint_variable?;
+    let is_alias = config.routing.model_ladder.contains(arm.model.as_ref()?);
     let is_local = plan.study.design.backend == Backend::Local;
-    let is_alias = |arm: &&Arm| {
-        arm.model.as_ref().is_some_and(|model| config.routing.model_ladder.contains(model))
-    };
-    if let Some(arm) = arms
-        .iter()
-        .find(is_alias)
-        .filter(|_| !is_local && std::env::var_os("ANTHROPIC_BASE_URL").is_some())
-    {
-        warnings.push(tr!(
-            "With ANTHROPIC_BASE_URL, a container sends the model of {} as it is written. Give \
-             its full id.",
-            "ANTHROPIC_BASE_URL があると、コンテナは {} のモデル名をそのまま送ります。完全な ID \
+    (is_alias && !is_local && std::env::var_os(variable).is_some()).then(|| {
+        tr!(
+            "With {variable}, a container sends the model of {} as it is written. Give its full \
+             id.",
+            "{variable} があると、コンテナは {} のモデル名をそのまま送ります。完全な ID \
              を指定してください。",
             arm.name
+        )
+    })
+}
+
+fn about_agent(plan: &Plan, agent: &Agent, config: &Config) -> Vec<String> {
+    let mut warnings = vec![];
+    let design = &plan.study.design;
+    let name = &agent.name;
+    let capabilities = agent.capabilities();
+    if agent.custom_command().is_none() && config.agents.contains_key(name) {
+        warnings.push(tr!(
+            "Arms run the built-in {name}, and not [agents.{name}]. Give that entry another name \
+             to study it.",
+            "アームは [agents.{name}] ではなく、組み込みの {name} を実行します。\
+             その設定を試すには、別の名前を付けてください。"
         ));
     }
-    if is_local
-        && config.night.sandbox == Sandbox::Auto
-        && arms.iter().any(|arm| !arm.agent.can_sandbox())
-    {
+    if !capabilities.reports_usage {
+        let cap = usd(design.max_cell_usd);
+        warnings.push(tr!(
+            "The cost of {name} is unknown, and only cell_minutes limits it. Each of its cells \
+             counts as {cap} (max_cell_usd) against the budget.",
+            "{name} の費用は不明で、制限できるのは cell_minutes だけです。セルごとに \
+             {cap}（max_cell_usd）を予算から計上します。"
+        ));
+    }
+    let wants_sandbox = design.backend == Backend::Local && config.night.sandbox == Sandbox::Auto;
+    if wants_sandbox && !capabilities.has_sandbox {
+        warnings.push(tr!(
+            "{name} has no sandbox, so its commands run unconfined and could read the hidden \
+             tests.",
+            "{name} にはサンドボックスがないため、コマンドは制限なしで動き、\
+             隠しテストも読めてしまいます。"
+        ));
+    } else if wants_sandbox && !agent.can_sandbox() {
         warnings.push(tr!(
             "There is no sandbox here, so the agent's commands run unconfined and could read the \
              hidden tests.",

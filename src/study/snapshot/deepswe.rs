@@ -7,10 +7,12 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::gather::{Gatherer, Results, Tests, Trial};
-use crate::study::{hex, parse_json};
-use crate::text::{ProblemKind, tr};
+use crate::study::input::parse_json;
+use crate::system::digest::hex;
+use crate::text::{ProblemKind, message, tr};
 
-/// The file behind the paper, and its checksum. Agent Layer accepts a selection only with this address.
+/// The file behind the paper, and its checksum. Agent Layer accepts a selection only with this
+/// address.
 const V1_1: (&str, &str) = (
     "https://deepswe.datacurve.ai/artifacts/v1.1/trials.json",
     "7844056bade4cee4a2c2964c9582bf7eb1344735a28695cae7d419055656417a",
@@ -38,8 +40,8 @@ struct Row {
 }
 
 pub(super) fn read(path: &Path, gatherer: &mut Gatherer) -> Result<()> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text = std::fs::read_to_string(path)
+        .with_context(|| message!("cannot read {}", "{} を読めません", path.display()))?;
     let hint = || {
         tr!(
             "it should be DeepSWE's trials.json, with its trials under `rows`",

@@ -1,11 +1,12 @@
-//! A snapshot as `trials.csv`, with `meta.json`, `configs.csv` and `tasks.csv` beside it if they exist.
+//! A snapshot as `trials.csv`, with `meta.json`, `configs.csv` and `tasks.csv` beside it if they
+//! exist.
 
 use std::path::Path;
 
 use anyhow::Result;
 
 use super::gather::{Gatherer, Results, Tests, Trial};
-use crate::study::{parse_json, read_file};
+use crate::study::input::{parse_json, read_file};
 use crate::text::sheet::{Column, Names, Row, Sheet};
 use crate::text::{nearest, tr};
 

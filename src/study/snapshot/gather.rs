@@ -315,7 +315,7 @@ impl Gatherer {
                 "{} has no complete cell; trials left out: {}",
                 "{} に完全なセルがありません。除外した試行: {}",
                 self.name,
-                super::causes(&self.excluded)
+                crate::study::wording::causes(&self.excluded)
             ),
             tr!(
                 "each trial needs a result and a cost; --runs N sets how many make a cell complete",

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::gather::{Gatherer, Trial};
-use crate::study::run::harbor::trial::{self, TrialResult};
+use super::trial::{self, TrialResult};
 use crate::text::{ProblemKind, tr};
 
 pub(super) fn read(folder: &Path, gatherer: &mut Gatherer) -> Result<()> {

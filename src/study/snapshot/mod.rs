@@ -4,6 +4,7 @@ mod deepswe;
 pub mod folder;
 mod gather;
 mod jobs;
+pub mod trial;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,7 +17,9 @@ use sha2::{Digest, Sha256};
 pub use gather::{Results, Tests};
 
 use crate::report::Block;
-use crate::text::{ProblemKind, nearest, plain, tr};
+use crate::study::wording::causes;
+use crate::system::digest;
+use crate::text::{ProblemKind, nearest, plain, tr, trn};
 use gather::Gatherer;
 
 #[derive(
@@ -226,15 +229,25 @@ impl Snapshot {
                 )
             });
         }
-        super::hex(hasher)
+        digest::hex(hasher)
     }
 
     pub fn json(&self) -> Value {
         let (trials, cells, complete) = self.counts();
         json!({
-            "sha256": self.sha256(), "url": self.origin.url, "note": self.origin.note, "metric": self.metric,
-            "tasks": self.tasks.len(), "configurations": self.configs.len(), "runs_per_cell": self.runs, "usable_trials": trials,
-            "cells": cells, "complete_cells": complete, "absent_cells": self.cells.len() - cells, "excluded": self.excluded, "caveats": self.caveats,
+            "sha256": self.sha256(),
+            "url": self.origin.url,
+            "note": self.origin.note,
+            "metric": self.metric,
+            "tasks": self.tasks.len(),
+            "configurations": self.configs.len(),
+            "runs_per_cell": self.runs,
+            "usable_trials": trials,
+            "cells": cells,
+            "complete_cells": complete,
+            "absent_cells": self.cells.len() - cells,
+            "excluded": self.excluded,
+            "caveats": self.caveats,
         })
     }
 
@@ -244,14 +257,26 @@ impl Snapshot {
         let tasks = self.tasks.len();
         let configs = self.configs.len();
         let runs = self.runs;
-        let mut text = tr!(
-            "{trials} usable trials of {tasks} tasks and {configs} configurations. {complete} of \
-             {cells} cells are complete (runs in each: {runs}).",
-            "{tasks} タスク・{configs} 構成、有効な試行 {trials} 件。{cells} セルのうち \
-             {complete} が完全です（各 {runs} 回）。"
+        let trials = trn!(
+            trials,
+            "{trials} usable trial",
+            "{trials} usable trials",
+            "有効な試行 {trials} 件"
+        );
+        let tasks = trn!(tasks, "{tasks} task", "{tasks} tasks", "{tasks} タスク");
+        let configs =
+            trn!(configs, "{configs} configuration", "{configs} configurations", "{configs} 構成");
+        let mut text = tr!("{trials} of {tasks} and {configs}. ", "{tasks}・{configs}、{trials}。");
+        text += &trn!(
+            cells,
+            "The one cell is complete (runs in it: {runs}).",
+            "{complete} of {cells} cells are complete (runs in each: {runs}).",
+            "{cells} セルのうち {complete} が完全です（各 {runs} 回）。"
         );
         if let absent @ 1.. = self.cells.len() - cells {
-            text += &tr!(
+            text += &trn!(
+                absent,
+                " Another one has no usable trial.",
                 " Another {absent} have no usable trial.",
                 "ほかに、有効な試行のないセルが {absent} あります。"
             );
@@ -289,14 +314,6 @@ impl Snapshot {
         let with = |least: usize| self.cells.iter().filter(|cell| cell.len() >= least).count();
         (self.cells.iter().map(Vec::len).sum(), with(1), with(self.runs))
     }
-}
-
-pub fn causes(counts: &BTreeMap<String, usize>) -> String {
-    counts
-        .iter()
-        .map(|(cause, count)| format!("{count} {}", cause.replace('_', " ")))
-        .collect::<Vec<_>>()
-        .join(", ")
 }
 
 pub fn mean_value(runs: &[Run]) -> f64 {

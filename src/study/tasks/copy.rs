@@ -9,9 +9,10 @@ use crate::agent::{self, Agent};
 use crate::check::{Check, CheckResult, Checker, SetupFailed};
 use crate::config::Config;
 use crate::exec::Scope;
+use crate::study::fault::CellFault;
 use crate::system::files;
 use crate::system::git::Git;
-use crate::text::{plain, tr};
+use crate::text::plain;
 use crate::workspace::worktree;
 
 pub const SETUP: &str = "environment/setup.sh";
@@ -150,10 +151,7 @@ impl<'a> WorkingCopy<'a> {
             return Ok(());
         };
         let SetupFailed(run) = error.downcast()?;
-        bail!(tr!(
-            "{script} failed: {}",
-            "{script} が失敗しました: {}",
-            plain::tail(&run.output, 300)
-        ))
+        let output = plain::tail(&run.output, 300).into();
+        bail!(CellFault::ScriptFailed { script: script.into(), output })
     }
 }

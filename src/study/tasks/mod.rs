@@ -10,9 +10,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{digest, read_file};
+use super::input::read_file;
 use crate::config::read_toml;
-use crate::system::files;
+use crate::system::{digest, files};
 use crate::text::{ProblemKind, nearest, tr};
 use crate::workspace::Includes;
 
@@ -92,7 +92,8 @@ impl Task {
         Ok(task)
     }
 
-    /// Another task's scripts are written for a container, and must not run on the person's machine.
+    /// Another task's scripts are written for a container, and must not run on the person's
+    /// machine.
     pub fn runs_locally(&self) -> bool {
         let script = files::read_text(&self.folder.join(verify::SCRIPT)).ok().flatten();
         script.is_some_and(|script| script.contains(verify::LOGS_VARIABLE))

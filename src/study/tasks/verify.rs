@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::copy::{SOLUTION, WorkingCopy};
 use crate::check::{CheckResult, TestResults, TestStatus};
-use crate::study::run::harbor::trial::results_of;
+use crate::study::fault::CellFault;
+use crate::study::input::{parse_json, read_file};
+use crate::study::snapshot::trial::results_of;
 use crate::study::snapshot::{Metric, Results, Tests};
-use crate::study::{parse_json, read_file};
 use crate::system::files;
 use crate::system::process::ShellRun;
 use crate::text::{plain, tr};
@@ -62,12 +63,8 @@ impl Lists {
     }
 }
 
-pub fn unsolvable(output: &str) -> String {
-    let end = plain::tail(output.trim(), 400);
-    tr!(
-        "the tests fail even with the task's own solution: {end}",
-        "タスクの正解を当ててもテストが通りません: {end}"
-    )
+pub fn unsolvable(output: &str) -> CellFault {
+    CellFault::Unsolvable { output: plain::tail(output.trim(), 400).into() }
 }
 
 impl WorkingCopy<'_> {
@@ -91,11 +88,7 @@ impl WorkingCopy<'_> {
             return Ok(Verified { results, build_failed: None, is_in_doubt: false, run });
         }
         if !self.task.folder.join(LISTS).exists() {
-            bail!(tr!(
-                "the verifier wrote no reward: {}",
-                "検証が結果を出力しませんでした: {}",
-                plain::tail(&run.output, 300)
-            ));
+            bail!(CellFault::NoReward { output: plain::tail(&run.output, 300).into() });
         }
         let lists = Lists::of(&self.task.folder)?;
         let none_ran = |ids: &[String]| !ids.iter().any(|id| statuses.contains_key(id));
@@ -104,7 +97,8 @@ impl WorkingCopy<'_> {
         Ok(Verified { results: lists.grade(&statuses), build_failed, is_in_doubt, run })
     }
 
-    /// Shows that the task can be solved on this machine, if it has a solution. It replaces the copy.
+    /// Shows that the task can be solved on this machine, if it has a solution. It replaces the
+    /// copy.
     pub fn prove_solvable(&self) -> Result<()> {
         if !self.task.folder.join(SOLUTION).exists() {
             return Ok(());
@@ -129,10 +123,7 @@ impl WorkingCopy<'_> {
         if !results.value(Metric::F2p).is_some_and(|share| (0.0..=1.0).contains(&share))
             || results.reward.is_some_and(|reward| reward < 0.0)
         {
-            bail!(tr!(
-                "the verifier crashed, and wrote {rewards}",
-                "検証が異常終了しました（出力: {rewards}）"
-            ));
+            bail!(CellFault::VerifierCrashed { rewards: rewards.to_string() });
         }
         Ok(Some(results))
     }

@@ -1,7 +1,6 @@
 //! The command line of one job, and the files that it refers to.
 
 use std::ffi::OsString;
-
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -13,7 +12,8 @@ use crate::exec::{Event, Log, Scope, Signal, Stop};
 use crate::study::design::arm::Arm;
 use crate::study::design::arm_memory;
 use crate::study::design::file::{Backend, Harbor};
-use crate::study::design::plan::{Cell, Study};
+use crate::study::design::plan::Cell;
+use crate::study::design::study::Study;
 use crate::study::run::Runner;
 use crate::study::tasks::{self, Task};
 use crate::system::{files, process};
@@ -146,14 +146,17 @@ fn for_pier(command: &mut Command, arm: &Arm, stage: &Path) -> Result<()> {
         command.args(["-a", container(arm)?.name]);
         return Ok(());
     }
-    files::write_atomically(&stage.join("yonabe_agents.py"), include_str!("pier_agents.py"))?;
-    let class = container(arm)?.class_with_skills;
+    let Container { pier_module, pier_class, .. } = container(arm)?;
+    let source = format!(
+        "{}\n\nfrom {pier_module} import {pier_class}\n\n\n\
+         class Agent(WithSkills, {pier_class}):\n    pass\n",
+        include_str!("pier_agents.py")
+    );
+    files::write_atomically(&stage.join("yonabe_agents.py"), source)?;
     let theirs = std::env::var_os("PYTHONPATH");
     let path = std::env::join_paths(
         [stage.into()].into_iter().chain(theirs.iter().flat_map(std::env::split_paths)),
     )?;
-    command
-        .args(["--agent-import-path", &format!("yonabe_agents:{class}")])
-        .env("PYTHONPATH", path);
+    command.args(["--agent-import-path", "yonabe_agents:Agent"]).env("PYTHONPATH", path);
     Ok(())
 }

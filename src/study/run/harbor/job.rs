@@ -5,37 +5,45 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::command;
-use super::trial::{self, TrialResult};
 use crate::agent::{Cost, CostBasis, Ending, Observed};
 use crate::exec::Scope;
 use crate::run::Finished;
 use crate::study::design::plan::Cell;
+use crate::study::fault::CellFault;
 use crate::study::judge::Outcome;
-use crate::study::run::attempt::{self, Attempt, CellError, FaultScope};
-use crate::study::run::{Runner, Ticket};
+use crate::study::run::Runner;
+use crate::study::run::attempt::{self, Attempt, CappedCell, CellError, FaultScope};
+use crate::study::snapshot::trial::{self, TrialResult};
 use crate::system::{clock, files, signals};
-use crate::text::tr;
 
 /// Names the job that is under way, and its cells.
 const OPEN_JOB: &str = "jobs/open.json";
 
-pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt> {
+pub fn run(runner: &Runner, batch: &[&Cell], capped_cells: &[CappedCell]) -> Vec<Attempt> {
     let study = &runner.plan.study.folder;
-    let name =
-        format!("{}-{}", clock::now().strftime("%Y%m%d-%H%M%S"), tickets[0].entry.unwrap_or(0));
+    let name = format!(
+        "{}-{}",
+        clock::now().strftime("%Y%m%d-%H%M%S"),
+        capped_cells[0].entry.unwrap_or(0)
+    );
     let folder = study.join("jobs").join(&name);
     let launch = || {
-        let command = command::for_cells(runner, batch, tickets[0].cap_usd, &folder)?;
-        files::write_atomically(&study.join(OPEN_JOB), serde_json::to_string(&(&name, tickets))?)?;
+        let command = command::for_cells(runner, batch, capped_cells[0].cap_usd, &folder)?;
+        files::write_atomically(
+            &study.join(OPEN_JOB),
+            serde_json::to_string(&(&name, capped_cells))?,
+        )?;
         let agent = &runner.plan.arm(batch[0]).agent;
         let scope = Scope::new(runner.config, Some(agent), &runner.workplace())
             .cancelled_when(runner.is_cancelled);
         command::run(&scope, command, &folder.with_extension("log"))
     };
-    let said = launch().unwrap_or_else(|error| format!("{error:#}"));
-    let attempts = batch.iter().zip(tickets).map(|(cell, ticket)| {
-        read(runner, cell, ticket, &folder).unwrap_or_else(|| {
-            let cause = no_result(&said);
+    let fault = match launch() {
+        Ok(output) => CellFault::NoJobResult { output },
+        Err(error) => CellFault::from(&error),
+    };
+    let attempts = batch.iter().zip(capped_cells).map(|(cell, capped)| {
+        read(runner, cell, capped, &folder).unwrap_or_else(|| {
             // With no trial's folder, no agent has started.
             let has_begun = folder
                 .read_dir()
@@ -45,7 +53,7 @@ pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt>
                 .any(|entry| entry.path().is_dir());
             Attempt {
                 cost_usd: (!has_begun).then_some(0.0),
-                result: Err(CellError::of(FaultScope::Agent, &anyhow::anyhow!(cause))),
+                result: Err(CellError::of(FaultScope::Agent, &fault.clone().into())),
             }
         })
     });
@@ -56,29 +64,26 @@ pub fn run(runner: &Runner, batch: &[&Cell], tickets: &[Ticket]) -> Vec<Attempt>
 }
 
 /// The trials that had finished when an earlier run died.
-pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
+pub fn resume(runner: &Runner) -> Result<Vec<(CappedCell, Attempt)>> {
     let study = &runner.plan.study.folder;
     let mut finished = vec![];
     let open =
         files::read_text(&study.join(OPEN_JOB))?.and_then(|text| serde_json::from_str(&text).ok());
-    let (name, tickets): (PathBuf, Vec<Ticket>) = open.unwrap_or_default();
-    for ticket in tickets {
+    let (name, capped_cells): (PathBuf, Vec<CappedCell>) = open.unwrap_or_default();
+    for capped in capped_cells {
         let attempt = runner
-            .cell_of(&ticket)
-            .and_then(|cell| read(runner, cell, &ticket, &study.join("jobs").join(&name)));
+            .plan
+            .cell(&capped.id)
+            .and_then(|cell| read(runner, cell, &capped, &study.join("jobs").join(&name)));
         finished.extend(
-            attempt.filter(|attempt| attempt.result.is_ok()).map(|attempt| (ticket, attempt)),
+            attempt.filter(|attempt| attempt.result.is_ok()).map(|attempt| (capped, attempt)),
         );
     }
     Ok(finished)
 }
 
-pub fn no_result(said: &str) -> String {
-    tr!("the job gave no result: {said}", "ジョブの結果がありません: {said}")
-}
-
 /// `None` if the job has no result for this cell.
-fn read(runner: &Runner, cell: &Cell, ticket: &Ticket, job: &Path) -> Option<Attempt> {
+fn read(runner: &Runner, cell: &Cell, capped: &CappedCell, job: &Path) -> Option<Attempt> {
     let (path, trial) =
         trial::readable_in(job).find(|(_, trial)| trial.folder_name() == cell.label.task)?;
     let arm = runner.plan.arm(cell);
@@ -92,14 +97,14 @@ fn read(runner: &Runner, cell: &Cell, ticket: &Ticket, job: &Path) -> Option<Att
     });
     let cost = observed.cost.or(theirs).or(cost);
     let never_began = observed.session_id.is_none() && !trial.has_agent_begun();
-    let result = outcome(runner, cell, ticket, &trial, &observed, cost);
+    let result = outcome(runner, cell, capped, &trial, &observed, cost);
     Some(Attempt { cost_usd: cost.map(|cost| cost.usd).or(never_began.then_some(0.0)), result })
 }
 
 fn outcome(
     runner: &Runner,
     cell: &Cell,
-    ticket: &Ticket,
+    capped: &CappedCell,
     trial: &TrialResult,
     observed: &Observed,
     cost: Option<Cost>,
@@ -111,22 +116,18 @@ fn outcome(
         None if signals::stop_requested() || (runner.is_cancelled)() => Ending::Interrupted,
         None => Ending::Finished,
     };
-    let outcome = attempt::of_agent(arm, &ending, observed, cost, runner.is_short(ticket))?;
+    let outcome = attempt::of_agent(arm, &ending, observed, cost, runner.is_short(capped))?;
     // Reaching its cap makes the agent exit with an error, and its work is graded all the same.
     let is_graded = ending == Ending::OutOfBudget && trial.results().reward >= Some(0.0);
-    if let Some(fault) = trial.described_fault().filter(|_| !is_graded) {
-        let reach = if trial.has_agent_begun() { FaultScope::Cell } else { FaultScope::Task };
-        return Err(CellError::of(reach, &anyhow::anyhow!(fault)));
+    if let Some(fault) = trial.cell_fault().filter(|_| !is_graded) {
+        let scope = if trial.has_agent_begun() { FaultScope::Cell } else { FaultScope::Task };
+        return Err(CellError::of(scope, &fault.into()));
     }
     if let Some(fault) = attempt::unloaded_skill(arm, observed) {
         return Err(fault);
     }
     if observed.conduct.skills.is_none() && !arm.skills.is_empty() {
-        let cause = tr!(
-            "the agent's log does not show that its skills loaded",
-            "スキルが読み込まれたことをエージェントのログで確認できません"
-        );
-        return Err(CellError::Fault(FaultScope::Arm, cause));
+        return Err(CellError::Fault(FaultScope::Arm, CellFault::SkillsUnconfirmed));
     }
     let outcome = Outcome {
         seconds: trial.seconds(),

@@ -1,6 +1,5 @@
-//! The formats and command lines of Harbor and Pier.
+//! The back ends with containers: Harbor and Pier.
 
 mod command;
 pub mod job;
 pub mod solvable;
-pub mod trial;

@@ -1,10 +1,10 @@
-"""Pier's agents, with skills uploaded into their environment. Pier has no flag for that."""
+"""Uploads skills into the environment of one of Pier's agents. Pier has no flag for that.
+
+yonabe appends a class that joins this to the arm's agent.
+"""
 
 from pathlib import Path
 from typing import Any
-
-from pier.agents.installed.claude_code import ClaudeCode
-from pier.agents.installed.codex import Codex
 
 SKILLS = Path(__file__).parent / "skills"
 
@@ -16,11 +16,3 @@ class WithSkills:
         await environment.exec(command=f"mkdir -p {self.skills_dir}", user="root")
         await environment.upload_dir(SKILLS, self.skills_dir)
         await environment.exec(command=f"chmod -R a+rX {self.skills_dir}", user="root")
-
-
-class ClaudeWithSkills(WithSkills, ClaudeCode):  # type: ignore[misc]
-    pass
-
-
-class CodexWithSkills(WithSkills, Codex):  # type: ignore[misc]
-    pass

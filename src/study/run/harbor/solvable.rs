@@ -1,21 +1,20 @@
-//! Showing, before an agent is paid, that a task's own solution passes in its container. One that lacks
-//! a dependency would otherwise give every arm a score of 0.
+//! Showing, before an agent is paid, that a task's own solution passes in its container. One that
+//! lacks a dependency would otherwise give every arm a score of 0.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{command, job, trial};
+use super::command;
 use crate::config::Config;
-use crate::exec::Cancelled;
-use crate::exec::Scope;
-use crate::study::design::plan::Study;
-use crate::study::digest;
-use crate::study::snapshot::Metric;
+use crate::exec::{Cancelled, Scope};
+use crate::study::design::study::Study;
+use crate::study::fault::CellFault;
+use crate::study::snapshot::{Metric, trial};
 use crate::study::tasks::copy::SOLUTION;
 use crate::study::tasks::{Task, verify};
-use crate::system::{files, signals};
+use crate::system::{digest, files, signals};
 use crate::text::tr;
 
 /// Each task that is not, with the cause. One that has passed is not tried again.
@@ -25,7 +24,7 @@ pub fn faults(
     mut tasks: Vec<&Task>,
     stage: &Path,
     tell: &dyn Fn(&str),
-) -> Result<Vec<(String, String)>> {
+) -> Result<Vec<(String, CellFault)>> {
     tasks.retain(|task| task.folder.join(SOLUTION).exists() && !proof(study, task).exists());
     if tasks.is_empty() {
         return Ok(vec![]);
@@ -51,11 +50,11 @@ pub fn faults(
                 files::write_atomically(&proof(study, task), "")?;
                 continue;
             }
-            Some((path, trial)) => trial.described_fault().unwrap_or_else(|| {
+            Some((path, trial)) => trial.cell_fault().unwrap_or_else(|| {
                 let output = files::read_text(&path.with_file_name("verifier/test-stdout.txt"));
                 verify::unsolvable(&output.ok().flatten().unwrap_or_default())
             }),
-            None => job::no_result(&said),
+            None => CellFault::NoJobResult { output: said.clone() },
         };
         faults.push((task.id.clone(), cause));
     }

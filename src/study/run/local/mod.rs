@@ -1,14 +1,14 @@
 //! The local back end: a cell is a fresh copy, the agent alone in it, and then the hidden tests.
 
-pub mod run_agent;
+mod run_agent;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{self, Attempt, CellError, FaultScope, Shortfall};
-use super::{Runner, Ticket};
+use super::Runner;
+use super::attempt::{self, Attempt, CappedCell, CellError, FaultScope, Shortfall};
 use crate::study::design::plan::Cell;
 use crate::study::judge::Outcome;
 use crate::study::tasks::copy::WorkingCopy;
@@ -19,27 +19,26 @@ use crate::text::tr;
 /// An agent's work that is paid for and not yet graded.
 #[derive(Serialize, Deserialize)]
 struct Ungraded {
-    ticket: Ticket,
+    #[serde(rename = "ticket")]
+    capped: CappedCell,
     outcome: Outcome,
 }
 
-pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket) -> Attempt {
+pub fn run(runner: &Runner, cell: &Cell, capped: &CappedCell) -> Attempt {
     let arm = runner.plan.arm(cell);
     let prepare = || {
         files::remove(&runner.plan.store.logs(&cell.id))?;
         let copy = copy_for(runner, cell)?;
-        copy.create(arm.instructions.as_deref().map(|text| (arm.instructions_file(), text)))?;
+        copy.create(arm.instructions.as_deref().map(|text| (arm.agent.instructions_file(), text)))?;
         anyhow::Ok(copy)
     };
     let attempt = match prepare() {
-        Err(error) => {
-            Attempt { cost_usd: Some(0.0), result: Err(CellError::of(FaultScope::Task, &error)) }
-        }
+        Err(error) => Attempt::unstarted(FaultScope::Task, &error),
         Ok(copy) => {
-            let Attempt { cost_usd, result } = run_agent::run(runner, cell, ticket, &copy);
+            let Attempt { cost_usd, result } = run_agent::run(runner, cell, capped, &copy);
             Attempt {
                 cost_usd,
-                result: result.and_then(|outcome| keep_and_grade(runner, ticket, &copy, outcome)),
+                result: result.and_then(|outcome| keep_and_grade(runner, capped, &copy, outcome)),
             }
         }
     };
@@ -48,17 +47,17 @@ pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket) -> Attempt {
 }
 
 /// Grades the work that an earlier run left ungraded, so that it is not paid for twice.
-pub fn resume(runner: &Runner) -> Result<Vec<(Ticket, Attempt)>> {
+pub fn resume(runner: &Runner) -> Result<Vec<(CappedCell, Attempt)>> {
     let kept =
         files::read_text(&ungraded_file(runner))?.and_then(|text| serde_json::from_str(&text).ok());
-    let Some(Ungraded { ticket, outcome }) = kept else { return Ok(vec![]) };
-    let Some(cell) = runner.cell_of(&ticket) else { return Ok(vec![]) };
+    let Some(Ungraded { capped, outcome }) = kept else { return Ok(vec![]) };
+    let Some(cell) = runner.plan.cell(&capped.id) else { return Ok(vec![]) };
     let attempt = Attempt {
         cost_usd: outcome.usd(),
-        result: keep_and_grade(runner, &ticket, &copy_for(runner, cell)?, outcome),
+        result: keep_and_grade(runner, &capped, &copy_for(runner, cell)?, outcome),
     };
     tidy(runner, &attempt);
-    Ok(vec![(ticket, attempt)])
+    Ok(vec![(capped, attempt)])
 }
 
 fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
@@ -76,11 +75,11 @@ fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
 
 fn keep_and_grade(
     runner: &Runner,
-    ticket: &Ticket,
+    capped: &CappedCell,
     copy: &WorkingCopy,
     outcome: Outcome,
 ) -> Result<Outcome, CellError> {
-    let patch = runner.plan.store.logs(&ticket.id).join("change.patch");
+    let patch = runner.plan.store.logs(&capped.id).join("change.patch");
     let keep = || {
         // After an interruption the copy also holds the hidden tests.
         if !patch.exists() {
@@ -88,7 +87,7 @@ fn keep_and_grade(
             let changes = copy.changes().unwrap_or_else(|error| format!("{error:#}"));
             files::write_atomically(&patch, &*copy.scope.redactor.redact(&changes))?;
         }
-        let ungraded = Ungraded { ticket: ticket.clone(), outcome: outcome.clone() };
+        let ungraded = Ungraded { capped: capped.clone(), outcome: outcome.clone() };
         files::write_atomically(&ungraded_file(runner), serde_json::to_string(&ungraded)?)?;
         anyhow::Ok(patch.metadata()?.len() == 0)
     };
@@ -109,9 +108,8 @@ fn keep_and_grade(
 }
 
 fn tidy(runner: &Runner, attempt: &Attempt) {
-    if !(attempt.result.as_ref().err() == Some(&CellError::Interrupted)
-        && ungraded_file(runner).exists())
-    {
+    let is_interrupted = matches!(attempt.result, Err(CellError::Interrupted));
+    if !(is_interrupted && ungraded_file(runner).exists()) {
         // What stays is removed before the next cell.
         let _ = files::remove(&ungraded_file(runner));
         let _ = files::remove(&runner.workplace());

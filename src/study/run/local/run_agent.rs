@@ -9,25 +9,20 @@ use crate::agent::{Ending, Isolation, Job, Observed, Request};
 use crate::run::{Deadline, Finished, Limits, Run};
 use crate::study::design::plan::Cell;
 use crate::study::design::{arm_memory, file};
+use crate::study::fault::CellFault;
 use crate::study::judge::Outcome;
-use crate::study::run::attempt::{self, Attempt, CellError, FaultScope};
-use crate::study::run::{Runner, Ticket, purpose};
+use crate::study::run::attempt::{self, Attempt, CappedCell, CellError, FaultScope};
+use crate::study::run::{Runner, budget};
 use crate::study::tasks::copy::WorkingCopy;
 use crate::system::files;
-use crate::text::tr;
 
-pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) -> Attempt {
+pub fn run(runner: &Runner, cell: &Cell, capped: &CappedCell, copy: &WorkingCopy) -> Attempt {
     let arm = runner.plan.arm(cell);
     let started = Instant::now();
     let Finished { ending, observed, cost, charge_usd, .. } =
-        match start(runner, cell, ticket, copy) {
+        match start(runner, cell, capped, copy) {
             Ok(finished) => finished,
-            Err(error) => {
-                return Attempt {
-                    cost_usd: Some(0.0),
-                    result: Err(CellError::of(FaultScope::Arm, &error)),
-                };
-            }
+            Err(error) => return Attempt::unstarted(FaultScope::Arm, &error),
         };
     let ending = match ending {
         // It was killed, and not by us.
@@ -38,7 +33,7 @@ pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) ->
     };
     let result = match attempt::unloaded_skill(arm, &observed) {
         Some(fault) => Err(fault),
-        None => attempt::of_agent(arm, &ending, &observed, cost, runner.is_short(ticket)),
+        None => attempt::of_agent(arm, &ending, &observed, cost, runner.is_short(capped)),
     };
     let result = result.and_then(|outcome| match kept_from_working(runner, copy, &observed) {
         Some(fault) => Err(fault),
@@ -47,9 +42,15 @@ pub fn run(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) ->
     Attempt { cost_usd: charge_usd, result }
 }
 
-fn start(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) -> Result<Finished> {
+fn start(
+    runner: &Runner,
+    cell: &Cell,
+    capped: &CappedCell,
+    copy: &WorkingCopy,
+) -> Result<Finished> {
     let study = &runner.plan.study;
     let arm = runner.plan.arm(cell);
+    arm.ensure_same_agent()?;
     let folder = copy.folder();
     let outbox = copy.place.join("out");
     files::create_private_dir(&outbox)?;
@@ -68,7 +69,7 @@ fn start(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) -> R
         }
         None => copy.task.instruction.clone(),
     };
-    let purpose = purpose(&study.folder);
+    let purpose = file::ledger_purpose(&study.folder);
     let run = Run {
         agent: &arm.agent,
         scope: &copy.scope,
@@ -79,7 +80,7 @@ fn start(runner: &Runner, cell: &Cell, ticket: &Ticket, copy: &WorkingCopy) -> R
             model: arm.model.as_deref(),
             effort: arm.effort,
         },
-        budget: Some(runner.budget(&purpose, ticket.cap_usd)),
+        budget: Some(budget::of_cell(runner, &purpose, capped)),
         limits: Limits {
             // With a skill missing, the rest of the run would be paid for nothing.
             is_wasted: &|observed| attempt::unloaded_skill(arm, observed).is_some(),
@@ -102,12 +103,10 @@ fn kept_from_working(
     if observed.conduct.denied_inputs.iter().all(is_peek) || !copy.changes().ok()?.is_empty() {
         return None;
     }
-    let denied = observed.denied.join(", ");
-    let cause = tr!(
-        "it changed nothing, and was denied {denied}; see night.permission_mode",
-        "{denied} が許可されず、何も変更できませんでした。night.permission_mode を確認してください"
-    );
-    Some(CellError::Fault(FaultScope::Cell, cause))
+    Some(CellError::Fault(
+        FaultScope::Cell,
+        CellFault::Denied { tools: observed.denied.join(", ") },
+    ))
 }
 
 /// The places that hold hidden tests or a solution, unless the run itself needs something in them.

@@ -8,13 +8,14 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::system::files;
+use super::files;
+use crate::text::message;
 
 const LENGTH: usize = 16;
 
 pub fn of(value: &impl Serialize) -> String {
     let json = serde_json::to_vec(value).expect("plain data");
-    super::hex(Sha256::new_with_prefix(json))[..LENGTH].into()
+    hex(Sha256::new_with_prefix(json))[..LENGTH].into()
 }
 
 /// Of the names, contents and executable bits of the files, wherever the folder is.
@@ -27,7 +28,7 @@ pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Resu
     for name in names {
         let path = folder.join(&name);
         let file = std::fs::File::open(&path)
-            .with_context(|| format!("cannot read {}", path.display()))?;
+            .with_context(|| message!("cannot read {}", "{} を読めません", path.display()))?;
         let facts = file.metadata()?;
         let mut file = BufReader::new(file);
         let runs = facts.permissions().mode() & 0o100 != 0;
@@ -38,5 +39,9 @@ pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Resu
             file.consume(length);
         }
     }
-    Ok(super::hex(hasher)[..LENGTH].into())
+    Ok(hex(hasher)[..LENGTH].into())
+}
+
+pub fn hex(hasher: Sha256) -> String {
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
 }

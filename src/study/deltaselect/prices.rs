@@ -1,4 +1,5 @@
-//! Pricing requests from a dated table. Each is priced alone, since a long one costs more per token.
+//! Pricing requests from a dated table. Each is priced alone, since a long one costs more per
+//! token.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::read_file;
+use crate::study::input::read_file;
 use crate::text::sheet::{Column, Row, Sheet};
 use crate::text::{ProblemKind, plain, tr, when};
 

@@ -1,4 +1,4 @@
-//! A trial's `result.json`.
+//! The `result.json` of a trial of Harbor's or Pier's.
 
 use std::path::{Path, PathBuf};
 
@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Results, Tests};
 use crate::agent::Tokens;
-use crate::study::snapshot::{Results, Tests};
-use crate::study::{parse_json, read_file};
+use crate::study::fault::CellFault;
+use crate::study::input::{parse_json, read_file};
 use crate::system::files;
 use crate::text::{plain, tr};
 
@@ -161,7 +162,8 @@ impl TrialResult {
         format!("{}::{}", first(model), first(effort))
     }
 
-    /// The agent and its skills: by their content where that is recorded, since an edit keeps the path.
+    /// The agent and its skills: by their content where that is recorded, since an edit keeps the
+    /// path.
     pub fn set_up(&self) -> String {
         let locked = |skill: &Value| {
             Some(format!(
@@ -186,10 +188,16 @@ impl TrialResult {
         self.agent_result.unwrap_or_default()
     }
 
-    pub fn described_fault(&self) -> Option<String> {
-        let fault = self.fault()?;
-        Some(self.exception_info.as_ref().map_or(fault.replace('_', " "), |error| {
-            format!("{}: {}", error.exception_type, plain::head(&error.exception_message, 300))
+    pub fn cell_fault(&self) -> Option<CellFault> {
+        let without_exception = match self.fault()? {
+            "verifier_crashed" => {
+                CellFault::VerifierCrashed { rewards: self.verifier_result["rewards"].to_string() }
+            }
+            _ => CellFault::NoTrialResult,
+        };
+        Some(self.exception_info.as_ref().map_or(without_exception, |error| {
+            let message = plain::head(&error.exception_message, 300);
+            CellFault::Quoted(format!("{}: {message}", error.exception_type))
         }))
     }
 

@@ -1,0 +1,79 @@
+//! All that is found about one arm against the baseline.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Role;
+use crate::stats::inference::Welch;
+use crate::text::tr;
+
+#[derive(Serialize)]
+pub struct Comparison {
+    pub candidate: String,
+    pub baseline: String,
+    pub role: Role,
+    pub tasks: usize,
+    pub score_diff: Option<f64>,
+    pub score_test: &'static str,
+    pub score_p: Option<f64>,
+    /// Corrected for the number of candidates. The verdict uses these.
+    pub score_p_holm: Option<f64>,
+    pub cost_p_holm: Option<f64>,
+    pub welch: Option<Welch>,
+    pub cost_p: Option<f64>,
+    /// False where the relabellings were too many to count, and were sampled.
+    pub p_is_exact: bool,
+    pub cost_diff_usd: Option<f64>,
+    /// As a share of the baseline's cost.
+    pub cost_change: Option<f64>,
+    pub f2p_diff: Option<f64>,
+    pub noise: Noise,
+    /// Whether any results at all could reach significance with this many runs.
+    pub claim_possible: bool,
+    /// For one more run of each task in both arms.
+    pub another_run_usd: Option<f64>,
+    /// On the tasks that were swapped in, and on the others.
+    pub holdout_f2p_diff: Option<f64>,
+    pub tuned_f2p_diff: Option<f64>,
+    pub beaten_by_control: bool,
+    pub verdict: Verdict,
+    pub reasons: Vec<String>,
+    pub per_task: Vec<TaskPair>,
+}
+
+/// What each difference would stay within, nine times in ten, if nothing had changed.
+#[derive(Serialize)]
+pub struct Noise {
+    pub score: Option<f64>,
+    pub f2p: Option<f64>,
+    pub cost_change: Option<f64>,
+    /// Otherwise it is from the spread between tasks, which also holds real differences.
+    pub from_reruns: bool,
+}
+
+/// The baseline's mean, and the other arm's.
+#[derive(Serialize)]
+pub struct TaskPair {
+    pub task: String,
+    pub f2p: Option<[f64; 2]>,
+    pub cost_usd: Option<[f64; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Adopt,
+    Reject,
+    Inconclusive,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&match self {
+            Self::Adopt => tr!("adopt", "採用"),
+            Self::Reject => tr!("reject", "不採用"),
+            Self::Inconclusive => tr!("inconclusive", "判断保留"),
+        })
+    }
+}
