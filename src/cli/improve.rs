@@ -37,7 +37,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         let items = week.iter().flat_map(|week| {
             [week.root.display().to_string()]
                 .into_iter()
-                .chain(week.items.iter().map(|item| format!("{}: {}", item.id, item.text)))
+                .chain(week.items.iter().map(|item| format!("{}: {}", item.id, item.evidence)))
         });
         let too_little = (!is_enough).then(|| {
             tr!(

@@ -1,12 +1,12 @@
 //! One project's week, as items that a proposal can cite.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use crate::agent::Effort;
 use crate::config::{Config, Paths};
 use crate::day::launch_log;
 use crate::memory::tables::{lessons, scopes};
@@ -14,14 +14,16 @@ use crate::memory::{self, Memory};
 use crate::store::{Db, projects};
 use crate::system::checkout::Checkout;
 use crate::system::clock;
+use crate::task::proposal::Evidence;
 use crate::task::slices::{self, Report, Slice};
 use crate::task::{Outcome, Task, queue};
-use crate::text::{plain, redact, tr};
+use crate::text::{Language, plain, redact};
 
 const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
 /// With fewer things that happened, a proposal would rest on chance.
 const ENOUGH: usize = 3;
 const MOST_OF_A_KIND: usize = 10;
+const MAX_QUOTED_CHARS: usize = 400;
 
 #[derive(Serialize)]
 pub struct Week {
@@ -33,7 +35,8 @@ pub struct Week {
 pub struct Item {
     pub id: String,
     pub kind: Kind,
-    pub text: String,
+    #[serde(rename = "text", serialize_with = "in_english")]
+    pub evidence: Evidence,
     /// How often it happened.
     pub count: usize,
 }
@@ -49,7 +52,12 @@ pub enum Kind {
     Model,
 }
 
-type Found = (Kind, usize, String);
+/// An item that has no id yet.
+struct Found {
+    kind: Kind,
+    count: usize,
+    evidence: Evidence,
+}
 
 impl Week {
     pub fn of(
@@ -84,32 +92,23 @@ impl Week {
                 .into_iter()
                 .filter(|(_, minutes)| *minutes >= 1.0)
             {
-                let title = item.text;
-                let estimate = item.estimate_minutes.unwrap_or_default();
-                found.push((
-                    Kind::Estimate,
-                    1,
-                    tr!(
-                        "\"{title}\" was estimated at {estimate:.0} min and took {minutes:.0}",
-                        "「{title}」は見積もり {estimate:.0} 分、実績 {minutes:.0} 分"
-                    ),
-                ));
+                let evidence = Evidence::Estimate {
+                    title: quoted(&item.text),
+                    estimated_minutes: item.estimate_minutes.unwrap_or_default(),
+                    actual_minutes: minutes,
+                };
+                found.push(Found { kind: Kind::Estimate, count: 1, evidence });
             }
         }
-        found.sort_by_key(|(kind, ..)| *kind);
-        let kept =
-            found.chunk_by(|a, b| a.0 == b.0).flat_map(|same| same.iter().take(MOST_OF_A_KIND));
-        let item = |(number, (kind, count, text)): (usize, &Found)| {
-            let text = redact::redact(&plain::inert(text))
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ");
-            Item {
-                id: format!("E{number}"),
-                kind: *kind,
-                text: plain::head(&text, 400).into(),
-                count: *count,
-            }
+        found.sort_by_key(|found| found.kind);
+        let kept = found
+            .chunk_by(|a, b| a.kind == b.kind)
+            .flat_map(|same| same.iter().take(MOST_OF_A_KIND));
+        let item = |(number, found): (usize, &Found)| Item {
+            id: format!("E{number}"),
+            kind: found.kind,
+            evidence: found.evidence.clone(),
+            count: found.count,
         };
         Ok(Self { root: root.into(), items: (1..).zip(kept).map(item).collect() })
     }
@@ -161,91 +160,64 @@ fn remembered(memory: &Memory, root: &Path, since: Timestamp) -> Result<Vec<Foun
         .filter(|lesson| !lesson.is_note && lesson.stands() && lesson.said_at >= since);
     let corrections = repeated.map(|lesson| {
         let times = lesson.origins.len();
-        let words = lesson.text;
-        (
-            Kind::Correction,
-            times,
-            tr!("the person said {times} times: \"{words}\"", "本人が {times} 回指摘:「{words}」"),
-        )
+        let evidence = Evidence::Correction { times, words: quoted(&lesson.text) };
+        Found { kind: Kind::Correction, count: times, evidence }
     });
     let errors = memory.recurring_errors(scope, since)?.into_iter().map(|error| {
-        let times = error.conversations;
-        let line = error.line;
-        let fix = error
-            .fix
-            .map(|fix| tr!("; it went away after {fix}", "。{fix} の後に解消"))
-            .unwrap_or_default();
-        (
-            Kind::Error,
-            times,
-            tr!(
-                "{times} conversations met \"{line}\"{fix}",
-                "{times} 件の会話で「{line}」が発生{fix}"
-            ),
-        )
+        let evidence = Evidence::Error {
+            conversations: error.conversations,
+            line: quoted(&error.line),
+            fix: error.fix.as_deref().map(quoted),
+        };
+        Found { kind: Kind::Error, count: error.conversations, evidence }
     });
     Ok(corrections.chain(errors).collect())
 }
 
 fn of_slice(task: &Task, slice: &Slice) -> Option<Found> {
-    let title = task.title();
+    let title = quoted(&task.title());
+    let found = |kind, evidence| Some(Found { kind, count: 1, evidence });
     match (slice.outcome?, &slice.run.as_ref()?.report) {
         (Outcome::FalseClaim, Some(Report::Done(claim))) => {
-            let said = &claim.summary;
-            let check = task.spec.check.as_deref().unwrap_or_default();
-            Some((
+            let check = quoted(task.spec.check.as_deref().unwrap_or_default());
+            found(
                 Kind::FalseClaim,
-                1,
-                tr!(
-                    "in \"{title}\" `{check}` failed after the claim \"{said}\"",
-                    "「{title}」で「{said}」と申告した後に `{check}` が失敗"
-                ),
-            ))
+                Evidence::FalseClaim { title, check, claim: quoted(&claim.summary) },
+            )
         }
         (_, Some(Report::Defer(handoff))) => {
-            let why = [&handoff.reason]
-                .into_iter()
-                .chain(&handoff.question)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(" ");
-            Some((
-                Kind::Handoff,
-                1,
-                tr!("\"{title}\" was handed off: {why}", "「{title}」を引き継ぎ: {why}"),
-            ))
+            let question = handoff.question.as_deref().unwrap_or_default();
+            let why = quoted(&format!("{} {question}", handoff.reason));
+            found(Kind::Handoff, Evidence::HandedOff { title, why })
         }
-        (Outcome::OutOfTime, _) => {
-            Some((Kind::Handoff, 1, tr!("\"{title}\" was cut off", "「{title}」が打ち切り")))
-        }
+        (Outcome::OutOfTime, _) => found(Kind::Handoff, Evidence::CutOff { title }),
         _ => None,
     }
 }
 
 fn by_model(nights: &[(Task, Slice)]) -> Vec<Found> {
-    let mut outcomes = BTreeMap::<String, BTreeMap<String, usize>>::new();
-    for (_, slice) in nights {
-        if let Some(((model, effort), outcome)) = slice
-            .model
-            .as_ref()
-            .zip(slice.effort)
-            .zip(slice.outcome.filter(|outcome| outcome.counts()))
-        {
-            *outcomes
-                .entry(format!("{model}, {effort}"))
-                .or_default()
-                .entry(outcome.to_string())
-                .or_default() += 1;
-        }
-    }
-    let line = |(model, counts): (String, BTreeMap<String, usize>)| {
-        let counts: Vec<String> =
-            counts.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
-        (
-            Kind::Model,
-            1,
-            tr!("slices with {model}: {}", "{model} のスライス: {}", counts.join(", ")),
-        )
+    let counted = nights.iter().filter_map(|(_, slice)| {
+        let outcome = slice.outcome.filter(|outcome| outcome.counts())?;
+        Some((slice.model.as_ref()?, slice.effort?, outcome))
+    });
+    let mut counted: Vec<_> = counted.collect();
+    counted
+        .sort_by_key(|(model, effort, outcome)| (*model, effort.to_string(), outcome.to_string()));
+    let found = |same: &[(&String, Effort, Outcome)]| {
+        let (model, effort, _) = same[0];
+        let outcomes = same.chunk_by(|a, b| a == b).map(|run| (run[0].2, run.len())).collect();
+        let evidence = Evidence::Model { model: quoted(model), effort, outcomes };
+        Found { kind: Kind::Model, count: 1, evidence }
     };
-    outcomes.into_iter().map(line).collect()
+    counted.chunk_by(|a, b| a.0 == b.0 && a.1 == b.1).map(found).collect()
+}
+
+/// Someone else's text on one line, fit to be stored and published.
+fn quoted(text: &str) -> String {
+    let line = redact::redact(&plain::inert(text)).split_whitespace().collect::<Vec<_>>().join(" ");
+    plain::head(&line, MAX_QUOTED_CHARS).into()
+}
+
+fn in_english<S: Serializer>(evidence: &Evidence, serializer: S) -> Result<S::Ok, S::Error> {
+    Language::En.scope(|| serializer.collect_str(evidence))
 }

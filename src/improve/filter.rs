@@ -12,8 +12,8 @@ use super::guard::{self, Target};
 use super::own_files::OwnFile;
 use crate::night::slice::self_review::Job;
 use crate::system::files;
-use crate::task::proposal::Proposal;
-use crate::text::{plain, tr, words};
+use crate::task::proposal::{Evidence, Proposal, Reason};
+use crate::text::{Language, plain, words};
 
 pub const MAX_PROPOSALS: usize = 5;
 /// A shorter line of the person's own files could be anyone's.
@@ -84,31 +84,29 @@ impl<'a> Filter<'a> {
     }
 
     /// `number` proposals have passed before it.
-    pub fn pass(&mut self, idea: Idea, number: usize) -> Result<Result<Proposal, String>> {
+    pub fn pass(&mut self, idea: Idea, number: usize) -> Result<Result<Proposal, Reason>> {
         let job = self.job;
         let Idea { title, reason, evidence, file, old, new } = idea;
         let target = Target::named(&file, job.paths);
         let Some((place, target)) =
             target.and_then(|target| Some((target.place(job.worktree, job.paths)?, target)))
         else {
-            return Ok(Err(tr!(
-                "{} is not a skill, instructions or settings",
-                "{} はスキル・指示・設定のファイルではありません",
-                plain::headline(&file, 100)
-            )));
+            return Ok(Err(Reason::NotEditable { file: plain::headline(&file, 100) }));
         };
         let cited = self
             .week
             .items
             .iter()
             .filter(|item| evidence.iter().any(|id| id.trim().eq_ignore_ascii_case(&item.id)));
-        let quote = |item: &evidence::Item| match self.names_another(&item.text) {
-            true => tr!(
-                "{}, not quoted, as it names another project",
-                "{}（別のプロジェクトに言及しているため引用しません）",
-                item.id
-            ),
-            false => item.text.clone(),
+        let quote = |item: &evidence::Item| {
+            // Each language may cut a long one at another place.
+            let words = [Language::En, Language::Ja]
+                .map(|language| language.scope(|| item.evidence.to_string()));
+            if words.iter().any(|words| self.names_another(words)) {
+                Evidence::Withheld { id: item.id.clone() }
+            } else {
+                item.evidence.clone()
+            }
         };
         let mut proposal = Proposal {
             title: plain::headline(&title, 100),
@@ -123,17 +121,13 @@ impl<'a> Filter<'a> {
         let before =
             self.texts.get(&place).cloned().or(files::read_text(&place)?).unwrap_or_default();
         let after = match target.edited(&before, &proposal.old, &proposal.new) {
-            _ if number == MAX_PROPOSALS => {
-                Err(tr!("there are {MAX_PROPOSALS} already", "すでに {MAX_PROPOSALS} 件あります"))
-            }
-            _ if proposal.evidence.is_empty() => {
-                Err(tr!("it cites no evidence", "根拠が示されていません"))
-            }
+            _ if number == MAX_PROPOSALS => Err(Reason::TooMany { most: MAX_PROPOSALS }),
+            _ if proposal.evidence.is_empty() => Err(Reason::NoEvidence),
             _ if self.earlier.iter().any(|earlier| guard::repeats(&proposal, earlier)) => {
-                Err(tr!("it was proposed before", "以前に提案済みです"))
+                Err(Reason::ProposedBefore)
             }
             _ if target.file.is_relative() && self.names_another(&said) => {
-                Err(tr!("it names another project", "別のプロジェクトに言及しています"))
+                Err(Reason::NamesAnotherProject)
             }
             _ if target.file.is_relative()
                 && self
@@ -141,7 +135,7 @@ impl<'a> Filter<'a> {
                     .iter()
                     .any(|line| said.contains(line) && !plain::fold(&before).contains(line)) =>
             {
-                Err(tr!("it quotes one of your own files", "個人のファイルを引用しています"))
+                Err(Reason::QuotesOwnFile)
             }
             edited => edited,
         };

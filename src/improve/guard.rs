@@ -11,9 +11,9 @@ use crate::agent::{self, Guidance};
 use crate::config::{Config, Paths};
 use crate::memory;
 use crate::system::files;
-use crate::task::proposal::Proposal;
+use crate::task::proposal::{Proposal, Reason};
 use crate::text::words::{Words, is_same_work};
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, redact};
 
 const MAX_NEW_CHARS: usize = 4000;
 const OUR_KEYS: [&str; 1] = ["routing"];
@@ -82,13 +82,8 @@ impl Target {
     }
 
     /// The file's text after the edit, or why it may not be made.
-    pub fn edited(&self, before: &str, old: &str, new: &str) -> Result<String, String> {
-        let after = replaced(before, old, new).ok_or_else(|| {
-            tr!(
-                "the text that it replaces is not there exactly once",
-                "置き換える文字列がちょうど 1 か所にありません"
-            )
-        })?;
+    pub fn edited(&self, before: &str, old: &str, new: &str) -> Result<String, Reason> {
+        let after = replaced(before, old, new).ok_or(Reason::OldTextNotUnique)?;
         let is_safe = match self.sort {
             Sort::Instructions => {
                 let added = lines_only_in(&after, before);
@@ -110,21 +105,13 @@ impl Target {
                     )
             }
         };
+        let is_unfit = new.chars().count() > MAX_NEW_CHARS
+            || plain::inert(new) != new
+            || new.contains(redact::MASK);
         match () {
-            () if after == before => Err(tr!("it changes nothing", "何も変わりません")),
-            () if new.chars().count() > MAX_NEW_CHARS
-                || plain::inert(new) != new
-                || new.contains(redact::MASK) =>
-            {
-                Err(tr!(
-                    "it is too long, or holds a secret or hidden characters",
-                    "長すぎるか、秘密情報や不可視の文字を含んでいます"
-                ))
-            }
-            () if !is_safe => Err(tr!(
-                "it touches permissions, hooks, endpoints, caps or credentials",
-                "権限・フック・接続先・上限・認証情報に関わります"
-            )),
+            () if after == before => Err(Reason::ChangesNothing),
+            () if is_unfit => Err(Reason::UnfitText),
+            () if !is_safe => Err(Reason::TouchesPowers),
             () => Ok(after),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::night::slice::self_review::Job;
 use crate::study::design::file::{self, BASELINE, Design};
@@ -14,38 +14,48 @@ use crate::study::design::{arm_agent, skill};
 use crate::study::judge::{Report, Test};
 use crate::study::results::evidence;
 use crate::study::run::{self, Runner, preflight};
-use crate::study::wording::usd;
+
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
-use crate::text::tr;
+use crate::task::proposal::Measurement;
+use crate::text::{Language, Message, redact};
 
-/// The verdict and its cost, or why there is none. `before` has each changed file's earlier text.
-pub fn of(job: &Job, before: &BTreeMap<PathBuf, Option<String>>, spent_usd: &mut f64) -> String {
-    measure(job, before, spent_usd)
-        .unwrap_or_else(|error| tr!("Unmeasured: {error:#}", "未計測です: {error:#}"))
-}
-
-fn measure(
+/// `before` has each changed file's earlier text. `spent_usd` gets the costs that are known.
+pub fn of(
     job: &Job,
     before: &BTreeMap<PathBuf, Option<String>>,
     spent_usd: &mut f64,
-) -> Result<String> {
+) -> Measurement {
+    // An error takes its words where it arises, and is stored.
+    let language = Language::current();
+    Language::En.scope(|| {
+        measure(job, before, language, spent_usd).unwrap_or_else(|error| Measurement::Failed {
+            error: redact::redact(&format!("{error:#}")),
+        })
+    })
+}
+
+/// `language` is that of the lines of progress.
+fn measure(
+    job: &Job,
+    before: &BTreeMap<PathBuf, Option<String>>,
+    language: Language,
+    spent_usd: &mut f64,
+) -> Result<Measurement> {
     let Job { db, config, paths, task, tell, .. } = *job;
     let project = Checkout::around(&task.repo).and_then(|checkout| config.project_of(&checkout));
-    let funded = project.and_then(|project| {
-        Some((project.study.as_ref()?, project.study_budget_usd))
-            .filter(|(_, budget)| *budget > 0.0)
-    });
-    let (study, budget_usd) = funded.with_context(|| {
-        tr!(
-            "the project has no study with a budget.",
-            "このプロジェクトには予算のあるスタディがありません。"
-        )
-    })?;
+    let Some(project) = project.filter(|project| project.study_budget_usd > 0.0) else {
+        return Ok(Measurement::NoStudy);
+    };
+    let Some(study) = &project.study else { return Ok(Measurement::NoStudy) };
+    let budget_usd = project.study_budget_usd;
     let folder = file::locate(&task.repo.join(files::expand_home(study)))?;
     let scratch = tempfile::tempdir()?;
     let _lock = run::lock(&folder)?;
     let (design, measured) = two_arms(&folder, job, before, scratch.path())?;
+    if measured.is_empty() {
+        return Ok(Measurement::NothingToRun);
+    }
     let plan = Plan::of(Study::of(folder.clone(), design, config)?, None, config, paths)?;
     preflight::check(&plan, config)?;
     // The reserve is for the days before the reset, and there are none. The night's dollar cap
@@ -63,39 +73,37 @@ fn measure(
         is_cancelled,
         tell,
     };
-    let progress = runner.run();
-    let evidence = evidence::of_last_run(&folder);
+    let progress = language.scope(|| runner.run());
+    let findings = in_both_languages(|| findings(&folder));
     // `study report` is to go on showing what the person ran.
     persons
         .map(|evaluation| State::read(&folder)?.put_last(evaluation).write(&folder))
         .transpose()?;
     let progress = progress?;
-    *spent_usd = progress.spent_usd;
+    *spent_usd = progress.spent_usd - progress.unknown_usd;
     if progress.missing > 0 {
-        bail!("{progress}");
+        let progress = in_both_languages(|| Ok(progress.to_string()))?;
+        return Ok(Measurement::Unfinished { progress });
     }
-    let report = Report::of(evidence?, &Test::Permutation)?;
-    let others: Vec<String> = before
-        .keys()
-        .map(|file| file.display().to_string())
-        .filter(|file| !measured.contains(file))
-        .collect();
-    let measured = measured.join(", ");
-    let mut lines = vec![tr!(
-        "The project's study ran {measured} as a candidate, for {}.",
-        "プロジェクトのスタディで {measured} を候補として実行しました（{}）。",
-        usd(progress.spent_usd)
-    )];
-    lines.extend(
-        report
-            .findings()
-            .chain(report.comparisons.iter().map(|pair| pair.reasons.join(" ")))
-            .chain(report.warnings()),
-    );
-    lines.extend(
-        (!others.is_empty()).then(|| tr!("Unmeasured: {}", "未計測です: {}", others.join(", "))),
-    );
-    Ok(lines.join("\n"))
+    let changed = before.keys().map(|file| file.display().to_string());
+    Ok(Measurement::Measured {
+        unmeasured: changed.filter(|file| !measured.contains(file)).collect(),
+        files: measured,
+        cost_usd: progress.cost_usd(),
+        findings: findings?,
+    })
+}
+
+/// The last run's verdict, with its reasons and warnings.
+fn findings(study: &Path) -> Result<String> {
+    let report = Report::of(evidence::of_last_run(study)?, &Test::Permutation)?;
+    let reasons = report.comparisons.iter().map(|pair| pair.reasons.join(" "));
+    let lines: Vec<String> = report.findings().chain(reasons).chain(report.warnings()).collect();
+    Ok(redact::redact(&lines.join("\n")))
+}
+
+fn in_both_languages(write: impl Fn() -> Result<String>) -> Result<Message> {
+    Ok(Message { en: Language::En.scope(&write)?, ja: Language::Ja.scope(&write)? })
 }
 
 /// The study's baseline with the changed files as they were, against the same with them as
@@ -141,12 +149,6 @@ fn two_arms(
             }
         }
         measured.push(file.display().to_string());
-    }
-    if measured.is_empty() {
-        bail!(tr!(
-            "a study can run only skills and the top instructions file.",
-            "スタディで試せるのは、スキルと最上位の指示ファイルだけです。"
-        ));
     }
     // A new skill has no earlier version.
     baseline.skills.retain(|skill| skill.join("SKILL.md").exists());

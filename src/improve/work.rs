@@ -18,10 +18,10 @@ use crate::run::structured::{Question, Reply};
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::system::{clock, files};
-use crate::task::proposal::{Proposal, SelfReview};
+use crate::task::proposal::{Proposal, Refusal, SelfReview};
 use crate::task::queue;
 use crate::task::slices::{AgentRun, Report};
-use crate::text::{markdown, plain, redact};
+use crate::text::{markdown, plain};
 
 #[derive(Deserialize, JsonSchema)]
 struct Answer {
@@ -49,7 +49,7 @@ pub fn work(job: &Job) -> Result<AgentRun> {
         if job.scope.is_cancelled() {
             return Ok(AgentRun { cost, study_usd, ..AgentRun::bare(Ending::Interrupted) });
         }
-        review.measurement = Some(redact::redact(&measurement));
+        review.measurement = Some(measurement);
         store(&review)?;
     }
     Ok(AgentRun {
@@ -107,7 +107,7 @@ fn ask(job: &Job) -> Result<Asked> {
         let title = plain::headline(&idea.title, 100);
         match filter.pass(idea, review.proposals.len())? {
             Ok(proposal) => review.proposals.push(proposal),
-            Err(why) => review.refused.push(format!("{title}: {why}")),
+            Err(reason) => review.refused.push(Refusal::Of { title, reason }),
         }
     }
     Ok(Ok((review, run.cost)))
@@ -147,7 +147,7 @@ fn write_files(job: &Job, proposals: &[Proposal]) -> Result<BTreeMap<PathBuf, Op
 
 fn prompt(job: &Job, week: &Week, earlier: Vec<&str>, own_files: &[OwnFile]) -> Result<String> {
     let items: Vec<String> =
-        week.items.iter().map(|item| format!("{}: {}", item.id, item.text)).collect();
+        week.items.iter().map(|item| format!("{}: {}", item.id, item.evidence)).collect();
     let own: String = own_files
         .iter()
         .map(|OwnFile { name, text }| format!("`{name}`:\n\n{}\n\n", markdown::block(text)))

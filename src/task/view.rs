@@ -34,7 +34,7 @@ pub fn portable(task: &Task) -> Value {
     let spec = &task.spec;
     let zone = task.spec.schedule.zone();
     let self_review =
-        spec.is_self_review.then(|| task.progress.self_review.clone().unwrap_or_default());
+        spec.is_self_review.then(|| task.progress.self_review.clone().unwrap_or_default().json());
     let local = |instant: Option<_>| instant.map(|instant| schedule::write_local(instant, &zone));
     json!({
         "task_id": task.id,

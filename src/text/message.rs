@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::Language;
 
 /// Like `tr!`, for an error or its context. One error can then be shown in Japanese, and logged or
@@ -13,7 +15,7 @@ macro_rules! message {
 }
 pub(crate) use message;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Message {
     pub en: String,
     pub ja: String,

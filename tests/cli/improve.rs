@@ -217,3 +217,35 @@ fn a_funded_study_runs_the_proposal_and_its_verdict_and_cost_are_in_the_pr() {
     assert_has(world.read("prs/2/body"), &["as a candidate, for $1.80", "adopt"]);
     assert_eq!(world.runs().len(), 4 + 18);
 }
+
+#[test]
+fn what_a_job_stores_in_one_language_is_shown_in_the_other() {
+    let world = with_a_week(World::new().with_study(1).with_github());
+    world.night(&format!(
+        "[projects.shop]\npath = '{}'\nstudy = '../s'\nstudy_budget_usd = 50",
+        world.repo.display()
+    ));
+    let english = world.read("yonabe/config.toml");
+    world.write("yonabe/config.toml", &format!("language = 'ja'\n{english}"));
+    let ideas = [check_first(), idea("Mend the code", "answer.txt", "42")];
+    world.agent(&[&answer(json!({"proposals": ideas})), "init; result 0.1"]);
+    assert_has(
+        world.yonabe(&["improve"]).ok().stdout,
+        &["と申告した後に", "設定のファイルではありません", "候補として実行しました", "判断保留"],
+    );
+    let job = &jobs(&world)[0];
+    let review = &job["self_review"];
+    assert!(review.to_string().is_ascii(), "{review:#}");
+    assert!(review["measurement"].is_string() && review["proposals"][0]["evidence"][0].is_string());
+    assert_eq!(
+        review["refused"],
+        json!(["Mend the code: answer.txt is not a skill, instructions or settings"])
+    );
+    assert!(world.json(&["improve", "--dry-run"])["evidence"].to_string().is_ascii());
+
+    world.write("yonabe/config.toml", &english);
+    assert_has(
+        world.yonabe(&["queue", "show", job["task_id"].as_str().unwrap()]).ok().stdout,
+        &["failed after the claim", "is not a skill", "as a candidate", "inconclusive"],
+    );
+}

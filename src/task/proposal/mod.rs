@@ -1,8 +1,17 @@
 //! What the weekly self-review has proposed.
 
+mod evidence;
+mod measurement;
+mod refusal;
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use evidence::Evidence;
+pub use measurement::Measurement;
+pub use refusal::{Reason, Refusal};
 
 use super::Claim;
 use super::spec::Spec;
@@ -13,16 +22,16 @@ use crate::text::{Language, tr};
 pub struct SelfReview {
     pub proposals: Vec<Proposal>,
     /// Why each of the agent's other proposals was left out.
-    pub refused: Vec<String>,
+    pub refused: Vec<Refusal>,
     /// The study's verdict and cost, or why there is none.
-    pub measurement: Option<String>,
+    pub measurement: Option<Measurement>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proposal {
     pub title: String,
     pub reason: String,
-    pub evidence: Vec<String>,
+    pub evidence: Vec<Evidence>,
     /// From the top of the repository, or absolute for a file outside it.
     pub file: PathBuf,
     pub old: String,
@@ -46,7 +55,26 @@ impl SelfReview {
     }
 
     pub fn measurement(&self) -> String {
-        self.measurement.clone().unwrap_or_else(|| tr!("Unmeasured.", "未計測です。"))
+        self.measurement
+            .as_ref()
+            .map_or_else(|| tr!("Unmeasured.", "未計測です。"), ToString::to_string)
+    }
+
+    /// For scripts, with its reasons as English sentences.
+    pub fn json(&self) -> Value {
+        fn words<'a, T: ToString + 'a>(all: impl IntoIterator<Item = &'a T>) -> Vec<String> {
+            Language::En.scope(|| all.into_iter().map(T::to_string).collect())
+        }
+        let proposal = |proposal: &Proposal| {
+            let mut json = json!(proposal);
+            json["evidence"] = words(&proposal.evidence).into();
+            json
+        };
+        json!({
+            "proposals": self.proposals.iter().map(proposal).collect::<Value>(),
+            "refused": words(&self.refused),
+            "measurement": words(&self.measurement).pop(),
+        })
     }
 }
 
@@ -62,7 +90,7 @@ impl Proposal {
         lines.extend(
             self.evidence
                 .iter()
-                .map(|item| tr!("    - evidence: {}", "    - 根拠: {}", quote(item))),
+                .map(|item| tr!("    - evidence: {}", "    - 根拠: {}", quote(&item.to_string()))),
         );
         lines.extend(self.patch.iter().map(|patch| {
             let command = shell_words::join([
