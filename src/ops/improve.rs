@@ -27,7 +27,7 @@ pub struct Improved {
 pub fn run(app: &Writer, request: &Request, caller: &dyn Caller) -> Result<Improved> {
     let now = clock::now();
     let App { db, config, paths } = &**app;
-    let week = config.language().scope(|| match &request.project {
+    let week = match &request.project {
         Some(name) => {
             let folder = config.folder_of(name);
             let checkout =
@@ -44,10 +44,10 @@ pub fn run(app: &Writer, request: &Request, caller: &dyn Caller) -> Result<Impro
                         hint,
                     )
                 })?;
-            Week::of(db, config, paths, checkout.main_root(), now).map(Some)
+            Some(Week::of(db, config, paths, checkout.main_root(), now)?)
         }
-        None => evidence::richest(db, config, paths, now),
-    })?;
+        None => evidence::richest(db, config, paths, now)?,
+    };
     let Some(Week { root, .. }) = week.as_ref().filter(|week| week.is_enough() && !request.dry_run)
     else {
         return Ok(Improved { week, task: None });

@@ -219,6 +219,23 @@ fn a_funded_study_runs_the_proposal_and_its_verdict_and_cost_are_in_the_pr() {
 }
 
 #[test]
+fn a_study_with_a_custom_agent_measures_its_instructions_at_an_unknown_cost() {
+    let world = with_a_week(World::new().with_study(1).with_github());
+    let study = world.read("s/study.toml");
+    world.write("s/study.toml", &study.replace("agent = \"claude\"", "agent = \"script\""));
+    world.night(&format!(
+        "[projects.shop]\npath = '{}'\nstudy = '../s'\nstudy_budget_usd = 50",
+        world.repo.display()
+    ));
+    world.agent(&[
+        &answer(json!({"proposals": [idea("Read first", "AGENTS.md", "Read the whole task")]})),
+        &format!("if grep -qs whole AGENTS.md; then {SOLVE}; fi"),
+    ]);
+    assert_digits(&world.json(&["improve"])["task"]["cost_usd"], "0.10");
+    assert_has(world.read("prs/2/body"), &["as a candidate, at an unknown cost", "100.0 pp"]);
+}
+
+#[test]
 fn what_a_job_stores_in_one_language_is_shown_in_the_other() {
     let world = with_a_week(World::new().with_study(1).with_github());
     world.night(&format!(

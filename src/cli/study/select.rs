@@ -216,10 +216,11 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
         .filter(|config| config.full_score > selection.score_range[1])
         .count();
     if beyond > 0 {
-        warnings.push(trn!(beyond,
-"The most that these tasks can give is below the full score of {beyond} configuration: read the \
- score as a comparison, not as a benchmark result.",
-"The most that these tasks can give is below the full score of {beyond} \
+        warnings.push(trn!(
+            beyond,
+            "The most that these tasks can give is below the full score of {beyond} configuration: \
+             read the score as a comparison, not as a benchmark result.",
+            "The most that these tasks can give is below the full score of {beyond} \
              configurations: read the score as a comparison, not as a benchmark result.",
             "{beyond} 構成の総合スコアは、これらのタスクで出せる上限を超えています。\
              スコアは比較にだけ使ってください。"
