@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::task_args::{NewArgs, TimeArgs};
 use super::{Ui, task_text, ui};
-use crate::agent::claude::settings;
 use crate::brief::{Brief, file};
 use crate::ops::Writer;
 use crate::ops::brief::{self, Accept, Proposed, Queued};
+use crate::system::args::take_flag;
 use crate::text::tr;
 
 /// Turn a goal into acceptance criteria, test viewpoints and a check, and queue it once you accept
@@ -93,7 +93,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
 fn other_flags(goal: &str) -> String {
     let mut words: Vec<String> =
         std::env::args().skip_while(|word| word != "brief").skip(1).collect();
-    settings::take_flag(&mut words, "--check");
+    take_flag(&mut words, "--check");
     words.retain(|word| word.trim() != goal && word != "--");
     words.iter().map(|word| format!(" {}", shell_words::quote(word))).collect()
 }

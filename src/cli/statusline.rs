@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Ui;
 use crate::config::{Config, Paths};
-use crate::ops::{Permit, reports};
+use crate::ops::{Permit, status_line};
 use crate::setup::faults;
 use crate::status::line;
 use crate::text::plain;
@@ -24,7 +24,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     let ours = Paths::locate().and_then(|paths| {
         let config = Config::load(&paths.config_file()).unwrap_or_default();
         ui.speak(config.language());
-        reports::status_line(permit, &config, &paths, &input)
+        status_line::ours(permit, &config, &paths, &input)
     });
     let ours = ours.inspect_err(faults::log).unwrap_or("yonabe: run `yonabe doctor`".into());
     let theirs = args

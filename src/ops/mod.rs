@@ -19,6 +19,7 @@ pub mod run;
 pub mod schedule;
 pub mod setup;
 pub mod start;
+pub mod status_line;
 pub mod study;
 pub mod tasks;
 pub mod tick;

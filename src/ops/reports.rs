@@ -4,11 +4,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{App, Permit};
-use crate::agent::claude::status_line;
-use crate::config::{Config, Paths};
+
 use crate::night::report::morning::{self, Morning};
 use crate::retro::{self, Retro, prompts};
-use crate::status::{Overview, line};
+use crate::status::Overview;
 use crate::system::clock;
 
 pub fn status(app: &App) -> Result<Overview> {
@@ -20,11 +19,6 @@ pub fn morning(_: Permit, app: &App, since: Option<Timestamp>) -> Result<Morning
     let now = clock::now();
     let since = since.unwrap_or_else(|| morning::default_since(&app.config, now));
     Morning::gather(&app.db, &app.config, &app.paths, since, now)
-}
-
-/// Our part of Claude Code's status line. The quota readings in `input` are kept.
-pub fn status_line(_: Permit, config: &Config, paths: &Paths, input: &[u8]) -> Result<String> {
-    line::ours(&status_line::parse(input), config, paths)
 }
 
 pub fn retro(_: Permit, app: &App, request: retro::Request) -> Result<Retro> {

@@ -1,5 +1,6 @@
 //! The operating system and the programs that we call. Nothing here knows about tasks.
 
+pub mod args;
 pub mod checkout;
 pub mod clock;
 pub mod desktop;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{EFFORT_VARIABLE, home, settings, wiring};
+use crate::system::args::take_flag;
 use crate::system::files;
 
 /// Plans with the strong model, and implements with the one below.
@@ -37,7 +38,7 @@ pub struct Additions<'a> {
 impl Passed {
     pub fn read(args: &[String]) -> Result<Self> {
         let (mut rest, settings) = settings::extract(args)?;
-        let mut take = |flag| settings::take_flag(&mut rest, flag);
+        let mut take = |flag| take_flag(&mut rest, flag);
         let mut system_prompt = take("--append-system-prompt");
         for file in take("--append-system-prompt-file") {
             system_prompt.push(
