@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::system::process::ShellRun;
-use crate::text::{plain, redact, tr};
+use crate::text::{Message, plain, tr};
 
 const KEPT_CHARS: usize = 2000;
 
@@ -108,6 +108,7 @@ pub enum Detail {
     NoSuchSnapshot {
         commit: String,
     },
+    Error(Message),
     /// Another program's words.
     #[serde(untagged)]
     Quoted(String),
@@ -127,8 +128,7 @@ impl From<&str> for Detail {
 
 impl From<&anyhow::Error> for Detail {
     fn from(error: &anyhow::Error) -> Self {
-        let quoted = || Self::from(&*redact::redact(&format!("{error:#}")));
-        error.downcast_ref().cloned().unwrap_or_else(quoted)
+        error.downcast_ref().cloned().unwrap_or_else(|| Self::Error(Message::of(error)))
     }
 }
 
@@ -253,6 +253,7 @@ impl fmt::Display for Detail {
                 "the snapshot {commit} is not in this repository",
                 "スナップショット {commit} がこのリポジトリにありません"
             ),
+            Self::Error(message) => message.to_string(),
             Self::Quoted(text) => text.clone(),
         })
     }

@@ -9,8 +9,8 @@ use super::Checker;
 use crate::exec::{Cancelled, Event, Signal, Stop};
 use crate::system::files;
 use crate::system::process::{self, ShellRun};
-use crate::text::plain;
 use crate::text::redact::KeyBlock;
+use crate::text::{message, plain};
 
 const KEPT_CHARS: usize = 4000;
 /// A command that prints in a loop must not fill the disk.
@@ -68,8 +68,13 @@ pub fn run(checker: &Checker, script: &str, minutes: f64) -> Result<ShellRun> {
         logged = logged.and_then(|()| write!(log, "[cut at 64 MiB; it ended with:]\n{output}"));
     }
     // On a full disk the command's failure says nothing about the code.
-    logged.and_then(|()| writeln!(log, "[{status}]")).context("cannot write the log")?;
-    ensure!(status.success() || !files::is_disk_full(folder), "the disk is full");
+    logged
+        .and_then(|()| writeln!(log, "[{status}]"))
+        .with_context(|| message!("cannot write the log", "ログを書き込めません"))?;
+    ensure!(
+        status.success() || !files::is_disk_full(folder),
+        message!("the disk is full", "ディスクがいっぱいです")
+    );
     let output = output.replace(&*folder.to_string_lossy(), ".");
     Ok(ShellRun {
         exit_code: status.code(),

@@ -25,6 +25,21 @@ use crate::text::{Language, ProblemKind, nearest, tr};
 impl Config {
     /// The settings in `path`, or the defaults if there is no such file.
     pub fn load(path: &Path) -> Result<Self> {
+        let config = Self::load_for_hook(path)?;
+        match config.timezone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
+            Some(zone) => {
+                let cause = tr!(
+                    "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
+                    "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"
+                );
+                Err(bad_setting(&path.display().to_string(), "timezone", &cause))
+            }
+            None => Ok(config),
+        }
+    }
+
+    /// Without looking up the time zone, which is slow and which most hooks never need.
+    pub fn load_for_hook(path: &Path) -> Result<Self> {
         let config: Self = read_toml(path)?;
         match config.inconsistency() {
             Some((key, cause)) => Err(bad_setting(&path.display().to_string(), &key, &cause)),
@@ -86,13 +101,6 @@ impl Config {
 
     /// A key whose value has the right type and still cannot work, with the cause.
     fn inconsistency(&self) -> Option<(String, String)> {
-        if let Some(zone) = self.timezone.as_ref().filter(|zone| TimeZone::get(zone).is_err()) {
-            let cause = tr!(
-                "unknown time zone `{zone}`; use a name such as Asia/Tokyo",
-                "タイムゾーン `{zone}` は不明です。Asia/Tokyo のような名前にしてください"
-            );
-            return Some(("timezone".into(), cause));
-        }
         let agent = &self.night.agent;
         let agents = self.agent_names();
         if !agents.contains(&agent.as_str()) {

@@ -7,6 +7,7 @@ use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
 use crate::system::files;
+use crate::text::message;
 
 #[derive(Clone, Debug)]
 pub struct Paths {
@@ -20,7 +21,12 @@ impl Paths {
         if let Some(home) = std::env::var_os("YONABE_HOME").filter(|home| !home.is_empty()) {
             return Ok(Self::under(&std::path::absolute(files::expand_home(home.as_ref()))?));
         }
-        let xdg = Xdg::new().context("there is no home folder; set HOME or YONABE_HOME")?;
+        let xdg = Xdg::new().with_context(|| {
+            message!(
+                "there is no home folder; set HOME or YONABE_HOME",
+                "ホームフォルダがありません。HOME か YONABE_HOME を設定してください"
+            )
+        })?;
         let state = xdg.state_dir().unwrap_or_else(|| xdg.data_dir());
         Ok(Self {
             config: xdg.config_dir().join("yonabe"),

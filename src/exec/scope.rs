@@ -15,6 +15,7 @@ use crate::config::{Config, Sandbox};
 use crate::system::signals;
 use crate::system::sweep::Family;
 use crate::text::redact::{self, Redactor};
+use crate::text::tr;
 
 /// Ending or dropping it ends the processes that it started and their descendants, and no others.
 pub struct Scope<'a> {
@@ -31,7 +32,7 @@ pub struct Scope<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the command was interrupted")]
+#[error("{}", tr!("the command was interrupted", "コマンドが中断されました"))]
 pub struct Cancelled;
 
 impl<'a> Scope<'a> {

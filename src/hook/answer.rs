@@ -39,7 +39,7 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
     let paths = Paths::locate()?;
     let launch = Launch::around_us();
     // `start` goes on with the defaults too.
-    let loaded = Config::load(&paths.config_file()).inspect_err(faults::log);
+    let loaded = Config::load_for_hook(&paths.config_file()).inspect_err(faults::log);
     // Broken settings may be the ones that switch memory off.
     let may_remember = loaded.is_ok();
     let config = loaded.unwrap_or_default();

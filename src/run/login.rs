@@ -8,7 +8,7 @@ use crate::agent::{Agent, Fault, FaultKind};
 use crate::config::Config;
 use crate::exec::{Event, Scope};
 use crate::system::process;
-use crate::text::tr;
+use crate::text::message;
 
 const LIMIT: Duration = Duration::from_secs(30);
 
@@ -36,7 +36,7 @@ fn check(config: &Config, agent: &Agent, args: &[&str]) -> Result<Option<Fault>>
     }
     let program = agent.program();
     let seconds = LIMIT.as_secs();
-    anyhow::bail!(tr!(
+    anyhow::bail!(message!(
         "{program} did not finish in {seconds} s",
         "{program} が {seconds} 秒以内に終了しませんでした"
     ))

@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{files, sweep};
+use crate::text::message;
 
 /// While held, the file names the mark that the holder's children carry. A name that is still
 /// there when the lock is taken was left by a holder that died.
@@ -25,7 +26,7 @@ impl RunnerLock {
             file.set_len(0)?;
         }
         file.write_all(sweep::start_marking().as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))?;
+            .with_context(|| message!("cannot write {}", "{} に書き込めません", path.display()))?;
         Ok(Some(Self { file }))
     }
 }
@@ -49,9 +50,9 @@ pub fn try_hold(path: &Path) -> Result<Option<File>> {
     }
     match locked {
         Err(TryLockError::WouldBlock) => Ok(None),
-        locked => {
-            locked.map(|()| Some(file)).with_context(|| format!("cannot lock {}", path.display()))
-        }
+        locked => locked
+            .map(|()| Some(file))
+            .with_context(|| message!("cannot lock {}", "{} をロックできません", path.display())),
     }
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
 use super::sweep::{self, signal_group};
-use crate::text::{tr, when};
+use crate::text::{message, tr, when};
 
 /// Set when we are started from a git hook or alias; they would aim every git at that repository.
 const GIT_LOCATION: [&str; 6] = [
@@ -72,8 +72,10 @@ impl Output {
             .join("\n")
             .trim()
         {
-            "" => bail!("{what} failed ({})", self.status),
-            complaint => bail!("{what} failed: {complaint}"),
+            "" => bail!(message!("{what} failed ({})", "{what} が失敗しました（{}）", self.status)),
+            complaint => {
+                bail!(message!("{what} failed: {complaint}", "{what} が失敗しました: {complaint}"))
+            }
         }
     }
 }
@@ -115,14 +117,20 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
     let mut stdout = scratch_file()?;
     let mut stderr = scratch_file()?;
     command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+    let mut child = command
+        .spawn()
+        .with_context(|| message!("cannot run {program}", "{program} を実行できません"))?;
     let Some(status) = child.wait_timeout(limit)? else {
         // TERM first: it lets git remove its lock files.
         signal_group(Pid::from_child(&child), Signal::TERM);
         child.wait_timeout(Duration::from_secs(2))?;
         signal_group(Pid::from_child(&child), Signal::KILL);
         child.wait()?;
-        bail!("{program} did not finish in {} s", limit.as_secs());
+        bail!(message!(
+            "{program} did not finish in {} s",
+            "{program} が {} 秒以内に終了しませんでした",
+            limit.as_secs()
+        ));
     };
     stdout.rewind()?;
     stderr.rewind()?;
@@ -144,14 +152,17 @@ pub fn find(program: impl AsRef<OsStr>) -> Option<PathBuf> {
 
 /// This binary, by its name on PATH if it has one.
 pub fn own_path() -> Result<PathBuf> {
-    let real = std::env::current_exe().context("cannot find yonabe's own path")?;
+    let real = std::env::current_exe().with_context(|| {
+        message!("cannot find yonabe's own path", "yonabe 自身のパスがわかりません")
+    })?;
     let on_path =
         find("yonabe").filter(|found| found.canonicalize().ok() == real.canonicalize().ok());
     Ok(on_path.unwrap_or(real))
 }
 
 fn scratch_file() -> Result<File> {
-    tempfile::tempfile().context("cannot create a temporary file")
+    tempfile::tempfile()
+        .with_context(|| message!("cannot create a temporary file", "一時ファイルを作れません"))
 }
 
 fn read_lossy(file: &mut File) -> Result<String> {

@@ -8,7 +8,7 @@ use super::draft::NewTask;
 use super::record::Record;
 use super::{Difficulty, Status, Task};
 use crate::store::{self, Db, Json, Millis, projects};
-use crate::text::{ProblemKind, nearest, tr};
+use crate::text::{ProblemKind, message, nearest, tr};
 
 const SELECT: &str = "SELECT tasks.id, project_id, root, created_at, status, spec, progress
                       FROM tasks JOIN projects ON projects.id = project_id";
@@ -24,7 +24,9 @@ pub fn add(db: &Db, new: NewTask, now: Timestamp) -> Result<Task> {
         let project = projects::register(db, &new.repo)?;
         db.prepare_cached(sql)?
             .execute(params![id, project, Millis(now), Json(&new.spec), Json(Record::default())])
-            .with_context(|| format!("cannot add the task {id}"))?;
+            .with_context(|| {
+                message!("cannot add the task {id}", "タスク {id} を追加できません")
+            })?;
         get(db, &id)
     })
 }

@@ -75,7 +75,9 @@ fn in_english(task: &Task, slices: &[Slice]) -> Value {
     let progress = &task.progress;
     let cost = Spend::of(slices).known;
     let landing = match task.landing() {
-        Landing::Owed { error } => json!({"state": "owed", "error": error}),
+        Landing::Owed { error } => {
+            json!({"state": "owed", "error": error.as_ref().map(|error| &error.en)})
+        }
         other => json!({"state": other, "error": null}),
     };
     let results = json!({

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::criteria::FrozenTests;
 use super::review::Review;
-use crate::text::tr;
+use crate::text::{Message, tr};
 
 #[derive(Clone, Debug)]
 pub struct Work {
@@ -98,7 +98,7 @@ pub enum Landing {
     NotDue,
     /// Still to be done; every tick tries, without the agent.
     Owed {
-        error: Option<String>,
+        error: Option<Message>,
     },
     Landed,
     /// The scan found something that must not be published.

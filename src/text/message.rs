@@ -5,9 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Language;
+use super::{plain, redact};
 
-/// Like `tr!`, for an error or its context. One error can then be shown in Japanese, and logged or
-/// stored in English.
+const MAX_CHARS: usize = 1000;
+
+/// Like `tr!`, for an error or its context. Its language is chosen when it is shown.
 macro_rules! message {
     ($en:literal, $ja:literal $(, $argument:expr)* $(,)?) => {
         $crate::text::Message { en: format!($en $(, $argument)*), ja: format!($ja $(, $argument)*) }
@@ -15,10 +17,39 @@ macro_rules! message {
 }
 pub(crate) use message;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored")]
 pub struct Message {
     pub en: String,
     pub ja: String,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Both {
+        en: String,
+        ja: String,
+    },
+    /// As the first release stored it.
+    One(String),
+}
+
+impl Message {
+    /// An error with its causes, redacted and cut to be stored.
+    pub fn of(error: &anyhow::Error) -> Self {
+        let words = || plain::head(&redact::redact(&format!("{error:#}")), MAX_CHARS).into_owned();
+        Self { en: Language::En.scope(words), ja: Language::Ja.scope(words) }
+    }
+}
+
+impl From<Stored> for Message {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Both { en, ja } => Self { en, ja },
+            Stored::One(text) => Self { en: text.clone(), ja: text },
+        }
+    }
 }
 
 impl fmt::Display for Message {

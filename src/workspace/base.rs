@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::agent::Detail;
 use crate::system::git::Git;
+use crate::text::message;
 
 pub struct Base {
     pub commit: String,
@@ -62,7 +63,9 @@ pub fn fetch(git: &Git, remote: &str, branch: &str) -> Result<String> {
         remote,
         &refspec,
     ])?;
-    git.resolve(&tracking)?.with_context(|| format!("{tracking} is missing after a fetch"))
+    git.resolve(&tracking)?.with_context(|| {
+        message!("{tracking} is missing after a fetch", "取得後も {tracking} がありません")
+    })
 }
 
 /// The commit for `wanted`, or for the default branch. `heads` is `None` if the remote is out of

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::system::files;
 use crate::system::git::Git;
+use crate::text::message;
 
 const LIST: &str = ".worktreeinclude";
 /// Larger files are dependencies or data, not lists of secrets.
@@ -61,7 +62,12 @@ impl Includes {
                     _ => fs::copy(&from, &to).map(drop),
                 }
             };
-            copy().with_context(|| format!("cannot copy {path}, which {LIST} names"))?;
+            copy().with_context(|| {
+                message!(
+                    "cannot copy {path}, which {LIST} names",
+                    "{LIST} にある {path} をコピーできません"
+                )
+            })?;
         }
         Ok(())
     }

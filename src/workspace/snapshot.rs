@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::{Includes, scan, worktree};
 use crate::system::git::Git;
 use crate::system::process;
+use crate::text::message;
 
 const PINS: &str = "refs/yonabe-snapshots";
 
@@ -18,7 +19,9 @@ pub struct Snapshot {
 
 pub fn take(checkout: &Path) -> Result<Snapshot> {
     let git = Git::at(checkout);
-    let head = git.resolve("HEAD")?.context("the repository has no commit yet")?;
+    let head = git.resolve("HEAD")?.with_context(|| {
+        message!("the repository has no commit yet", "リポジトリにまだコミットがありません")
+    })?;
     let private = Includes::of(checkout)?.paths;
     let mut paths = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
     paths
@@ -29,7 +32,7 @@ pub fn take(checkout: &Path) -> Result<Snapshot> {
     let in_own_index = |args: &[&str], input: &str| {
         let mut command = git.command(args);
         command.env("GIT_INDEX_FILE", scratch.path().join("index")).stdin(process::input(input)?);
-        Git::output(&mut command)?.or_error("the snapshot")?.text()
+        Git::output(&mut command)?.or_error(&format!("git {}", args[0]))?.text()
     };
     let mut commit = head.clone();
     if !paths.is_empty() {

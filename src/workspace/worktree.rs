@@ -12,6 +12,7 @@ use crate::exec::Environment;
 use crate::system::checkout::Checkout;
 use crate::system::files;
 use crate::system::git::Git;
+use crate::text::{message, tr};
 
 /// Files of ours in the worktree's git directory, which goes when the worktree goes.
 const COMPLETE: &str = "yonabe-complete";
@@ -35,8 +36,9 @@ pub struct Saved {
     pub unsigned: bool,
 }
 
+/// This commit conflicts with the task's work.
 #[derive(Debug, thiserror::Error)]
-#[error("commit {0:.10} conflicts with the task's work")]
+#[error("{}", tr!("commit {:.10} conflicts with the work", "コミット {:.10} と衝突します", self.0))]
 pub struct Conflict(pub String);
 
 impl Worktree {
@@ -54,8 +56,9 @@ impl Worktree {
         {
             let aside =
                 folder.with_added_extension(format!("orphan-{:06x}", fastrand::u32(..1 << 24)));
-            fs::rename(folder, &aside)
-                .with_context(|| format!("cannot move {} aside", folder.display()))?;
+            fs::rename(folder, &aside).with_context(|| {
+                message!("cannot move {} aside", "{} を退避できません", folder.display())
+            })?;
         }
         let (git, git_dir) = add(repo, folder, commit)?;
         files::write_atomically(&git_dir.join(COMPLETE), "")?;
@@ -65,7 +68,10 @@ impl Worktree {
     /// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that
     /// is not mounted, and `git worktree remove` refuses a half-made one.
     pub fn discard(repo: &Git, folder: &Path) -> Result<()> {
-        ensure!(folder.is_absolute(), "{} is not an absolute path", folder.display());
+        ensure!(
+            folder.is_absolute(),
+            message!("{} is not an absolute path", "{} は絶対パスではありません", folder.display())
+        );
         let git_dir = git_dir_of(repo, folder);
         files::remove(folder)?;
         git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
@@ -365,7 +371,7 @@ impl Worktree {
     fn excludes_setting(&self) -> Result<String> {
         let file = self.git_dir.join("yonabe-all-excludes");
         fs::write(&file, self.all_excludes()?)
-            .with_context(|| format!("cannot write {}", file.display()))?;
+            .with_context(|| message!("cannot write {}", "{} に書き込めません", file.display()))?;
         Ok(format!("core.excludesFile={}", file.display()))
     }
 
@@ -401,7 +407,9 @@ pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
         &folder.to_string_lossy(),
         commit,
     ])?;
-    let git_dir = git_dir_of(repo, &folder).context("git did not register the worktree")?;
+    let git_dir = git_dir_of(repo, &folder).with_context(|| {
+        message!("git did not register the worktree", "git がワークツリーを登録しませんでした")
+    })?;
     Ok((Git::pinned(&folder, &git_dir), git_dir))
 }
 

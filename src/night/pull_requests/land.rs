@@ -10,7 +10,7 @@ use crate::night::slice::context::SliceContext;
 use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Branch, Landing, Leak, Pr, PrState, Task, Warning, queue, slices};
-use crate::text::{Language, plain, redact};
+use crate::text::Message;
 use crate::workspace::base::{self, RemoteHeads};
 use crate::workspace::{changes, scan};
 
@@ -32,8 +32,7 @@ pub fn if_owed(night: Context, id: &str) -> Result<()> {
     };
     let is_first_try = *task.landing() == Landing::Owed { error: None };
     let mut attempt = Attempt { night, repo: Git::at(&task.repo), task, branch, found: None };
-    // The error is stored.
-    let landing = Language::En.scope(|| attempt.run().unwrap_or_else(|error| failed(&error)));
+    let landing = attempt.run().unwrap_or_else(|error| failed(&error));
     // One broken login fails every task's landing, and is worth one notification.
     let has_failed = |task: &Task| matches!(task.landing(), Landing::Owed { error: Some(_) });
     let is_news = is_first_try
@@ -62,10 +61,7 @@ fn failed(error: &anyhow::Error) -> Landing {
     match error.downcast_ref() {
         Some(Refusal::NotGitHub) => Landing::NotGitHub,
         Some(Refusal::NoDrafts) => Landing::DraftsRefused,
-        None => {
-            let error = plain::head(&redact::redact(&format!("{error:#}")), 1000).into_owned();
-            Landing::Owed { error: Some(error) }
-        }
+        None => Landing::Owed { error: Some(Message::of(error)) },
     }
 }
 

@@ -19,7 +19,7 @@ use crate::system::{clock, signals};
 use crate::task::review::{Review, Round};
 use crate::task::slices::{self, AgentRun, Report, Slice};
 use crate::task::{Branch, Landing, Outcome, Proof, Status, Strength, Task, Warning, queue};
-use crate::text::{plain, tr};
+use crate::text::{message, plain, tr};
 use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Change};
 
@@ -198,10 +198,12 @@ fn undo_fixes(
     run: AgentRun,
 ) -> Result<Finish> {
     let worktree = Worktree::open(&Git::at(&task.repo), &night.paths.worktree(&task.id));
-    let undone = worktree.context("the worktree is gone").and_then(|worktree| {
-        worktree.restore_all(&review.commit)?;
-        branch::save(night, &mut task, branch, "Undo the review's fixes, which fail the check")
-    });
+    let undone = worktree
+        .with_context(|| message!("the worktree is gone", "ワークツリーがありません"))
+        .and_then(|worktree| {
+            worktree.restore_all(&review.commit)?;
+            branch::save(night, &mut task, branch, "Undo the review's fixes, which fail the check")
+        });
     if let Err(error) = undone {
         return postpone(night, &task, &error);
     }

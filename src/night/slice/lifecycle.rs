@@ -19,7 +19,7 @@ use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::slices::{self, AgentRun, Slice};
 use crate::task::{Status, Task, queue};
-use crate::text::tr;
+use crate::text::{message, tr};
 use crate::workspace::{Conflict, Worktree};
 
 pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<()> {
@@ -52,7 +52,9 @@ pub fn resume(night: Context, id: &str) -> Result<()> {
     let repo = Git::at(&task.repo);
     let _ = Worktree::discard(&repo, &night.paths.clean_checkout(id));
     let _ = Worktree::discard_if_incomplete(&repo, &night.paths.worktree(id));
-    let slice = slices::of(night.db, id)?.pop().context("the open slice has no record")?;
+    let slice = slices::of(night.db, id)?.pop().with_context(|| {
+        message!("the open slice has no record", "未完了のスライスの記録がありません")
+    })?;
     let run = match slice.run.clone() {
         Some(run) => run,
         None => recover(night, &task, &slice)?,
