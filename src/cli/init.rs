@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Ui, ui};
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::ops::{self, App, Permit, memory, setup};
 use crate::setup::Changes;
 use crate::text::tr;
@@ -94,7 +94,7 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
         "Install the timer that runs queued tasks at night?",
         "キューのタスクを夜に実行するタイマーを登録しますか？"
     );
-    if !Ticker::read(&app.paths).installed && offer("timer", args.timer, question)? {
+    if !TimerStatus::read(&app.paths).installed && offer("timer", args.timer, question)? {
         // The rest is in place, so only a timer that was asked for by name can fail the command.
         match super::schedule::install(permit, &App::open(ui)?, ui) {
             Err(error) if !args.timer => ui.note(&tr!("warning: {error:#}", "警告: {error:#}")),

@@ -81,28 +81,28 @@ fn listing(files: &[TimerFile]) -> String {
 }
 
 fn status(app: &App, ui: &Ui) -> Result<()> {
-    let Status { ticker, loaded, probes, warnings } = schedule::status(app)?;
+    let Status { timer_status, loaded, probes, warnings } = schedule::status(app)?;
     let json = || {
         Ok(json!({
-            "scheduler": ticker.scheduler,
-            "installed": ticker.installed,
+            "scheduler": timer_status.scheduler,
+            "installed": timer_status.installed,
             "loaded": loaded,
-            "paused": ticker.paused,
-            "last_tick": ticker.last_tick,
+            "paused": timer_status.paused,
+            "last_tick": timer_status.last_tick,
             "probes": probes,
             "warnings": warnings,
         }))
     };
     ui.data(json, || {
         let mut lines = vec![];
-        if ticker.installed {
+        if timer_status.installed {
             lines.push(tr!(
                 "A {} timer ticks at :00, :15, :30 and :45.",
                 "{} のタイマーが毎時 0・15・30・45 分に動きます。",
-                ticker.scheduler
+                timer_status.scheduler
             ));
         }
-        if let Some(at) = ticker.last_tick {
+        if let Some(at) = timer_status.last_tick {
             let at = when::show(at, &app.config.zone());
             lines.push(tr!("The last tick was at {at}.", "最後の tick は {at} でした。"));
         }

@@ -25,7 +25,7 @@ pub fn print_details(app: &App, task: &Task, ui: &Ui) -> Result<()> {
 
 /// When a task will start, and what was frozen into it.
 pub fn receipt(app: &App, task: &Task) -> Result<String> {
-    Ok(format!("{}: {}\n{}", task.id, app.outlook(task)?, frozen_terms(task)))
+    Ok(format!("{}: {}\n{}", task.id, app.status_reason(task)?, frozen_terms(task)))
 }
 
 /// The repository and the commands that will run in it, some of which may have come from there.
@@ -51,7 +51,7 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
     };
     let opening = vec![
         (tr!("task", "タスク"), Some(task.id.clone())),
-        (tr!("status", "状態"), Some(format!("{}: {}", task.status(), app.outlook(task)?))),
+        (tr!("status", "状態"), Some(format!("{}: {}", task.status(), app.status_reason(task)?))),
         (
             tr!("warnings", "警告"),
             lines(progress.warnings.iter().map(|warning| warning.plain()).collect()),

@@ -82,7 +82,7 @@ fn describe(ticked: &Ticked, app: &App) -> Result<String> {
         Ticked::Worked { tasks, studies } => {
             let mut text = String::new();
             for task in tasks {
-                text += &format!("{}: {}: {}\n", task.id, task.status(), app.outlook(task)?);
+                text += &format!("{}: {}: {}\n", task.id, task.status(), app.status_reason(task)?);
             }
             for Advanced { folder, news } in studies {
                 text += &format!("{}: {news}\n", folder.display());

@@ -17,7 +17,7 @@ use crate::task::{Status, Task, queue, slices};
 use crate::text::{Language, ProblemKind, tr};
 
 /// What to open, and where.
-pub struct Seat<'a> {
+pub struct Opened<'a> {
     pub task: &'a Task,
     pub folder: &'a Path,
     pub agent: Agent,
@@ -33,7 +33,7 @@ pub fn with_person(
     paths: &Paths,
     tell: &dyn Fn(&str),
     id: &str,
-    work: impl FnOnce(Seat) -> Result<()>,
+    work: impl FnOnce(Opened) -> Result<()>,
 ) -> Result<Task> {
     let id = &queue::get(db, id)?.id;
     let busy = |message| {
@@ -74,7 +74,7 @@ pub fn with_person(
         .agent(task.agent(config))
         .ok_or_else(|| Detail::NotInSettings { agent: task.agent(config).into() })?;
     let briefing = Language::En.scope(|| prompt::for_person(&task));
-    let worked = work(Seat { task: &task, folder: worktree.folder(), agent, session, briefing });
+    let worked = work(Opened { task: &task, folder: worktree.folder(), agent, session, briefing });
 
     // `yonabe done` may have run meanwhile, and judged a newer commit.
     let mut after = queue::get(db, id)?;

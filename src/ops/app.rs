@@ -9,7 +9,7 @@ use crate::improve;
 use crate::night::Runner;
 use crate::night::report::next_step;
 use crate::night::scheduler::keep_awake;
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::store::{self, Db};
 use crate::system::clock;
 use crate::task::slices::{self, Slice};
@@ -40,13 +40,13 @@ impl App {
         Ok(task)
     }
 
-    pub fn outlook(&self, task: &Task) -> Result<String> {
+    pub fn status_reason(&self, task: &Task) -> Result<String> {
         next_step::of(task, &self.db, &self.config, &self.paths)
     }
 
     /// For when a task has just become pending: warns if no tick will come, and holds off sleep.
     pub(super) fn see_to_the_night(&self, caller: &dyn Caller) {
-        if let Some(warning) = Ticker::read(&self.paths).warning() {
+        if let Some(warning) = TimerStatus::read(&self.paths).warning() {
             caller.note(&tr!("warning: {warning}", "警告: {warning}"));
         }
         self.keep_awake(caller);

@@ -9,7 +9,7 @@ use crate::night::preflight::Rehearsal;
 use crate::night::probe::{self, Probe};
 use crate::night::scheduler::forecast::{self, Fit, Typical};
 use crate::night::scheduler::readiness::Situation;
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::quota::allowance::Allowance;
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
@@ -80,7 +80,7 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
         )
     });
     let warnings: Vec<String> =
-        battery.into_iter().chain(Ticker::read(&app.paths).warning()).collect();
+        battery.into_iter().chain(TimerStatus::read(&app.paths).warning()).collect();
     Ok(Preflight { tasks: results, probes, allowance, typical, warnings })
 }
 

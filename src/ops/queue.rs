@@ -8,7 +8,7 @@ use crate::day::plans::{self, Subject};
 use crate::memory::Verdict;
 use crate::night::learning;
 use crate::night::pull_requests::sync;
-use crate::night::takeover::{self, Seat};
+use crate::night::takeover::{self, Opened};
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
 use crate::task::{Status, Task, backoff, import, queue};
@@ -185,7 +185,7 @@ pub fn take_over(
     app: &Writer,
     id: &str,
     caller: &dyn Caller,
-    work: impl FnOnce(Seat) -> Result<()>,
+    work: impl FnOnce(Opened) -> Result<()>,
 ) -> Result<Task> {
     takeover::with_person(&app.db, &app.config, &app.paths, &|line| caller.note(line), id, work)
 }

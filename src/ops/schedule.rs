@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{App, Caller, Permit};
 use crate::night::probe::Probe;
 use crate::night::scheduler::keep_awake;
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::setup::timer;
 use crate::system::files;
 use crate::system::scheduler::Scheduler;
@@ -67,30 +67,30 @@ pub fn stay_awake(_: Permit, app: &App) -> Result<()> {
 }
 
 pub struct Status {
-    pub ticker: Ticker,
+    pub timer_status: TimerStatus,
     pub loaded: bool,
     pub probes: Vec<Probe>,
     pub warnings: Vec<String>,
 }
 
 pub fn status(app: &App) -> Result<Status> {
-    let ticker = Ticker::read(&app.paths);
+    let timer_status = TimerStatus::read(&app.paths);
     let probes = timer::last_probes(&app.paths)?;
-    let loaded = ticker.installed && ticker.scheduler.is_loaded();
+    let loaded = timer_status.installed && timer_status.scheduler.is_loaded();
     let warnings = [
-        ticker.warning(),
-        (ticker.installed && !loaded).then(|| {
+        timer_status.warning(),
+        (timer_status.installed && !loaded).then(|| {
             tr!(
                 "the timer is not loaded; run `yonabe schedule install`",
                 "タイマーが読み込まれていません。`yonabe schedule install` を実行してください"
             )
         }),
-        (loaded && ticker.scheduler.stops_at_logout()).then(|| {
+        (loaded && timer_status.scheduler.stops_at_logout()).then(|| {
             tr!(
                 "it stops when you log out; `loginctl enable-linger` prevents that",
                 "ログアウトすると止まります。`loginctl enable-linger` で防げます"
             )
         }),
     ];
-    Ok(Status { ticker, loaded, probes, warnings: warnings.into_iter().flatten().collect() })
+    Ok(Status { timer_status, loaded, probes, warnings: warnings.into_iter().flatten().collect() })
 }

@@ -9,7 +9,7 @@ use super::{faults, relink, timer};
 use crate::agent::claude::{home, wiring};
 use crate::config::{Config, Paths, Sandbox};
 use crate::memory::Memory;
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
 use crate::store;
 use crate::system::gh::Gh;
@@ -236,7 +236,7 @@ fn gh() -> Finding {
 }
 
 fn the_timer(paths: &Paths) -> Finding {
-    let state = Ticker::read(paths);
+    let state = TimerStatus::read(paths);
     let install =
         tr!("run `yonabe schedule install`", "`yonabe schedule install` を実行してください");
     let failed = timer::last_probes(paths).unwrap_or_default().into_iter().find(|probe| !probe.ok);

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::config::{Config, Paths};
 use crate::night::report::next_step;
-use crate::night::scheduler::timer_status::Ticker;
+use crate::night::scheduler::timer_status::TimerStatus;
 use crate::quota::allowance::Allowance;
 use crate::quota::readings::{self, Quota};
 use crate::store::Db;
@@ -25,7 +25,7 @@ pub struct Overview {
     /// What the slices since the last `day.start` cost.
     #[serde(skip)]
     pub spend: Spend,
-    pub timer: Ticker,
+    pub timer: TimerStatus,
     pub open_prs: u32,
     /// The tasks that have not finished or not landed, in the order in which they will run.
     pub tasks: Vec<Line>,
@@ -62,7 +62,7 @@ impl Overview {
             })
         };
         let tasks = open.iter().map(line).collect::<Result<Vec<_>>>()?;
-        let timer = Ticker::read(paths);
+        let timer = TimerStatus::read(paths);
         let studies = night_queue::all(db)?;
         let idle_reason = match tasks.first() {
             None if !studies.is_empty() => Some(tr!(

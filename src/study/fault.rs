@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::agent::{self, Detail};
 use crate::text::redact::Redactor;
-use crate::text::{Language, plain, tr};
+use crate::text::{Message, plain, tr};
 
 /// It is an error too, for those that arise as one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -50,6 +50,7 @@ pub enum CellFault {
         output: String,
     },
     NoTrialResult,
+    Error(Message),
     /// Another program's words.
     #[serde(untagged)]
     Quoted(String),
@@ -80,8 +81,7 @@ fn redact_strings(json: &mut Value, redactor: &Redactor) {
 
 impl From<&anyhow::Error> for CellFault {
     fn from(error: &anyhow::Error) -> Self {
-        let quoted = || Self::Quoted(Language::En.scope(|| format!("{error:#}")));
-        error.downcast_ref().cloned().unwrap_or_else(quoted)
+        error.downcast_ref().cloned().unwrap_or_else(|| Self::Error(Message::of(error)))
     }
 }
 
@@ -143,6 +143,7 @@ impl fmt::Display for CellFault {
             Self::NoTrialResult => {
                 tr!("the trial has no valid result", "試行に有効な結果がありません")
             }
+            Self::Error(message) => message.to_string(),
             Self::Quoted(text) => text.clone(),
         })
     }

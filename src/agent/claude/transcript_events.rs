@@ -1,4 +1,4 @@
-//! Happenings from a transcript, or from the stream of `claude -p`, whose lines are alike.
+//! Events from a transcript, or from the stream of `claude -p`, whose lines are alike.
 
 use std::borrow::Cow;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! Happenings from a rollout, or from the stream of `codex exec --json`.
+//! Events from a rollout, or from the stream of `codex exec --json`.
 
 use serde_json::Value;
 

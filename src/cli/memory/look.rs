@@ -156,7 +156,7 @@ pub fn show(args: &ShowArgs, project: &Project, ui: &Ui) -> Result<()> {
         let row = |stored: &Stored| {
             vec![
                 stored.id.to_string(),
-                standing(stored),
+                outcome_of(stored),
                 format!("{:+.1}", stored.experience.score),
                 plain::headline(&stored.experience.action.label(), 100),
             ]
@@ -263,7 +263,7 @@ pub fn export(project: &Project, ui: &Ui) -> Result<()> {
     }
 }
 
-fn standing(stored: &Stored) -> String {
+fn outcome_of(stored: &Stored) -> String {
     match stored.experience.advice() {
         Some(true) => tr!("worked", "成功"),
         Some(false) => tr!("failed", "失敗"),

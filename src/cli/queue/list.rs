@@ -50,7 +50,7 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
         Some(result) if matches!(task.status(), Status::Verified | Status::Unverified) => {
             result.clone()
         }
-        _ => plain::headline(&app.outlook(task)?, 100),
+        _ => plain::headline(&app.status_reason(task)?, 100),
     };
     let project = task.repo.file_name().unwrap_or_default().to_string_lossy().into();
     Ok(vec![

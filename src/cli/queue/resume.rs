@@ -21,14 +21,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, app: &Writer, ui: &Ui) -> Result<()> {
-    let task = queue::take_over(app, &args.id, ui, |seat| {
-        let launch =
-            Launch { folder: seat.folder.into(), no_gate: true, ..Launch::default() }.variable()?;
-        let argv = seat.agent.interactive(&Takeover {
-            folder: seat.folder,
-            session: seat.session.as_deref(),
-            model: seat.task.spec.model.as_deref(),
-            briefing: &seat.briefing,
+    let task = queue::take_over(app, &args.id, ui, |opened| {
+        let launch = Launch { folder: opened.folder.into(), no_gate: true, ..Launch::default() }
+            .variable()?;
+        let argv = opened.agent.interactive(&Takeover {
+            folder: opened.folder,
+            session: opened.session.as_deref(),
+            model: opened.task.spec.model.as_deref(),
+            briefing: &opened.briefing,
             variable: (launch::VARIABLE, &launch),
             args: &args.agent_args,
         })?;
@@ -36,13 +36,13 @@ pub fn run(args: &Args, app: &Writer, ui: &Ui) -> Result<()> {
             "Opening {} in {}. Ticks leave the task alone until you exit.",
             "{} を {} で開きます。終了するまで tick はこのタスクに触れません。",
             argv[0],
-            seat.folder.display()
+            opened.folder.display()
         ));
         let mut agent = Command::new(&argv[0]);
         agent
             .args(&argv[1..])
-            .current_dir(seat.folder)
-            .env("PWD", seat.folder)
+            .current_dir(opened.folder)
+            .env("PWD", opened.folder)
             .env(launch::VARIABLE, launch);
         agent
             .status()

@@ -30,7 +30,7 @@ pub struct Args {
     /// A frozen selection, yonabe's or Agent Layer's, of the tasks in that folder
     #[arg(long, value_name = "FILE")]
     selection: Option<PathBuf>,
-    /// A built-in agent, or a name under [agents] [default: night.agent]
+    /// A built-in agent, or a name under [agents] [default: night.agent, if that is built in]
     #[arg(long)]
     agent: Option<String>,
     /// [default: the agent's usual one]

@@ -63,13 +63,13 @@ impl<'a> Situation<'a> {
         }
         if let Some(after) = task.spec.after.as_ref().filter(|_| task.work().is_none()) {
             let earlier = queue::get(self.db, after)?;
-            let standing = match earlier.pr().map(|pr| pr.state) {
+            let obstacle = match earlier.pr().map(|pr| pr.state) {
                 Some(PrState::Closed) => Some(Earlier::PrClosed),
                 _ if earlier.has_failed() => Some(Earlier::EndedAs(earlier.status())),
                 _ => (!earlier.status().is_finished()).then_some(Earlier::Unfinished),
             };
-            if let Some(standing) = standing {
-                return Ok(Some(Wait::After { id: earlier.id, earlier: standing }));
+            if let Some(obstacle) = obstacle {
+                return Ok(Some(Wait::After { id: earlier.id, earlier: obstacle }));
             }
         }
         Ok(self.allowance(task)?.dollars_exhausted().map(Wait::Allowance))

@@ -10,7 +10,7 @@ use crate::system::scheduler::Scheduler;
 use crate::text::tr;
 
 #[derive(Serialize)]
-pub struct Ticker {
+pub struct TimerStatus {
     pub scheduler: Scheduler,
     pub installed: bool,
     pub paused: bool,
@@ -19,7 +19,7 @@ pub struct Ticker {
     pub ticking: bool,
 }
 
-impl Ticker {
+impl TimerStatus {
     pub fn read(paths: &Paths) -> Self {
         let beats = heartbeat::all(paths);
         let recent = |at| clock::seconds_between(at, clock::now()) < LONGEST_PAUSE_SECONDS;

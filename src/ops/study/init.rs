@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::mine;
 use crate::agent::Effort;
+use crate::config::DEFAULT_AGENT;
 use crate::ops::{App, Caller, Permit};
 use crate::study::design::arm_agent;
 use crate::study::design::file::Backend;
@@ -43,7 +44,8 @@ pub fn run(permit: Permit, app: &App, request: Request, caller: &dyn Caller) -> 
     };
     let folder = place(request.dir)?;
     let tasks = place(request.tasks.unwrap_or(&folder.join("tasks")))?;
-    let name = request.agent.unwrap_or(&app.config.night.agent);
+    let usual = app.config.built_in_agent(&app.config.night.agent);
+    let name = request.agent.or(usual.as_ref().map(|agent| &*agent.name)).unwrap_or(DEFAULT_AGENT);
     let agent = &arm_agent::named(&app.config, name).ok_or_else(|| {
         let cause = tr!("there is no agent `{name}`", "エージェント `{name}` はありません");
         ProblemKind::Usage.error(cause, arm_agent::names_hint(&app.config))

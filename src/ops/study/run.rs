@@ -87,6 +87,7 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
                 plan,
                 config,
                 &plan.study.workplace(paths).with_extension("dry"),
+                &|| false,
                 &|line| caller.note(line),
             )?;
             let faults: Vec<String> =

@@ -120,7 +120,13 @@ impl Runner<'_> {
         waiting: &mut VecDeque<&Cell>,
         progress: &mut Progress,
     ) -> Result<()> {
-        let faults = preflight::try_tasks(self.plan, self.config, &self.workplace(), self.tell)?;
+        let faults = preflight::try_tasks(
+            self.plan,
+            self.config,
+            &self.workplace(),
+            self.is_cancelled,
+            self.tell,
+        )?;
         for (task, fault) in faults {
             if let Some(cell) = waiting.iter().find(|cell| cell.label.task == task) {
                 let news = record::fault(self, &cell.id, &cell.label, &fault, progress)?;

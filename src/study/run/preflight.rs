@@ -8,7 +8,7 @@ use super::forecast::Forecast;
 use super::harbor::solvable;
 use crate::agent::{Agent, Fault, FaultKind};
 use crate::config::{Config, Sandbox};
-use crate::exec::Cancelled;
+
 use crate::run::login;
 use crate::stats::inference::{self, ALPHA};
 use crate::study::design::arm::Arm;
@@ -18,7 +18,7 @@ use crate::study::fault::CellFault;
 use crate::study::judge::Role;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::study::wording::{NO_HEADROOM, no_headroom, usd};
-use crate::system::{files, signals};
+use crate::system::files;
 use crate::text::{ProblemKind, tr, trn};
 
 /// With fewer, the test of the cost cannot reach p < 0.05.
@@ -101,6 +101,7 @@ pub fn try_tasks(
     plan: &Plan,
     config: &Config,
     place: &Path,
+    is_cancelled: &dyn Fn() -> bool,
     tell: &dyn Fn(&str),
 ) -> Result<Vec<(String, CellFault)>> {
     let tasks = plan
@@ -109,7 +110,7 @@ pub fn try_tasks(
         .values()
         .filter(|task| plan.missing().any(|cell| cell.label.task == task.id));
     if plan.study.design.backend != Backend::Local {
-        return solvable::faults(&plan.study, config, tasks.collect(), place, tell);
+        return solvable::faults(&plan.study, config, tasks.collect(), place, is_cancelled, tell);
     }
     let mut faults = vec![];
     for task in tasks {
@@ -119,9 +120,11 @@ pub fn try_tasks(
             task.id
         ));
         let log = place.with_extension("log");
-        let tried = WorkingCopy::at(place, task, config, None, &log)?.prove_solvable();
+        let copy = WorkingCopy::at(place, task, config, None, &log)?.cancelled_when(is_cancelled);
+        let tried = copy.prove_solvable();
+        copy.scope.end();
         [place, &log].into_iter().try_for_each(files::remove)?;
-        anyhow::ensure!(!signals::stop_requested(), Cancelled);
+        copy.scope.ensure_not_cancelled()?;
         faults.extend(tried.err().map(|error| (task.id.clone(), CellFault::from(&error))));
     }
     Ok(faults)

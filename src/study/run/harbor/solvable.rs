@@ -8,13 +8,13 @@ use serde_json::json;
 
 use super::command;
 use crate::config::Config;
-use crate::exec::{Cancelled, Scope};
+use crate::exec::Scope;
 use crate::study::design::study::Study;
 use crate::study::fault::CellFault;
 use crate::study::snapshot::{Metric, trial};
 use crate::study::tasks::copy::SOLUTION;
 use crate::study::tasks::{Task, verify};
-use crate::system::{digest, files, signals};
+use crate::system::{digest, files};
 use crate::text::tr;
 
 /// Each task that is not, with the cause. One that has passed is not tried again.
@@ -23,6 +23,7 @@ pub fn faults(
     config: &Config,
     mut tasks: Vec<&Task>,
     stage: &Path,
+    is_cancelled: &dyn Fn() -> bool,
     tell: &dyn Fn(&str),
 ) -> Result<Vec<(String, CellFault)>> {
     tasks.retain(|task| task.folder.join(SOLUTION).exists() && !proof(study, task).exists());
@@ -35,13 +36,14 @@ pub fn faults(
     ));
     let folder = study.folder.join("cells/solutions/job");
     files::remove(&folder)?;
+    let scope = Scope::new(config, None, stage).cancelled_when(is_cancelled);
     let said = command::run(
-        &Scope::new(config, None, stage),
+        &scope,
         command::for_solutions(study, &tasks, stage, &folder)?,
         &folder.with_extension("log"),
     )?;
     files::remove(stage)?;
-    anyhow::ensure!(!signals::stop_requested(), Cancelled);
+    scope.ensure_not_cancelled()?;
     let trials = trial::readable_in(&folder).collect::<Vec<_>>();
     let mut faults = vec![];
     for task in tasks {
