@@ -143,12 +143,16 @@ impl Config {
 /// The defaults if there is no such file. An error names the line, the key and the nearest valid
 /// one.
 pub fn read_toml<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    let Some(text) = files::read_text(path)? else { return Ok(T::default()) };
+    files::read_text(path)?.map_or_else(|| Ok(T::default()), |text| parse_toml(path, &text))
+}
+
+/// The same for `text`, which is or would be at `path`.
+pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     let place = |error: &toml::de::Error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("{}:{}", path.display(), before.matches('\n').count() + 1)
     };
-    let document = toml::Deserializer::parse(&text).map_err(|error| {
+    let document = toml::Deserializer::parse(text).map_err(|error| {
         ProblemKind::Config.error(
             tr!(
                 "{}: not valid TOML: {}",

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::agent::{self, Guidance};
-use crate::config::{Config, Paths};
+use crate::config::{self, Config, Paths};
 use crate::memory;
 use crate::system::files;
 use crate::task::proposal::{Proposal, Reason};
@@ -98,7 +98,7 @@ impl Target {
                     .map(|text| serde_json::from_str(text).ok()),
             ),
             Sort::OurSettings => {
-                toml::from_str::<Config>(&after).is_ok()
+                config::parse_toml::<Config>(&self.file, &after).is_ok()
                     && differs_only_in(
                         &OUR_KEYS,
                         [before, &after].map(|text| toml::from_str(text).ok()),

@@ -4,7 +4,7 @@
 //! picks of a few cells are packed into one index into a table of their sums. Each lane does the
 //! same arithmetic in the same order at any vector width, so the results depend on no processor.
 
-use pulp::{Arch, Simd, WithSimd};
+use multiversion::multiversion;
 
 /// Mulberry32's step.
 const STEP: u32 = 0x6D2B_79F5;
@@ -34,8 +34,9 @@ struct Resampling<'a> {
 
 /// Fills `correlations`. Each cell has its runs' values, as many as every other, and its full
 /// score.
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq+avx512bw", "x86_64+avx2"))]
 pub fn fill(cells: &[(Vec<f64>, f64)], seed: u32, correlations: &mut [f64]) {
-    Arch::new().dispatch(Resampling::new(cells, seed, correlations));
+    Resampling::new(cells, seed, correlations).run();
 }
 
 impl<'a> Resampling<'a> {
@@ -89,14 +90,10 @@ impl<'a> Resampling<'a> {
             state = state.wrapping_add(stride);
         }
     }
-}
-
-impl WithSimd for Resampling<'_> {
-    type Output = ();
 
     /// Inlined into one copy for each instruction set, where the compiler vectorises its loops.
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, _: S) {
+    fn run(mut self) {
         let runs = self.runs;
         let correlations = std::mem::take(&mut self.correlations);
         let bits = runs.trailing_zeros();
@@ -183,7 +180,7 @@ mod tests {
             let mut scalar = [0.0; 600];
             let mut state = 77;
             fill(&cells, state, &mut fast);
-            Arch::Scalar.dispatch(Resampling::new(&cells, state, &mut scalar));
+            Resampling::new(&cells, state, &mut scalar).run();
             assert_eq!(fast, scalar);
             assert!(
                 fast.iter().all(|ours| (ours - plainly(&cells, &mut state)).abs() < 1e-12),
