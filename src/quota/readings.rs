@@ -35,7 +35,7 @@ pub fn record(db: &Db, source: &Source, windows: &[QuotaWindow], now: Timestamp)
         windows.iter().filter(|window| window.resets_at > now && window.used_percent >= 0.0)
     {
         let span: &str = window.span.into();
-        let resets_at: _ = Millis(window.resets_at);
+        let resets_at = Millis(window.resets_at);
         let sql = "SELECT id, used_percent = ?3 AND resets_at = ?4, response FROM readings
                    WHERE session = ?1 AND span = ?2 ORDER BY id DESC LIMIT 1";
         let read =

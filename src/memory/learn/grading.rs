@@ -45,7 +45,7 @@ pub fn catch_up(memory: &Memory) -> Result<()> {
                 let Some(mut step) = experience_rows::get(&memory.db, step.id)? else { continue };
                 let grade = if step.experience.outcome.unrewarded { grade.min(0.0) } else { grade };
                 step.experience.grade = Some(grade);
-                step.experience.score = step.experience.score + grade;
+                step.experience.score += grade;
                 writer.update(&step)?;
             }
             Ok(())

@@ -77,7 +77,7 @@ impl Writer<'_> {
         {
             if let (None, Some(grade)) = (experience.grade, known.experience.grade) {
                 experience.grade = Some(grade);
-                experience.score = experience.score + grade;
+                experience.score += grade;
             }
             // A copy of a conversation brings nothing new about the part that was copied.
             let is_copy = known.experience.conversation != experience.conversation;

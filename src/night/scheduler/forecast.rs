@@ -153,8 +153,8 @@ pub fn fits(
             }
             () => {
                 clock_at = end;
-                usd = usd - median(typical.usd);
-                percent = percent - median(typical.weekly_percent);
+                usd -= median(typical.usd);
+                percent -= median(typical.weekly_percent);
                 prs += u32::from(task.pr().is_none() && night.push);
                 fits[index] = if typical.minutes.is_some() { Fit::Fits(end) } else { Fit::Unknown };
                 continue;

@@ -103,7 +103,7 @@ fn begin(
         &tr!("starting from {commit:.10} ({from})", "{commit:.10}（{from}）から始めます"),
     );
     let branch = Branch {
-        name: free_name(&repo, heads.as_ref(), &night.config.branch_prefix(checkout), &task.id)?,
+        name: free_name(&repo, heads.as_ref(), night.config.branch_prefix(checkout), &task.id)?,
         head: base.commit.clone(),
         base: base.commit,
         target: base.target,

@@ -169,8 +169,8 @@ impl Gatherer {
         let (config, (solved, tried)) = self.configs.number(trial.config);
         *tests = trial.results.f2p.map_or(0, |f2p| f2p.total).max(*tests);
         if let Some(result) = trial.results.solved().filter(|_| trial.counts_for_full_score) {
-            *solved = *solved + result;
-            *tried = *tried + 1.0;
+            *solved += result;
+            *tried += 1.0;
         }
         self.has_rewards |= trial.results.reward.is_some();
         self.has_p2p |= trial.results.p2p.is_some();
