@@ -1,7 +1,9 @@
 //! How a run has ended, and what went wrong around it.
 
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
+use std::process::ExitStatus;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -96,6 +98,11 @@ pub enum Detail {
     ReportIsNoFile,
     ReportIsForeign,
     Command(ShellRun),
+    /// An agent's exit with no result.
+    Exited {
+        stderr: String,
+        wait_status: i32,
+    },
     RepositoryGone {
         path: PathBuf,
     },
@@ -122,7 +129,8 @@ impl Fault {
 
 impl From<&str> for Detail {
     fn from(text: &str) -> Self {
-        Self::Quoted(plain::tail(text.trim(), KEPT_CHARS).into())
+        // It is cut once it has been redacted.
+        Self::Quoted(text.trim().into())
     }
 }
 
@@ -232,6 +240,14 @@ impl fmt::Display for Detail {
             ),
             Self::Command(run) => {
                 format!("{}\n{}", run.result(), plain::tail(&run.output, KEPT_CHARS)).trim().into()
+            }
+            Self::Exited { stderr, wait_status } => {
+                let status = ExitStatus::from_raw(*wait_status);
+                let in_japanese = match status.signal() {
+                    Some(signal) => format!("シグナル {signal}"),
+                    None => format!("終了コード {}", status.code().unwrap_or_default()),
+                };
+                tr!("{stderr} ({status})", "{stderr}（{in_japanese}）").trim().into()
             }
             Self::RepositoryGone { path } => tr!(
                 "{} is no longer a git repository; if it has moved, run `yonabe doctor` in its \

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::{Cost, Ending, QuotaWindow, Tokens};
 use crate::text::plain;
 
-const KEPT_CHARS: usize = 2000;
+/// Far more than is stored in the end, so that a secret which this cuts in two is not.
+const KEPT_CHARS: usize = 20_000;
 
 /// Filled in line by line as an agent works.
 #[derive(Debug, Default)]
@@ -75,7 +76,7 @@ impl Observed {
 fn append(text: &mut String, line: &str) {
     text.push_str(line);
     text.push('\n');
-    if text.len() > 8 * KEPT_CHARS {
+    if text.len() > 5 * KEPT_CHARS {
         *text = plain::tail(text, KEPT_CHARS).into_owned();
     }
 }

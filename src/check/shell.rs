@@ -9,7 +9,7 @@ use super::Checker;
 use crate::exec::{Cancelled, Event, Signal, Stop};
 use crate::system::files;
 use crate::system::process::{self, ShellRun};
-use crate::text::redact::KeyBlock;
+
 use crate::text::{message, plain};
 
 const KEPT_CHARS: usize = 4000;
@@ -35,13 +35,13 @@ pub fn run(checker: &Checker, script: &str, minutes: f64) -> Result<ShellRun> {
     let started = Instant::now();
     let mut shell = scope.spawn(command)?;
     let mut output = String::new();
-    let mut key = KeyBlock::default();
+
     let mut logged = Ok(());
     let mut printed = 0;
     let mut cut = None;
     let status = loop {
         match shell.next_event()? {
-            Event::Stdout(line) | Event::Stderr(line) if !key.hides(&line) => {
+            Event::Stdout(line) | Event::Stderr(line) => {
                 let line = scope.redactor.redact(&plain::inert(&line)).into_owned() + "\n";
                 printed += line.len();
                 if logged.is_ok() && printed <= MAX_LOG_BYTES {

@@ -111,7 +111,7 @@ fn terms(task: &Task) -> Vec<(String, Option<String>)> {
 }
 
 fn slice_line(slice: &Slice) -> String {
-    let outcome = slice.outcome.map_or("…".into(), |outcome| outcome.to_string());
+    let outcome = slice.outcome.map_or("…".into(), |outcome| outcome.word());
     let took =
         slice.ended_at.map(|end| when::length(clock::seconds_between(slice.started_at, end)));
     let facts = [

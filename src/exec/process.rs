@@ -11,6 +11,7 @@ use rustix::process::Pid;
 pub use rustix::process::Signal;
 
 use crate::system::sweep::{self, Family};
+use crate::text::redact::KeyBlock;
 
 const TICK: Duration = Duration::from_millis(100);
 /// How long a program may take to obey each signal before it gets a harder one.
@@ -158,10 +159,14 @@ fn forward(
     let Some(mut pipe) = pipe.map(BufReader::new) else { return };
     thread::spawn(move || {
         let mut line = Vec::new();
+        let mut key = KeyBlock::default();
         while let Ok(1..) = pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
-            let text = String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).into();
-            // We read on with nobody listening: a server that setup started must not get SIGPIPE.
-            let _ = to.send(Ok(event(text)));
+            let text = String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned();
+            // Apart from its first line, a private key could not be told for one later.
+            if !key.hides(&text) {
+                // Nobody may be listening, but a server that setup started must not get SIGPIPE.
+                let _ = to.send(Ok(event(text)));
+            }
             line.clear();
         }
     });

@@ -13,6 +13,8 @@ const KEPT_CHARS: usize = 2000;
 pub struct Finished {
     pub ending: Ending,
     pub observed: Observed,
+    /// How its process exited, if we saw that.
+    pub exit: Option<Detail>,
     pub cost: Option<Cost>,
     /// What the ledger settles to. `None` leaves the whole cap reserved.
     pub charge_usd: Option<f64>,
@@ -28,6 +30,7 @@ impl Finished {
             cost: None,
             charge_usd: Some(0.0),
             weekly_percent: None,
+            exit: None,
         }
     }
 
@@ -46,6 +49,7 @@ impl Finished {
             ending: observed.ending.clone().unwrap_or(Ending::Interrupted),
             charge_usd: cost.map(|cost| cost.usd),
             weekly_percent: None,
+            exit: None,
             cost,
             observed,
         }
@@ -53,21 +57,22 @@ impl Finished {
 
     /// With its texts fit to be stored, and a failed login blamed on the key if we withheld one.
     pub fn redacted(mut self, scope: &Scope) -> Self {
-        let clean = |text: &mut String| {
-            *text =
-                plain::tail(scope.redactor.redact(&plain::inert(text)).trim(), KEPT_CHARS).into()
+        // Cutting comes last: half a secret would not be known for one.
+        let clean = |detail: &mut Detail| {
+            if let Detail::Quoted(text) | Detail::Exited { stderr: text, .. } = detail {
+                let inert = plain::inert(text);
+                *text = plain::tail(scope.redactor.redact(&inert).trim(), KEPT_CHARS).into();
+            }
         };
-        clean(&mut self.observed.stderr);
+        self.exit.iter_mut().for_each(clean);
         match &mut self.ending {
             Ending::Fault(fault) => {
                 if fault.kind == FaultKind::Login && !scope.withheld_keys().is_empty() {
                     fault.kind = FaultKind::ApiKeyDropped;
                 }
-                if let Detail::Quoted(text) = &mut fault.detail {
-                    clean(text);
-                }
+                clean(&mut fault.detail);
             }
-            Ending::Failed(Detail::Quoted(text)) => clean(text),
+            Ending::Failed(detail) => clean(detail),
             _ => {}
         }
         self

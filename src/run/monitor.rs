@@ -100,7 +100,7 @@ impl<'a> Monitor<'a> {
         };
         self.session.catch_up(&mut self.observed);
         self.keep_quota(db, limits);
-        let ending = match (cut, &self.observed.ending, exit) {
+        let ending = match (cut, &self.observed.ending, &exit) {
             // It got to an end of its own before our signal did.
             (
                 Some(Ending::Reserve | Ending::UsageLimit { .. }),
@@ -109,11 +109,11 @@ impl<'a> Monitor<'a> {
             ) => own.clone(),
             (Some(cut), ..) => cut,
             (None, _, Ok(status)) => {
-                rules.objection(&self.observed).unwrap_or_else(|| self.own_ending(status))
+                rules.objection(&self.observed).unwrap_or_else(|| self.own_ending(*status))
             }
             (None, _, Err(error)) => Ending::Failed(error.to_string().as_str().into()),
         };
-        self.finish(ending)
+        self.finish(ending, exit.ok())
     }
 
     fn deliver_input(&mut self) {
@@ -156,16 +156,15 @@ impl<'a> Monitor<'a> {
     }
 
     /// How a run that we did not cut off has ended.
-    fn own_ending(&mut self, status: ExitStatus) -> Ending {
+    fn own_ending(&self, status: ExitStatus) -> Ending {
         // A shell reports a signal as 128 plus its number.
         let signal = status.signal().or(status.code().map(|code| code - 128));
         let stops = [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM];
         let was_stopped = stops.iter().any(|stop| Some(stop.as_raw()) == signal)
             || self.session.was_signalled(&self.observed, status);
         let streams_events = self.agent.capabilities().streams_events;
-        let observed = &mut self.observed;
-        observed.stderr = format!("{} ({status})", observed.stderr.trim());
-        let complaint = observed.stderr.as_str();
+        let observed = &self.observed;
+        let complaint = exited(observed, status);
         match (&observed.ending, observed.limit) {
             (Some(ending), _) => ending.clone(),
             (_, Some(resets_at)) => Ending::UsageLimit { resets_at },
@@ -174,11 +173,11 @@ impl<'a> Monitor<'a> {
             _ if streams_events && observed.session_id.is_none() => {
                 Ending::fault(FaultKind::Launch, complaint)
             }
-            _ => Ending::Failed(complaint.into()),
+            _ => Ending::Failed(complaint),
         }
     }
 
-    fn finish(self, ending: Ending) -> Finished {
+    fn finish(self, ending: Ending, status: Option<ExitStatus>) -> Finished {
         let cost = self.agent.cost(&self.observed);
         // In both cases it has ended before the model was asked anything.
         let was_free = matches!(ending, Ending::WrongMode { .. })
@@ -189,9 +188,14 @@ impl<'a> Monitor<'a> {
                 .weekly
                 .map(|(first, last)| last - first)
                 .filter(|rise| *rise >= 0.0),
+            exit: status.map(|status| exited(&self.observed, status)),
             observed: self.observed,
             ending,
             cost,
         }
     }
+}
+
+fn exited(observed: &Observed, status: ExitStatus) -> Detail {
+    Detail::Exited { stderr: observed.stderr.clone(), wait_status: status.into_raw() }
 }

@@ -255,3 +255,23 @@ fn the_persons_pre_push_hook_runs_and_its_words_are_kept() {
     assert_has(&world.run(&[])["landing"]["error"], &["lint failed"]);
     assert_has(world.yonabe(&["queue", "list"]).stdout, &["landing fails"]);
 }
+
+#[test]
+fn a_long_key_or_a_token_at_the_cut_of_a_failing_agents_output_is_kept_nowhere() {
+    let body: String =
+        (0..60).map(|line| format!("KEYBODY{line:02}{}\n", "Ab+9".repeat(14))).collect();
+    let key = format!("-----BEGIN RSA {0}-----\n{body}-----END RSA {0}-----\n", "PRIVATE KEY");
+    // Only the token's end is among the last 2,000 characters.
+    let token = format!("{} {}", fake_token(), "x ".repeat(985));
+    for (printed, secret) in [(key, "KEYBODY"), (token, "aB3xQ9")] {
+        let world = World::new().with_github();
+        world.night("max_failures = 2");
+        world.write("printed", &printed);
+        world.agent(&[DEFER, r#"cat "$WORLD/printed"; cat "$WORLD/printed" >&2; exit 1"#]);
+        let task = world.run(&[]);
+        assert_has(&task["handoff"]["reason"], &["The agent failed", "(exit status: 1)"]);
+        for text in [task.to_string(), world.read("prs/1/body"), world.read("prompt-3")] {
+            assert!(text.contains("The agent failed") && !text.contains(secret), "{text}");
+        }
+    }
+}

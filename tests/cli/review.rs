@@ -93,3 +93,13 @@ fn the_review_is_on_by_default_except_for_a_custom_agent() {
         assert_eq!(world.review_count(), reviews, "{setting}");
     }
 }
+
+#[test]
+fn undone_fixes_leave_work_that_was_never_claimed_unverified() {
+    let world = World::new().with_github().with_claude();
+    world.agent(&["init; echo 42 > answer.txt; result 1", &format!("init; {LIE}; result 1")]);
+    world.reviewer(&finding(true));
+    let task = world.run(&[]);
+    assert_eq!(task["review"]["round"], "undone");
+    assert_eq!((&task["status"], &task["claim"]), (&json!("unverified"), &json!(null)));
+}

@@ -26,7 +26,7 @@ use crate::workspace::changes::{self, Change};
 pub enum Finish {
     /// It has its outcome, or stays open for a later runner.
     Done,
-    /// The person cancelled its check or review, so it can be finished at once without them.
+    /// The person cancelled its check, so it can be finished at once without one.
     CancelledMidway,
 }
 

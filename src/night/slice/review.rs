@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,10 +10,11 @@ use super::context::SliceContext;
 use super::{budget, parking, prompt};
 use crate::agent::{self, Agent, Effort, Ending};
 use crate::check::CleanCheckout;
+use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::run::structured::{Question, Reply};
-use crate::system::clock;
 use crate::system::git::Git;
+use crate::system::{clock, signals};
 use crate::task::review::{Finding, NoReview, Review, Round};
 use crate::task::slices::{self, Slice};
 use crate::task::{Branch, Status, Task, queue};
@@ -88,7 +89,8 @@ fn ask(
         log: Some(&context.dir.review_log()),
     };
     let Reply { answer, run } = question.ask::<Answer>(db, config)?;
-    context.scope.ensure_not_cancelled()?;
+    // After a signal the next runner reviews it. After `queue cancel` nobody does.
+    ensure!(!signals::stop_requested(), Cancelled);
     parking::at_limit(db, &run.ending)?;
     let review = Review { cost: run.cost, ..Review::default() };
     Ok(match answer {

@@ -19,17 +19,15 @@ use crate::system::files;
 pub fn run(runner: &Runner, cell: &Cell, capped: &CappedCell, copy: &WorkingCopy) -> Attempt {
     let arm = runner.plan.arm(cell);
     let started = Instant::now();
-    let Finished { ending, observed, cost, charge_usd, .. } =
+    let Finished { ending, exit, observed, cost, charge_usd, .. } =
         match start(runner, cell, capped, copy) {
             Ok(finished) => finished,
             Err(error) => return Attempt::unstarted(FaultScope::Arm, &error),
         };
-    let ending = match ending {
+    let ending = match (ending, exit) {
         // It was killed, and not by us.
-        Ending::Interrupted if !copy.scope.is_cancelled() => {
-            Ending::Failed(observed.stderr.as_str().into())
-        }
-        ending => ending,
+        (Ending::Interrupted, Some(exit)) if !copy.scope.is_cancelled() => Ending::Failed(exit),
+        (ending, _) => ending,
     };
     let result = match attempt::unloaded_skill(arm, &observed) {
         Some(fault) => Err(fault),
