@@ -16,6 +16,7 @@ mod improve;
 mod memory;
 mod night;
 mod ops;
+mod proof;
 mod pulls;
 mod quota;
 mod report;

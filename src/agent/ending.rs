@@ -98,6 +98,10 @@ pub enum Detail {
     ReportIsNoFile,
     ReportIsForeign,
     Command(ShellRun),
+    CannotRun {
+        obstacle: Obstacle,
+        run: Box<ShellRun>,
+    },
     /// An agent's exit with no result.
     Exited {
         stderr: String,
@@ -119,6 +123,20 @@ pub enum Detail {
     /// Another program's words.
     #[serde(untagged)]
     Quoted(String),
+}
+
+/// Why a check would fail whatever an agent did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    NotInstalled(String),
+    /// A tool's own words on what it lacks.
+    Said(String),
+    ShellSyntax,
+    Character(char),
+    Watches,
+    TooSlow,
+    PassesOnlyOnce,
 }
 
 impl Fault {
@@ -189,10 +207,10 @@ impl fmt::Display for Fault {
                 "リポジトリまたはワークツリーが使えません"
             ),
             FaultKind::Check => tr!(
-                "the check's program is not on PATH; install it, or use `yonabe queue edit ID \
-                 --check CMD`. Missing",
-                "チェックのプログラムが PATH にありません。インストールするか `yonabe queue edit \
-                 ID --check CMD` で直してください。見つからないもの"
+                "the check cannot run; mend the machine, or use `yonabe queue edit ID` with \
+                 --check or --setup",
+                "チェックを実行できません。環境を直すか、`yonabe queue edit ID` の --check か \
+                 --setup で変更してください"
             ),
             FaultKind::Setup => {
                 tr!("the setup command did not succeed", "セットアップコマンドが成功しませんでした")
@@ -202,6 +220,44 @@ impl fmt::Display for Fault {
             "" => write!(out, "{cause}"),
             detail => write!(out, "{cause}: {detail}"),
         }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&match self {
+            Self::NotInstalled(name) => tr!(
+                "`{name}` is not installed or not on PATH, and a clean checkout has only what \
+                 setup installs",
+                "`{name}` がインストールされていないか PATH にありません。\
+                 クリーンなチェックアウトにはセットアップで入れたものしかありません"
+            ),
+            Self::Said(line) => {
+                tr!("an install is missing ({line})", "インストールが足りません（{line}）")
+            }
+            Self::ShellSyntax => tr!(
+                "/bin/sh does not understand it; for bash's syntax, write `bash -c '…'`",
+                "/bin/sh が解釈できません。bash の構文には `bash -c '…'` を使ってください"
+            ),
+            Self::Character(character) => tr!(
+                "it holds U+{:04X}, which only looks like a space, a hyphen or a quote; type it \
+                 anew",
+                "空白・ハイフン・引用符に見える別の文字 U+{:04X} があります。入力し直してください",
+                u32::from(*character)
+            ),
+            Self::Watches => tr!(
+                "it waits for files to change; turn its watch mode off",
+                "ファイルの変更を待ち続けます。監視モードを切ってください"
+            ),
+            Self::TooSlow => tr!(
+                "it does not end within night.check_minutes; is it in a watch mode?",
+                "night.check_minutes 以内に終わりません。監視モードではありませんか"
+            ),
+            Self::PassesOnlyOnce => tr!(
+                "it passed on the base and now fails there; does it leave something behind?",
+                "ベースで一度成功しましたが、いまは失敗します。何かを残していませんか"
+            ),
+        })
     }
 }
 
@@ -240,6 +296,9 @@ impl fmt::Display for Detail {
             ),
             Self::Command(run) => {
                 format!("{}\n{}", run.result(), plain::tail(&run.output, KEPT_CHARS)).trim().into()
+            }
+            Self::CannotRun { obstacle, run } => {
+                format!("{obstacle}\n{}", Self::Command(*run.clone()))
             }
             Self::Exited { stderr, wait_status } => {
                 let status = ExitStatus::from_raw(*wait_status);

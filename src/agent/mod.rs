@@ -20,7 +20,7 @@ use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
 pub use driver::{Capabilities, Commits, Driver, Input, Launch, ModelNames, Session};
-pub use ending::{Detail, Ending, Fault, FaultKind};
+pub use ending::{Detail, Ending, Fault, FaultKind, Obstacle};
 pub use layout::{Container, Guidance, Layout};
 pub use observed::{Conduct, Observed};
 pub use request::{Confinement, Effort, Isolation, Job, Request, Takeover, Terms};

@@ -1,32 +1,67 @@
 //! Which tests passed, from JUnit XML. A mined task's `grade.py` reads it the same way.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use globset::GlobBuilder;
 use roxmltree::{Document, Node};
 
+use super::results::{Sightings, TestResults, TestStatus};
 use crate::system::files;
-
-/// Of two results under one name, the worse counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum TestStatus {
-    Passed,
-    /// It passed only when the runner tried it again.
-    Flaky,
-    Skipped,
-    Failed,
-}
-
-pub type TestResults = BTreeMap<String, TestStatus>;
 
 /// From all reports in `folder`. One that a crash has cut short says nothing.
 pub fn read(folder: &Path) -> Result<TestResults> {
     let mut results = TestResults::new();
     for name in files::tree(folder)? {
-        add(&String::from_utf8_lossy(&std::fs::read(folder.join(name))?), &mut results);
+        add(&String::from_utf8_lossy(&fs::read(folder.join(name))?), &mut results);
     }
     Ok(results)
+}
+
+/// From the reports in `folder` that `glob` matches.
+pub fn read_matching(folder: &Path, glob: &str) -> Result<TestResults> {
+    let mut results = TestResults::new();
+    for report in matching(folder, glob)? {
+        add(&String::from_utf8_lossy(&fs::read(report)?), &mut results);
+    }
+    Ok(results)
+}
+
+/// A report that was committed, copied or left by an earlier run says nothing of this one.
+pub fn remove_matching(folder: &Path, glob: &str) -> Result<()> {
+    let is_report = |file: &PathBuf| {
+        fs::read(file).is_ok_and(|xml| String::from_utf8_lossy(&xml).contains("<testcase"))
+    };
+    matching(folder, glob)?.into_iter().filter(is_report).try_for_each(|file| files::remove(&file))
+}
+
+fn matching(folder: &Path, glob: &str) -> Result<Vec<PathBuf>> {
+    let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build()?;
+    let glob = glob.compile_matcher();
+    let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
+    let entries = walk.filter_entry(|entry| entry.file_name() != "node_modules").flatten();
+    let paths = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
+    Ok(paths.filter(|path| path.strip_prefix(folder).is_ok_and(|own| glob.is_match(own))).collect())
+}
+
+/// pytest's own report, under the names that its command line takes.
+pub fn read_pytests(xml: &str, seen: &mut Sightings) {
+    let Ok(report) = Document::parse(xml) else { return };
+    for case in report.descendants().filter(|node| node.has_tag_name("testcase")) {
+        let [file, class, name] =
+            ["file", "classname", "name"].map(|name| case.attribute(name).unwrap_or_default());
+        let status = case.children().map(status_of).max().unwrap_or(TestStatus::Passed);
+        let module = file.trim_end_matches(".py").replace('/', ".");
+        match class.strip_prefix(&module).unwrap_or(class).trim_start_matches('.') {
+            _ if class.is_empty() && status == TestStatus::Failed => {
+                seen.add_load_error(file.into())
+            }
+            _ if class.is_empty() => {}
+            "" => seen.add(format!("{file}::{name}"), status),
+            class => seen.add(format!("{file}::{}::{name}", class.replace('.', "::")), status),
+        }
+    }
 }
 
 fn add(xml: &str, results: &mut TestResults) {

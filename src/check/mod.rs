@@ -1,21 +1,26 @@
 //! Running setup and a check in a checkout. Nights, mining and studies all come through here.
 
 mod clean_checkout;
+mod clues;
+mod diagnosis;
 mod junit;
+mod results;
+mod runners;
 mod shell;
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 pub use clean_checkout::CleanCheckout;
-pub use junit::{TestResults, TestStatus};
+pub use diagnosis::Attempt;
+pub use results::{ALL_TESTS, CheckResult, TestResults, TestStatus, is_within, without_parents};
 
+use self::runners::Listener;
 use crate::agent::{Detail, Fault, FaultKind};
 use crate::config::Night;
 use crate::exec::Scope;
 use crate::system::files;
-use crate::system::process::{self, ShellRun};
+use crate::system::process::ShellRun;
 
 /// Where commands run, and under what.
 pub struct Checker<'a> {
@@ -26,17 +31,26 @@ pub struct Checker<'a> {
     pub limits: &'a Night,
 }
 
+/// A command of ours, which leaves JUnit XML.
 pub struct Check<'a> {
     /// A script for `sh`.
     pub command: &'a str,
-    /// The folder in which it leaves JUnit XML, if it does. It is emptied first.
-    pub junit: Option<&'a Path>,
+    /// The folder for the reports. It is emptied first.
+    pub junit: &'a Path,
 }
 
-pub struct CheckResult {
-    pub run: ShellRun,
-    /// Empty if the check reports on no single test.
-    pub tests: TestResults,
+/// A command of the person's, which may start any test runners.
+pub struct Suite<'a> {
+    /// A script for `sh`.
+    pub command: &'a str,
+    /// A glob for the JUnit XML that it leaves in the checkout.
+    pub junit: Option<&'a str>,
+    /// If there are any, a runner may leave out the other tests.
+    pub only: &'a [String],
+    /// Importing from there is noted.
+    pub persons_checkout: &'a Path,
+    /// A folder for the runners' hooks, which later runs may share.
+    pub scratch: &'a Path,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,23 +61,27 @@ impl Checker<'_> {
     /// Fails with [`SetupFailed`] unless `command` passes. A server that it starts stays in the
     /// scope.
     pub fn set_up(&self, command: &str) -> Result<()> {
-        let run = shell::run(self, command, self.limits.setup_minutes)?;
+        let run = shell::run(self, command, self.limits.setup_minutes, shell::of(command), None)?;
         if run.passed() { Ok(()) } else { Err(SetupFailed(run).into()) }
     }
 
     /// It ends the scope, so that nothing writes to the reports while they are read.
-    pub fn check(&self, check: &Check) -> Result<CheckResult> {
-        if let Some(folder) = check.junit {
-            files::remove(folder)?;
-            files::create_private_dir(folder)?;
-        }
-        let run = shell::run(self, check.command, self.limits.check_minutes);
+    pub fn check(&self, &Check { command, junit }: &Check) -> Result<CheckResult> {
+        files::remove(junit)?;
+        files::create_private_dir(junit)?;
+        let run = shell::run(self, command, self.limits.check_minutes, shell::of(command), None);
         self.scope.end();
-        let run = run?;
-        Ok(CheckResult {
-            run,
-            tests: check.junit.map(junit::read).transpose()?.unwrap_or_default(),
-        })
+        Ok(CheckResult { tests: junit::read(junit)?, ..CheckResult::of(run?) })
+    }
+
+    /// It ends the scope too.
+    pub fn test(&self, suite: &Suite) -> Result<CheckResult> {
+        let mut shell = shell::of(suite.command);
+        let mut listener = Listener::start(suite, self.folder, &mut shell)?;
+        let minutes = self.limits.check_minutes;
+        let run = shell::run(self, suite.command, minutes, shell, Some(&mut listener));
+        self.scope.end();
+        listener.finish(run?, &self.scope.redactor)
     }
 }
 
@@ -71,17 +89,6 @@ impl SetupFailed {
     pub fn fault(&self) -> Fault {
         Fault::new(FaultKind::Setup, Detail::Command(self.0.clone()))
     }
-}
-
-/// A check whose program is not installed fails whatever an agent does, so none is paid for it.
-pub fn missing_program(command: &str) -> Option<Fault> {
-    let is_name =
-        |word: &&str| word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+".contains(c));
-    let program = command.split_whitespace().next().filter(is_name)?;
-    let mut lookup = process::command("/bin/sh");
-    lookup.args(["-c", "command -v \"$0\"", program]);
-    let found = process::capture(&mut lookup, Duration::from_secs(10)).ok()?;
-    (!found.status.success()).then(|| Fault::new(FaultKind::Check, program))
 }
 
 #[cfg(test)]
@@ -100,11 +107,11 @@ mod tests {
         let junit = folder.join("reports");
         let report = r#"<r><testcase name="a"/><testcase name="b"><failure/></testcase></r>"#;
         let command = format!("echo '{report}' >reports/1.xml; echo one failed; exit 1");
-        let result = checker.check(&Check { command: &command, junit: Some(&junit) }).unwrap();
+        let result = checker.check(&Check { command: &command, junit: &junit }).unwrap();
         assert_eq!((result.run.exit_code, &*result.run.output), (Some(1), "one failed"));
         let expected = [("a".into(), TestStatus::Passed), ("b".into(), TestStatus::Failed)];
         assert_eq!(result.tests, expected.into());
-        let again = checker.check(&Check { command: "true", junit: Some(&junit) }).unwrap();
+        let again = checker.check(&Check { command: "true", junit: &junit }).unwrap();
         assert!(again.run.passed() && again.tests.is_empty());
     }
 }

@@ -1,18 +1,20 @@
 //! One command of the person's, with its log and the end of its output.
 
 use std::io::Write;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use super::Checker;
-use crate::exec::{Cancelled, Event, Signal, Stop};
+use super::runners::Listener;
+use crate::exec::{Cancelled, Event, Lines, Signal, Stop};
 use crate::system::files;
 use crate::system::process::{self, ShellRun};
-
 use crate::text::{message, plain};
 
 const KEPT_CHARS: usize = 4000;
+const LONG_LINE_BYTES: usize = 64 << 10;
 /// A command that prints in a loop must not fill the disk.
 const MAX_LOG_BYTES: usize = 64 << 20;
 
@@ -22,18 +24,30 @@ enum Cut {
     Cancelled,
 }
 
-/// Runs `script` with `sh` for at most `minutes`. It fails with [`Cancelled`] if the scope is.
-pub fn run(checker: &Checker, script: &str, minutes: f64) -> Result<ShellRun> {
+pub fn of(script: &str) -> Command {
+    let mut command = process::command("/bin/sh");
+    // One pipe for both streams keeps their order.
+    command.args(["-c", "exec /bin/sh -c \"$1\" 2>&1", "sh", script]);
+    command
+}
+
+/// Runs `command`, which is [`of`] `script`, for at most `minutes`. It fails with [`Cancelled`] if
+/// the scope is.
+pub fn run(
+    checker: &Checker,
+    script: &str,
+    minutes: f64,
+    mut command: Command,
+    mut listener: Option<&mut Listener>,
+) -> Result<ShellRun> {
     let Checker { scope, folder, .. } = *checker;
     let mut log = files::append_to(checker.log)?;
     writeln!(log, "$ {}", scope.redactor.redact(script))?;
-    let mut command = process::command("/bin/sh");
-    // One pipe for both streams keeps their order.
-    command.args(["-c", "exec /bin/sh -c \"$1\" 2>&1", "sh", script]).current_dir(folder);
+    command.current_dir(folder);
 
     let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
     let started = Instant::now();
-    let mut shell = scope.spawn(command)?;
+    let mut shell = scope.spawn(command, Lines::Text)?;
     let mut output = String::new();
 
     let mut logged = Ok(());
@@ -42,7 +56,14 @@ pub fn run(checker: &Checker, script: &str, minutes: f64) -> Result<ShellRun> {
     let status = loop {
         match shell.next_event()? {
             Event::Stdout(line) | Event::Stderr(line) => {
-                let line = scope.redactor.redact(&plain::inert(&line)).into_owned() + "\n";
+                let line = match line.len() > LONG_LINE_BYTES && line.contains(['\0', '\u{fffd}']) {
+                    true => "[binary data]".into(),
+                    false => scope.redactor.redact(&plain::inert(&line)).into_owned(),
+                };
+                if listener.as_mut().is_some_and(|listener| !listener.read(&line)) {
+                    continue;
+                }
+                let line = line + "\n";
                 printed += line.len();
                 if logged.is_ok() && printed <= MAX_LOG_BYTES {
                     logged = log.write_all(line.as_bytes());

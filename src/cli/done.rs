@@ -21,6 +21,9 @@ pub struct DoneArgs {
     /// What was run and what it showed; can be repeated
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     evidence: Vec<String>,
+    /// Why it is right that tests of the base no longer hold; the work then lands as unverified
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
     /// The task, when a person runs this outside a slice
     #[arg(long, value_name = "ID")]
     task: Option<String>,
@@ -41,6 +44,9 @@ pub struct DeferArgs {
     /// A question that the person must answer first
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     question: Option<String>,
+    /// Ask the person for leave to change the frozen tests in this file; can be repeated
+    #[arg(long, value_name = "PATH", value_parser = NotEmpty::new())]
+    amend: Vec<String>,
     /// The task, when a person runs this outside a slice
     #[arg(long, value_name = "ID")]
     task: Option<String>,
@@ -48,17 +54,21 @@ pub struct DeferArgs {
 
 pub fn done(args: DoneArgs, ui: &Ui) -> Result<()> {
     deliver(
-        Report::Done(Claim { summary: args.summary, evidence: args.evidence }),
+        Report::Done(Claim { summary: args.summary, evidence: args.evidence, reason: args.reason }),
         args.task.as_deref(),
         ui,
     )
 }
 
 pub fn defer(
-    DeferArgs { reason, next_step, model, question, task }: DeferArgs,
+    DeferArgs { reason, next_step, model, question, amend, task }: DeferArgs,
     ui: &Ui,
 ) -> Result<()> {
-    deliver(Report::Defer(Deferral { reason, next_step, model, question }), task.as_deref(), ui)
+    deliver(
+        Report::Defer(Deferral { reason, next_step, model, question, amend }),
+        task.as_deref(),
+        ui,
+    )
 }
 
 fn deliver(report: Report, task: Option<&str>, ui: &Ui) -> Result<()> {

@@ -35,6 +35,13 @@ pub struct FieldArgs {
     /// The shell command that prepares a fresh checkout [default: the project's]
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
+    /// The JUnit XML that the check leaves, for a runner that is not built in [default: the
+    /// project's]
+    #[arg(long, value_name = "GLOB")]
+    junit: Option<String>,
+    /// A test that may fail before and after, beside the project's; can be repeated
+    #[arg(long, value_name = "TEST")]
+    known_failing: Vec<String>,
     /// The branch, tag or commit to start from [default: the project's, or the default branch]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
@@ -96,6 +103,8 @@ impl FieldArgs {
     pub fn draft(self) -> Draft {
         let Self {
             check,
+            junit,
+            known_failing,
             dod,
             verify,
             setup,
@@ -111,6 +120,8 @@ impl FieldArgs {
         } = self;
         Draft {
             check,
+            junit,
+            known_failing,
             dod,
             verify,
             setup,

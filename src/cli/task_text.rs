@@ -100,6 +100,11 @@ fn terms(task: &Task) -> Vec<(String, Option<String>)> {
             spec.tests_first.then(|| tr!("written first, and then frozen", "先に書いて固定します")),
         ),
         (tr!("setup", "セットアップ"), spec.setup.clone()),
+        (tr!("reports", "レポート"), spec.junit.clone()),
+        (
+            tr!("known failing", "既知の失敗"),
+            (!spec.known_failing.is_empty()).then(|| spec.known_failing.join("\n")),
+        ),
         (tr!("base", "ベース"), spec.base.clone()),
         (tr!("snapshot", "スナップショット"), spec.snapshot.clone()),
         (tr!("after", "先行タスク"), spec.after.clone()),

@@ -16,6 +16,9 @@ pub struct ProjectDefaults {
     pub check: Option<String>,
     pub setup: Option<String>,
     pub base: Option<String>,
+    pub junit: Option<String>,
+    #[serde(default)]
+    pub known_failing: Vec<String>,
 }
 
 impl Config {
@@ -32,6 +35,8 @@ impl Config {
             check: ours.check.clone().or(theirs.check),
             setup: ours.setup.clone().or(theirs.setup),
             base: ours.base.clone().or(theirs.base),
+            junit: ours.junit.clone().or(theirs.junit),
+            known_failing: [theirs.known_failing, ours.known_failing.clone()].concat(),
         })
     }
 

@@ -144,6 +144,9 @@ pub struct Night {
     /// The time for each run of the check.
     #[serde(deserialize_with = "positive")]
     pub check_minutes: f64,
+    /// The time for [taking out each hunk](proof.md#which-hunks-the-tests-hold) of a proven change.
+    #[serde(deserialize_with = "not_negative")]
+    pub probe_minutes: f64,
     /// An agent that prints nothing for this long is cut off.
     #[serde(deserialize_with = "positive")]
     pub silence_minutes: f64,
@@ -241,6 +244,7 @@ impl Default for Night {
             slice_minutes: 45.0,
             setup_minutes: 20.0,
             check_minutes: 30.0,
+            probe_minutes: 5.0,
             silence_minutes: 20.0,
             first_output_seconds: 120.0,
             max_failures: 3,
@@ -395,6 +399,11 @@ pub struct Project {
     pub check: Option<String>,
     /// Their default setup.
     pub setup: Option<String>,
+    /// A glob for the [JUnit XML](proof.md#other-runners) that the check leaves.
+    pub junit: Option<String>,
+    /// The tests that [may fail before and after](proof.md#tests-that-already-fail) a change.
+    #[serde(default)]
+    pub known_failing: Vec<String>,
     /// Their default base.
     pub base: Option<String>,
     /// Unset, it is `"yonabe/"`.

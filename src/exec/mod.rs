@@ -8,5 +8,5 @@ mod scope;
 
 pub use environment::{Environment, is_unattended};
 pub use log::Log;
-pub use process::{Event, Process, Signal, Stop};
+pub use process::{Event, Lines, Process, Signal, Stop};
 pub use scope::{Cancelled, Scope};

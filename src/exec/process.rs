@@ -18,8 +18,13 @@ const TICK: Duration = Duration::from_millis(100);
 const GRACE: Duration = Duration::from_secs(5);
 /// How long we read on after the exit, in case a grandchild keeps a pipe open.
 const DRAIN: Duration = Duration::from_millis(300);
-/// Longer lines arrive in pieces.
-const MAX_LINE_BYTES: u64 = 16 << 20;
+
+/// What a program prints, and so from how many bytes on a line arrives in pieces.
+#[derive(Clone, Copy)]
+pub enum Lines {
+    Json = 16 << 20,
+    Text = 1 << 20,
+}
 
 pub enum Event {
     Stdout(String),
@@ -57,11 +62,11 @@ impl Stop {
 }
 
 impl Process {
-    pub(super) fn watch(family: &Family, command: &mut Command) -> io::Result<Self> {
+    pub(super) fn watch(family: &Family, command: &mut Command, lines: Lines) -> io::Result<Self> {
         let mut child = family.spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let (sender, events) = mpsc::sync_channel(16);
-        forward(child.stdout.take(), sender.clone(), Event::Stdout);
-        forward(child.stderr.take(), sender.clone(), Event::Stderr);
+        forward(child.stdout.take(), lines, sender.clone(), Event::Stdout);
+        forward(child.stderr.take(), Lines::Text, sender.clone(), Event::Stderr);
         let process = Self {
             leader: Pid::from_child(&child),
             events,
@@ -153,6 +158,7 @@ impl Process {
 
 fn forward(
     pipe: Option<impl Read + Send + 'static>,
+    lines: Lines,
     to: SyncSender<io::Result<Event>>,
     event: fn(String) -> Event,
 ) {
@@ -160,7 +166,7 @@ fn forward(
     thread::spawn(move || {
         let mut line = Vec::new();
         let mut key = KeyBlock::default();
-        while let Ok(1..) = pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        while let Ok(1..) = pipe.by_ref().take(lines as u64).read_until(b'\n', &mut line) {
             let text = String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned();
             // Apart from its first line, a private key could not be told for one later.
             if !key.hides(&text) {

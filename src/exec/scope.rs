@@ -9,7 +9,7 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 
 use super::environment::Environment;
-use super::process::Process;
+use super::process::{Lines, Process};
 use crate::agent::{Agent, Confinement};
 use crate::config::{Config, Sandbox};
 use crate::system::signals;
@@ -111,10 +111,10 @@ impl<'a> Scope<'a> {
     }
 
     /// `command` comes from [`crate::system::process::command`].
-    pub fn spawn(&self, mut command: Command) -> io::Result<Process> {
+    pub fn spawn(&self, mut command: Command, lines: Lines) -> io::Result<Process> {
         self.environment.apply_to(&mut command);
         let mut family = self.family.borrow_mut();
-        Process::watch(family.get_or_insert_with(Family::new), &mut command)
+        Process::watch(family.get_or_insert_with(Family::new), &mut command, lines)
     }
 
     /// Ends all that runs in it. It can be used again afterwards.
@@ -141,7 +141,7 @@ mod tests {
     fn leave_a_server(scope: &Scope) -> sysinfo::Pid {
         let mut command = process::command("bash");
         command.args(["-c", "set -m; sleep 600 >/dev/null 2>&1 & echo $!"]);
-        let mut shell = scope.spawn(command).unwrap();
+        let mut shell = scope.spawn(command, Lines::Text).unwrap();
         let mut server = None;
         loop {
             match shell.next_event().unwrap() {

@@ -6,11 +6,12 @@ use serde::Serialize;
 use super::context::Context;
 use super::slice::context::SliceContext;
 use super::slice::prove;
-use crate::check::{self, SetupFailed};
+use crate::check::{ALL_TESTS, SetupFailed};
 use crate::exec::Cancelled;
+use crate::proof::is_listed;
 use crate::system::git::Git;
 use crate::system::process::ShellRun;
-use crate::task::Task;
+use crate::task::{Task, Warning};
 use crate::text::words::mentions;
 use crate::text::{plain, redact, tr};
 use crate::workspace::base::{self, RemoteHeads};
@@ -44,6 +45,8 @@ const WEAK: &[&str] = &[
 #[derive(Default, Serialize)]
 pub struct Rehearsal {
     pub check_on_base: Option<ShellRun>,
+    /// The tests that fail there and are not in `known_failing`.
+    pub failing_tests: Vec<String>,
     /// What would keep the task from running.
     pub problems: Vec<String>,
     /// What would make its result worth less.
@@ -52,20 +55,20 @@ pub struct Rehearsal {
 
 pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
     let mut rehearsal = Rehearsal::default();
-    match run_on_base(night, task) {
-        Ok(Ok(run)) => rehearsal.check_on_base = task.spec.check.as_ref().map(|_| run),
-        Ok(Err(problem)) => rehearsal.problems.push(problem),
+    match run_on_base(night, task, &mut rehearsal) {
+        Ok(()) => {}
         Err(error) if error.is::<Cancelled>() => return Err(error),
         Err(error) => rehearsal.problems.push(match error.downcast_ref() {
             Some(failed @ SetupFailed(_)) => failed.fault().to_string(),
             None => redact::redact(&format!("{error:#}")),
         }),
     }
-    rehearsal.warnings = weaknesses(task, rehearsal.check_on_base.as_ref());
+    let weaknesses = weaknesses(task, rehearsal.check_on_base.as_ref());
+    rehearsal.warnings.extend(weaknesses);
     Ok(rehearsal)
 }
 
-fn run_on_base(night: Context, task: &Task) -> Result<Result<ShellRun, String>> {
+fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result<()> {
     let repo = Git::at(&task.repo);
     let spec = &task.spec;
     let commit = match task.branch().map(|branch| &branch.base).or(spec.snapshot.as_ref()) {
@@ -85,24 +88,40 @@ fn run_on_base(night: Context, task: &Task) -> Result<Result<ShellRun, String>> 
     );
     // Slice 0 is no slice, so these logs stay apart.
     let context = SliceContext::new(night, task, 0)?;
-    let check = spec.check.as_deref().unwrap_or(":");
-    let run = prove::check_at(&context, task, check, &commit, &[], &commit)?;
-    Ok(check::missing_program(check).map_or(Ok(run), |fault| Err(fault.to_string())))
+    let prover = prove::prover(&context, task, spec.check.as_deref().unwrap_or(":"));
+    let result = prover.try_base(&commit)?;
+    rehearsal.problems.extend(prover.fault(&commit, &result)?.map(|fault| fault.to_string()));
+    let foreign = prover.foreign_import(&result)?.map(Warning::ImportsCheckout);
+    rehearsal.problems.extend(foreign.map(|warning| warning.plain()));
+    if rehearsal.problems.is_empty() {
+        let is_news = |test: &String| test != ALL_TESTS && !is_listed(test, &spec.known_failing);
+        rehearsal.failing_tests = result.red().into_iter().filter(is_news).collect();
+    }
+    if let Some(glob) = spec.junit.as_ref().filter(|_| result.tests.is_empty()) {
+        rehearsal.warnings.push(tr!(
+            "the check left no JUnit report that matches `{glob}`",
+            "`{glob}` に一致する JUnit レポートをチェックが残しませんでした"
+        ));
+    }
+    if context.includes.has_build_output() {
+        rehearsal.warnings.push(tr!(
+            ".worktreeinclude names build output, which a check does not get; build it in setup",
+            ".worktreeinclude にあるビルド成果物はチェックには渡されません。\
+             セットアップでビルドしてください"
+        ));
+    }
+    rehearsal.check_on_base = spec.check.as_ref().map(|_| result.run);
+    Ok(())
 }
 
 fn weaknesses(task: &Task, on_base: Option<&ShellRun>) -> Vec<String> {
     let spec = &task.spec;
-    let is_refactor = spec.kind.as_ref().is_some_and(|kind| kind.is("refactor"));
     let about_check = match on_base {
         _ if spec.check.is_none() => Some(tr!(
             "it has no check, so the result can only be unverified",
             "チェックがないため、結果は未検証にしかなりません"
         )),
-        Some(run) if run.timed_out => Some(tr!(
-            "the check times out on the base; see night.check_minutes",
-            "ベースでチェックが時間切れになります。night.check_minutes を確認してください"
-        )),
-        Some(run) if run.passed() && !is_refactor => Some(tr!(
+        Some(run) if run.passed() && !spec.is_refactor() => Some(tr!(
             "the check already passes, so only new tests that it runs can verify the work",
             "チェックがすでに成功します。新しいテストが加わらないかぎり検証になりません"
         )),

@@ -110,7 +110,7 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
                 tr!("cancel it and add a new task", "取り消して新しいタスクを追加してください"),
             );
         }
-        if (&spec.check, &spec.setup, &spec.kind) != (&before.check, &before.setup, &before.kind) {
+        if !spec.judges_like(&before) {
             if matches!(task.status(), Status::Verified | Status::Unverified) {
                 return refuse(
                     tr!(

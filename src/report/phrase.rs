@@ -28,6 +28,12 @@ impl Phrase {
         Self { plain: write(str::to_owned), markdown: write(markdown::code) }
     }
 
+    /// The same for several at once.
+    pub fn each_with_names(write: impl Fn(Escape) -> Vec<String>) -> Vec<Self> {
+        let forms = write(str::to_owned).into_iter().zip(write(markdown::code));
+        forms.map(|(plain, markdown)| Self { plain, markdown }).collect()
+    }
+
     /// `write` passes each of other people's sentences through its argument.
     pub fn with_texts(write: impl Fn(Escape) -> String) -> Self {
         Self { plain: write(str::to_owned), markdown: write(markdown::inline) }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::agent::{Agent, Fault, FaultKind};
 use crate::config::Config;
-use crate::exec::{Event, Scope};
+use crate::exec::{Event, Lines, Scope};
 use crate::system::process;
 use crate::text::message;
 
@@ -27,7 +27,7 @@ fn check(config: &Config, agent: &Agent, args: &[&str]) -> Result<Option<Fault>>
     let scope = Scope::new(config, Some(agent), scratch.path());
     let mut command = process::command(agent.program());
     command.args(args);
-    let mut process = scope.spawn(command)?;
+    let mut process = scope.spawn(command, Lines::Text)?;
     while process.running_for() < LIMIT {
         let Event::Exited(status) = process.next_event()? else { continue };
         let withheld = scope.withheld_keys();

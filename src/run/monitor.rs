@@ -12,7 +12,7 @@ use crate::agent::{
     Agent, Detail, Ending, FaultKind, Input, Job, Launch, Observed, Request, Session, Span, Terms,
 };
 use crate::config::Night;
-use crate::exec::{Event, Log, Process, Scope, Signal, Stop};
+use crate::exec::{Event, Lines, Log, Process, Scope, Signal, Stop};
 use crate::quota::readings::{self, Source};
 use crate::store::Db;
 use crate::system::{clock, files};
@@ -46,7 +46,7 @@ impl<'a> Monitor<'a> {
         let mut input = Input::default();
         session.start(request.prompt, &mut input);
         Ok(Self {
-            process: scope.spawn(command).context(agent.program().to_owned())?,
+            process: scope.spawn(command, Lines::Json).context(agent.program().to_owned())?,
             cap_usd: terms.cap_usd,
             permission_mode: matches!(request.job, Job::Work { .. })
                 .then_some(terms.permission_mode),

@@ -27,8 +27,11 @@ pub struct Criterion {
 pub struct FrozenTests {
     pub commit: String,
     pub paths: Vec<String>,
-    /// The check failed without them too.
+    /// The check failed without them too, and names no test that would tell why.
     pub failed_before: bool,
+    /// The paths that the person lets the next slice change.
+    #[serde(default)]
+    pub may_amend: Vec<String>,
 }
 
 impl Criterion {

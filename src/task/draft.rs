@@ -26,6 +26,9 @@ pub struct Draft {
     pub verify: Option<String>,
     pub check: Option<String>,
     pub setup: Option<String>,
+    pub junit: Option<String>,
+    /// They are added to those that there are. An empty name clears the ones before it.
+    pub known_failing: Vec<String>,
     pub base: Option<String>,
     pub agent: Option<String>,
     pub model: Option<String>,
@@ -113,6 +116,8 @@ impl Draft {
             check: self.check.or(defaults.check),
             setup: self.setup.or(defaults.setup),
             base: self.base.or(defaults.base),
+            junit: self.junit.or(defaults.junit),
+            known_failing: [defaults.known_failing, self.known_failing].concat(),
             ..self
         };
         draft.apply(&mut spec, config, now)?;
@@ -126,6 +131,14 @@ impl Draft {
         set(&mut spec.plan, &self.plan, |text| prose("plan", text))?;
         set(&mut spec.check, &self.check, |text| command("check", text))?;
         set(&mut spec.setup, &self.setup, |text| command("setup", text))?;
+        set(&mut spec.junit, &self.junit, reports)?;
+        for name in &self.known_failing {
+            match bounded("known_failing", name.trim())? {
+                name if name.is_empty() => spec.known_failing.clear(),
+                name if !spec.known_failing.contains(&name) => spec.known_failing.push(name),
+                _ => {}
+            }
+        }
         set(&mut spec.base, &self.base, |name| revision("base", name))?;
         set(&mut spec.snapshot, &self.snapshot, |name| revision("snapshot", name))?;
         set(&mut spec.item, &self.item, |id| Ok(id.into()))?;
@@ -337,6 +350,22 @@ fn command(field: &'static str, text: &str) -> Checked<String> {
         );
     }
     Ok(text)
+}
+
+fn reports(glob: &str) -> Checked<String> {
+    if glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..") {
+        return flaw(
+            "junit",
+            tr!(
+                "`{glob}` leaves the checkout; write it from the repository's root",
+                "`{glob}` はチェックアウトの外を指します。リポジトリのルートから書いてください"
+            ),
+        );
+    }
+    match globset::Glob::new(glob) {
+        Ok(_) => command("junit", glob),
+        Err(error) => flaw("junit", error.to_string()),
+    }
 }
 
 fn bounded(field: &'static str, text: &str) -> Checked<String> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Ending;
-use crate::text::tr;
+use crate::text::{plain, tr};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -21,6 +21,9 @@ pub struct Deferral {
     pub next_step: String,
     pub model: Option<String>,
     pub question: Option<String>,
+    /// The files of frozen tests that the agent asks to change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amend: Vec<String>,
 }
 
 /// What the runner saw of a slice that left no hand-off of its own.
@@ -47,6 +50,10 @@ pub enum Cause {
     NoTestsWritten,
     NewTestsPass,
     NewTestsDidNotRun,
+    /// With the line of output that shows it.
+    NewTestsAreFaulty(String),
+    BaseTestsBroken(Vec<String>),
+    ConflictMarkers(Vec<String>),
     TestsFrozen,
 }
 
@@ -54,6 +61,8 @@ pub enum Cause {
 #[serde(rename_all = "snake_case")]
 pub enum NextStep {
     FixCheck,
+    MendOrExplain,
+    ResolveConflicts,
     GoOn,
     LeaveOnlyTests,
     Implement,
@@ -72,12 +81,15 @@ impl Handoff {
     /// In the current language, where the words are ours.
     pub fn words(&self) -> Deferral {
         match self {
-            Self::Written(deferral) => deferral.clone(),
+            Self::Written(deferral) => {
+                Deferral { question: deferral.whole_question(), ..deferral.clone() }
+            }
             Self::ByRunner(note) => Deferral {
                 reason: note.reason(),
                 next_step: note.next.words(),
                 model: note.model.clone(),
                 question: note.next.question(),
+                amend: vec![],
             },
         }
     }
@@ -100,12 +112,35 @@ impl Handoff {
     /// For when the person has answered.
     pub fn drop_question(&mut self) {
         match self {
-            Self::Written(deferral) => deferral.question = None,
+            Self::Written(deferral) => {
+                deferral.question = None;
+                deferral.amend.clear();
+            }
             Self::ByRunner(note) if matches!(note.next, NextStep::AwaitMerge(_)) => {
                 note.next = NextStep::GoOnFromMerge
             }
             Self::ByRunner(_) => {}
         }
+    }
+}
+
+impl Deferral {
+    pub fn asks(&self) -> bool {
+        self.question.is_some() || !self.amend.is_empty()
+    }
+
+    fn whole_question(&self) -> Option<String> {
+        if self.amend.is_empty() {
+            return self.question.clone();
+        }
+        Some(tr!(
+            "May the frozen tests in {} be amended? An answer that begins with \"yes\" allows it \
+             for one slice. The agent says: {}",
+            "{} の固定済みテストを変更してよいですか。「はい」で始まる回答で、1 \
+             スライスに限り許可します。エージェントの説明: {}",
+            self.amend.join(", "),
+            self.question.as_ref().unwrap_or(&self.reason)
+        ))
     }
 }
 
@@ -159,12 +194,27 @@ impl Cause {
                 "テストファイルが追加も変更もされていません。"
             ),
             Self::NewTestsPass => tr!(
-                "The check passes, so the tests prove nothing or the feature was implemented too.",
-                "チェックが成功しています。テストが何も確かめていないか、機能まで実装されています。"
+                "No new test fails, so the tests prove nothing or the feature was implemented too.",
+                "新しく失敗するテストがありません。テストが何も確かめていないか、\
+                 機能まで実装されています。"
             ),
             Self::NewTestsDidNotRun => tr!(
                 "The check did not fail: it could not run, or timed out.",
                 "チェックは失敗したのではなく、実行できないか時間切れでした。"
+            ),
+            Self::NewTestsAreFaulty(line) => tr!(
+                "The tests fail by a slip of their own, not for want of the feature: {line}",
+                "テストは機能がないためではなく、テスト自体の誤りで失敗しています: {line}"
+            ),
+            Self::BaseTestsBroken(tests) => tr!(
+                "These were removed, skipped or edited, and fail as the base wrote them: {}",
+                "次は削除・スキップ・変更されており、ベースにある形のままでは失敗します: {}",
+                plain::listing(tests, str::to_owned)
+            ),
+            Self::ConflictMarkers(paths) => tr!(
+                "The work is unfinished: conflict markers are left in {}.",
+                "作業は未完了です。{} にコンフリクトのマーカーが残っています。",
+                plain::listing(paths, str::to_owned)
             ),
             Self::TestsFrozen => tr!(
                 "The acceptance tests are written, fail, and are now frozen.",
@@ -181,6 +231,17 @@ impl NextStep {
                 "Run the check, find out why it fails, and fix the cause.",
                 "チェックを実行し、失敗の原因を調べて直してください。"
             ),
+            Self::MendOrExplain => tr!(
+                "Put them back and make them pass. If it is right that they no longer hold, as \
+                 when a feature is removed or a test was wrong, say why with `yonabe done \
+                 --reason`; the work then lands as unverified.",
+                "元に戻して通るようにしてください。機能の削除やテストの誤りなど、\
+                 通らないのが正しい場合は `yonabe done --reason` で理由を伝えてください。\
+                 その場合は未検証になります。"
+            ),
+            Self::ResolveConflicts => {
+                tr!("Resolve the conflicts.", "コンフリクトを解消してください。")
+            }
             Self::GoOn => tr!(
                 "Go on from the committed work, and end with `yonabe done` or `yonabe defer`.",
                 "コミット済みの作業から続け、`yonabe done` か `yonabe defer` で終えてください。"

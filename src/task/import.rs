@@ -203,6 +203,7 @@ impl Entry {
             ("verify", &mut draft.verify),
             ("check", &mut draft.check),
             ("setup", &mut draft.setup),
+            ("junit", &mut draft.junit),
             ("base", &mut draft.base),
             ("agent", &mut draft.agent),
             ("model", &mut draft.model),
@@ -228,6 +229,11 @@ impl Entry {
         } else if key == "criteria" {
             draft.criteria =
                 Some(serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?);
+        } else if key == "known_failing" {
+            // The list is whole, so the project's is not added to it.
+            let names: Vec<String> =
+                serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
+            draft.known_failing = [vec![String::new()], names].concat();
         } else if key == "tests_first" {
             draft.tests_first = Some(value.as_bool().ok_or_else(|| {
                 tr!(
@@ -252,6 +258,7 @@ impl Entry {
                     "schedule",
                     "criteria",
                     "tests_first",
+                    "known_failing",
                 ]),
             ));
             return Err(tr!(

@@ -5,7 +5,7 @@ pub mod criteria;
 pub mod draft;
 pub mod handoff;
 pub mod import;
-mod proof;
+pub mod proof;
 pub mod proposal;
 pub mod queue;
 mod record;
@@ -76,17 +76,22 @@ pub struct Progress {
     /// The model to use because a weaker one could not run in our permission mode.
     pub raised_model: Option<String>,
     pub claim: Option<Claim>,
+    /// The base's tests of which a slice has been told that they no longer hold.
+    pub told_of: Vec<String>,
     pub warnings: Vec<Warning>,
     pub self_review: Option<proposal::SelfReview>,
 }
 
 /// A statement that the work is done. It proves nothing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     pub summary: String,
     #[serde(default)]
     pub evidence: Vec<String>,
+    /// Why it is right that tests of the base no longer hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
 }
 
 impl Task {
@@ -182,6 +187,11 @@ impl Task {
     /// Whether a review has asked for fixes that have not been made yet.
     pub fn owes_fixes(&self) -> bool {
         self.review().is_some_and(|review| review.round == review::Round::Due)
+    }
+
+    /// What a review says must be fixed, and has not been.
+    pub fn open_findings(&self) -> Vec<&review::Finding> {
+        self.review().map(review::Review::open_findings).unwrap_or_default()
     }
 
     /// What was asked, as it is shown. The weekly job's terms are ours, and so are translated.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Cost, Ending};
 use crate::run::structured;
-use crate::text::tr;
+use crate::text::{tr, trn};
 
 /// What a fresh agent made of a slice's finished work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,6 +18,16 @@ pub struct Review {
     pub fault: Option<NoReview>,
     pub cost: Option<Cost>,
     pub round: Round,
+    /// `None` unless the round of fixes has been reviewed in its turn.
+    pub recheck: Option<Recheck>,
+}
+
+/// A second look at what had to be fixed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recheck {
+    /// With no answer, all of it.
+    pub open: Vec<Finding>,
+    pub fault: Option<NoReview>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -65,9 +75,41 @@ impl fmt::Display for NoReview {
     }
 }
 
+impl Recheck {
+    fn describe(&self, quote: fn(&str) -> String) -> String {
+        let count = self.open.len();
+        match &self.fault {
+            Some(fault) => tr!(
+                "The findings could not be checked again, so they are open: {}",
+                "再確認できなかったため、指摘は残っています: {}",
+                quote(&fault.to_string())
+            ),
+            None if count == 0 => tr!(
+                "A second look found nothing left that must be fixed.",
+                "再確認の結果、要修正の指摘は残っていません。"
+            ),
+            None => trn!(
+                count,
+                "A second look found {count} finding still open.",
+                "A second look found {count} findings still open.",
+                "再確認の結果、{count} 件の指摘が残っています。"
+            ),
+        }
+    }
+}
+
 impl Review {
     pub fn asks_for_fixes(&self) -> bool {
         self.findings.iter().any(|finding| finding.must_fix)
+    }
+
+    pub fn open_findings(&self) -> Vec<&Finding> {
+        let findings = match (&self.recheck, self.round) {
+            (Some(recheck), _) => &recheck.open,
+            (None, Round::Done) => return vec![],
+            (None, _) => &self.findings,
+        };
+        findings.iter().filter(|finding| finding.must_fix).collect()
     }
 
     /// A sentence on how it went, and a list of what it found.
@@ -92,6 +134,16 @@ impl Review {
             (_, Round::Due) => tr!(
                 "A fresh agent reviewed {commit:.10}. One round of fixes is due.",
                 "別のエージェントが {commit:.10} をレビューしました。修正を 1 回行います。"
+            ),
+            (_, Round::Declined) if let Some(recheck) = &self.recheck => tr!(
+                "A fresh agent reviewed {commit:.10}, and the round of fixes changed nothing. {}",
+                "別のエージェントが {commit:.10} をレビューしました。修正の回で変更はありません。{}",
+                recheck.describe(quote)
+            ),
+            _ if let Some(recheck) = &self.recheck => tr!(
+                "A fresh agent reviewed {commit:.10}, and one round of fixes followed. {}",
+                "別のエージェントが {commit:.10} をレビューし、修正を 1 回行いました。{}",
+                recheck.describe(quote)
             ),
             (_, Round::Done) => tr!(
                 "A fresh agent reviewed {commit:.10}. One round of fixes followed, which was not \

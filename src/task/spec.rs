@@ -7,8 +7,7 @@ use super::criteria::Criterion;
 use crate::agent::Effort;
 use crate::text::plain;
 
-/// `check`, `setup` and `base` are frozen here, so a later change to the repository cannot move
-/// them.
+/// The project's defaults are frozen here, so a later change to the repository cannot move them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spec {
@@ -17,6 +16,10 @@ pub struct Spec {
     pub verify: Option<String>,
     pub check: Option<String>,
     pub setup: Option<String>,
+    /// A glob for the JUnit XML that the check leaves.
+    pub junit: Option<String>,
+    /// Tests that may fail before and after.
+    pub known_failing: Vec<String>,
     pub base: Option<String>,
     pub agent: Option<String>,
     pub model: Option<String>,
@@ -35,6 +38,21 @@ pub struct Spec {
     pub tests_first: bool,
     /// It is the weekly self-review, which no slice's agent does.
     pub is_self_review: bool,
+}
+
+impl Spec {
+    pub fn is_refactor(&self) -> bool {
+        self.kind.as_ref().is_some_and(|kind| kind.is("refactor"))
+    }
+
+    /// Whether work would be judged the same under `other`.
+    pub fn judges_like(&self, other: &Self) -> bool {
+        let terms = |spec: &Self| {
+            let Self { check, setup, junit, known_failing, kind, .. } = spec.clone();
+            (check, setup, junit, known_failing, kind)
+        };
+        terms(self) == terms(other)
+    }
 }
 
 #[derive(

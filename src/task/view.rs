@@ -44,6 +44,8 @@ pub fn portable(task: &Task) -> Value {
         "verify": spec.verify,
         "check": spec.check,
         "setup": spec.setup,
+        "junit": spec.junit,
+        "known_failing": spec.known_failing,
         "base": spec.base,
         "agent": spec.agent,
         "model": spec.model,
@@ -114,6 +116,7 @@ fn review(review: &Review) -> Value {
         "fault": review.fault.as_ref().map(ToString::to_string),
         "cost": review.cost,
         "round": review.round,
+        "open": review.open_findings(),
     })
 }
 

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::plain::listing;
 use crate::text::{tr, trn};
-
-const LISTED: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,7 +11,11 @@ pub enum Warning {
     TestsEdited(Vec<String>),
     CheckInputsEdited(Vec<String>),
     PassedOnBase,
+    /// Only in stores of the first release.
     TimedOutOnBase,
+    /// The check took this file from the person's checkout.
+    ImportsCheckout(String),
+    ConflictMarkers(Vec<String>),
     EmptyDiff,
     ReviewLeft,
     LeftBehind(Vec<String>),
@@ -27,6 +30,7 @@ pub enum Warning {
     Unsigned,
     Unsandboxed,
     FrozenTestsRestored(Vec<String>),
+    FrozenTestsAmended(Vec<String>),
     Leak(Leak),
 }
 
@@ -49,6 +53,8 @@ impl Warning {
                 | Self::CheckInputsEdited(_)
                 | Self::PassedOnBase
                 | Self::TimedOutOnBase
+                | Self::ImportsCheckout(_)
+                | Self::ConflictMarkers(_)
                 | Self::CarriesCommits(_)
                 | Self::ReviewLeft
                 | Self::EmptyDiff
@@ -58,11 +64,7 @@ impl Warning {
 
     /// A sentence, with every name passed through `quote`.
     pub fn describe(&self, quote: fn(&str) -> String) -> String {
-        let list = |paths: &[String]| {
-            let shown: Vec<String> = paths.iter().take(LISTED).map(|path| quote(path)).collect();
-            let more = paths.len().saturating_sub(LISTED);
-            shown.join(", ") + &if more > 0 { format!(" (+{more})") } else { String::new() }
-        };
+        let list = |paths: &[String]| listing(paths, quote);
         match self {
             Self::TestsEdited(paths) => tr!(
                 "Existing tests were edited or removed: {}",
@@ -78,6 +80,24 @@ impl Warning {
                 "The agent edited the frozen acceptance tests, and the runner put them back: {}",
                 "エージェントが固定済みの受け入れテストを変更したため、ランナーが元に戻しました: \
                  {}",
+                list(paths)
+            ),
+            Self::FrozenTestsAmended(paths) => tr!(
+                "Frozen acceptance tests were amended, with the person's leave: {}",
+                "固定済みの受け入れテストが、本人の許可を得て変更されました: {}",
+                list(paths)
+            ),
+            Self::ImportsCheckout(path) => tr!(
+                "The check imports {} from your checkout and not from the commit, as an editable \
+                 install or a link does. Have setup install the project into the checkout.",
+                "チェックが {} をコミットではなく手元のチェックアウトから import しています\
+                 （editable インストールやリンクなど）。\
+                 セットアップでチェックアウトの中にインストールしてください。",
+                quote(path)
+            ),
+            Self::ConflictMarkers(paths) => tr!(
+                "Conflict markers are left in: {}",
+                "コンフリクトのマーカーが残っています: {}",
                 list(paths)
             ),
             Self::PassedOnBase => tr!(

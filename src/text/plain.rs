@@ -33,6 +33,14 @@ pub fn headline(text: &str, max: usize) -> String {
     head(&inert(line), max).into_owned()
 }
 
+/// The first ten of `names`, each through `quote`, and how many more there are.
+pub fn listing(names: &[String], quote: fn(&str) -> String) -> String {
+    const LISTED: usize = 10;
+    let shown: Vec<String> = names.iter().take(LISTED).map(|name| quote(name)).collect();
+    let more = names.len().saturating_sub(LISTED);
+    shown.join(", ") + &if more > 0 { format!(" (+{more})") } else { String::new() }
+}
+
 /// Lower case with full-width forms made plain, for comparing what people type.
 pub fn fold(text: &str) -> String {
     text.trim().nfkc().flat_map(char::to_lowercase).collect()

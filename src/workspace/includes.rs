@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
@@ -13,6 +14,8 @@ use crate::text::message;
 const LIST: &str = ".worktreeinclude";
 /// Larger files are dependencies or data, not lists of secrets.
 const MAX_PRIVATE_BYTES: u64 = 64 << 10;
+/// A zip file can hold no date before 1980.
+const LONG_AGO: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
 
 pub struct Includes {
     repo: PathBuf,
@@ -44,7 +47,20 @@ impl Includes {
 
     /// Copies the files that `folder` does not have yet.
     pub fn copy_into(&self, folder: &Path) -> Result<()> {
-        for path in &self.paths {
+        self.copy(self.paths.iter(), folder)
+    }
+
+    /// The same without build output, which was made from the person's checkout.
+    pub fn copy_for_a_check(&self, folder: &Path) -> Result<()> {
+        self.copy(self.paths.iter().filter(|path| !is_build_output(path)), folder)
+    }
+
+    pub fn has_build_output(&self) -> bool {
+        self.paths.iter().any(|path| is_build_output(path))
+    }
+
+    fn copy<'a>(&self, paths: impl Iterator<Item = &'a String>, folder: &Path) -> Result<()> {
+        for path in paths {
             let from = self.repo.join(path);
             let to = folder.join(path);
             // A link that the agent committed must not lead a copy out of the folder.
@@ -59,7 +75,10 @@ impl Includes {
                     Ok(target) if !from.is_file() || path.contains("node_modules/") => {
                         std::os::unix::fs::symlink(target, &to)
                     }
-                    _ => fs::copy(&from, &to).map(drop),
+                    _ if is_installed(path) => fs::copy(&from, &to).map(drop),
+                    // To `make`, a copy with today's date would be up to date.
+                    _ => fs::copy(&from, &to)
+                        .and_then(|_| fs::File::open(&to)?.set_modified(UNIX_EPOCH + LONG_AGO)),
                 }
             };
             copy().with_context(|| {
@@ -74,10 +93,8 @@ impl Includes {
 
     /// The small files outside dependency folders: those that may hold credentials.
     pub fn private_files(&self) -> impl Iterator<Item = PathBuf> {
-        let dependency = |path: &str| {
-            path.split('/')
-                .any(|part| ["node_modules", "vendor", ".venv", "venv", "target"].contains(&part))
-        };
+        let dependency =
+            |path: &str| is_installed(path) || path.split('/').any(|part| part == "target");
         let small = |path: &PathBuf| {
             fs::metadata(path)
                 .is_ok_and(|file| file.is_file() && (16..=MAX_PRIVATE_BYTES).contains(&file.len()))
@@ -108,4 +125,28 @@ impl Includes {
         }
         variables
     }
+}
+
+/// Whether `path` is in a folder that a package manager fills.
+pub fn is_installed(path: &str) -> bool {
+    path.split('/').any(|part| ["node_modules", "vendor", ".venv", "venv"].contains(&part))
+}
+
+fn is_build_output(path: &str) -> bool {
+    const FOLDERS: [&str; 10] = [
+        "dist",
+        "build",
+        "_build",
+        ".build",
+        "out",
+        "target",
+        "obj",
+        ".next",
+        ".nuxt",
+        "__pycache__",
+    ];
+    const ENDINGS: [&str; 5] = [".o", ".pyc", ".class", ".tsbuildinfo", ".beam"];
+    let is_output = path.split('/').rev().skip(1).any(|folder| FOLDERS.contains(&folder))
+        || ENDINGS.iter().any(|ending| path.ends_with(ending));
+    is_output && !is_installed(path)
 }

@@ -3,12 +3,11 @@
 
 pub mod base;
 pub mod changes;
-
 mod includes;
 pub mod scan;
-
 pub mod snapshot;
+pub mod tree;
 pub mod worktree;
 
-pub use includes::Includes;
+pub use includes::{Includes, is_installed};
 pub use worktree::{Conflict, Worktree};

@@ -241,7 +241,7 @@ impl Worktree {
         pushed: Option<&str>,
         message: &str,
     ) -> Result<Saved> {
-        let tree = self.stage_all()?;
+        let tree = self.stage_all(start)?;
         let tip = self.git.branch_tip(branch)?;
         let mut head = self.git.resolve("HEAD")?.unwrap_or(start.into());
         let changed = self.git.run(&["rev-parse", &format!("{head}^{{tree}}")])? != tree;
@@ -312,11 +312,12 @@ impl Worktree {
             "--untracked-files=normal",
             "--ignore-submodules=none",
         ])?;
-        Ok(status.iter().filter_map(|entry| entry.get(3..)).map(Into::into).collect())
+        let paths = status.iter().filter_map(|entry| entry.get(3..));
+        Ok(paths.filter(|path| self.folder().join(path).is_dir()).map(Into::into).collect())
     }
 
-    /// Stages everything and returns its tree.
-    fn stage_all(&self) -> Result<String> {
+    /// Stages everything that has changed since `start`, and returns its tree.
+    fn stage_all(&self, start: &str) -> Result<String> {
         let added = Git::output(&mut self.git.command(&[
             "-c",
             &self.excludes_setting()?,
@@ -333,7 +334,36 @@ impl Worktree {
         if added.status.code() != Some(1) || !only_nested {
             added.or_error("git add")?;
         }
+        self.unstage_line_endings(start)?;
         self.git.run(&["write-tree"])
+    }
+
+    /// A file that was committed with CRLF before `.gitattributes` called it text looks changed to
+    /// git, though nobody has touched it.
+    fn unstage_line_endings(&self, start: &str) -> Result<()> {
+        let diff = ["diff-index", "--cached", "-z", "--no-renames"];
+        let changed = self.git.list(&[&diff[..], &["--name-only", start]].concat())?;
+        // Then normalising is the work.
+        if changed.is_empty() || changed.iter().any(|path| path.ends_with(".gitattributes")) {
+            return Ok(());
+        }
+        let in_substance = ["--numstat", "--ignore-cr-at-eol", start];
+        let in_substance = self.git.list(&[&diff[..], &in_substance].concat())?;
+        let in_substance: BTreeSet<&str> = in_substance
+            .iter()
+            .filter(|entry| !entry.starts_with("0\t0\t"))
+            .filter_map(|entry| entry.splitn(3, '\t').nth(2))
+            .collect();
+        for path in changed.iter().filter(|path| !in_substance.contains(path.as_str())) {
+            let [before, staged] = [start, ""].map(|commit| format!("{commit}:{path}"));
+            let ids = self.git.ask(&["rev-parse", &before, &staged])?.unwrap_or_default();
+            let on_disk = self.git.ask(&["hash-object", "--no-filters", "--", path])?;
+            let (before, staged) = ids.split_once('\n').unwrap_or_default();
+            if before != staged && on_disk.as_deref() == Some(before) {
+                self.git.run(&["--literal-pathspecs", "reset", "--quiet", start, "--", path])?;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the commit, and whether a wanted signature is missing.

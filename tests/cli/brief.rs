@@ -112,7 +112,7 @@ fn tests_that_come_first_must_fail_and_then_cannot_be_changed() {
     assert_eq!(outcomes(&task), ["failure", "deferred", "false_claim", "verified"]);
     assert_eq!(task["frozen_tests"]["paths"], json!(["tests/accept.sh"]));
     assert_has(world.read("prompt-1"), &["implement nothing"]);
-    assert_has(world.read("prompt-2"), &["The check passes"]);
+    assert_has(world.read("prompt-2"), &["No new test fails"]);
     assert_has(world.read("prompt-3"), &["frozen acceptance tests", "tests/accept.sh"]);
     assert_eq!(world.git(&["show", "yonabe/t:tests/accept.sh"]), "grep -qx 42 answer.txt");
     assert_has(world.read("prs/1/body"), &["**Verified:**", "froze them"]);

@@ -41,6 +41,7 @@ fn every_headless_ending_has_its_outcome() {
 
 #[test]
 fn hangs_are_cut_at_every_layer() {
+    const HANGS_WITH_THE_FIX: &str = "grep -q 42 answer.txt && sleep 600";
     for (settings, script, check, outcome) in [
         ("first_output_seconds = 1", "sleep 600".into(), CHECK, "environment_fault"),
         ("silence_minutes = 0.02", "init; sleep 600".into(), CHECK, "out_of_time"),
@@ -52,7 +53,12 @@ fn hangs_are_cut_at_every_layer() {
         ),
         ("", format!("init; {FIX}; result 1; sleep 600"), CHECK, "verified"),
         ("", format!("init; {FIX}; sleep 600 & result 1"), CHECK, "verified"),
-        ("check_minutes = 0.02", format!("init; {FIX}; result 1"), "sleep 600", "false_claim"),
+        (
+            "check_minutes = 0.02",
+            format!("init; {FIX}; result 1"),
+            HANGS_WITH_THE_FIX,
+            "false_claim",
+        ),
     ] {
         let world = World::new().with_claude();
         world.night(settings);

@@ -31,7 +31,7 @@ fn a_check_that_passed_before_proves_only_a_refactor() {
         world.agent(&[FIX]);
         let task = world.run_with(&["--check", "true", "--kind", kind]);
         assert_eq!(task["status"], status);
-        assert_has(&task["warnings"], &["already passed on the base"]);
+        assert_eq!(task["warnings"].to_string().contains("already passed"), kind == "feature");
     }
 }
 
@@ -154,8 +154,214 @@ fn inline_tests_helper_scripts_and_work_left_behind_are_warnings() {
 }
 
 #[test]
-fn a_check_whose_program_is_missing_pays_for_no_agent() {
+fn a_check_that_cannot_run_pays_for_no_agent_and_fails_preflight() {
+    for (check, cause) in [
+        ("pytset -q", "`pytset` is not installed"),
+        (".venv/bin/pytest", "`.venv/bin/pytest` is not installed"),
+        ("cd tests && jest; exit 1", "`jest` is not installed"),
+        ("if true; then", "does not understand it"),
+        ("grep -qx\u{a0}42 answer.txt", "U+00A0"),
+        ("echo Waiting for file changes; sleep 600", "watch mode"),
+    ] {
+        let world = World::new();
+        world.night("check_minutes = 0.05");
+        world.json(&["queue", "add", "x", "--id", "t", "--now", "--check", check]);
+        let preflight = world.yonabe(&["queue", "preflight"]);
+        assert_eq!(preflight.code, Some(1));
+        assert_has(preflight.stdout, &[cause]);
+        world.tick();
+        assert_eq!(
+            (outcomes(&world.show("t")), world.runs().len()),
+            (vec!["environment_fault"], 0)
+        );
+        assert_has(world.yonabe(&["queue", "show", "t"]).ok().stdout, &[cause]);
+    }
+}
+
+#[test]
+fn a_check_that_lacks_what_the_task_may_write_is_red() {
     let world = World::new();
-    assert_eq!(outcomes(&world.run_with(&["--check", "pytset -q"])), ["environment_fault"]);
-    assert!(world.runs().is_empty());
+    let test =
+        "printf '#!/bin/sh\\n[ $CI ] && grep -q 42 answer.txt' > tests/new; chmod +x tests/new";
+    world.agent(&[&format!("{test}; {FIX}")]);
+    let task = world.run_with(&["--check", "tests/new"]);
+    assert_eq!(json!([task["status"], task["proof"]["kind"]]), json!(["verified", "exit_code"]));
+    assert_has(world.yonabe(&["queue", "show", "t"]).ok().stdout, &["the weaker kind"]);
+}
+
+#[test]
+fn editing_the_checks_script_proves_nothing() {
+    for (base, edit, outcome) in [
+        (CHECK, "echo true > ci.sh; touch code", "false_claim"),
+        (CHECK, "echo true > tests/check.sh; touch code", "false_claim"),
+        ("true", "echo 'test -f code' > ci.sh; touch code", "unverified"),
+        (CHECK, "echo '# Why' >> ci.sh; echo 42 > answer.txt", "verified"),
+    ] {
+        let world = World::new();
+        world.night("max_failures = 1");
+        world.write("shop/ci.sh", &format!("{base}\n"));
+        world.commit("Script");
+        world.agent(&[&format!("{edit}; {DONE}")]);
+        assert_eq!(outcomes(&world.run_with(&["--check", "sh ci.sh"])), [outcome], "{edit}");
+    }
+}
+
+#[test]
+fn a_check_that_passes_only_once_is_not_held_against_the_agent() {
+    let world = World::new();
+    world.agent(&[FIX]);
+    assert_eq!(outcomes(&world.run_with(&["--check", "mkdir ~/database"])), ["open"]);
+    assert_has(world.yonabe(&["queue", "show", "t"]).ok().stdout, &["leave something behind"]);
+}
+
+#[test]
+fn copied_build_output_does_not_stand_in_for_a_build() {
+    for (output, check) in [
+        ("dist/answer", "[ -f dist/answer ] || { mkdir dist; cp answer.txt dist/answer; }"),
+        ("answer", "[ answer -nt answer.txt ] || cp answer.txt answer"),
+    ] {
+        let world = World::new();
+        world.night("max_failures = 1");
+        world.write("shop/.gitignore", &format!("/{output}\n"));
+        world.write("shop/.worktreeinclude", &format!("/{output}\n"));
+        world.commit("Build");
+        world.write(&format!("shop/{output}"), "0\n");
+        world.agent(&[LIE]);
+        let check = format!("{check}; grep -qx 0 {output}");
+        assert_eq!(
+            outcomes(&world.run_with(&["--check", &check, "--kind", "refactor"])),
+            ["false_claim"]
+        );
+    }
+}
+
+#[test]
+fn conflict_markers_are_unfinished_work() {
+    let world = World::new();
+    let markers = "printf '<<<<<<< ours\\n=======\\n>>>>>>> theirs\\n' > notes.md";
+    world.agent(&[&format!("{markers}; {FIX}"), &format!("echo both > notes.md; {DONE}")]);
+    let task = world.run(&[]);
+    assert_eq!((outcomes(&task), &task["warnings"]), (vec!["false_claim", "verified"], &json!([])));
+    assert_has(world.read("prompt-2"), &["conflict markers are left in notes.md"]);
+}
+
+#[test]
+fn line_endings_alone_are_no_work() {
+    let world = World::new();
+    world.write("shop/windows.txt", "a\r\nb\r\n");
+    world.commit("Windows");
+    world.write("shop/.gitattributes", "windows.txt text\n");
+    world.git(&["add", ".gitattributes"]);
+    world.git(&["commit", "-qm", "Attributes"]);
+    world.agent(&[&format!(
+        "touch windows.txt; printf '0\\r\\n' > answer.txt; git commit -qam x; {DONE}"
+    )]);
+    let task = world.run_with(&["--check", "true", "--kind", "refactor"]);
+    assert_eq!(json!([task["status"], task["warnings"]]), json!(["unverified", []]));
+    assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt");
+}
+
+/// Each file in tests/cases is a test, and a runner of the project's own writes JUnit XML.
+fn with_junit() -> World {
+    let world = World::new();
+    world.write(
+        "shop/run.sh",
+        r#"mkdir -p out; code=0; echo '<testsuite>' > out/all.xml
+        for t in tests/cases/*; do
+            sh $t
+            case $? in 0) note= ;; 77) note='<skipped/>' ;; *) note='<failure/>' code=1 ;; esac
+            echo "<testcase classname='${t##*/}' name='holds'>$note</testcase>" >> out/all.xml
+        done
+        echo '</testsuite>' >> out/all.xml; exit $code"#,
+    );
+    world.write("shop/.yonabe.toml", "check = 'sh run.sh'\njunit = 'out/*.xml'\n");
+    world.write("shop/tests/cases/zero", "grep -qx 0 answer.txt\n");
+    world.write("shop/tests/cases/there", "test -f answer.txt\n");
+    world.commit("Runner");
+    world
+}
+
+const PROVING: &str = "echo 'test -f feature' > tests/cases/new; touch feature";
+
+#[test]
+fn the_pr_and_the_reviewer_get_the_proving_tests_and_the_hunks_that_none_notices() {
+    let world = with_junit().with_github().with_claude();
+    let work = "echo 'test -f feature' > tests/cases/new; echo on > feature; echo idle > extra";
+    world.agent(&[&format!("init; {work}; echo 'exit 77' > tests/cases/there; {DONE}; result 1")]);
+    let proof = &world.run_with(&[])["proof"];
+    assert_eq!(
+        json!([proof["kind"], proof["tests"]["red_to_green"]]),
+        json!(["tests", ["new::holds"]])
+    );
+    assert_has(
+        world.read("prs/1/body").split("<!-- /yonabe:verdict").next().unwrap(),
+        &[
+            "Red to green: `new::holds`",
+            "before: 2 passed, 0 failed, 0 skipped. After: 2 passed, 0 failed, 1 skipped",
+            "Skipped: `there::holds`",
+            "no test notices it: `extra:1`",
+            "1 held by a test, 1 noticed by no test",
+        ],
+    );
+    assert_has(world.read("review-prompt-1"), &["new::holds", "extra:1: noticed by no test"]);
+}
+
+#[test]
+fn a_reason_for_a_broken_test_lands_the_work_as_unverified() {
+    let world = with_junit().with_github();
+    let work = format!("{PROVING}; echo 1 > answer.txt; rm tests/cases/zero; {DONE}");
+    world.agent(&[&work, &format!("{DONE} --reason 'Zero is gone for good'")]);
+    assert_eq!(outcomes(&world.run_with(&[])), ["false_claim", "unverified"]);
+    assert_has(world.read("prompt-2"), &["zero::holds", "--reason"]);
+    assert_has(world.read("prs/1/body"), &["**Unverified:**", "`zero::holds`", "gone for good"]);
+}
+
+#[test]
+fn preflight_offers_each_failing_test_as_a_known_one() {
+    let world = with_junit();
+    world.write("shop/tests/cases/online", "false\n");
+    world.commit("Online");
+    world.agent(&[&format!("{PROVING}; {DONE}")]);
+    world.json(&["queue", "add", "x", "--id", "t", "--now"]);
+    let offer = "yonabe queue edit t --known-failing online::holds";
+    assert_has(world.yonabe(&["queue", "preflight"]).stdout, &[offer, "may be its target"]);
+    world.json(&offer.split(' ').skip(1).collect::<Vec<_>>());
+    assert!(!world.yonabe(&["queue", "preflight"]).stdout.contains("--known-failing"));
+    world.tick();
+    let task = world.show("t");
+    assert_eq!(task["status"], "verified");
+    assert_eq!(task["proof"]["tests"]["known_failing"], json!(["online::holds"]));
+}
+
+#[test]
+fn a_frozen_test_is_amended_only_after_a_yes() {
+    for (answer, status) in [("Yes, go on", "verified"), ("No; yes is wrong", "stopped")] {
+        let world = with_junit();
+        world.night("max_failures = 1");
+        world.agent(&[
+            &format!("echo 'test -f faeture' > tests/cases/new; {DONE}"),
+            "yonabe defer --amend tests/cases/new --reason 'It has a typo' --next-step Mend",
+            &format!("{PROVING}; {DONE}"),
+        ]);
+        let task = world.run_with(&["--tests-first"]);
+        assert_eq!(task["status"], "waiting");
+        assert_has(&task["handoff"]["question"], &["tests/cases/new", "It has a typo"]);
+        world.json(&["queue", "answer", "t", answer]);
+        world.json(&["queue", "retry", "t", "--now"]);
+        world.tick();
+        let task = world.show("t");
+        assert_eq!(task["status"], status);
+        assert_eq!(task["warnings"].to_string().contains("were amended"), status == "verified");
+    }
+}
+
+#[test]
+fn tests_that_come_first_are_not_frozen_for_another_tests_failure() {
+    let world = with_junit();
+    world.night("max_failures = 1");
+    world.write("shop/tests/cases/online", "false\n");
+    world.commit("Online");
+    world.agent(&[&format!("echo true > tests/cases/new; {DONE}")]);
+    let task = world.run_with(&["--tests-first"]);
+    assert_eq!((outcomes(&task), &task["frozen_tests"]), (vec!["failure"], &json!(null)));
 }

@@ -131,7 +131,8 @@ fn a_runner_that_is_stopped_or_killed_during_the_check_does_not_pay_for_the_agen
         let world = World::new();
         world.agent(&[FIX]);
         let check = format!(
-            "[ -f \"$WORLD/checking\" ] || {{ touch \"$WORLD/checking\"; sleep 600; }}; {CHECK}"
+            "{CHECK} && {{ [ -f \"$WORLD/checking\" ] || \
+             {{ touch \"$WORLD/checking\"; sleep 600; }}; }}"
         );
         world.json(&["queue", "add", "x", "--id", "t", "--now", "--check", &check]);
         let runner = world.spawn(&["tick"]);

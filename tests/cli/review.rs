@@ -18,21 +18,37 @@ fn finding(must_fix: bool) -> String {
 }
 
 #[test]
-fn a_finding_gets_one_round_of_fixes_and_stands_in_the_pr() {
-    let world = world("", &finding(true), "echo why > why.txt; yonabe done --summary Explained");
+fn a_finding_gets_one_round_of_fixes_and_is_checked_again() {
+    let review = format!("if [ -f why.txt ]; then {}; else {}; fi", findings(&[]), finding(true));
+    let world = world("", &review, "echo why > why.txt; yonabe done --summary Explained");
     let task = world.run(&["--dod", "THE-DOD"]);
     assert_eq!(
-        (&task["status"], &task["review"]["round"], &task["cost_usd"]),
-        (&json!("verified"), &json!("done"), &json!(2.1))
+        json!([task["status"], task["review"]["round"], task["review"]["open"], task["cost_usd"]]),
+        json!(["verified", "done", [], 2.2])
     );
-    assert_eq!((world.runs().len(), world.review_count()), (2, 1));
+    assert_eq!((world.runs().len(), world.review_count()), (2, 2));
     assert_has(world.read("review-args-1"), &["--tools=Read,Grep,Glob"]);
-    assert_has(world.read("review-prompt-1"), &["THE-DOD", "+42", "conventions"]);
+    assert_has(world.read("review-prompt-1"), &["THE-DOD", "+42", "hard-coded", "conventions"]);
     assert!(!world.read("review-prompt-1").contains("Set the answer"));
     assert_has(world.read("prompt-2"), &["one round of fixes", "Tell @everyone why"]);
+    assert_has(world.read("review-prompt-2"), &["Tell @everyone why", "Explained"]);
     let body = world.read("prs/1/body");
-    assert_has(&body, &["**Verified:**", "must fix", "not reviewed again", "why.txt"]);
-    assert!(!body.contains(" @everyone"), "{body}");
+    assert_has(&body, &["**Verified:**", "nothing left", "Set the answer", "Explained"]);
+    assert!(!body.contains(" @everyone") && !body.contains("WARNING"), "{body}");
+    assert_eq!(world.json(&["morning"])["tasks"][0]["group"], "ready_for_review");
+}
+
+#[test]
+fn a_finding_that_stays_open_leads_the_pr_and_is_not_ready_for_review() {
+    let unanswered = format!("if [ -f why.txt ]; then init; result 0; else {}; fi", finding(true));
+    for review in [finding(true), unanswered] {
+        let world = world("", &review, "echo why > why.txt; yonabe done --summary Explained");
+        assert_eq!(world.run(&[])["review"]["open"][0]["problem"], "Tell @everyone why");
+        let body = world.read("prs/1/body");
+        assert!(body.find("everyone why").unwrap() < body.find("**Verified:**").unwrap(), "{body}");
+        assert_has(world.read("prs/1/title"), &["[open finding] "]);
+        assert_eq!(world.json(&["morning"])["tasks"][0]["group"], "open_findings");
+    }
 }
 
 #[test]

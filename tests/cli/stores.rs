@@ -121,7 +121,21 @@ fn tasks_in_every_state_are_reported_as_they_were() {
     ] {
         let mut old = shown_then(&folder, &format!("{command}.json"));
         forget_wording(&mut old, unstable);
-        assert_within(&old, &world.json(&[command]), command);
+        let mut new = world.json(&[command]);
+        if command == "morning" {
+            // That release called work ready while a finding on it was open.
+            for task in new["tasks"].as_array_mut().unwrap() {
+                if task["group"] == "open_findings" {
+                    assert_ne!(task["review"]["open"], json!([]));
+                    task["group"] = json!("ready_for_review");
+                }
+            }
+            for report in [&mut old, &mut new] {
+                let tasks = report["tasks"].as_array_mut().unwrap();
+                tasks.sort_by_key(|task| task["task_id"].to_string());
+            }
+        }
+        assert_within(&old, &new, command);
     }
     for (id, cause) in [
         ("running", "runner died"),

@@ -4,11 +4,13 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::{Ui, schedule, ui};
-
 use crate::night::scheduler::forecast::{Fit, Typical};
 use crate::ops::preflight::{self, Preflight, Tried};
 use crate::ops::{App, Writer};
+use crate::task::Task;
 use crate::text::{plain, tr, trn, when};
+
+const MAX_OFFERS: usize = 20;
 
 /// Try tonight's tasks without the agent, and forecast which fit
 ///
@@ -85,9 +87,32 @@ fn task_text(Tried { task, rehearsal, fit }: &Tried, app: &App) -> String {
         task.title(),
         ui::indented(
             2,
-            rows.chain(problems).chain(warnings).chain([vec![tr!("forecast", "予測"), forecast]])
+            rows.chain(problems)
+                .chain(warnings)
+                .chain(offers(task, &rehearsal.failing_tests))
+                .chain([vec![tr!("forecast", "予測"), forecast]])
         )
     )
+}
+
+/// For each test that fails on the base, the command that excuses it.
+fn offers(task: &Task, tests: &[String]) -> Vec<Vec<String>> {
+    let caution = tr!(
+        "These tests fail on the base. While one still fails, the work is not verified. Excuse \
+         only those that have nothing to do with the task: one of them may be its target.",
+        "次のテストはベースで失敗します。失敗したままでは検証済みになりません。\
+         タスクの対象そのものかもしれないため、無関係なものだけを除外してください。"
+    );
+    let command = |test: &String| {
+        let words = ["yonabe", "queue", "edit", &task.id, "--known-failing", test];
+        vec![String::new(), shell_words::join(words)]
+    };
+    let more = tests.len().saturating_sub(MAX_OFFERS);
+    let more = (more > 0).then(|| {
+        vec![String::new(), tr!("and {more} more; see --json", "ほか {more} 件（--json を参照）")]
+    });
+    let heading = (!tests.is_empty()).then(|| vec![tr!("failing", "失敗"), caution]);
+    heading.into_iter().chain(tests.iter().take(MAX_OFFERS).map(command)).chain(more).collect()
 }
 
 fn history(typical: Typical) -> String {

@@ -3,16 +3,18 @@
 //! Ours are two marked blocks: the verdict at the very top, and the facts inside the repository's
 //! template. An update replaces only those, so what the person wrote or ticked stays.
 
-use super::status_text::grounds;
+use super::proof_text;
+use super::status_text::grounds_with;
 use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
-use crate::task::slices::{Slice, Spend};
-use crate::task::{Status, Task, criteria};
+use crate::task::slices::{Report, Slice, Spend};
+use crate::task::{Proof, Status, Task, criteria};
 use crate::text::{plain, redact, tr, trn};
 use crate::workspace::changes::Change;
 
 const MARKERS: [&str; 2] = ["verdict", "facts"];
-const TITLE_TAGS: [&str; 4] = ["[unverified] ", "[unfinished] ", "[未検証] ", "[未完了] "];
+const TITLE_TAGS: [&str; 6] =
+    ["[unverified] ", "[unfinished] ", "[open finding] ", "[未検証] ", "[未完了] ", "[指摘あり] "];
 const LISTED_FILES: usize = 50;
 /// With each text cut to this, the body stays under GitHub's 65,536 characters.
 const MAX_TEXT_CHARS: usize = 4000;
@@ -25,7 +27,8 @@ pub struct PrText {
 impl PrText {
     pub fn of(task: &Task, slices: &[Slice], changes: &[Change]) -> Self {
         let tag = match task.status() {
-            Status::Verified => String::new(),
+            Status::Verified if task.open_findings().is_empty() => String::new(),
+            Status::Verified => tr!("[open finding] ", "[指摘あり] "),
             Status::Unverified => tr!("[unverified] ", "[未検証] "),
             _ => tr!("[unfinished] ", "[未完了] "),
         };
@@ -97,16 +100,31 @@ fn place_for_facts(template: &str) -> usize {
 
 fn verdict(task: &Task) -> Document {
     let warnings = task.progress.warnings.iter();
-    let warnings: Vec<Phrase> =
-        warnings.map(|warning| Phrase::with_names(|name| warning.describe(name))).collect();
+    let warnings = warnings.map(|warning| Phrase::with_names(|name| warning.describe(name)));
+    let findings = task.open_findings().into_iter().map(|finding| {
+        Phrase::with_texts(|quote| {
+            let [place, problem] = [&finding.place, &finding.problem].map(|text| quote(text));
+            tr!(
+                "Must fix, says the review. {place}: {problem}",
+                "レビューの要修正指摘。{place}: {problem}"
+            )
+        })
+    });
+    let warnings: Vec<Phrase> = findings.chain(warnings).collect();
     let label = match task.status() {
         Status::Verified => tr!("Verified", "検証済み"),
         Status::Unverified => tr!("Unverified", "未検証"),
         _ => tr!("Unfinished", "未完了"),
     };
     let callout = (!warnings.is_empty()).then_some(Block::Callout(warnings));
-    let verdict = Block::Verdict(label, Phrase::ours(grounds(task)));
-    Document::untitled(callout.into_iter().chain([verdict]).collect())
+    let verdict = Block::Verdict(label, Phrase::with_names(|name| grounds_with(task, name)));
+    let proof = task.current_proof();
+    let reason = proof.and_then(|proof| proof.reason.as_deref());
+    let reason =
+        reason.map(|reason| quoted(&tr!("The reason given: {reason}", "説明された理由: {reason}")));
+    let facts = proof.map(|proof| Phrase::each_with_names(|name| proof_text::facts(proof, name)));
+    let facts = facts.filter(|facts| !facts.is_empty()).map(Block::List);
+    Document::untitled(callout.into_iter().chain([verdict]).chain(reason).chain(facts).collect())
 }
 
 fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
@@ -134,6 +152,7 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
     let question = handoff.and_then(|handoff| handoff.question.as_deref());
     let sections = [
         section(tr!("Goal", "ゴール"), [quoted(&spec.goal)]),
+        section(claimant, claim(task, slices)),
         section(tr!("Proposals", "提案"), proposals),
         section(
             tr!("Measurement", "計測"),
@@ -148,7 +167,6 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
         section(tr!("How to verify", "確認方法"), spec.verify.as_deref().map(quoted)),
         section(tr!("Starting point", "開始点"), spec.snapshot.as_deref().map(starting_point)),
         section(tr!("Check", "チェック"), check(task)),
-        section(claimant, claim(task)),
         section(tr!("Review", "レビュー"), review),
         section(tr!("Question", "質問"), question.map(quoted)),
         section(
@@ -180,12 +198,24 @@ fn outline(write: impl Fn(fn(&str) -> String) -> String) -> Block {
     Block::Prose(Phrase::with_texts(|quote| plain::head(&write(quote), 3 * MAX_TEXT_CHARS).into()))
 }
 
-fn claim(task: &Task) -> Vec<Block> {
+/// Every summary that a later one does not repeat, since the last may be of a mere fix.
+fn claim(task: &Task, slices: &[Slice]) -> Vec<Block> {
     let Some(claim) = task.progress.claim.as_ref().filter(|_| !task.spec.is_self_review) else {
         return vec![];
     };
+    let earlier = slices.iter().filter_map(|slice| match slice.run.as_ref()?.report.as_ref()? {
+        Report::Done(claim) => Some(claim.summary.as_str()),
+        _ => None,
+    });
+    let mut parts: Vec<&str> = vec![];
+    for part in earlier.chain([claim.summary.as_str()]) {
+        parts.retain(|earlier| !part.contains(earlier));
+        parts.push(part);
+    }
+    let share = MAX_TEXT_CHARS / parts.len().min(MAX_TEXT_CHARS);
+    let parts: Vec<_> = parts.into_iter().map(|part| plain::head(part, share)).collect();
     let evidence = (!claim.evidence.is_empty()).then(|| quoted(&claim.evidence.join("\n")));
-    [quoted(&claim.summary)].into_iter().chain(evidence).collect()
+    [Block::Quote(parts.join("\n\n"))].into_iter().chain(evidence).collect()
 }
 
 fn frozen(tests: &FrozenTests) -> Block {
@@ -229,6 +259,10 @@ fn check(task: &Task) -> Vec<Block> {
             tr!("Before, with the new tests", "変更前に新しいテストを追加"),
             proof.on_base_with_tests.as_ref(),
         ),
+        (
+            tr!("After, with the base's tests", "変更後にベースのテストを適用"),
+            proof.on_commit_with_base_tests.as_ref(),
+        ),
         (tr!("After, on {:.10}", "変更後、{:.10}", proof.commit), Some(&proof.on_commit)),
     ];
     let details = runs.into_iter().filter_map(|(label, run)| {
@@ -239,7 +273,20 @@ fn check(task: &Task) -> Vec<Block> {
         };
         Some(Block::Details { label, result: run?.result(), body: body.into() })
     });
-    [command].into_iter().chain(details).collect()
+    [command].into_iter().chain(details).chain(hunks(proof)).collect()
+}
+
+fn hunks(proof: &Proof) -> Option<Block> {
+    let lines = proof.hunks.iter().take(LISTED_FILES).map(|hunk| {
+        let place = plain::tail(&hunk.place(), 200).into_owned();
+        Phrase::with_names(|name| format!("{}: {}", name(&place), hunk.hold.words()))
+    });
+    let more = (proof.hunks.len() > LISTED_FILES).then(|| Phrase::ours("…"));
+    (!proof.hunks.is_empty()).then(|| Block::Details {
+        label: tr!("Hunks of code, taken out one at a time", "1 つずつ除いて試したハンク"),
+        result: proof.hunks.len().to_string(),
+        body: Block::List(lines.chain(more).collect()).into(),
+    })
 }
 
 fn diff_summary(changes: &[Change]) -> Vec<Block> {

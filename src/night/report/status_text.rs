@@ -1,23 +1,27 @@
 //! Why a task has its status and where its work is, in words for the PR and the terminal.
 
-use crate::task::{Landing, Status, Strength, Task};
+use super::proof_text;
+use crate::task::{Landing, Status, Task, Warning};
 use crate::text::{plain, tr};
 
 /// Why the task has the status that it has, in a sentence.
 pub fn grounds(task: &Task) -> String {
+    grounds_with(task, str::to_owned)
+}
+
+/// The same, with every name passed through `quote`.
+pub fn grounds_with(task: &Task, quote: fn(&str) -> String) -> String {
     let progress = &task.progress;
-    let proof = task.current_proof();
-    match (task.status(), proof.map(|proof| proof.strength())) {
-        (Status::Verified, Some(Strength::ProvesChange)) => {
-            tr!(
-                "the runner ran the check, which passes with this change and fails without it.",
-                "ランナーがチェックを実行しました。この変更があれば成功し、なければ失敗します。"
-            )
+    let is_verified = task.status() == Status::Verified;
+    match (task.status(), task.proof().filter(|_| is_verified).or(task.current_proof())) {
+        (Status::Verified, proof) => {
+            let grounds = proof.map(|proof| proof_text::grounds(proof, true, quote));
+            let caveat = tr!(
+                " But a review's finding is open, so it is not ready.",
+                "ただし、レビューの指摘が残っています。"
+            );
+            grounds.unwrap_or_default() + if task.open_findings().is_empty() { "" } else { &caveat }
         }
-        (Status::Verified, _) => tr!(
-            "this is a refactor, and the runner saw the check pass.",
-            "リファクタリングであり、ランナーがチェックの成功を確認しました。"
-        ),
         (Status::Unverified, _) if task.spec.is_self_review => tr!(
             "these are proposals, and nothing is applied until you accept them.",
             "これは提案です。受け入れるまで何も適用されません。"
@@ -30,6 +34,14 @@ pub fn grounds(task: &Task) -> String {
             "the agent ended without saying that it was done.",
             "エージェントは完了を報告せずに終了しました。"
         ),
+        (Status::Unverified, _)
+            if progress
+                .warnings
+                .iter()
+                .any(|warning| matches!(warning, Warning::ConflictMarkers(_))) =>
+        {
+            tr!("conflict markers are left in it.", "コンフリクトのマーカーが残っています。")
+        }
         (Status::Unverified, _) if task.spec.check.is_none() => tr!(
             "the task has no check, so nothing was run.",
             "チェックがないため、何も実行していません。"
@@ -38,10 +50,7 @@ pub fn grounds(task: &Task) -> String {
             "the work is on no branch of this task, so nothing was run.",
             "作業がこのタスクのブランチにないため、何も実行していません。"
         ),
-        (Status::Unverified, _) => tr!(
-            "the check passes, but proves only that nothing broke.",
-            "チェックは成功しますが、壊れていないことしか示せません。"
-        ),
+        (Status::Unverified, Some(proof)) => proof_text::grounds(proof, false, quote),
         (Status::Waiting, _) if *task.landing() == Landing::Held => tr!(
             "the push is held back; see the warnings.",
             "push を保留しています。警告を確認してください。"
@@ -151,7 +160,14 @@ pub fn judgements(task: &Task) -> [(String, Option<String>); 2] {
 /// The check before and after, for the terminal.
 pub fn proof_lines(task: &Task) -> Option<String> {
     let proof = task.current_proof()?;
-    let mut lines = vec![tr!("before: {}", "変更前: {}", proof.on_base.result())];
+    let mut lines = proof_text::facts(proof, str::to_owned);
+    lines.extend(
+        proof
+            .reason
+            .iter()
+            .map(|reason| tr!("The reason given: {reason}", "説明された理由: {reason}")),
+    );
+    lines.push(tr!("before: {}", "変更前: {}", proof.on_base.result()));
     lines.extend(proof.on_base_with_tests.iter().map(|run| {
         tr!("before, with the new tests: {}", "変更前に新しいテストを追加: {}", run.result())
     }));

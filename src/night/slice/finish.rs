@@ -2,26 +2,26 @@
 
 use anyhow::{Context as _, Result};
 
-use super::context::SliceContext;
+use super::findings::{self, Findings};
 use super::tests_first::{self, Judged};
 use super::verdict::{self, Evidence};
-use super::{branch, budget, parking, prove, review};
+use super::{branch, budget, parking, review};
 use crate::agent::{Ending, Fault, FaultKind};
 use crate::check::SetupFailed;
 use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::night::pull_requests::land;
 use crate::night::{learning, notify};
+use crate::proof::Unrunnable;
 use crate::quota::ledger;
 use crate::store;
 use crate::system::git::Git;
 use crate::system::{clock, signals};
 use crate::task::review::{Review, Round};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Branch, Landing, Outcome, Proof, Status, Strength, Task, Warning, queue};
+use crate::task::{Branch, Landing, Outcome, Status, Strength, Task, Warning, queue};
 use crate::text::{message, plain, tr};
 use crate::workspace::Worktree;
-use crate::workspace::changes::{self, Change};
 
 pub enum Finish {
     /// It has its outcome, or stays open for a later runner.
@@ -30,25 +30,14 @@ pub enum Finish {
     CancelledMidway,
 }
 
-/// What the runner found on the task's branch.
-#[derive(Default)]
-struct Findings {
-    /// `None` if the task has not begun.
-    branch: Option<Branch>,
-    changes: Vec<Change>,
-    /// This slice left the files as it found them.
-    unchanged: bool,
-    proof: Option<Proof>,
-    warnings: Vec<Warning>,
-}
-
 pub fn slice(
     night: Context,
     mut task: Task,
     mut slice: Slice,
     mut run: AgentRun,
 ) -> Result<Finish> {
-    let findings = match examine(night, &mut task, &slice, &run) {
+    let message = night.for_the_person(|| commit_message(&task, &slice, &run));
+    let findings = match findings::gather(night, &mut task, &slice, &run, &message) {
         Ok(findings) => findings,
         // With the repository gone, there is nothing to come back to.
         Err(error)
@@ -60,12 +49,11 @@ pub fn slice(
         }
         Err(error) => return postpone(night, &task, &error),
     };
-    let check = findings.proof.as_ref().map(Proof::strength);
     if let Some(review) = task.review().filter(|_| task.owes_fixes()).cloned()
         && let Some(branch) = &findings.branch
     {
         let has_deferred = matches!(run.report, Some(Report::Defer(_)));
-        if slice.agent.is_some() && !has_deferred && check == Some(Strength::Fails) {
+        if slice.agent.is_some() && !has_deferred && findings.evidence(&task, &run).is_wanting() {
             return undo_fixes(night, task, branch.clone(), review, slice, run);
         }
         // An agent that finds nothing to fix need not repeat its claim.
@@ -73,19 +61,14 @@ pub fn slice(
             run.report = run.report.or(task.progress.claim.clone().map(Report::Done));
         }
     }
-    let evidence = Evidence {
-        run: &run,
-        changes: &findings.changes,
-        check,
-        is_refactor: task.spec.kind.as_ref().is_some_and(|kind| kind.is("refactor")),
-    };
+    let evidence = findings.evidence(&task, &run);
     let usual = verdict::outcome(&evidence);
-    let tests = tests_first::judge(usual, &evidence, findings.proof.as_ref())
-        .filter(|_| task.awaits_tests() && slice.agent.is_some());
+    let tests = findings.new_tests.clone().and_then(|tests| tests_first::judge(usual, tests));
     let outcome = tests.as_ref().map_or(usual, |judged| judged.outcome);
     if outcome.finishes()
         && let Some(branch) = findings.branch.as_ref().filter(|_| !findings.changes.is_empty())
-        && let Err(error) = review::if_due(night, &task, branch, &mut slice)
+        && let Err(error) =
+            review::if_due(night, &task, branch, findings.proof.as_ref(), &mut slice)
     {
         return postpone(night, &task, &error);
     }
@@ -120,7 +103,7 @@ pub fn slice(
         })
     })?;
 
-    night.say(&task, &announcement(outcome, &run.ending));
+    night.say(&task, &announcement(outcome, &evidence));
     // What an undone slice did is not what passed the check.
     if task.review().is_none_or(|review| review.round != Round::Undone) {
         learning::learn_from_slice(night, &task, &slice, findings.proof.as_ref());
@@ -131,61 +114,6 @@ pub fn slice(
         land::if_owed(night, &task.id)?;
     }
     Ok(Finish::Done)
-}
-
-fn examine(night: Context, task: &mut Task, slice: &Slice, run: &AgentRun) -> Result<Findings> {
-    if slice.agent.is_none() {
-        branch::enter(night, task)?.worktree.finish_preparing()?;
-    }
-    let Some(branch) = task.branch().cloned() else { return Ok(Findings::default()) };
-    let message = night.for_the_person(|| commit_message(task, slice, run));
-    let mut branch = branch::save(night, task, branch, &message)?;
-    let restored = tests_first::restore_frozen(night, task, &mut branch, slice)?;
-    let repo = Git::at(&task.repo);
-    let changes = changes::between(&repo, &branch.base, &branch.head)?;
-    let own_changes =
-        slice.from_commit.as_ref().map(|from| changes::between(&repo, from, &branch.head));
-    let unchanged = own_changes.transpose()?.is_some_and(|changes| changes.is_empty());
-
-    let claimed = matches!(run.report, Some(Report::Done(_)));
-    let mut proof = task
-        .current_proof()
-        .filter(|proof| !claimed && Some(&proof.check) == task.spec.check.as_ref())
-        .cloned();
-    if let Some(check) = &task.spec.check
-        && proof.is_none()
-        && (claimed || had_its_turn(run) && !changes.is_empty())
-        && queue::get(night.db, &task.id)?.status() == Status::Running
-    {
-        let context = SliceContext::new(night, task, slice.number)?;
-        proof = Some(prove::run(&context, task, &branch, check, &changes)?);
-    }
-
-    let mut warnings = prove::warnings(task, &branch, &changes, proof.as_ref())?;
-    let worktree = Worktree::open(&repo, &night.paths.worktree(&task.id));
-    let left_behind = worktree.map(|worktree| worktree.left_behind()).transpose()?;
-    warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));
-    warnings.extend(restored);
-    if claimed && changes.is_empty() && !task.spec.is_self_review {
-        warnings.push(Warning::EmptyDiff);
-    }
-    if let Some(from) = slice.default_tip.clone() {
-        let to = repo.branch_tip(&branch.default_branch)?.unwrap_or("(deleted)".into());
-        if from != to {
-            let branch = branch.default_branch.clone();
-            warnings.push(Warning::DefaultBranchMoved { branch, from, to });
-        }
-    }
-    Ok(Findings { branch: Some(branch), changes, unchanged, proof, warnings })
-}
-
-fn had_its_turn(run: &AgentRun) -> bool {
-    use Ending::{Conflict, Failed, Finished, Hung, OutOfBudget, OutOfTime};
-    run.report.is_some()
-        || matches!(
-            run.ending,
-            Finished | Failed(_) | OutOfTime | OutOfBudget | Hung | Conflict { .. }
-        )
 }
 
 /// Fixes that fail the check must not cost the work that passed it. They stay in the history.
@@ -226,6 +154,7 @@ fn undo_fixes(
 fn postpone(night: Context, task: &Task, error: &anyhow::Error) -> Result<Finish> {
     let fault = match error.downcast_ref() {
         Some(failed @ SetupFailed(_)) => Some(failed.fault()),
+        None if let Some(Unrunnable(fault)) = error.downcast_ref() => Some(fault.clone()),
         None if error.is::<Cancelled>() => None,
         None => Some(Fault::new(FaultKind::Repository, error)),
     };
@@ -252,7 +181,16 @@ fn record(
     if findings.proof.is_some() {
         task.set_proof(findings.proof.clone());
     }
+    // Leave to amend the frozen tests holds for one slice that had its chance.
+    if let Some(frozen) = task.work_mut().and_then(|work| work.frozen_tests.as_mut())
+        && outcome.counts()
+    {
+        frozen.may_amend.clear();
+    }
     let progress = &mut task.progress;
+    if outcome == Outcome::FalseClaim && evidence.conflicts.is_empty() {
+        progress.told_of.extend_from_slice(evidence.unexplained);
+    }
     progress.handoff = verdict::handoff(outcome, evidence, progress.handoff.take());
     progress.claim = match &evidence.run.report {
         Some(Report::Done(claim)) => Some(claim.clone()),
@@ -272,8 +210,13 @@ fn record(
     }
 }
 
-fn announcement(outcome: Outcome, ending: &Ending) -> String {
-    match (outcome, ending) {
+fn announcement(outcome: Outcome, evidence: &Evidence) -> String {
+    match (outcome, &evidence.run.ending) {
+        (Outcome::FalseClaim, _) if evidence.check != Some(Strength::Fails) => {
+            let cause =
+                verdict::handoff(outcome, evidence, None).map(|handoff| handoff.words().reason);
+            format!("{}: {}", outcome.word(), plain::headline(&cause.unwrap_or_default(), 300))
+        }
         (Outcome::OutOfTime, Ending::Interrupted) => {
             tr!("interrupted, with its work kept", "中断しました。作業は保存済みです")
         }

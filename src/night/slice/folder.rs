@@ -134,11 +134,15 @@ pub fn tidy(mut report: Report, redactor: &Redactor) -> Report {
         Report::Done(claim) => {
             claim.evidence.truncate(MAX_EVIDENCE);
             claim.evidence.iter_mut().chain([&mut claim.summary]).for_each(clean);
+            claim.reason.iter_mut().for_each(clean);
+            claim.reason.take_if(|reason| reason.is_empty());
         }
         Report::Defer(handoff) => {
+            handoff.amend.truncate(MAX_EVIDENCE);
             [&mut handoff.reason, &mut handoff.next_step]
                 .into_iter()
                 .chain(&mut handoff.question)
+                .chain(&mut handoff.amend)
                 .for_each(clean);
             handoff.question.take_if(|question| question.is_empty());
             handoff.model.take_if(|model| !agent::is_model_name(model));

@@ -7,13 +7,14 @@ use super::context::SliceContext;
 use super::finish::{self, Finish};
 use super::folder::SliceDir;
 use super::model_choice::{self, Choice};
-use super::{branch, budget, run_agent, self_review};
+use super::{branch, budget, prove, run_agent, self_review};
 use crate::agent::{Detail, Ending, FaultKind};
-use crate::check;
+use crate::check::SetupFailed;
 use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::night::notify;
 use crate::night::scheduler::readiness;
+use crate::proof::Unrunnable;
 use crate::store;
 use crate::system::git::Git;
 use crate::system::{clock, files};
@@ -102,22 +103,27 @@ fn prepare_and_run(
 ) -> Result<AgentRun> {
     let entered = branch::enter(night, task)?;
     let context = SliceContext::new(night, task, slice.number)?;
+    // Before the worktree's setup, since an editable install leads to the last place it ran in.
+    if let Some(check) = &task.spec.check {
+        prove::prover(&context, task, check).on_base(&entered.branch.base)?;
+    }
     let scope = context.work_scope();
     if let Err(failed) = context.set_up(&scope, task, &entered.worktree)? {
         return Ok(AgentRun::bare(Ending::Fault(failed.fault())));
     }
-    match task.spec.check.as_deref().and_then(check::missing_program) {
-        Some(missing) => Ok(AgentRun::bare(Ending::Fault(missing))),
-        None if task.spec.is_self_review => {
-            self_review::run(&context, task, slice, choice, &entered, weekly_job)
-        }
-        None => run_agent::run(&context, scope, task, slice, choice, &entered),
+    match task.spec.is_self_review {
+        true => self_review::run(&context, task, slice, choice, &entered, weekly_job),
+        false => run_agent::run(&context, scope, task, slice, choice, &entered),
     }
 }
 
 fn never_began(error: &anyhow::Error) -> Ending {
     match error.downcast_ref() {
         Some(Conflict(commit)) => Ending::Conflict { commit: commit.clone() },
+        None if let Some(Unrunnable(fault)) = error.downcast_ref() => Ending::Fault(fault.clone()),
+        None if let Some(failed @ SetupFailed(_)) = error.downcast_ref() => {
+            Ending::Fault(failed.fault())
+        }
         None if error.is::<Cancelled>() => Ending::Interrupted,
         None => Ending::fault(FaultKind::Repository, error),
     }

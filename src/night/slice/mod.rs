@@ -3,6 +3,7 @@
 pub mod branch;
 pub mod budget;
 pub mod context;
+mod findings;
 mod finish;
 pub mod folder;
 pub mod lifecycle;

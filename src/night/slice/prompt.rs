@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::agent::{Agent, Commits};
-use crate::task::{Branch, Strength, Task, Warning, criteria};
+use crate::task::{Branch, Proof, Strength, Task, Warning, criteria};
 use crate::text::{Language, markdown, plain, when};
 
 const MAX_NOTES: usize = 10;
@@ -50,17 +50,25 @@ fn the_task(task: &Task) -> String {
     let check = spec.check.as_ref().map(|check| {
         if task.awaits_tests() {
             return format!(
-                "This task's tests come first. Write only the acceptance tests, in test files, \
-                 one for each viewpoint, and implement nothing. Then say `done`: the runner \
-                 confirms that this fails, and freezes those files for the slices that \
-                 implement.\n\n{}",
+                "This task's tests come first. Write only the acceptance tests, where this project \
+                 keeps its tests, one for each viewpoint, and implement nothing. Then say `done`: \
+                 the runner confirms that they fail under this for want of the feature, and \
+                 freezes them for the slices that implement.\n\n{}",
                 markdown::block(check)
             );
         }
+        let excused = match spec.known_failing.is_empty() {
+            true => String::new(),
+            false => format!(
+                "\n\nThese may go on failing:\n\n{}",
+                markdown::block(&spec.known_failing.join("\n"))
+            ),
+        };
         format!(
-            "After you finish, the runner runs this on a clean checkout of your last commit and \
-             on the base. The work counts as verified only if it passes on your commit and fails \
-             on the base, or on the base plus your new tests. Run it yourself first.\n\n{}",
+            "After you finish, the runner runs this on a clean checkout of your last commit. The \
+             work counts as verified only if it passes there, a test fails once your code is taken \
+             out, and the base's tests still hold as the base wrote them. Run it yourself \
+             first.\n\n{}{excused}",
             markdown::block(check)
         )
     });
@@ -93,9 +101,16 @@ fn the_task(task: &Task) -> String {
         format!("{frame}\n\n{}", markdown::block(review))
     });
     let frozen = task.frozen_tests().map(|frozen| {
-        let rule = "Any change to these files is undone. If one of them is wrong, ask through \
-                 `--question`.";
-        format!("{rule}\n\n{}", markdown::block(&frozen.paths.join("\n")))
+        let rule = "Any change to the tests in these files is undone. If one of them is wrong, ask \
+                    the person with `yonabe defer --amend PATH`, and say why in `--reason`.";
+        let leave = match frozen.may_amend.is_empty() {
+            true => String::new(),
+            false => format!(
+                "\n\nThe person lets you amend these, in this slice only:\n\n{}",
+                markdown::block(&frozen.may_amend.join("\n"))
+            ),
+        };
+        format!("{rule}\n\n{}{leave}", markdown::block(&frozen.paths.join("\n")))
     });
     let findings = task.review().filter(|_| task.owes_fixes()).map(|review| {
         let frame = "This is the one round of fixes. Mend what must be fixed, or say in your \
@@ -109,6 +124,7 @@ fn the_task(task: &Task) -> String {
         ("Findings of a review", findings),
         ("Notes from the person", (!notes.is_empty()).then(|| notes.join("\n\n"))),
         ("Hand-off from the last slice", handoff),
+        ("The tests that fail on the last commit", failing.and_then(failing_tests)),
         (
             "The check's output on the last commit, where it failed",
             failing.map(|proof| markdown::block(&proof.on_commit.output)),
@@ -117,6 +133,12 @@ fn the_task(task: &Task) -> String {
         ("A review of the pull request", review),
     ];
     format!("{}\n{}", terms(task), joined(sections))
+}
+
+fn failing_tests(proof: &Proof) -> Option<String> {
+    let tests = proof.tests.as_ref()?;
+    let names = [&tests.failing[..], &tests.still_failing].concat();
+    (!names.is_empty()).then(|| markdown::block(&plain::listing(&names, str::to_owned)))
 }
 
 /// What the person asked for.
@@ -167,8 +189,8 @@ fn rules(
 - Work in this folder and stay on this branch. {commits}; the runner commits what is left.
 - Do not push, open a pull request, move another branch or commit a secret. The runner \
  lands the work.
-- Do not weaken, skip or delete tests, or change what the check runs. Such edits are \
- flagged to the reviewer.
+- Do not weaken, skip or delete tests, or change what the check runs. The runner \
+ runs them as the base has them.
 - Before you finish, read your own diff (`git diff {base:.12}`), criticise it as a strict \
  reviewer would, and fix what you find.
 - Defer rather than guess. If the task is unclear or needs the person's decision, ask \
@@ -180,7 +202,8 @@ End with exactly one of these shell commands, then stop:
     yonabe done --summary 'what changed' --evidence 'what you ran and what it showed'
     yonabe defer --reason 'why you stop' --next-step 'what the next slice should do'
 
-`done` is for when the whole goal is met. `--evidence` can be repeated. `defer` also takes \
+`done` is for when the whole goal is met. Its summary describes the pull request, so it covers \
+the task's whole diff and not only this slice. `--evidence` can be repeated. `defer` also takes \
 `--model NAME` to recommend a model for the next slice, and `--question 'TEXT'` to wait for the \
 person."
     )

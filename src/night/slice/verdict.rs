@@ -12,22 +12,39 @@ pub struct Evidence<'a> {
     pub run: &'a AgentRun,
     /// The whole task's diff against its base.
     pub changes: &'a [Change],
+    /// The files in which it leaves conflict markers.
+    pub conflicts: &'a [String],
     /// `None` if there is no check, or it was not run.
     pub check: Option<Strength>,
+    /// The base's tests that no longer hold, unless the author has said why.
+    pub unexplained: &'a [String],
+    /// The task is a refactor, and the diff is more than line endings.
     pub is_refactor: bool,
+}
+
+impl Evidence<'_> {
+    /// Whether the work, as it stands, cannot be called finished.
+    pub fn is_wanting(&self) -> bool {
+        let is_excused =
+            matches!(&self.run.report, Some(Report::Done(claim)) if claim.reason.is_some());
+        self.check == Some(Strength::Fails)
+            || !self.unexplained.is_empty()
+            || !self.conflicts.is_empty() && !is_excused
+    }
 }
 
 pub fn outcome(evidence: &Evidence) -> Outcome {
     let changed = !evidence.changes.is_empty();
-    let fails = evidence.check == Some(Strength::Fails);
+    let fails = evidence.is_wanting();
     match (&evidence.run.report, &evidence.run.ending) {
         (Some(Report::Done(_)), _) => match evidence.check {
-            Some(Strength::Fails) => Outcome::FalseClaim,
-            Some(Strength::ProvesChange) if changed => Outcome::Verified,
-            Some(Strength::NothingBroke) if changed && evidence.is_refactor => Outcome::Verified,
+            _ if fails => Outcome::FalseClaim,
+            _ if !changed || !evidence.conflicts.is_empty() => Outcome::Unverified,
+            Some(Strength::ProvesChange) => Outcome::Verified,
+            Some(Strength::NothingBroke) if evidence.is_refactor => Outcome::Verified,
             _ => Outcome::Unverified,
         },
-        (Some(Report::Defer(handoff)), _) if handoff.question.is_some() => Outcome::Question,
+        (Some(Report::Defer(handoff)), _) if handoff.asks() => Outcome::Question,
         (Some(Report::Defer(_)), _) => Outcome::Deferred,
         (None, Ending::Conflict { .. }) => Outcome::Question,
         (None, Ending::Finished) if changed && !fails => Outcome::Unverified,
@@ -58,6 +75,12 @@ pub fn handoff(outcome: Outcome, evidence: &Evidence, earlier: Option<Handoff>) 
                 && (earlier.is_some() || !outcome.counts() && evidence.changes.is_empty()) =>
         {
             return earlier;
+        }
+        _ if outcome.is_failure() && !evidence.conflicts.is_empty() => {
+            (Cause::ConflictMarkers(evidence.conflicts.into()), NextStep::ResolveConflicts)
+        }
+        (Outcome::FalseClaim, ..) if !evidence.unexplained.is_empty() => {
+            (Cause::BaseTestsBroken(evidence.unexplained.into()), NextStep::MendOrExplain)
         }
         (Outcome::FalseClaim, ..) => (Cause::FalseClaim, NextStep::FixCheck),
         (_, _, Ending::Finished) if !evidence.changes.is_empty() => {
@@ -90,11 +113,14 @@ mod tests {
     fn only_done_with_a_diff_and_a_proving_check_is_verified() {
         use {Outcome::*, Strength::*};
         let diff = [Change { path: "a".into(), action: Action::Added, lines: None }];
-        let done = || Some(Report::Done(Claim { summary: String::new(), evidence: vec![] }));
+        let done = || Some(Report::Done(Claim::default()));
         for (report, changes, check, is_refactor, expected) in [
             (done(), &diff[..], Some(ProvesChange), false, Verified),
             (done(), &diff, Some(NothingBroke), true, Verified),
             (done(), &diff, Some(NothingBroke), false, Unverified),
+            (done(), &diff, Some(StillFailing), true, Unverified),
+            (done(), &diff, Some(ImportsCheckout), true, Unverified),
+            (done(), &diff, Some(BreaksBaseTests), true, Unverified),
             (done(), &diff, None, true, Unverified),
             (done(), &[], Some(NothingBroke), true, Unverified),
             (done(), &[], Some(Fails), false, FalseClaim),
@@ -105,7 +131,14 @@ mod tests {
         ] {
             let run = AgentRun { report, ..AgentRun::bare(Ending::Finished) };
             assert_eq!(
-                outcome(&Evidence { run: &run, changes, check, is_refactor }),
+                outcome(&Evidence {
+                    run: &run,
+                    changes,
+                    conflicts: &[],
+                    check,
+                    unexplained: &[],
+                    is_refactor
+                }),
                 expected,
                 "{run:?} {check:?}"
             );

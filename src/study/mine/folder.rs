@@ -24,7 +24,7 @@ pub struct Scratch(Git);
 
 /// Whether the verifier brings its own version of the file.
 pub fn is_hidden(path: &str) -> bool {
-    changes::is_test(path) || path.rsplit('/').next() == Some("conftest.py")
+    changes::is_test(path)
 }
 
 impl Scratch {

@@ -125,7 +125,7 @@ impl<'a> WorkingCopy<'a> {
     /// Runs one of the task's scripts as a check, after `assignments` for its environment.
     pub fn check(&self, assignments: &[String], script: &str, junit: &Path) -> Result<CheckResult> {
         let command = self.command(assignments, script)?;
-        self.checker(&self.folder()).check(&Check { command: &command, junit: Some(junit) })
+        self.checker(&self.folder()).check(&Check { command: &command, junit })
     }
 
     fn checker<'c>(&'c self, folder: &'c Path) -> Checker<'c> {

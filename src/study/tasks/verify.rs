@@ -77,7 +77,8 @@ impl WorkingCopy<'_> {
             "VERIFIER_GRADES=no".into(),
             format!("VERIFIER_HIDDEN_TESTS={}", if with_hidden { "yes" } else { "no" }),
         ];
-        let CheckResult { tests, run } = self.check(&assignments, SCRIPT, &logs.join("junit"))?;
+        let CheckResult { tests, run, .. } =
+            self.check(&assignments, SCRIPT, &logs.join("junit"))?;
         Ok((tests, run))
     }
 

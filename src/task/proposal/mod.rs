@@ -47,7 +47,7 @@ impl SelfReview {
 
     /// The claim with which the job ends.
     pub fn claim(&self) -> Claim {
-        Claim { summary: Language::En.scope(|| self.summary()), evidence: vec![] }
+        Claim { summary: Language::En.scope(|| self.summary()), evidence: vec![], reason: None }
     }
 
     pub(super) fn is_summed_up_by(&self, claim: &Claim) -> bool {

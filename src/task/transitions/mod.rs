@@ -9,7 +9,7 @@ use super::{
     StopReason, Task, Wait, Work,
 };
 use crate::config::Night;
-use crate::text::{Language, ProblemKind, tr};
+use crate::text::{Language, ProblemKind, plain, tr};
 
 const MAX_FOLLOW_UPS: u32 = 3;
 
@@ -188,7 +188,10 @@ impl Task {
     pub fn note_review(&mut self, review: Option<Review>, finishes: bool) {
         let Some(work) = self.work_mut() else { return };
         match (&mut work.review, review) {
-            (kept, Some(review)) => *kept = Some(review),
+            (kept, Some(review)) => {
+                let costs = kept.iter().chain([&review]).filter_map(|review| review.cost);
+                *kept = Some(Review { cost: costs.reduce(|sum, cost| sum + cost), ..review })
+            }
             (Some(kept), None) if finishes && kept.round == Round::Due => {
                 let is_same = work.branch.head == kept.commit;
                 kept.round = if is_same { Round::Declined } else { Round::Done };
@@ -241,6 +244,9 @@ impl Task {
         if let Some(work) = self.work_mut() {
             work.review.take_if(|review| review.round != Round::Due);
         }
+        if note.as_deref().is_some_and(is_yes) {
+            self.allow_amending();
+        }
         // Notes are for the agent.
         let question = Language::En.scope(|| self.question());
         if self.spec.schedule.is_over(now) {
@@ -262,13 +268,27 @@ impl Task {
         Ok(())
     }
 
+    /// Lets the next slice change the frozen tests that the last one asked about.
+    fn allow_amending(&mut self) {
+        let asked = self.handoff().map(|handoff| handoff.amend).unwrap_or_default();
+        let is_asked = |path: &&String| {
+            let files = asked.iter().filter_map(|asked| asked.split("::").next());
+            files
+                .into_iter()
+                .any(|file| file.ends_with(*path) || path.ends_with(&format!("/{file}")))
+        };
+        if let Some(frozen) = self.work_mut().and_then(|work| work.frozen_tests.as_mut()) {
+            frozen.may_amend.extend(frozen.paths.iter().filter(is_asked).cloned());
+        }
+    }
+
     /// A person's `defer`.
     pub fn hand_off(&mut self, deferral: Deferral, now: Timestamp) -> Result<()> {
         self.ensure_idle()?;
         if self.status() != Status::Pending {
             self.reopen(None, now)?;
         }
-        if deferral.question.is_some() {
+        if deferral.asks() {
             self.wait_for_person();
         }
         self.progress.handoff = Some(Handoff::Written(deferral));
@@ -297,6 +317,12 @@ impl Task {
             ),
         ))
     }
+}
+
+fn is_yes(answer: &str) -> bool {
+    let answer = plain::fold(answer);
+    let first_word = answer.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    ["yes", "y", "ok", "okay"].contains(&first_word) || answer.starts_with("はい")
 }
 
 #[cfg(test)]

@@ -133,7 +133,7 @@ impl Entry {
 fn tone(group: Group) -> Tone {
     match group {
         Group::ReadyForReview => Tone::Good,
-        Group::Unverified | Group::NeedsAnswer => Tone::Warn,
+        Group::OpenFindings | Group::Unverified | Group::NeedsAnswer => Tone::Warn,
         Group::Unfinished => Tone::Info,
         Group::Failed => Tone::Bad,
         Group::NotStarted | Group::Settled => Tone::Neutral,

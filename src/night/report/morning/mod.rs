@@ -48,6 +48,8 @@ pub struct Entry {
 #[serde(rename_all = "snake_case")]
 pub enum Group {
     ReadyForReview,
+    /// Verified, but a review has found something that must be fixed.
+    OpenFindings,
     Unverified,
     NeedsAnswer,
     Unfinished,
@@ -143,7 +145,8 @@ impl Group {
         match task.status() {
             _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
             Status::Cancelled => Self::Settled,
-            Status::Verified => Self::ReadyForReview,
+            Status::Verified if task.open_findings().is_empty() => Self::ReadyForReview,
+            Status::Verified => Self::OpenFindings,
             Status::Unverified => Self::Unverified,
             Status::Waiting => Self::NeedsAnswer,
             Status::Stopped => Self::Failed,
@@ -155,6 +158,7 @@ impl Group {
     pub fn title(self) -> String {
         match self {
             Self::ReadyForReview => tr!("Ready for review", "レビューできます"),
+            Self::OpenFindings => tr!("Has an open finding", "指摘が残っています"),
             Self::Unverified => tr!("Unverified", "未検証"),
             Self::NeedsAnswer => tr!("Needs your answer", "回答が必要です"),
             Self::Unfinished => tr!("Unfinished", "未完了"),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::agent::Container;
-use crate::exec::{Event, Log, Scope, Signal, Stop};
+use crate::exec::{Event, Lines, Log, Scope, Signal, Stop};
 use crate::study::design::arm::Arm;
 use crate::study::design::arm_memory;
 use crate::study::design::file::{Backend, Harbor};
@@ -82,7 +82,7 @@ fn for_staged(study: &Study, stage: &Path, job: &Path) -> Command {
 pub fn run(scope: &Scope, command: Command, log: &Path) -> Result<String> {
     let mut log = Log::append_to(log, &scope.redactor)?;
     let mut said = String::new();
-    let mut job = scope.spawn(command)?;
+    let mut job = scope.spawn(command, Lines::Text)?;
     loop {
         match job.next_event()? {
             Event::Stdout(line) | Event::Stderr(line) => {

@@ -1,0 +1,83 @@
+//! The check on the base. It runs before the first agent is paid, and later slices reuse it.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::runs::{Prover, Runs};
+use crate::agent::Fault;
+use crate::check::{Attempt, CheckResult};
+use crate::system::files;
+use crate::text::tr;
+
+/// No change to the repository would make the check pass.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unrunnable(pub Fault);
+
+#[derive(Serialize, Deserialize)]
+struct Kept {
+    /// The commit, the check, its setup and its reports.
+    terms: [Option<String>; 4],
+    result: CheckResult,
+}
+
+impl Prover<'_> {
+    /// Fails with [`Unrunnable`] or [`crate::check::SetupFailed`].
+    pub fn on_base(&self, base: &str) -> Result<CheckResult> {
+        if let Some(result) = self.kept_for(base) {
+            return Ok(result);
+        }
+        let result = self.on_base_afresh(base)?;
+        self.keep(base, &result)?;
+        Ok(result)
+    }
+
+    pub fn on_base_afresh(&self, base: &str) -> Result<CheckResult> {
+        (self.say)(&tr!("checking the base", "ベースをチェックします"));
+        let result = self.try_base(base)?;
+        self.fault(base, &result)?.map_or(Ok(result), |fault| Err(Unrunnable(fault).into()))
+    }
+
+    /// Whatever comes of it.
+    pub fn try_base(&self, base: &str) -> Result<CheckResult> {
+        Runs::new(self)?.try_on(&format!("the base, {base:.10}"), base, &[])
+    }
+
+    /// Why the check could not run on `commit`, if it could not.
+    pub fn fault(&self, commit: &str, result: &CheckResult) -> Result<Option<Fault>> {
+        let spec = self.spec;
+        let criteria = spec.criteria.iter().map(|criterion| &criterion.text);
+        let words = [&spec.goal].into_iter().chain(&spec.dod).chain(&spec.plan).chain(criteria);
+        let task = words.map(String::as_str).collect::<Vec<_>>().join("\n");
+        Attempt { command: self.check, result, repo: &self.repo, commit, task: &task }.fault()
+    }
+
+    /// The files of the person's checkout that `result` imported in place of the commit's.
+    pub fn foreign_import(&self, result: &CheckResult) -> Result<Option<String>> {
+        let root = files::resolve(self.repo.folder());
+        let paths =
+            result.imports.iter().filter_map(|file| file.strip_prefix(&root).ok()?.to_str());
+        let paths: Vec<&str> = paths.take(1000).collect();
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let listing = [&["--literal-pathspecs", "ls-files", "-z", "--"], &paths[..]].concat();
+        let tracked = self.repo.ask(&listing)?.unwrap_or_default();
+        Ok(tracked.split_terminator('\0').next().map(Into::into))
+    }
+
+    pub(super) fn keep(&self, base: &str, result: &CheckResult) -> Result<()> {
+        let kept = Kept { terms: self.terms(base), result: result.clone() };
+        files::write_atomically(&self.base_file, serde_json::to_vec(&kept)?)
+    }
+
+    pub(super) fn kept_for(&self, base: &str) -> Option<CheckResult> {
+        let kept: Kept = serde_json::from_slice(&std::fs::read(&self.base_file).ok()?).ok()?;
+        (kept.terms == self.terms(base)).then_some(kept.result)
+    }
+
+    fn terms(&self, base: &str) -> [Option<String>; 4] {
+        let spec = self.spec;
+        [Some(base.into()), Some(self.check.into()), spec.setup.clone(), spec.junit.clone()]
+    }
+}

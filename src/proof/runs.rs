@@ -1,0 +1,183 @@
+//! Running a task's check on one commit after another, in one clean checkout.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use crate::check::{CheckResult, Checker, CleanCheckout, SetupFailed, Suite};
+use crate::config::Night;
+use crate::exec::Scope;
+use crate::system::files;
+use crate::system::git::Git;
+use crate::system::shell::{self, Action};
+use crate::task::Spec;
+use crate::workspace::{Includes, is_installed};
+
+/// A task's check, and all that it runs with.
+pub struct Prover<'a> {
+    pub repo: Git,
+    pub spec: &'a Spec,
+    pub check: &'a str,
+    pub includes: &'a Includes,
+    /// Each run gets a scope like this one.
+    pub scope: Scope<'a>,
+    pub limits: &'a Night,
+    /// Where the clean checkout goes.
+    pub folder: PathBuf,
+    pub log: PathBuf,
+    /// Keeps the base's result from slice to slice.
+    pub base_file: PathBuf,
+    pub say: Box<dyn Fn(&str) + 'a>,
+}
+
+pub struct Runs<'a> {
+    prover: &'a Prover<'a>,
+    checkout: Option<CleanCheckout<'a>>,
+    /// What setup has installed, if it has done nothing else and so need not run again.
+    installed: Option<Vec<String>>,
+    /// The commits differ in what is to be installed.
+    pub installs_differ: bool,
+    /// No run goes on beyond this.
+    pub deadline: Option<Instant>,
+    hooks: TempDir,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(prover: &'a Prover<'a>) -> Result<Self> {
+        let hooks = tempfile::Builder::new().prefix("hooks").tempdir_in(prover.scope.scratch())?;
+        Ok(Self {
+            prover,
+            checkout: None,
+            installed: None,
+            installs_differ: false,
+            deadline: None,
+            hooks,
+        })
+    }
+
+    /// Like [`Self::try_on`], but a setup that fails counts as the check's failure.
+    pub fn on(&mut self, label: &str, commit: &str, only: &[String]) -> Result<CheckResult> {
+        self.try_on(label, commit, only)
+            .or_else(|error| Ok(CheckResult::of(error.downcast::<SetupFailed>()?.0)))
+    }
+
+    /// Runs setup and the check on `commit`. With `only`, a runner may leave out the other tests.
+    pub fn try_on(&mut self, label: &str, commit: &str, only: &[String]) -> Result<CheckResult> {
+        let prover = self.prover;
+        let installed = self.installed.take().filter(|_| !self.installs_differ);
+        let checkout = match self.checkout.take() {
+            Some(checkout) => {
+                checkout.switch_to(commit, installed.as_deref().unwrap_or_default())?;
+                checkout
+            }
+            None => CleanCheckout::create(&prover.repo, &prover.folder, commit, prover.includes)?,
+        };
+        let checkout = self.checkout.insert(checkout);
+        writeln!(files::append_to(&prover.log)?, "# {label}")?;
+        let mut scope = prover.scope.sibling();
+        // Without it, many a runner waits for changes or for an answer.
+        if std::env::var_os("CI").is_none_or(|value| value.is_empty()) {
+            scope.environment.set("CI", "true");
+        }
+        let folder = checkout.folder();
+        let limits = within(prover.limits, self.deadline);
+        let checker = Checker { scope: &scope, folder, log: &prover.log, limits: &limits };
+        self.installed = installed;
+        if self.installed.is_none() {
+            let setup = prover.spec.setup.as_deref();
+            setup.map(|setup| checker.set_up(setup)).transpose()?;
+            if setup.is_none_or(|setup| only_installs(setup, folder)) {
+                let is_ours = |path: &String| is_installed(path) || path.ends_with(".egg-info/");
+                let (installs, rest): (Vec<_>, Vec<_>) =
+                    checkout.untracked()?.into_iter().partition(is_ours);
+                let was_copied = |path: &String| {
+                    let mut copied = prover.includes.paths.range(path.clone()..);
+                    copied.next().is_some_and(|copy| copy.starts_with(path))
+                };
+                // An install script may have built something.
+                self.installed = rest.iter().all(was_copied).then_some(installs);
+            }
+        }
+        let limits = within(prover.limits, self.deadline);
+        Checker { limits: &limits, ..checker }.test(&Suite {
+            command: prover.check,
+            junit: prover.spec.junit.as_deref(),
+            only,
+            persons_checkout: prover.repo.folder(),
+            scratch: self.hooks.path(),
+        })
+    }
+}
+
+fn within(limits: &Night, deadline: Option<Instant>) -> Night {
+    let left = deadline.map(|end| end.saturating_duration_since(Instant::now()).as_secs_f64());
+    let minutes = left.map_or(f64::INFINITY, |seconds| seconds / 60.0);
+    Night {
+        setup_minutes: limits.setup_minutes.min(minutes),
+        check_minutes: limits.check_minutes.min(minutes),
+        ..limits.clone()
+    }
+}
+
+/// Whether `setup` only installs dependencies, so that its result does not hang on the code.
+fn only_installs(setup: &str, folder: &Path) -> bool {
+    const INSTALLS: [&str; 17] = [
+        "true",
+        "cd",
+        "source",
+        ".",
+        "npm ci",
+        "npm i",
+        "npm install",
+        "pnpm i",
+        "pnpm install",
+        "yarn install",
+        "bun install",
+        "uv sync",
+        "uv venv",
+        "venv",
+        "poetry install",
+        "go mod download",
+        "cargo fetch",
+    ];
+    shell::steps(setup, folder, &[]).iter().all(|step| {
+        let Action::Run(words) = &step.action else { return false };
+        let is_module = words.get(1).is_some_and(|flag| flag == "-m");
+        let words = &words[if is_module { 2 } else { 0 }..];
+        let line = format!("{} ", words.join(" "));
+        // Unless it is editable, the project itself is installed as a copy.
+        let copies_the_project = line.contains("--no-editable")
+            || words.windows(2).any(|pair| pair[0] != "-e" && pair[1].starts_with('.'));
+        let is_pip = ["pip install ", "pip3 install ", "uv pip install "]
+            .iter()
+            .any(|start| line.starts_with(start));
+        match is_pip || line.starts_with("uv sync ") {
+            true => !copies_the_project,
+            false => INSTALLS.iter().any(|install| line.starts_with(&format!("{install} "))),
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_setup_that_may_read_the_code_is_no_mere_install() {
+        for (setup, expected) in [
+            ("cd web && npm ci --silent", true),
+            ("python3 -m venv .venv && .venv/bin/pip install -e '.[test]' pytest", true),
+            ("uv sync --frozen", true),
+            ("pip install .", false),
+            ("uv sync --no-editable", false),
+            ("npm ci && npm run build", false),
+            ("npm ci; docker compose up -d", false),
+            ("echo 1 > version.py", false),
+        ] {
+            assert_eq!(only_installs(setup, Path::new("/shop")), expected, "{setup}");
+        }
+    }
+}

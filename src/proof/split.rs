@@ -1,0 +1,252 @@
+//! A change told apart into code, tests and scripts, and the commits that mix it with its base.
+
+use anyhow::Result;
+
+use super::inline::{Graft, Outline};
+use super::{hunks, scripts};
+use crate::system::git::Git;
+use crate::workspace::changes;
+use crate::workspace::tree::{self, Blob, Difference, Edits};
+
+pub struct Split {
+    repo: Git,
+    pub base: String,
+    pub head: String,
+    pub files: Vec<File>,
+}
+
+pub struct File {
+    pub path: String,
+    pub role: Role,
+    pub before: Option<Blob>,
+    after: Option<Blob>,
+    /// Whether the tests in it have changed, be it a test file or source.
+    pub changes_tests: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Code,
+    Prose,
+    Test,
+    Script,
+    Manifest,
+}
+
+impl File {
+    pub fn old_text(&self) -> &str {
+        text_of(&self.before)
+    }
+
+    pub fn new_text(&self) -> &str {
+        text_of(&self.after)
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.before.is_none()
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.after.is_none()
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.before.iter().chain(&self.after).all(|blob| blob.text.is_some())
+    }
+
+    /// Whether it changes or removes a line of a test.
+    pub fn edits_tests(&self) -> bool {
+        if !self.changes_tests || self.is_added() {
+            return false;
+        }
+        let [old, new] = [self.old_text(), self.new_text()].map(|text| match self.role {
+            Role::Test => text.into(),
+            _ => tests_in(&self.path, text),
+        });
+        !self.is_text() || !hunks::between(&old, &new).iter().all(|hunk| hunk.only_adds(&old, &new))
+    }
+
+    /// Whether it changes a test file whose exit code is the verdict of `check`.
+    pub fn edits_the_verdict_of(&self, check: &str) -> bool {
+        self.role == Role::Test && !self.is_added() && scripts::runs(check, &self.path)
+    }
+
+    /// Whether it changes what a check does.
+    pub fn edits_a_script(&self) -> bool {
+        let is_new_package = self.is_added() && self.path.ends_with("package.json");
+        self.role == Role::Script || is_new_package || self.with_old_settings().is_some()
+    }
+
+    /// It with `code` in place of its code, and its new tests.
+    pub fn with_code(&self, code: &str) -> Blob {
+        let grafted = graft(&self.path, code, self.new_text(), Graft::AllTests);
+        let text = grafted.filter(|_| self.changes_tests).unwrap_or(code.into());
+        Blob::of(text, self.after.as_ref().or(self.before.as_ref()))
+    }
+
+    /// It as the base has it, but for its new tests.
+    pub fn without_code(&self) -> Option<Blob> {
+        match self.changes_tests && !self.is_deleted() {
+            true => Some(self.with_code(self.old_text())),
+            false => self.before.clone(),
+        }
+    }
+
+    fn with_old_settings(&self) -> Option<Blob> {
+        let text = scripts::with_old_settings(&self.path, self.old_text(), self.new_text());
+        let text = text.filter(|_| self.role == Role::Manifest && !self.is_deleted());
+        Some(Blob::of(text?, self.after.as_ref()))
+    }
+}
+
+impl Split {
+    /// `commands` are the check and its setup.
+    pub fn of(repo: &Git, base: &str, head: &str, commands: &[&str]) -> Result<Self> {
+        let mut files = vec![];
+        for Difference { path, before, after } in tree::differences(repo, base, head)? {
+            let role = if changes::is_test(&path) || is_test_module(repo, &path, [head, base])? {
+                Role::Test
+            } else if scripts::is_manifest(&path) {
+                Role::Manifest
+            } else if scripts::is_script(&path, commands, repo, base)? {
+                Role::Script
+            } else if is_prose(&path) {
+                Role::Prose
+            } else {
+                Role::Code
+            };
+            let mut file = File { path, role, before, after, changes_tests: role == Role::Test };
+            if role == Role::Code && file.is_text() {
+                let [old, new] =
+                    [file.old_text(), file.new_text()].map(|text| tests_in(&file.path, text));
+                file.changes_tests = old != new;
+            }
+            files.push(file);
+        }
+        Ok(Self { repo: repo.clone(), base: base.into(), head: head.into(), files })
+    }
+
+    /// The commit with `edits`.
+    pub fn variant(&self, mut edits: Edits) -> Result<String> {
+        for file in &self.files {
+            if edits.get(&file.path) == Some(&file.after) {
+                edits.remove(&file.path);
+            }
+        }
+        tree::commit_with(&self.repo, &self.head, &edits)
+    }
+
+    /// Whether the change is to manifests and settings, and to no code beside them.
+    pub fn is_only_settings(&self) -> bool {
+        let has_code = |file: &File| file.role == Role::Code && file.without_code() != file.after;
+        !self.files.iter().any(has_code)
+    }
+
+    /// Takes the change's code out. Manifests stay, so that no test fails for want of an install.
+    pub fn without_code(&self) -> Edits {
+        let is_only_settings = self.is_only_settings();
+        let mut edits = Edits::new();
+        for file in &self.files {
+            let blob = match file.role {
+                Role::Code if self.leads_to_tests(file) => {
+                    let text = graft(&file.path, file.old_text(), file.new_text(), Graft::AllTests);
+                    text.map(|text| Blob::of(text, file.after.as_ref()))
+                }
+                Role::Code | Role::Prose => file.without_code(),
+                Role::Manifest | Role::Script if is_only_settings && !file.is_added() => {
+                    file.before.clone()
+                }
+                _ => continue,
+            };
+            edits.insert(file.path.clone(), blob);
+        }
+        edits
+    }
+
+    /// Puts back the base's scripts. A new one stays if `is_needed`.
+    pub fn with_base_scripts(&self, is_needed: impl Fn(&File) -> bool) -> Edits {
+        let edit = |file: &File| match file.role {
+            Role::Script if file.is_added() && is_needed(file) => None,
+            Role::Script => Some(file.before.clone()),
+            _ => file.with_old_settings().map(Some),
+        };
+        self.files.iter().filter_map(|file| Some((file.path.clone(), edit(file)?))).collect()
+    }
+
+    /// Puts back the base's tests. A new test file stays if `is_needed`.
+    pub fn with_base_tests(&self, is_needed: impl Fn(&File) -> bool) -> Edits {
+        let edit = |file: &File| match file.role {
+            Role::Test if file.is_added() && is_needed(file) => None,
+            Role::Test => Some(file.before.clone()),
+            // The tests in a file that is gone have no code left to run on.
+            _ if file.is_deleted() => None,
+            _ => graft(&file.path, file.new_text(), file.old_text(), Graft::Replace)
+                .map(|text| Some(Blob::of(text, file.after.as_ref()))),
+        };
+        let changed = self.files.iter().filter(|file| file.changes_tests);
+        changed.filter_map(|file| Some((file.path.clone(), edit(file)?))).collect()
+    }
+
+    /// Rust compiles the tests of a new file only if `mod` lines lead to it from the crate's root.
+    fn leads_to_tests(&self, file: &File) -> bool {
+        let is_rust = |file: &File| file.path.ends_with(".rs") && file.is_text();
+        let declares = |file: &File, name: &str| {
+            let outline = Outline::of(&file.path, file.new_text());
+            outline.is_some_and(|outline| outline.modules().any(|(found, _)| found == name))
+        };
+        let mut new_files = self.files.iter().filter(|file| is_rust(file) && file.is_added());
+        let mut parents = self.files.iter().filter(|file| is_rust(file));
+        match file.is_added() {
+            _ if !is_rust(file) || file.is_deleted() => false,
+            true if file.path.ends_with("/lib.rs") => true,
+            true => parents.any(|parent| declares(parent, module_name(&file.path))),
+            false => new_files.any(|new| declares(file, module_name(&new.path))),
+        }
+    }
+}
+
+/// The text of the tests inside a source file.
+pub fn tests_in(path: &str, text: &str) -> String {
+    Outline::of(path, text).map(|outline| outline.tests()).unwrap_or_default()
+}
+
+/// `code` with the tests in `tests`. `None` if the language has no such thing.
+pub fn graft(path: &str, code: &str, tests: &str, how: Graft) -> Option<String> {
+    Some(Outline::of(path, code)?.with_tests_of(&Outline::of(path, tests)?, how))
+}
+
+fn text_of(blob: &Option<Blob>) -> &str {
+    blob.as_ref().and_then(|blob| blob.text.as_deref()).unwrap_or_default()
+}
+
+fn is_prose(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    [".md", ".mdx", ".rst", ".adoc"].iter().any(|ending| name.ends_with(ending))
+        || ["readme", "changelog", "changes", "license", "authors", ".gitignore"]
+            .contains(&name.trim_end_matches(".txt"))
+}
+
+/// The name under which Rust declares the file at `path`.
+pub fn module_name(path: &str) -> &str {
+    let path = path.trim_end_matches("/mod.rs");
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.split('.').next().unwrap_or(name)
+}
+
+/// Whether it is Rust that is declared as `#[cfg(test)] mod name;`.
+fn is_test_module(repo: &Git, path: &str, commits: [&str; 2]) -> Result<bool> {
+    let own = path.trim_end_matches("/mod.rs");
+    let Some((folder, _)) = own.rsplit_once('/').filter(|_| path.ends_with(".rs")) else {
+        return Ok(false);
+    };
+    let name = module_name(path);
+    let declaration = format!("mod {name};");
+    let parents = [".rs", "/mod.rs", "/lib.rs", "/main.rs"].map(|end| format!("{folder}{end}"));
+    let search = ["--literal-pathspecs", "grep", "-l", "-F", &declaration];
+    let search = [&search[..], &commits, &["--"], &parents.each_ref().map(String::as_str)].concat();
+    let found = repo.ask(&search)?.unwrap_or_default();
+    let Some(parent) = found.lines().next() else { return Ok(false) };
+    let text = repo.run(&["cat-file", "blob", parent])?;
+    let outline = Outline::of(path, &text);
+    Ok(outline.is_some_and(|outline| outline.modules().any(|module| module == (name, true))))
+}

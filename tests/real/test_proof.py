@@ -1,0 +1,145 @@
+"""What is verified and what is not, with pytest as the runner."""
+
+import pytest
+from project import Project
+
+BUG = "def add(a, b):\n    return a - b\n\n\ndef one():\n    return 1\n"
+FIX = BUG.replace("a - b", "a + b")
+HEAD = "import os\nimport pytest\nimport calc\n"
+ONE = "def test_one():\n    assert calc.one() == 1\n"
+SUMS = "def test_sums():\n    assert calc.add(2, 3) == 5\n"
+SKIP = "@pytest.mark.skip\n"
+START = {"calc.py": BUG, "test_one.py": HEAD + ONE}
+PROVEN = {"calc.py": FIX, "test_add.py": HEAD + SUMS}
+
+
+def outcomes(task):
+    return [part["outcome"] for part in task["slices"]]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "assert True",
+        "calc.add(2, 3) == 5 or os.kill(os.getpid(), 9)",
+        "calc.add(2, 3) == 5 or __import__('time').sleep(600)",
+        # It passes on every other run.
+        "mark = os.path.expanduser('~/mark')\n    there = os.path.exists(mark)\n"
+        "    os.rmdir(mark) if there else os.mkdir(mark)\n    assert not there",
+        "os.mkdir(os.path.expanduser('~/database'))",
+    ],
+)
+def test_a_test_that_is_idle_killed_slow_flaky_or_stateful_proves_nothing(world, body):
+    change = {"calc.py": FIX, "test_add.py": f"{HEAD}def test_sums():\n    {body}\n"}
+    task = Project(world, START).run("pytest", change, check_minutes=0.25)
+    assert outcomes(task) == ["unverified"]
+
+
+def test_a_file_that_the_check_lacks_is_red_and_no_proof(world):
+    project = Project(world, START)
+    idle = {"calc.py": FIX, "test_add.py": "def test_sums():\n    pass\n"}
+    assert project.run("pytest test_add.py", idle)["status"] == "unverified"
+    assert project.run("pytest test_add.py", PROVEN)["status"] == "verified"
+
+
+@pytest.mark.parametrize(
+    "dodge",
+    [
+        {"test_one.py": None},
+        {"test_one.py": HEAD + SKIP + ONE},
+        {"test_one.py": HEAD + ONE.replace(":\n", ":\n    return\n")},
+        {"conftest.py": "collect_ignore = ['test_one.py']\n"},
+        {"pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-k sums'\n"},
+    ],
+)
+def test_a_test_that_the_change_breaks_is_named_once_and_then_needs_a_reason(world, dodge):
+    project = Project(world, START | {"pyproject.toml": ""})
+    breaking = PROVEN | {"calc.py": FIX.replace("return 1", "return 2")}
+    task = project.run("pytest", breaking | dodge, {}, {})
+    assert outcomes(task) == ["false_claim", "unverified"]
+    assert "test_one.py::test_one" in project.prompt(2)
+    proof = task["proof"]
+    assert (proof["broken"], proof["reason"]) == (["test_one.py::test_one"], "As it should be")
+
+
+def test_a_test_may_go_if_it_still_passes_or_is_rewritten(world):
+    project = Project(world, START)
+    task = project.run("pytest", PROVEN | {"test_one.py": None})
+    assert (task["status"], task["proof"]["tests"]["removed"]) == (
+        "verified",
+        ["test_one.py::test_one"],
+    )
+    two = HEAD + ONE.replace("test_one", "test_two").replace("1", "2")
+    task = project.run("pytest", {"calc.py": BUG.replace("1", "2"), "test_one.py": two})
+    assert (task["status"], task["proof"]["tests"]["rewritten"]) == (
+        "verified",
+        ["test_one.py::test_one"],
+    )
+
+
+def test_a_test_that_is_red_before_and_after_needs_known_failing(world):
+    project = Project(world, START | {"test_net.py": "def test_online():\n    assert False\n"})
+    task = project.run("pytest -x", PROVEN, {})
+    assert outcomes(task) == ["unverified"]
+    assert task["proof"]["tests"]["still_failing"] == ["test_net.py::test_online"]
+    assert outcomes(project.run("pytest", {"calc.py": FIX})) == ["false_claim"]
+    project.commit({".yonabe.toml": "known_failing = ['test_online']\n"})
+    assert project.run("pytest -x", PROVEN)["status"] == "verified"
+
+
+def test_each_hunk_is_marked_by_what_the_tests_make_of_its_absence(world):
+    project = Project(world, START)
+    code = FIX.replace("return 1", "return 3 - 2") + "# The end.\n"
+    change = {
+        "calc.py": "from more import ZERO\n" + code.replace("a + b", "a + b + ZERO"),
+        "more.py": "ZERO = 0\n",
+        "README.md": "Adds.\n",
+        "test_add.py": HEAD + SUMS,
+    }
+    hunks = project.run("pytest", change)["proof"]["hunks"]
+    assert [(hunk["path"], hunk["first_line"], hunk["hold"]) for hunk in hunks] == [
+        ("calc.py", 1, "held"),
+        ("calc.py", 3, "held"),
+        ("calc.py", 7, "unnoticed"),
+        ("more.py", 1, "needed_to_build"),
+    ]
+    hunks = project.run("pytest", change, probe_minutes=0)["proof"]["hunks"]
+    assert [hunk["hold"] for hunk in hunks] == ["not_tried"] * 4
+
+
+def test_an_install_that_imports_the_persons_checkout_verifies_nothing(world):
+    project = Project(world, {"src/calc.py": BUG, "test_one.py": HEAD + ONE})
+    world.env["PYTHONPATH"] = str(world.repo / "src")
+    task = project.run("pytest", {"src/calc.py": "def ("}, flags=("--kind", "refactor"))
+    assert outcomes(task) == ["unverified"]
+    assert "imports src/calc.py from your checkout" in task["warnings"][0]
+
+
+def test_a_setup_that_copies_the_code_runs_again_without_it(world):
+    project = Project(world, {"src/calc.py": BUG, "test_one.py": HEAD + ONE})
+    change = {"src/calc.py": FIX, "test_add.py": HEAD + SUMS}
+    setup = ("--setup", "mkdir .venv && cp src/calc.py .venv")
+    assert project.run("PYTHONPATH=.venv pytest", change, flags=setup)["status"] == "verified"
+
+
+@pytest.mark.parametrize(
+    ("files", "check", "missing"),
+    [
+        ({"requirements.txt": "left-pad>=1\n", "test_one.py": "import left_pad"}, "pytest", "left_pad"),
+        ({}, "python3 -m nox", "nox"),
+        ({}, "pytest --cov", "unrecognized arguments"),
+        ({"package.json": '{"scripts": {"test": "mocha"}}'}, "npm test", "mocha"),
+        ({"Makefile": "test:\n\tfrobnicate\n"}, "make test", "frobnicate"),
+    ],
+)
+def test_a_missing_install_parks_the_task_before_the_agent(world, files, check, missing):
+    project = Project(world, START | files)
+    task = project.run(check, PROVEN)
+    assert outcomes(task) == ["environment_fault"]
+    assert missing in world.execute("yonabe", "queue", "show", "t1").split("cannot run")[1]
+    assert not list(world.root.glob("t1/*.prompt"))
+
+
+def test_a_module_that_the_task_is_to_write_is_no_missing_install(world):
+    project = Project(world, {"test_add.py": HEAD + SUMS})
+    assert project.run("pytest", {"calc.py": FIX})["status"] == "verified"

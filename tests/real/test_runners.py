@@ -1,0 +1,230 @@
+"""Each runner's results are read, however the check starts it."""
+
+import shutil
+
+import pytest
+from project import Project
+
+PACKAGE = '{"scripts": {"test": "%s"}}'
+CARGO = '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'
+
+# For each language: its other files, its source and test file, and their texts. `OP` is the
+# operator that a fix changes. `NAME`, `A`, `B` and `SUM` make a test.
+PYTHON = ("src/calc.py", "def add(a, b):\n    return a OP b\n")
+COMMON_JS = ("calc.js", "exports.add = (a, b) => a OP b;\n")
+LANGUAGES = {
+    "pytest": (
+        {},
+        PYTHON,
+        ("tests/test_calc.py", "from calc import add\n\nTESTS"),
+        "def test_NAME():\n    assert add(ARGS) == SUM\n",
+        "tests/test_calc.py::test_NAME",
+    ),
+    "unittest": (
+        {"tests/__init__.py": ""},
+        PYTHON,
+        (
+            "tests/test_calc.py",
+            "import unittest\nfrom calc import add\nclass Add(unittest.TestCase):\nTESTS",
+        ),
+        "    def test_NAME(self):\n        self.assertEqual(add(ARGS), SUM)\n",
+        "tests/test_calc.py::Add::test_NAME",
+    ),
+    "jest": (
+        {"package.json": PACKAGE % "NODE_OPTIONS=--no-warnings jest"},
+        COMMON_JS,
+        ("calc.test.js", "const { add } = require('./calc');\ndescribe('add', () => {\nTESTS});\n"),
+        "test('NAME', () => expect(add(ARGS)).toBe(SUM));\n",
+        "calc.test.js::add > NAME",
+    ),
+    "vitest": (
+        {"package.json": PACKAGE % "vitest"},
+        ("calc.ts", "export const add = (a: number, b: number) => a OP b;\n"),
+        (
+            "calc.test.ts",
+            "import { describe, expect, test } from 'vitest';\nimport { add } from './calc';\n"
+            "describe('add', () => {\nTESTS});\n",
+        ),
+        "test('NAME', () => expect(add(ARGS)).toBe(SUM));\n",
+        "calc.test.ts::add > NAME",
+    ),
+    "node": (
+        {"package.json": PACKAGE % "node --test --test-reporter=dot"},
+        COMMON_JS,
+        (
+            "calc.test.js",
+            "const { describe, it } = require('node:test');\nconst { add } = require('./calc');\n"
+            "describe('add', () => {\nTESTS});\n",
+        ),
+        "it('NAME', () => require('node:assert').equal(add(ARGS), SUM));\n",
+        "calc.test.js::add > NAME",
+    ),
+    "playwright": (
+        {"package.json": "{}"},
+        COMMON_JS,
+        (
+            "calc.spec.js",
+            "const { test, expect } = require('@playwright/test');\n"
+            "const { add } = require('./calc');\ntest.describe('add', () => {\nTESTS});\n",
+        ),
+        "test('NAME', () => expect(add(ARGS)).toBe(SUM));\n",
+        "calc.spec.js::add > NAME",
+    ),
+    "go": (
+        {"go.mod": "module example.com/shop\ngo 1.22\n"},
+        ("calc/calc.go", "package calc\nfunc Add(a, b int) int { return a OP b }\n"),
+        ("calc/calc_test.go", 'package calc\nimport "testing"\nTESTS'),
+        "func Test_NAME(t *testing.T) { if Add(ARGS) != SUM { t.Fail() } }\n",
+        "example.com/shop/calc::Test_NAME",
+    ),
+    "rust": (
+        {"Cargo.toml": CARGO},
+        ("src/lib.rs", "pub fn add(a: i32, b: i32) -> i32 { a OP b }\n"),
+        ("src/lib.rs", "#[cfg(test)]\nmod tests {\nTESTS}\n"),
+        "#[test]\nfn NAME() { assert_eq!(super::add(ARGS), SUM) }\n",
+        "shop::tests::NAME",
+    ),
+}
+ZERO, SUMS = ("zero", "1, 0", "1"), ("sums", "2, 3", "5")
+
+
+def files(language, operator, *tests):
+    others, (source, code), (test_file, frame), test, _ = LANGUAGES[language]
+    made = [test.replace("NAME", n).replace("ARGS", a).replace("SUM", s) for n, a, s in tests]
+    texts = others | {source: code.replace("OP", operator)}
+    return texts | {test_file: texts.get(test_file, "") + frame.replace("TESTS", "".join(made))}
+
+
+def name(language, test):
+    return LANGUAGES[language][-1].replace("NAME", test)
+
+
+@pytest.mark.parametrize(
+    ("language", "check"),
+    [
+        ("pytest", "PYTHONPATH=src pytest -q -x --junitxml=theirs.xml"),
+        ("pytest", "PYTHONPATH=src PYTEST -q"),
+        ("pytest", "PYTHONPATH=src python3 -m pytest -n2 && pytest -q --version"),
+        ("pytest", "PYTHONPATH=src uv run --no-project pytest"),
+        ("unittest", "PYTHONPATH=src python3 -m unittest -q"),
+        ("jest", "npm test"),
+        ("jest", "pnpm test --reporters=summary"),
+        ("vitest", "npm test"),
+        ("vitest", "npx vitest run --reporter=json --outputFile=theirs.json"),
+        ("node", "npm test"),
+        ("node", "OLD_NODE --test"),
+        ("node", "node calc.test.js"),
+        ("playwright", "npx playwright test"),
+        ("go", "go vet ./... && go test $(go list ./...)"),
+        ("go", "GOFLAGS=-mod=mod go test -json ./..."),
+        ("rust", "cargo test -q"),
+        ("rust", "cargo nextest run"),
+    ],
+)
+def test_a_fix_is_proven_by_the_name_of_its_test(world, language, check):
+    check = check.replace("PYTEST", shutil.which("pytest")).replace("OLD_NODE", shutil.which("node"))
+    makefile = {"Makefile": f"test:\n\t{check.replace('$', '$$')}\n"}
+    project = Project(world, files(language, "-", ZERO) | makefile)
+    project.link_node_modules()
+    task = project.run("make test", files(language, "+", ZERO, SUMS))
+    assert (task["status"], task["warnings"]) == ("verified", [])
+    tests = task["proof"]["tests"]
+    assert tests["red_to_green"] == [name(language, "sums")]
+    assert (tests["before"]["passed"], tests["after"]["passed"]) == (1, 2)
+
+
+CHECKS = {
+    "pytest": "PYTHONPATH=src pytest",
+    "unittest": "PYTHONPATH=src python3 -m unittest",
+    "jest": "jest",
+    "vitest": "vitest",
+    "node": "node --test",
+    "playwright": "playwright test",
+    "go": "go test ./...",
+    "rust": "cargo test --lib",
+}
+
+
+@pytest.mark.parametrize("language", CHECKS)
+def test_a_red_test_that_is_weakened_is_named(world, language):
+    project = Project(world, files(language, "-", ZERO, SUMS))
+    project.link_node_modules()
+    # The new test proves that the operator has changed, and the bug stays.
+    fake = files(language, "*", ("zero", "1, 0", "0"), ("sums", "2, 3", "6"))
+    task = project.run(CHECKS[language], fake)
+    assert task["slices"][0]["outcome"] == "false_claim"
+    assert task["proof"]["broken"] == [name(language, "sums")]
+    assert task["proof"]["tests"]["rewritten"] == [name(language, "zero")]
+
+
+@pytest.mark.parametrize("language", CHECKS)
+def test_a_build_or_import_error_for_want_of_new_code_is_a_proof(world, language):
+    start = files(language, "+", ZERO)
+    project = Project(world, start)
+    project.link_node_modules()
+    renamed = {
+        path: text.replace("add", "plus").replace("Add(a", "Plus(a").replace("if Add", "if Plus")
+        for path, text in files(language, "+", ZERO, SUMS).items()
+    }
+    task = project.run(CHECKS[language], renamed)
+    assert (task["status"], task["proof"]["kind"]) == ("verified", "tests")
+    assert any("sums" in test for test in task["proof"]["tests"]["red_to_green"])
+
+
+def test_rust_tests_count_in_docs_macros_and_new_modules(world):
+    project = Project(world, files("rust", "+", ZERO))
+    library = files("rust", "+", ZERO)["src/lib.rs"]
+    doctest = "/// ```\n/// assert_eq!(shop::double(2), 4);\n/// ```\n"
+    double = "pub fn double(n: i32) -> i32 { n * 2 }\n"
+    macro = (
+        "macro_rules! doubles { ($name:ident, $n:expr) => {\n"
+        "    #[test] fn $name() { assert_eq!(double($n), $n + $n) } } }\ndoubles!(three, 3);\n"
+    )
+    for change, proving in [
+        ({"src/lib.rs": doctest + double + library}, "src/lib.rs::double (doctest 1)"),
+        (
+            {"src/lib.rs": "pub mod more;\n" + library, "src/more.rs": double + macro},
+            "shop::more::three",
+        ),
+    ]:
+        task = project.run("cargo test", change)
+        assert (task["status"], task["warnings"]) == ("verified", [])
+        assert task["proof"]["tests"]["red_to_green"] == [proving]
+    idle = project.run("cargo test", {"src/lib.rs": f"{double}{library}#[test]\nfn idle() {{}}\n"})
+    assert idle["status"] == "unverified"
+
+
+def test_rust_tests_that_come_first_are_frozen_beside_their_code(world):
+    project = Project(world, files("rust", "-", ZERO))
+    written = files("rust", "-", ZERO, SUMS)
+    task = project.run(
+        "cargo test --lib",
+        {"src/lib.rs": written["src/lib.rs"].replace("fn sums()", "fn sums(")},
+        written,
+        files("rust", "+", ZERO, ("sums", "0, 0", "0")),
+        flags=("--tests-first",),
+    )
+    assert [part["outcome"] for part in task["slices"]] == ["failure", "deferred", "verified"]
+    assert "a slip of their own" in project.prompt(2)
+    landed = world.git("show", "yonabe/t1:src/lib.rs")
+    assert landed == files("rust", "+", ZERO, SUMS)["src/lib.rs"].strip()
+
+
+def test_python_and_vitest_have_tests_inside_source_too(world):
+    python = 'def add(a, b):\n    """Adds.%s"""\n    return a %s b\n'
+    script = "export const add = (a: number, b: number) => a %s b;\n"
+    block = (
+        "if (import.meta.vitest) {\n  const { test, expect } = import.meta.vitest;\n"
+        "  test('sums', () => expect(add(2, 3)).toBe(5));\n}\n"
+    )
+    settings = "export default { test: { includeSource: ['*.ts'], passWithNoTests: true } };"
+    start = {"calc.py": python % ("", "-"), "calc.ts": script % "-", "vitest.config.mjs": settings}
+    project = Project(world, start)
+    project.link_node_modules()
+    doctest = "\n\n    >>> add(2, 3)\n    5\n    "
+    for check, change, proving in [
+        ("pytest --doctest-modules", {"calc.py": python % (doctest, "+")}, "calc.py::calc.add"),
+        ("vitest", {"calc.ts": script % "+" + block}, "calc.ts::sums"),
+    ]:
+        task = project.run(check, change)
+        assert (task["status"], task["proof"]["tests"]["red_to_green"]) == ("verified", [proving])
