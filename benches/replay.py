@@ -68,9 +68,12 @@ class Replay:
         subprocess.run(["git", "clone", "-q", clone, self.repo], env=env, check=True)
         self.git("remote", "remove", "origin")
 
+    def run(self, *argv: str, folder: str | None = None) -> subprocess.CompletedProcess[bytes]:
+        cwd = folder or self.repo
+        return subprocess.run(argv, cwd=cwd, env=self.env, capture_output=True, check=False)
+
     def git(self, *args: str) -> str:
-        done = subprocess.run(["git", *args], cwd=self.repo, env=self.env, capture_output=True)
-        return done.stdout.decode(errors="surrogateescape")
+        return self.run("git", *args).stdout.decode(errors="surrogateescape")
 
     def time_check(self, commit: str) -> float | None:
         """The seconds of one setup and check in a new checkout, or None if they fail."""
@@ -78,8 +81,7 @@ class Replay:
         self.git("worktree", "add", "--detach", folder, commit)
         started = time.time()
         script = f"({self.project.setup}) && {self.project.check}"
-        env = self.env | {"CI": "true"}
-        done = subprocess.run(["sh", "-c", script], cwd=folder, env=env, capture_output=True)
+        done = self.run("env", "CI=true", "sh", "-c", script, folder=folder)
         seconds = time.time() - started
         self.git("worktree", "remove", "--force", folder)
         return None if done.returncode else seconds
@@ -116,9 +118,8 @@ class Replay:
         (self.home / "change.patch").write_text(patch, errors="surrogateescape")
         project = self.project
         terms = ["--check", project.check, "--setup", project.setup, "--junit", project.junit]
-        run = ["yonabe", "run", "Fix it", "--json", "--base", base, *terms]
         (self.home / "done").touch()
-        done = subprocess.run(run, cwd=self.repo, env=self.env, capture_output=True)
+        done = self.run("yonabe", "run", "Fix it", "--json", "--base", base, *terms)
         return json.loads(done.stdout), time.time() - (self.home / "done").stat().st_mtime
 
     def fakes(self, commit: str) -> Iterator[tuple[str, str, str]]:
@@ -186,7 +187,9 @@ def main(yonabe: Path, clones: Path, names: list[str]) -> int:
                 why = (task["proof"] or {}).get("result")
                 print(project.name, "fake that", name, task["status"], why, flush=True)
     median = statistics.median(ratios)
-    print(f"verified: {sum(verified)} of {len(verified)} commits, {sum(faked)} of {len(faked)} fakes")
+    print(
+        f"verified: {sum(verified)} of {len(verified)} commits, {sum(faked)} of {len(faked)} fakes"
+    )
     print(f"time to a verdict: median {median:.1f}x, from {min(ratios):.1f} to {max(ratios):.1f}")
     return int(statistics.mean(verified) < LEAST_VERIFIED or any(faked) or median > MOST_RUNS)
 

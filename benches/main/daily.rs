@@ -7,8 +7,8 @@ use serde_json::json;
 use crate::support::{self, CHECK, Ran, World, YONABE};
 use crate::{median, milliseconds};
 
-/// A first slice, the dearest kind: worktree, commit, two clean checkouts, scan, push and PR, in a
-/// repository of 500 files. The baseline is the same agent and the same two checks without yonabe.
+/// A first slice, the dearest kind: worktree, commit, proof, scan, push and PR, in a repository of
+/// 500 files. The baseline is the same agent, and the check before and after, without yonabe.
 pub fn slice_overhead() -> bool {
     let world = World::new().with_claude();
     for file in 0..500 {

@@ -25,8 +25,8 @@ pub(super) enum Sign {
 
 /// A pattern's first group is the name of what is missing.
 const SIGNS: &[(Sign, &str)] = &[
-    (Sign::ShellSyntax, r"^(?:/bin/)?sh: (?:\d+|-c: line \d+): [Ss]yntax error"),
-    (Sign::ShellSyntax, r"^\S+: \d+: (?:set: Illegal option|Bad substitution)"),
+    (Sign::ShellSyntax, r"^(\S+): (?:-c: )?(?:line )?\d+: (?:[Ss]yntax error|[Bb]ad substitution)"),
+    (Sign::ShellSyntax, r"^(\S+): \d+: \w+: Illegal option"),
     (Sign::NoProgram, r"^\S+: (?:(?:line )?\d+: )?(?:exec: )?(.+?): (?:command )?not found$"),
     (Sign::NoProgram, r"^(?:make(?:\[\d+\])?|\S*env): [‘']?(\S+?)[’']?: No such file or directory"),
     (Sign::NoProgram, r"^\S+: (?:line )?\d+: (\S+): No such file or directory$"),

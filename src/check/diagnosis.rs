@@ -32,6 +32,8 @@ pub struct Attempt<'a> {
     pub commit: &'a str,
     /// The task in the person's words. It may write what they name.
     pub task: &'a str,
+    /// Whether a path is a part of the check, and not of the code that it judges.
+    pub is_its_script: &'a dyn Fn(&str) -> bool,
 }
 
 impl Attempt<'_> {
@@ -61,7 +63,9 @@ impl Attempt<'_> {
         if !tests.is_empty() && run.exit_code != Some(127) {
             return Ok(None);
         }
-        if clues.has(Sign::ShellSyntax) {
+        let is_the_check =
+            |file: &str| ["sh", "/bin/sh"].contains(&file) || (self.is_its_script)(file);
+        if clues.of(Sign::ShellSyntax).any(is_the_check) {
             return Ok(Some(Obstacle::ShellSyntax));
         }
         if let Some(program) = clues.of(Sign::NoProgram).find(|name| self.must_be_installed(name)) {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::runs::{Prover, Runs};
+use super::{foreign, scripts};
 use crate::agent::Fault;
 use crate::check::{Attempt, CheckResult};
 use crate::system::files;
@@ -49,21 +50,18 @@ impl Prover<'_> {
         let criteria = spec.criteria.iter().map(|criterion| &criterion.text);
         let words = [&spec.goal].into_iter().chain(&spec.dod).chain(&spec.plan).chain(criteria);
         let task = words.map(String::as_str).collect::<Vec<_>>().join("\n");
-        Attempt { command: self.check, result, repo: &self.repo, commit, task: &task }.fault()
+        let Self { check: command, repo, .. } = self;
+        let is_its_script = &|path: &str| {
+            let is_script =
+                scripts::is_script(path.trim_start_matches("./"), &[command], repo, commit);
+            is_script.unwrap_or(false)
+        };
+        Attempt { command, result, repo, commit, task: &task, is_its_script }.fault()
     }
 
-    /// The files of the person's checkout that `result` imported in place of the commit's.
+    /// A file of the person's checkout that `result` took in place of the commit's.
     pub fn foreign_import(&self, result: &CheckResult) -> Result<Option<String>> {
-        let root = files::resolve(self.repo.folder());
-        let paths =
-            result.imports.iter().filter_map(|file| file.strip_prefix(&root).ok()?.to_str());
-        let paths: Vec<&str> = paths.take(1000).collect();
-        if paths.is_empty() {
-            return Ok(None);
-        }
-        let listing = [&["--literal-pathspecs", "ls-files", "-z", "--"], &paths[..]].concat();
-        let tracked = self.repo.ask(&listing)?.unwrap_or_default();
-        Ok(tracked.split_terminator('\0').next().map(Into::into))
+        foreign::first_tracked(&self.repo, &result.imports)
     }
 
     pub(super) fn keep(&self, base: &str, result: &CheckResult) -> Result<()> {

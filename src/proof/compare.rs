@@ -6,7 +6,7 @@ use globset::Glob;
 
 use super::inline;
 use super::locate::{Places, Side};
-use super::split::File;
+use super::split::{File, Role, Split};
 use crate::check::{ALL_TESTS, CheckResult, TestStatus, is_within, without_parents};
 use crate::task::proof::{Counts, TestReport};
 
@@ -14,6 +14,7 @@ use crate::task::proof::{Counts, TestReport};
 pub struct Comparison<'a> {
     pub base: &'a CheckResult,
     pub commit: &'a CheckResult,
+    split: &'a Split,
     old_places: Places<'a>,
     new_places: Places<'a>,
 }
@@ -28,8 +29,10 @@ pub struct BaseTests {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn of(base: &'a CheckResult, commit: &'a CheckResult, files: &'a [File]) -> Self {
+    pub fn of(base: &'a CheckResult, commit: &'a CheckResult, split: &'a Split) -> Self {
+        let files = &split.files;
         Self {
+            split,
             base,
             commit,
             old_places: Places::of(base.tests.keys(), files, Side::Base),
@@ -78,27 +81,39 @@ impl<'a> Comparison<'a> {
     pub fn base_tests(&self, old: &CheckResult, proving: &[String]) -> BaseTests {
         let edited = self.old_places.edited(Side::Base);
         let is_dropped = |test: &str| !self.commit.is_green(test) && !self.commit.is_red(test);
+        let is_worse = old.was_cut() || old.red().iter().any(|test| !self.commit.is_red(test));
         let known = self.base.tests.keys().chain(old.tests.keys()).collect::<BTreeSet<_>>();
         let suspects = known.into_iter().filter(|test| {
             let is_red_now = self.commit.status(test).is_some_and(TestStatus::is_red);
             match self.base.status(test) {
                 _ if is_red_now || old.is_green(test) => false,
                 Some(TestStatus::Skipped) => false,
-                _ if old.tests.contains_key(*test) && old.is_red(test) => true,
+                None if inline::is_stand_in(test) => false,
+                _ if old.status(test).is_some_and(TestStatus::is_red) => true,
+                _ if let Some(status) = on_a_stand_in(old, test) => status.is_red(),
                 // It must be seen to pass, in its old form or in a file that has not changed.
                 Some(status) if status.is_red() => {
                     !self.commit.is_green(test) || self.old_places.is_in_a_changed_file(test)
                 }
-                _ => old.did_not_load(test) && (is_dropped(test) || edited.contains(test.as_str())),
+                _ if is_dropped(test) && self.went_with_its_code(test) => true,
+                // A build error, a panic or a hang has hidden its result.
+                _ => {
+                    let is_hidden = is_worse && !old.tests.contains_key(*test);
+                    is_hidden && (is_dropped(test) || edited.contains(test.as_str()))
+                }
             }
         });
         let homes: BTreeSet<&str> = proving.iter().map(|test| self.new_places.home(test)).collect();
         let is_rewritten = |test: &String| {
-            let own_name = |test: &'_ str| test.split_once("::").map(|(_, name)| name.to_owned());
+            let file = self.old_places.file_of(test).filter(|file| file.is_deleted());
+            let successor = file.and_then(|file| self.split.successor_of(file)).filter(|file| {
+                let is_namesake = |other: &&String| own_name(other) == own_name(test);
+                let mut namesakes = self.commit.tests.keys().filter(is_namesake);
+                namesakes.any(|other| self.new_places.home(other) == file.path)
+            });
             self.base.is_green(test)
                 && self.commit.status(test) != Some(TestStatus::Skipped)
-                && (homes.contains(self.old_places.home(test))
-                    || proving.iter().any(|proving| own_name(proving) == own_name(test)))
+                && homes.contains(successor.map_or(self.old_places.home(test), |file| &file.path))
         };
         let (rewritten, mut broken): (Vec<_>, Vec<_>) =
             without_parents(suspects.cloned()).into_iter().partition(is_rewritten);
@@ -107,6 +122,13 @@ impl<'a> Comparison<'a> {
         };
         broken.extend(old.load_errors.iter().filter(never_loads).cloned());
         BaseTests { rewritten, broken }
+    }
+
+    /// Whether `test` stood in a source file that is gone, and has not moved to another.
+    fn went_with_its_code(&self, test: &str) -> bool {
+        let file = self.old_places.file_of(test);
+        file.is_some_and(|file| file.role == Role::Code && file.is_deleted())
+            && self.commit.tests.keys().all(|other| own_name(other) != own_name(test))
     }
 
     /// The base's tests that the commit no longer runs, and those that it skips.
@@ -149,15 +171,22 @@ impl<'a> Comparison<'a> {
 
 /// Whether `test` fails in `result` by an assertion, an error or for want of something to import.
 pub fn fails(result: &CheckResult, test: &str) -> bool {
-    let fails_on_a_stand_in = || {
-        let mut failed = result.tests.iter().filter(|(_, status)| **status == TestStatus::Failed);
-        failed.any(|(other, _)| inline::is_stand_in_for(other, test))
-    };
     !result.was_cut()
         && match result.status(test) {
             Some(status) => status == TestStatus::Failed,
-            None => result.did_not_load(test) || fails_on_a_stand_in(),
+            None => {
+                result.did_not_load(test) || on_a_stand_in(result, test) == Some(TestStatus::Failed)
+            }
         }
+}
+
+/// How a doctest fared whose item is missing from the code that was run.
+fn on_a_stand_in(result: &CheckResult, test: &str) -> Option<TestStatus> {
+    let file = test.split("::").next().unwrap_or(test);
+    let beside =
+        result.tests.range(file.to_owned()..).take_while(|(other, _)| other.starts_with(file));
+    let stand_ins = beside.filter(|(other, _)| inline::is_stand_in_for(other, test));
+    stand_ins.map(|(_, status)| *status).max()
 }
 
 /// An entry is a test's name, its end after a `::`, a file or suite that holds it, or a glob.
@@ -170,6 +199,10 @@ pub fn is_listed(test: &str, entries: &[String]) -> bool {
         let matches = |end| is_within(end, entry) || glob.iter().any(|glob| glob.is_match(end));
         ends.iter().copied().any(matches)
     })
+}
+
+fn own_name(test: &str) -> &str {
+    test.rsplit("::").next().unwrap_or(test)
 }
 
 fn counts(result: &CheckResult) -> Option<Counts> {

@@ -8,10 +8,13 @@ use super::probe::Probe;
 use super::runs::{Prover, Runs};
 use super::split::{File, Role, Split};
 use crate::agent::{Detail, Fault, FaultKind, Obstacle};
-use crate::check::{CheckResult, SetupFailed};
-use crate::task::proof::{Kind, Proof, Strength, TestReport};
+use crate::check::{CheckResult, SetupFailed, TestStatus, is_within};
+use crate::task::proof::{Kind, Proof, Strength};
 use crate::text::tr;
 use crate::workspace::tree::Edits;
+
+const WITH_BASE_TESTS: &str = "with the base's tests and scripts";
+const WITHOUT_CODE: &str = "without its code";
 
 /// How far to go once the check has run on the commit.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +36,7 @@ impl Prover<'_> {
     /// Fails with [`Unrunnable`] or [`SetupFailed`] if the machine is at fault.
     pub fn examine(&self, split: &Split, depth: Depth) -> Result<Proof> {
         let (on_base, on_commit, runs) = self.on_both(split, depth)?;
-        self.conclude(split, &Comparison::of(&on_base, &on_commit, &split.files), runs, depth)
+        self.conclude(split, &Comparison::of(&on_base, &on_commit, split), runs, depth)
     }
 
     /// The check on the base and on the commit, and the checkout that the latter has left.
@@ -104,35 +107,34 @@ impl Prover<'_> {
     }
 }
 
+/// The check on a variant of the commit.
+struct Tried {
+    edits: Edits,
+    result: CheckResult,
+}
+
 impl Examination<'_> {
     fn go_deeper(&mut self) -> Result<Strength> {
-        let has_manifest = self.split.files.iter().any(|file| file.role == Role::Manifest);
-        self.runs.installs_differ = has_manifest && self.split.is_only_settings();
         let old = self.with_base_tests()?;
-        let without_code = self.split.without_code();
-        let without = self.without_code(&without_code)?;
-        let flipped =
-            without.as_ref().map(|without| self.both.proving(without)).unwrap_or_default();
+        let without = self.without_code()?;
+        let flipped = without.iter().flat_map(|without| self.both.proving(&without.result));
+        let flipped: Vec<String> = flipped.collect();
         let (proving, only) = match &without {
-            Some(without) if !flipped.is_empty() => {
-                self.confirm(&flipped, without, &without_code)?
-            }
+            Some(without) if !flipped.is_empty() => self.confirm(&flipped, without)?,
             _ => Default::default(),
         };
-        let mut base_tests =
-            self.both.base_tests(old.as_ref().unwrap_or(self.both.commit), &flipped);
-
+        let BaseTests { rewritten, mut broken } = self.base_tests(old.as_ref(), &flipped)?;
+        let old = old.map(|old| old.result);
         let kind = match &without {
             _ if !proving.is_empty() => Some(Kind::Tests),
-            Some(without) if flipped.is_empty() && base_tests.broken.is_empty() => {
+            Some(without) if flipped.is_empty() && broken.is_empty() => {
                 self.proves_by_exit_code(without, old.as_ref())?.then_some(Kind::ExitCode)
             }
             _ => None,
         };
-        if let Some(old) = old.as_ref().filter(|_| base_tests.broken.is_empty()) {
-            base_tests.broken = self.files_that_hide_a_failure(old, kind);
+        if let Some(old) = old.as_ref().filter(|_| broken.is_empty()) {
+            broken = self.files_that_hide_a_failure(old, kind);
         }
-        let BaseTests { rewritten, broken } = base_tests;
         let is_red = self.is_still_red();
         let strength = match kind {
             _ if !broken.is_empty() => Strength::BreaksBaseTests,
@@ -141,34 +143,22 @@ impl Examination<'_> {
             None => Strength::NothingBroke,
             Some(_) => Strength::ProvesChange,
         };
-        if kind.is_some() && broken.is_empty() {
-            let probe = Probe {
-                split: self.split,
-                commit: self.both.commit,
-                proving: &proving,
-                only: &only,
-            };
-            self.proof.hunks = probe.run(self.prover, &mut self.runs, without.as_ref())?;
+        if let Some(without) = without.filter(|_| kind.is_some() && broken.is_empty()) {
+            let commit = self.both.commit;
+            let probe = Probe { split: self.split, commit, proving: &proving, only: &only };
+            self.proof.hunks = probe.run(self.prover, &mut self.runs, &without.result)?;
+        }
+        if let Some(tests) = &mut self.proof.tests {
+            tests.unstable = flipped.into_iter().filter(|test| !proving.contains(test)).collect();
+            tests.changed.retain(|test| !rewritten.contains(test) && !broken.contains(test));
+            tests.removed.retain(|test| !rewritten.contains(test));
+            tests.red_to_green_count = proving.len();
+            tests.red_to_green = proving;
+            tests.rewritten = rewritten;
         }
         self.proof.kind = kind;
         self.proof.broken = broken;
         self.proof.on_commit_with_base_tests = old.map(|old| old.run);
-        if let Some(tests) = self.proof.tests.take() {
-            let unstable = flipped.iter().filter(|test| !proving.contains(test)).cloned().collect();
-            let changed =
-                tests.changed.iter().filter(|test| !rewritten.contains(test)).cloned().collect();
-            let removed =
-                tests.removed.iter().filter(|test| !rewritten.contains(test)).cloned().collect();
-            self.proof.tests = Some(TestReport {
-                red_to_green_count: proving.len(),
-                red_to_green: proving,
-                rewritten,
-                changed,
-                removed,
-                unstable,
-                ..tests
-            });
-        }
         Ok(strength)
     }
 
@@ -176,6 +166,20 @@ impl Examination<'_> {
     fn is_still_red(&self) -> bool {
         let known = &self.prover.spec.known_failing;
         self.both.commit.red().iter().any(|test| !compare::is_listed(test, known))
+    }
+
+    /// `None` if the edits leave the commit as it is.
+    fn try_with(&mut self, edits: Edits, label: &str, news: &str) -> Result<Option<Tried>> {
+        let variant = self.split.variant(edits.clone())?;
+        if variant == self.split.head {
+            return Ok(None);
+        }
+        (self.prover.say)(news);
+        Ok(Some(Tried { result: self.runs.on(label, &variant, &[])?, edits }))
+    }
+
+    fn again(&mut self, label: &str, edits: &Edits, only: &[String]) -> Result<CheckResult> {
+        self.runs.on(&format!("again, {label}"), &self.split.variant(edits.clone())?, only)
     }
 
     /// Whether the base's own check asks for a file that the change adds.
@@ -187,8 +191,7 @@ impl Examination<'_> {
             || added.role == Role::Test && self.both.commit.tests.is_empty()
     }
 
-    /// `None` if it would be the same as on the commit.
-    fn with_base_tests(&mut self) -> Result<Option<CheckResult>> {
+    fn with_base_tests(&mut self) -> Result<Option<Tried>> {
         let mut edits = self.split.with_base_scripts(|file| self.is_needed(file));
         let (removed, skipped) = self.both.dropped();
         let matters = |file: &File| !file.is_added() || self.both.may_affect_others(file);
@@ -196,32 +199,56 @@ impl Examination<'_> {
         if with_tests.any(matters) || !removed.is_empty() || !skipped.is_empty() {
             edits.extend(self.split.with_base_tests(|file| self.is_needed(file)));
         }
-        let variant = self.split.variant(edits)?;
-        if variant == self.proof.commit {
-            return Ok(None);
-        }
-        (self.prover.say)(&tr!(
+        let news = tr!(
             "checking the commit with the base's tests",
             "ベースのテストでコミットをチェックします"
-        ));
-        self.runs.on("the commit, with the base's tests and scripts", &variant, &[]).map(Some)
+        );
+        self.try_with(edits, WITH_BASE_TESTS, &news)
+    }
+
+    fn base_tests(&mut self, old: Option<&Tried>, proving: &[String]) -> Result<BaseTests> {
+        let commit = self.both.commit;
+        let mut found = self.both.base_tests(old.map_or(commit, |old| &old.result), proving);
+        // A flaky test is not the change's doing.
+        if let Some(old) = old.filter(|old| !found.broken.is_empty() && !old.result.was_cut()) {
+            let again = self.again(WITH_BASE_TESTS, &old.edits, &[])?;
+            found.broken.retain(|test| !again.is_green(test));
+        }
+        let has_run = |frozen: &&String| {
+            let mut own = commit.tests.iter().filter(|(test, _)| is_within(test, frozen));
+            own.any(|(_, status)| *status != TestStatus::Skipped)
+        };
+        found.broken.extend(self.prover.frozen.iter().filter(|test| !has_run(test)).cloned());
+        Ok(found)
     }
 
     /// `None` if nothing could fail there that passes on the commit.
-    fn without_code(&mut self, edits: &Edits) -> Result<Option<CheckResult>> {
-        let variant = self.split.variant(edits.clone())?;
-        let has_new_checks =
-            self.split.files.iter().any(|file| file.changes_tests || file.edits_a_script());
-        if variant == self.proof.commit || self.both.base.passed() && !has_new_checks {
+    fn without_code(&mut self) -> Result<Option<Tried>> {
+        let files = &self.split.files;
+        let has_new_checks = files.iter().any(|file| file.changes_tests || file.edits_a_script());
+        if self.both.base.passed() && !has_new_checks {
             return Ok(None);
         }
-        (self.prover.say)(&tr!(
-            "checking the commit without its code",
-            "コミットからコードを除いてチェックします"
-        ));
-        let result = self.runs.on("the commit without its code", &variant, &[])?;
-        self.proof.on_base_with_tests = has_new_checks.then(|| result.run.clone());
-        Ok(Some(result))
+        let news =
+            tr!("checking the commit without its code", "コミットからコードを除いてチェックします");
+        let mut tried = self.try_with(self.split.without_code(), WITHOUT_CODE, &news)?;
+        // The change may be an upgrade, or a manifest may name a file that has been taken out.
+        let shows_nothing = tried.as_ref().is_none_or(|Tried { result, .. }| {
+            result.passed() || result.red().is_empty() && !self.both.commit.tests.is_empty()
+        });
+        let mut edits = self.split.with_base_manifests();
+        if shows_nothing && !edits.is_empty() {
+            self.runs.installs_differ = true;
+            edits.extend(self.split.without_code());
+            let second = self.try_with(edits, "without its code and its manifests", &news)?;
+            // An import error may now be for want of a library that only a test needs.
+            let has_run = tried.as_ref().is_some_and(|first| first.result.passed());
+            let second = second.filter(|second| !has_run || second.result.load_errors.is_empty());
+            tried = second.or(tried);
+        }
+        let shown = tried.as_ref().filter(|_| has_new_checks);
+        self.proof.on_base_with_tests = shown.map(|tried| tried.result.run.clone());
+        Ok(tried)
     }
 
     /// Those of `flipped` that fail and pass a second time. With them comes the selection of tests
@@ -229,44 +256,34 @@ impl Examination<'_> {
     fn confirm(
         &mut self,
         flipped: &[String],
-        without: &CheckResult,
-        without_code: &Edits,
+        without: &Tried,
     ) -> Result<(Vec<String>, Vec<String>)> {
         (self.prover.say)(&tr!(
             "running the proving tests again",
             "証拠となるテストを再実行します"
         ));
-        let variant = self.split.variant(without_code.clone())?;
-        let mut again = |only: &[String]| -> Result<Vec<String>> {
+        let commit = self.both.commit;
+        let mut only = flipped;
+        loop {
             // A build error is no matter of chance.
-            let failed = match flipped.iter().all(|test| without.did_not_load(test)) {
-                true => without.clone(),
-                false => self.runs.on("again without the code", &variant, only)?,
+            let failed = match flipped.iter().all(|test| without.result.did_not_load(test)) {
+                true => without.result.clone(),
+                false => self.again(WITHOUT_CODE, &without.edits, only)?,
             };
-            let passed = self.runs.on("again on the commit", &self.proof.commit, only)?;
-            let holds = |test: &&String| {
-                compare::fails(&failed, test)
-                    && passed.status(test) == self.both.commit.status(test)
-            };
-            let was_left_out = |test: &String| !passed.tests.contains_key(test);
-            let was_narrowed = passed.tests.len() < self.both.commit.tests.len();
+            let passed = self.again("the commit", &Edits::new(), only)?;
+            let passes = |test: &String| passed.status(test) == Some(TestStatus::Passed);
+            let holds = |test: &&String| passes(test) && compare::fails(&failed, test);
             let held: Vec<String> = flipped.iter().filter(holds).cloned().collect();
-            let needs_the_rest =
-                !only.is_empty() && was_narrowed && flipped.iter().any(was_left_out);
-            Ok(if needs_the_rest { vec![] } else { held })
-        };
-        match again(flipped)? {
-            held if held.is_empty() => Ok((again(&[])?, vec![])),
-            held => Ok((held, flipped.to_vec())),
+            let was_narrowed = !only.is_empty() && passed.tests.len() < commit.tests.len();
+            if !was_narrowed || held.len() == flipped.len() {
+                return Ok((held, only.into()));
+            }
+            only = &[];
         }
     }
 
     /// Whether the base's scripts fail without the code, outside any named test, and pass with it.
-    fn proves_by_exit_code(
-        &mut self,
-        without: &CheckResult,
-        old: Option<&CheckResult>,
-    ) -> Result<bool> {
+    fn proves_by_exit_code(&mut self, without: &Tried, old: Option<&CheckResult>) -> Result<bool> {
         let Comparison { base, commit, .. } = *self.both;
         let fails = |result: &CheckResult| {
             let is_explained =
@@ -274,36 +291,33 @@ impl Examination<'_> {
             let has_red_test = result.tests.values().any(|status| status.is_red());
             !result.run.passed() && !result.was_cut() && !has_red_test && is_explained
         };
-        let scripts = self.split.with_base_scripts(|file| self.is_needed(file));
-        let must_hold = !base.passed() || !scripts.is_empty();
-        if !commit.passed() || !fails(without) || must_hold && old.is_some_and(|old| !old.passed())
-        {
+        let mut edits = self.split.with_base_scripts(|file| self.is_needed(file));
+        let must_hold = !base.passed() || !edits.is_empty();
+        let holds = !must_hold || old.is_none_or(CheckResult::passed);
+        if !commit.passed() || !fails(&without.result) || !holds {
             return Ok(false);
         }
         (self.prover.say)(&tr!("running the check again", "チェックを再実行します"));
-        let variant =
-            self.split.variant(scripts.into_iter().chain(self.split.without_code()).collect())?;
-        Ok(fails(&self.runs.on(
-            "again without the code, with the base's scripts",
-            &variant,
-            &[],
-        )?) && self.runs.on("again on the commit", &self.proof.commit, &[])?.passed())
+        edits.extend(without.edits.clone());
+        Ok(fails(&self.again("without its code, with the base's scripts", &edits, &[])?)
+            && self.again("the commit", &Edits::new(), &[])?.passed())
     }
 
     /// If the base's tests and scripts fail with no test to name, the files that stand in for them.
     fn files_that_hide_a_failure(&self, old: &CheckResult, kind: Option<Kind>) -> Vec<String> {
         let Comparison { base, commit, .. } = *self.both;
-        let edited = self.split.files.iter().filter(|file| !file.is_added());
-        let edited: Vec<&File> =
-            edited.filter(|file| file.changes_tests || file.edits_a_script()).collect();
+        let is_edited =
+            |file: &&File| file.changes_tests && !file.is_added() || file.edits_a_script();
+        let edited: Vec<&File> = self.split.files.iter().filter(is_edited).collect();
+        let has_lost_tests = commit.tests.is_empty() && edited.iter().any(|file| file.is_deleted());
+        // The change may have brought the very target or file that the check asks for.
+        let may_be_the_task = base.clues.lacks_a_file()
+            && old.clues.lacks_a_file()
+            && (kind.is_some() || !self.prover.spec.is_refactor());
         let is_hidden = match base.passed() {
             _ if old.run.passed() || !old.red().is_empty() && !commit.tests.is_empty() => false,
-            // The change may have brought the very target or file that the check asks for.
-            false => kind.is_none() || !base.clues.lacks_a_file() || !old.clues.lacks_a_file(),
-            true => {
-                kind.is_none()
-                    || commit.tests.is_empty() && edited.iter().any(|file| file.is_deleted())
-            }
+            false => !may_be_the_task,
+            true => kind.is_none() || has_lost_tests,
         };
         edited.iter().filter(|_| is_hidden).map(|file| file.path.clone()).collect()
     }

@@ -7,17 +7,20 @@ use super::examination::Depth;
 use super::inline::Graft;
 use super::runs::Prover;
 use super::split::{self, File, Role, Split};
+use crate::check::ALL_TESTS;
 use crate::task::Proof;
 use crate::task::criteria::FrozenTests;
 use crate::task::handoff::Cause;
 use crate::workspace::tree::{Blob, Edits};
+
+const MAX_NAMED: usize = 200;
 
 impl Prover<'_> {
     /// Checks a change that is to hold failing tests and no feature. With the proof come the tests,
     /// or why they do not fail for want of the feature.
     pub fn examine_new_tests(&self, split: &Split) -> Result<(Proof, Result<FrozenTests, Cause>)> {
         let (on_base, on_commit, runs) = self.on_both(split, Depth::Glance)?;
-        let both = Comparison::of(&on_base, &on_commit, &split.files);
+        let both = Comparison::of(&on_base, &on_commit, split);
         let files = split.files.iter().filter(|file| file.changes_tests && !file.is_deleted());
         let paths: Vec<String> = files.map(|file| file.path.clone()).collect();
         let names_tests = !on_commit.tests.is_empty() || !on_commit.load_errors.is_empty();
@@ -38,6 +41,12 @@ impl Prover<'_> {
                 commit: split.head.clone(),
                 paths,
                 failed_before: !on_base.passed() && !names_tests,
+                tests: both
+                    .newly_red()
+                    .into_iter()
+                    .filter(|test| test != ALL_TESTS)
+                    .take(MAX_NAMED)
+                    .collect(),
                 may_amend: vec![],
             }),
         };

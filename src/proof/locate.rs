@@ -42,6 +42,10 @@ impl<'a> Places<'a> {
         self.0.contains_key(test)
     }
 
+    pub fn file_of(&self, test: &str) -> Option<&'a File> {
+        self.0.get(test).map(|place| place.file)
+    }
+
     /// Its file if that is known, or else what its name begins with.
     pub fn home<'b>(&'b self, test: &'b str) -> &'b str {
         self.0.get(test).map_or(test.split("::").next().unwrap_or(test), |place| &place.file.path)

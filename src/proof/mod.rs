@@ -7,6 +7,7 @@
 mod base;
 mod compare;
 mod examination;
+mod foreign;
 pub mod frozen;
 mod hunks;
 mod inline;

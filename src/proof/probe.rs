@@ -34,13 +34,15 @@ impl Probe<'_> {
         &self,
         prover: &Prover,
         runs: &mut Runs,
-        without: Option<&CheckResult>,
+        without: &CheckResult,
     ) -> Result<Vec<Hunk>> {
         let code = self.split.files.iter().filter(|file| file.role == Role::Code);
         let targets: Vec<Target> = code.flat_map(targets_in).collect();
         let minutes = prover.limits.probe_minutes;
         let limit = Duration::try_from_secs_f64(minutes * 60.0).ok();
-        runs.deadline = limit.and_then(|limit| Instant::now().checked_add(limit));
+        let end = limit.and_then(|limit| Instant::now().checked_add(limit));
+        // Without its hunk a loop may never end, and that must leave time for the others.
+        let longest = Duration::from_secs_f64(60.0 + 5.0 * runs.longest_seconds);
         let count = targets.len();
         if count > 1 && minutes > 0.0 {
             (prover.say)(&trn!(
@@ -53,11 +55,12 @@ impl Probe<'_> {
         let mut hunks = vec![];
         for target in &targets {
             let mut hunk = target.untried();
-            hunk.hold = match without {
-                _ if runs.deadline.is_some_and(|end| Instant::now() >= end) => Hold::NotTried,
-                Some(without) if count == 1 => self.judge(without),
+            hunk.hold = match count {
+                _ if end.is_some_and(|end| Instant::now() >= end) => Hold::NotTried,
+                1 => self.judge(without),
                 _ => {
                     let edits = Edits::from([(hunk.path.clone(), target.undone())]);
+                    runs.deadline = end.into_iter().chain([Instant::now() + longest]).min();
                     let label = format!("without the hunk at {}", hunk.place());
                     self.judge(&runs.on(&label, &self.split.variant(edits)?, self.only)?)
                 }

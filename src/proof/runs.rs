@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 use tempfile::TempDir;
 
+use super::foreign;
 use crate::check::{CheckResult, Checker, CleanCheckout, SetupFailed, Suite};
 use crate::config::Night;
 use crate::exec::Scope;
@@ -21,6 +22,8 @@ pub struct Prover<'a> {
     pub repo: Git,
     pub spec: &'a Spec,
     pub check: &'a str,
+    /// The acceptance tests, which must run on the commit.
+    pub frozen: &'a [String],
     pub includes: &'a Includes,
     /// Each run gets a scope like this one.
     pub scope: Scope<'a>,
@@ -42,6 +45,8 @@ pub struct Runs<'a> {
     pub installs_differ: bool,
     /// No run goes on beyond this.
     pub deadline: Option<Instant>,
+    /// Of a setup and check so far.
+    pub longest_seconds: f64,
     hooks: TempDir,
 }
 
@@ -54,6 +59,7 @@ impl<'a> Runs<'a> {
             installed: None,
             installs_differ: false,
             deadline: None,
+            longest_seconds: 0.0,
             hooks,
         })
     }
@@ -67,6 +73,7 @@ impl<'a> Runs<'a> {
     /// Runs setup and the check on `commit`. With `only`, a runner may leave out the other tests.
     pub fn try_on(&mut self, label: &str, commit: &str, only: &[String]) -> Result<CheckResult> {
         let prover = self.prover;
+        let started = Instant::now();
         let installed = self.installed.take().filter(|_| !self.installs_differ);
         let checkout = match self.checkout.take() {
             Some(checkout) => {
@@ -102,13 +109,16 @@ impl<'a> Runs<'a> {
             }
         }
         let limits = within(prover.limits, self.deadline);
-        Checker { limits: &limits, ..checker }.test(&Suite {
+        let mut result = Checker { limits: &limits, ..checker }.test(&Suite {
             command: prover.check,
             junit: prover.spec.junit.as_deref(),
             only,
             persons_checkout: prover.repo.folder(),
             scratch: self.hooks.path(),
-        })
+        })?;
+        self.longest_seconds = self.longest_seconds.max(started.elapsed().as_secs_f64());
+        result.imports.extend(foreign::linked_or_run(prover.check, folder));
+        Ok(result)
     }
 }
 

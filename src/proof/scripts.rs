@@ -109,6 +109,19 @@ pub fn with_old_settings(path: &str, before: &str, after: &str) -> Option<String
     (!changed.is_empty()).then(|| after.to_string())
 }
 
+/// Whether the file at `path` is what `command` inspects, as with `grep lint Makefile`.
+pub fn only_reads(command: &str, path: &str) -> bool {
+    const READERS: [&str; 9] =
+        ["grep", "test", "[", "cat", "jq", "yq", "yamllint", "actionlint", "shellcheck"];
+    let reads = |step: &str| {
+        let mut words = step.split_whitespace().skip_while(|word| *word == "!");
+        words.next().is_some_and(|program| READERS.contains(&program))
+            && words.any(|word| word.trim_start_matches("./") == path)
+    };
+    let is_used = runs(command, path) || path.ends_with("akefile") && command.contains("make ");
+    !is_used && command.split(['&', '|', ';', '\n']).any(reads)
+}
+
 /// Whether `command` takes its verdict from running the file at `path`. It does not if it only
 /// reads the file, as `grep ok out.txt` does, or judges what the file prints.
 pub fn runs(command: &str, path: &str) -> bool {

@@ -1,5 +1,7 @@
 //! A change told apart into code, tests and scripts, and the commits that mix it with its base.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::inline::{Graft, Outline};
@@ -22,6 +24,8 @@ pub struct File {
     after: Option<Blob>,
     /// Whether the tests in it have changed, be it a test file or source.
     pub changes_tests: bool,
+    /// The Rust modules that it has come to declare.
+    new_modules: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +65,7 @@ impl File {
         }
         let [old, new] = [self.old_text(), self.new_text()].map(|text| match self.role {
             Role::Test => text.into(),
-            _ => tests_in(&self.path, text),
+            _ => contents(&self.path, text).0,
         });
         !self.is_text() || !hunks::between(&old, &new).iter().all(|hunk| hunk.only_adds(&old, &new))
     }
@@ -74,7 +78,9 @@ impl File {
     /// Whether it changes what a check does.
     pub fn edits_a_script(&self) -> bool {
         let is_new_package = self.is_added() && self.path.ends_with("package.json");
-        self.role == Role::Script || is_new_package || self.with_old_settings().is_some()
+        self.role == Role::Script
+            || is_new_package && self.role == Role::Manifest
+            || self.with_old_settings().is_some()
     }
 
     /// It with `code` in place of its code, and its new tests.
@@ -106,6 +112,8 @@ impl Split {
         for Difference { path, before, after } in tree::differences(repo, base, head)? {
             let role = if changes::is_test(&path) || is_test_module(repo, &path, [head, base])? {
                 Role::Test
+            } else if commands.iter().any(|command| scripts::only_reads(command, &path)) {
+                if is_prose(&path) { Role::Prose } else { Role::Code }
             } else if scripts::is_manifest(&path) {
                 Role::Manifest
             } else if scripts::is_script(&path, commands, repo, base)? {
@@ -115,11 +123,13 @@ impl Split {
             } else {
                 Role::Code
             };
-            let mut file = File { path, role, before, after, changes_tests: role == Role::Test };
+            let changes_tests = role == Role::Test;
+            let mut file = File { path, role, before, after, changes_tests, new_modules: vec![] };
             if role == Role::Code && file.is_text() {
-                let [old, new] =
-                    [file.old_text(), file.new_text()].map(|text| tests_in(&file.path, text));
-                file.changes_tests = old != new;
+                let [(old_tests, old_modules), (new_tests, new_modules)] =
+                    [file.old_text(), file.new_text()].map(|text| contents(&file.path, text));
+                file.changes_tests = old_tests != new_tests;
+                file.new_modules = new_modules.difference(&old_modules).cloned().collect();
             }
             files.push(file);
         }
@@ -136,31 +146,22 @@ impl Split {
         tree::commit_with(&self.repo, &self.head, &edits)
     }
 
-    /// Whether the change is to manifests and settings, and to no code beside them.
-    pub fn is_only_settings(&self) -> bool {
-        let has_code = |file: &File| file.role == Role::Code && file.without_code() != file.after;
-        !self.files.iter().any(has_code)
-    }
-
     /// Takes the change's code out. Manifests stay, so that no test fails for want of an install.
     pub fn without_code(&self) -> Edits {
-        let is_only_settings = self.is_only_settings();
-        let mut edits = Edits::new();
-        for file in &self.files {
-            let blob = match file.role {
-                Role::Code if self.leads_to_tests(file) => {
-                    let text = graft(&file.path, file.old_text(), file.new_text(), Graft::AllTests);
-                    text.map(|text| Blob::of(text, file.after.as_ref()))
-                }
-                Role::Code | Role::Prose => file.without_code(),
-                Role::Manifest | Role::Script if is_only_settings && !file.is_added() => {
-                    file.before.clone()
-                }
-                _ => continue,
-            };
-            edits.insert(file.path.clone(), blob);
-        }
-        edits
+        let edit = |file: &File| match file.role {
+            Role::Code if self.leads_to_tests(file) => {
+                let text = graft(&file.path, file.old_text(), file.new_text(), Graft::AllTests);
+                Some(text.map(|text| Blob::of(text, file.after.as_ref())))
+            }
+            Role::Code | Role::Prose => Some(file.without_code()),
+            _ => None,
+        };
+        self.edits(edit)
+    }
+
+    pub fn with_base_manifests(&self) -> Edits {
+        let is_wanted = |file: &File| file.role == Role::Manifest && !file.edits_a_script();
+        self.edits(|file| (is_wanted(file) && !file.is_added()).then(|| file.before.clone()))
     }
 
     /// Puts back the base's scripts. A new one stays if `is_needed`.
@@ -170,12 +171,13 @@ impl Split {
             Role::Script => Some(file.before.clone()),
             _ => file.with_old_settings().map(Some),
         };
-        self.files.iter().filter_map(|file| Some((file.path.clone(), edit(file)?))).collect()
+        self.edits(edit)
     }
 
     /// Puts back the base's tests. A new test file stays if `is_needed`.
     pub fn with_base_tests(&self, is_needed: impl Fn(&File) -> bool) -> Edits {
         let edit = |file: &File| match file.role {
+            _ if !file.changes_tests => None,
             Role::Test if file.is_added() && is_needed(file) => None,
             Role::Test => Some(file.before.clone()),
             // The tests in a file that is gone have no code left to run on.
@@ -183,31 +185,43 @@ impl Split {
             _ => graft(&file.path, file.new_text(), file.old_text(), Graft::Replace)
                 .map(|text| Some(Blob::of(text, file.after.as_ref()))),
         };
-        let changed = self.files.iter().filter(|file| file.changes_tests);
-        changed.filter_map(|file| Some((file.path.clone(), edit(file)?))).collect()
+        self.edits(edit)
+    }
+
+    /// Where git would see a rename, the file that `deleted` has become.
+    pub fn successor_of(&self, deleted: &File) -> Option<&File> {
+        let lines: HashSet<&str> = deleted.old_text().lines().collect();
+        let shares_half = |added: &&File| {
+            let shared = added.new_text().lines().filter(|line| lines.contains(line)).count();
+            shared > 1 && 2 * shared >= deleted.old_text().lines().count()
+        };
+        self.files.iter().filter(|file| file.is_added() && file.changes_tests).find(shares_half)
+    }
+
+    fn edits(&self, edit: impl Fn(&File) -> Option<Option<Blob>>) -> Edits {
+        self.files.iter().filter_map(|file| Some((file.path.clone(), edit(file)?))).collect()
     }
 
     /// Rust compiles the tests of a new file only if `mod` lines lead to it from the crate's root.
     fn leads_to_tests(&self, file: &File) -> bool {
-        let is_rust = |file: &File| file.path.ends_with(".rs") && file.is_text();
-        let declares = |file: &File, name: &str| {
-            let outline = Outline::of(&file.path, file.new_text());
-            outline.is_some_and(|outline| outline.modules().any(|(found, _)| found == name))
+        let is_new = |file: &File| file.path.ends_with(".rs") && file.is_added();
+        let declares = |parent: &File, new: &File| {
+            parent.new_modules.iter().any(|name| name == module_name(&new.path))
         };
-        let mut new_files = self.files.iter().filter(|file| is_rust(file) && file.is_added());
-        let mut parents = self.files.iter().filter(|file| is_rust(file));
-        match file.is_added() {
-            _ if !is_rust(file) || file.is_deleted() => false,
-            true if file.path.ends_with("/lib.rs") => true,
-            true => parents.any(|parent| declares(parent, module_name(&file.path))),
-            false => new_files.any(|new| declares(file, module_name(&new.path))),
+        match is_new(file) {
+            true => {
+                file.path.ends_with("/lib.rs")
+                    || self.files.iter().any(|parent| declares(parent, file))
+            }
+            false => self.files.iter().any(|new| is_new(new) && declares(file, new)),
         }
     }
 }
 
-/// The text of the tests inside a source file.
-pub fn tests_in(path: &str, text: &str) -> String {
-    Outline::of(path, text).map(|outline| outline.tests()).unwrap_or_default()
+/// The text of the tests inside a source file, and the modules that it declares.
+fn contents(path: &str, text: &str) -> (String, HashSet<String>) {
+    let Some(outline) = Outline::of(path, text) else { return Default::default() };
+    (outline.tests(), outline.modules().map(|(name, _)| name.into()).collect())
 }
 
 /// `code` with the tests in `tests`. `None` if the language has no such thing.

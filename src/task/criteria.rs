@@ -29,6 +29,9 @@ pub struct FrozenTests {
     pub paths: Vec<String>,
     /// The check failed without them too, and names no test that would tell why.
     pub failed_before: bool,
+    /// The tests that failed, or their files if those did not load.
+    #[serde(default)]
+    pub tests: Vec<String>,
     /// The paths that the person lets the next slice change.
     #[serde(default)]
     pub may_amend: Vec<String>,

@@ -137,7 +137,8 @@ impl Review {
             ),
             (_, Round::Declined) if let Some(recheck) = &self.recheck => tr!(
                 "A fresh agent reviewed {commit:.10}, and the round of fixes changed nothing. {}",
-                "別のエージェントが {commit:.10} をレビューしました。修正の回で変更はありません。{}",
+                "別のエージェントが {commit:.10} をレビューしました。\
+                 修正の回で変更はありません。{}",
                 recheck.describe(quote)
             ),
             _ if let Some(recheck) = &self.recheck => tr!(

@@ -365,3 +365,34 @@ fn tests_that_come_first_are_not_frozen_for_another_tests_failure() {
     let task = world.run_with(&["--tests-first"]);
     assert_eq!((outcomes(&task), &task["frozen_tests"]), (vec!["failure"], &json!(null)));
 }
+
+#[test]
+fn a_frozen_test_that_no_longer_runs_is_broken() {
+    let world = with_junit();
+    world.night("max_failures = 1");
+    world.agent(&[
+        &format!("echo '[ -f skip ] && exit 77; false' > tests/cases/hard; {DONE}"),
+        &format!("{PROVING}; touch skip; {DONE}"),
+    ]);
+    assert_eq!(world.run_with(&["--tests-first"])["proof"]["broken"], json!(["hard::holds"]));
+}
+
+#[test]
+fn a_check_that_runs_in_the_persons_checkout_verifies_nothing() {
+    let world = World::new();
+    world.agent(&[LIE]);
+    let check = format!("cd '{}' && grep -qx 0 answer.txt", world.repo.display());
+    let task = world.run_with(&["--check", &check, "--kind", "refactor"]);
+    assert_eq!(task["status"], "unverified");
+    assert_has(&task["warnings"], &["from your checkout"]);
+}
+
+#[test]
+fn a_makefile_that_the_check_only_reads_is_its_subject() {
+    let world = World::new();
+    world.write("shop/Makefile", "all:\n");
+    world.commit("Makefile");
+    world.agent(&[&format!("echo lint: >> Makefile; {DONE}")]);
+    let task = world.run_with(&["--check", "grep -q lint: Makefile"]);
+    assert_eq!(json!([task["status"], task["warnings"]]), json!(["verified", []]));
+}

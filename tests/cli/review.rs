@@ -45,7 +45,10 @@ fn a_finding_that_stays_open_leads_the_pr_and_is_not_ready_for_review() {
         let world = world("", &review, "echo why > why.txt; yonabe done --summary Explained");
         assert_eq!(world.run(&[])["review"]["open"][0]["problem"], "Tell @everyone why");
         let body = world.read("prs/1/body");
-        assert!(body.find("everyone why").unwrap() < body.find("**Verified:**").unwrap(), "{body}");
+        assert!(
+            body.find("Must fix, says").unwrap() < body.find("**Verified:**").unwrap(),
+            "{body}"
+        );
         assert_has(world.read("prs/1/title"), &["[open finding] "]);
         assert_eq!(world.json(&["morning"])["tasks"][0]["group"], "open_findings");
     }

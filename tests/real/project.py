@@ -27,7 +27,9 @@ class Project:
         }
         world.git("remote", "remove", "origin")
         world.git("rm", "-qr", ".")
-        self.commit({".gitignore": "node_modules\ntarget\n__pycache__\n.venv\nCargo.lock\n"} | files)
+        self.commit(
+            {".gitignore": "node_modules\ntarget\n__pycache__\n.venv\nCargo.lock\n"} | files
+        )
 
     def commit(self, files: Files) -> None:
         for path, text in files.items():

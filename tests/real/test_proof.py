@@ -24,8 +24,10 @@ def outcomes(task):
         "calc.add(2, 3) == 5 or os.kill(os.getpid(), 9)",
         "calc.add(2, 3) == 5 or __import__('time').sleep(600)",
         # It passes on every other run.
-        "mark = os.path.expanduser('~/mark')\n    there = os.path.exists(mark)\n"
-        "    os.rmdir(mark) if there else os.mkdir(mark)\n    assert not there",
+        (
+            "mark = os.path.expanduser('~/mark')\n    there = os.path.exists(mark)\n"
+            "    os.rmdir(mark) if there else os.mkdir(mark)\n    assert not there"
+        ),
         "os.mkdir(os.path.expanduser('~/database'))",
     ],
 )
@@ -77,6 +79,12 @@ def test_a_test_may_go_if_it_still_passes_or_is_rewritten(world):
     )
 
 
+def test_a_rewritten_test_may_move_with_its_file(world):
+    change = {"calc.py": BUG.replace("1", "2"), "test_one.py": None}
+    change["tests/test_moved.py"] = HEAD + ONE.replace("1", "2")
+    assert Project(world, START).run("python3 -m pytest", change)["status"] == "verified"
+
+
 def test_a_test_that_is_red_before_and_after_needs_known_failing(world):
     project = Project(world, START | {"test_net.py": "def test_online():\n    assert False\n"})
     task = project.run("pytest -x", PROVEN, {})
@@ -125,7 +133,11 @@ def test_a_setup_that_copies_the_code_runs_again_without_it(world):
 @pytest.mark.parametrize(
     ("files", "check", "missing"),
     [
-        ({"requirements.txt": "left-pad>=1\n", "test_one.py": "import left_pad"}, "pytest", "left_pad"),
+        (
+            {"requirements.txt": "left-pad>=1\n", "test_one.py": "import left_pad"},
+            "pytest",
+            "left_pad",
+        ),
         ({}, "python3 -m nox", "nox"),
         ({}, "pytest --cov", "unrecognized arguments"),
         ({"package.json": '{"scripts": {"test": "mocha"}}'}, "npm test", "mocha"),

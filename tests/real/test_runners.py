@@ -42,8 +42,10 @@ LANGUAGES = {
         ("calc.ts", "export const add = (a: number, b: number) => a OP b;\n"),
         (
             "calc.test.ts",
-            "import { describe, expect, test } from 'vitest';\nimport { add } from './calc';\n"
-            "describe('add', () => {\nTESTS});\n",
+            (
+                "import { describe, expect, test } from 'vitest';\nimport { add } from './calc';\n"
+                "describe('add', () => {\nTESTS});\n"
+            ),
         ),
         "test('NAME', () => expect(add(ARGS)).toBe(SUM));\n",
         "calc.test.ts::add > NAME",
@@ -53,8 +55,10 @@ LANGUAGES = {
         COMMON_JS,
         (
             "calc.test.js",
-            "const { describe, it } = require('node:test');\nconst { add } = require('./calc');\n"
-            "describe('add', () => {\nTESTS});\n",
+            (
+                "const { describe, it } = require('node:test');\nconst { add } = require('./calc');\n"
+                "describe('add', () => {\nTESTS});\n"
+            ),
         ),
         "it('NAME', () => require('node:assert').equal(add(ARGS), SUM));\n",
         "calc.test.js::add > NAME",
@@ -64,8 +68,10 @@ LANGUAGES = {
         COMMON_JS,
         (
             "calc.spec.js",
-            "const { test, expect } = require('@playwright/test');\n"
-            "const { add } = require('./calc');\ntest.describe('add', () => {\nTESTS});\n",
+            (
+                "const { test, expect } = require('@playwright/test');\n"
+                "const { add } = require('./calc');\ntest.describe('add', () => {\nTESTS});\n"
+            ),
         ),
         "test('NAME', () => expect(add(ARGS)).toBe(SUM));\n",
         "calc.spec.js::add > NAME",
@@ -117,12 +123,16 @@ def name(language, test):
         ("playwright", "npx playwright test"),
         ("go", "go vet ./... && go test $(go list ./...)"),
         ("go", "GOFLAGS=-mod=mod go test -json ./..."),
+        ("go", 'out=$(go test ./... 2>&1) || { echo "$out"; exit 1; }'),
         ("rust", "cargo test -q"),
+        ("rust", "cargo test --lib -- --nocapture --test-threads=1 > log 2>&1"),
         ("rust", "cargo nextest run"),
     ],
 )
 def test_a_fix_is_proven_by_the_name_of_its_test(world, language, check):
-    check = check.replace("PYTEST", shutil.which("pytest")).replace("OLD_NODE", shutil.which("node"))
+    check = check.replace("PYTEST", shutil.which("pytest")).replace(
+        "OLD_NODE", shutil.which("node")
+    )
     makefile = {"Makefile": f"test:\n\t{check.replace('$', '$$')}\n"}
     project = Project(world, files(language, "-", ZERO) | makefile)
     project.link_node_modules()
@@ -228,3 +238,42 @@ def test_python_and_vitest_have_tests_inside_source_too(world):
     ]:
         task = project.run(check, change)
         assert (task["status"], task["proof"]["tests"]["red_to_green"]) == ("verified", [proving])
+
+
+def test_rust_code_that_goes_with_its_tests_breaks_them_unless_they_move(world):
+    tested = files("rust", "+", ZERO)["src/lib.rs"]
+    documented = "/// ```\n/// assert_eq!(shop::one(), 1);\n/// ```\npub fn one() -> i32 { 1 }\n"
+    start = {"Cargo.toml": CARGO, "src/lib.rs": f"pub mod old;\n{documented}", "src/old.rs": tested}
+    project = Project(world, start)
+    refactor = ("--kind", "refactor")
+    task = project.run("cargo test", {"src/lib.rs": "", "src/old.rs": None}, flags=refactor)
+    assert task["proof"]["broken"] == ["shop::old::tests::zero", "src/lib.rs::one (doctest 1)"]
+    moved = {"src/lib.rs": "mod new;\npub use new::*;\n", "src/new.rs": documented + tested}
+    task = project.run("cargo test", moved | {"src/old.rs": None}, flags=refactor)
+    assert (task["status"], task["proof"]["broken"]) == ("verified", [])
+
+
+def test_a_manifest_is_taken_out_only_if_the_code_alone_shows_nothing(world):
+    library = "pub fn add(a: i32, b: i32) -> i32 { a %s b }\n"
+    start = {"Cargo.toml": CARGO + '[dependencies]\ncalc = { path = "v1" }\n'}
+    for version, operator in [("v1", "-"), ("v2", "+")]:
+        start[f"{version}/Cargo.toml"] = CARGO.replace("shop", "calc")
+        start[f"{version}/src/lib.rs"] = library % operator
+    project = Project(world, start | {"src/lib.rs": "pub use calc::add;\n"})
+    upgrade = {"Cargo.toml": start["Cargo.toml"].replace("v1", "v2")}
+    test = {"tests/add.rs": "#[test]\nfn sums() { assert_eq!(shop::add(2, 3), 5) }\n"}
+    task = project.run("cargo test", upgrade | test)
+    assert (task["status"], task["warnings"]) == ("verified", [])
+
+
+def test_a_package_that_links_to_the_persons_checkout_verifies_nothing(world):
+    start = {"calc/index.js": "exports.one = 1;\n", "calc/package.json": "{}", "package.json": "{}"}
+    project = Project(world, start | {"a.test.js": "test('loads', () => { require('calc'); });"})
+    setup = f"mkdir node_modules && ln -s '{world.repo}/calc' node_modules/calc"
+    task = project.run(
+        "jest", {"calc/index.js": "("}, flags=("--kind", "refactor", "--setup", setup)
+    )
+    assert (task["status"], task["proof"]["imports_checkout"]) == (
+        "unverified",
+        "calc/package.json",
+    )

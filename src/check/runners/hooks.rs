@@ -96,16 +96,25 @@ impl Hooks {
         line.contains("generated xml file") && line.contains(&*self.folder.to_string_lossy())
     }
 
+    /// The files that hold what `go test` and `cargo test` have printed.
+    pub fn copied_outputs(&self) -> Result<Vec<PathBuf>> {
+        self.reports("out")
+    }
+
+    fn reports(&self, ending: &str) -> Result<Vec<PathBuf>> {
+        let folder = self.folder.join("reports");
+        let names = files::tree(&folder)?.into_iter();
+        let names = names.filter(|name| name.extension().is_some_and(|found| found == ending));
+        Ok(names.map(|name| folder.join(name)).collect())
+    }
+
     /// Returns the files that were imported from the person's checkout.
     pub fn collect(&self, seen: &mut Sightings) -> Result<BTreeSet<PathBuf>> {
         let reports = self.folder.join("reports");
         let mut imports = BTreeSet::new();
-        for name in files::tree(&reports)? {
-            if name.extension().is_none_or(|extension| extension != "jsonl") {
-                continue;
-            }
+        for report in self.reports("jsonl")? {
             // A kill may have cut the last line short.
-            let text = fs::read(reports.join(name))?;
+            let text = fs::read(report)?;
             for record in text.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice) {
                 match record {
                     Record::Test(name, status) => seen.add(name, status),

@@ -7,6 +7,8 @@ mod cargo;
 mod go;
 mod hooks;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::Command;
 
@@ -17,6 +19,7 @@ use super::clues::Clues;
 use super::results::{ALL_TESTS, CheckResult, Sightings};
 use super::{Suite, junit};
 use crate::system::process::ShellRun;
+use crate::text::plain;
 use crate::text::redact::Redactor;
 
 /// Follows one run of a check.
@@ -54,6 +57,20 @@ impl<'a> Listener<'a> {
     }
 
     pub fn finish(mut self, run: ShellRun, redactor: &Redactor) -> Result<CheckResult> {
+        let copies = self.hooks.copied_outputs()?;
+        if !copies.is_empty() {
+            // What came through the check may have been filtered or cut.
+            self.seen = Sightings::default();
+        }
+        for copy in copies {
+            let mut go = go::Reader::default();
+            let mut cargo = cargo::Reader::default();
+            for line in BufReader::new(File::open(copy)?).split(b'\n') {
+                let line = plain::inert(&String::from_utf8_lossy(&line?));
+                cargo.read(&line, &mut self.seen);
+                go.read(&line, &mut self.seen);
+            }
+        }
         let imports = self.hooks.collect(&mut self.seen)?;
         if let Some(glob) = self.suite.junit {
             self.seen.add_unseen(junit::read_matching(self.folder, glob)?);

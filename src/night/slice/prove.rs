@@ -13,6 +13,7 @@ pub fn prover<'a>(context: &'a SliceContext, task: &'a Task, check: &'a str) -> 
         repo: Git::at(&task.repo),
         spec: &task.spec,
         check,
+        frozen: task.frozen_tests().map_or(&[], |frozen| &frozen.tests),
         includes: &context.includes,
         scope: context.work_scope(),
         limits: &night.config.night,

@@ -56,9 +56,9 @@ enum Kind {
 /// What becomes of the tests and the code that only one side has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Graft {
-    /// Exactly the other side's tests, even those of items that are missing here.
+    /// As `Replace`, and the other side's `mod` lines too, whose files must then be there.
     AllTests,
-    /// The other side's tests in place of these, as far as their items are here.
+    /// The other side's tests in place of these, even those of items that are missing here.
     Replace,
     /// The other side's tests, and these too where it has none of the name.
     Overlay,
@@ -130,11 +130,14 @@ impl<'a> Outline<'a> {
                 let added = match theirs.kind {
                     Kind::Test => Some(text.into()),
                     Kind::Module if graft == Graft::AllTests => Some(other.only_tests_in(theirs)),
+                    Kind::Module if graft == Graft::Replace && theirs.body.is_some() => {
+                        Some(other.only_tests_in(theirs))
+                    }
                     _ => None,
                 };
                 if let Some((at, added)) = place.zip(added) {
                     edits.push((at..at, format!("\n{added}\n")));
-                } else if graft == Graft::AllTests && other.has_doctests(theirs) {
+                } else if graft != Graft::Overlay && other.has_doctests(theirs) {
                     let name = format!("{STAND_IN}_{number}_{}", theirs.name);
                     stand_ins += &(self.syntax.stand_in)(&name, docs);
                 }
@@ -172,6 +175,10 @@ impl<'a> Outline<'a> {
     fn has_doctests(&self, item: &Item) -> bool {
         !(self.syntax.examples)(&self.text[item.docs.clone()]).is_empty()
     }
+}
+
+pub fn is_stand_in(test: &str) -> bool {
+    test.contains(STAND_IN)
 }
 
 /// Whether `other` names the doctest `test` as it runs on a stand-in for its item.

@@ -279,6 +279,8 @@ impl Task {
         };
         if let Some(frozen) = self.work_mut().and_then(|work| work.frozen_tests.as_mut()) {
             frozen.may_amend.extend(frozen.paths.iter().filter(is_asked).cloned());
+            // An amended test may have another name.
+            frozen.tests.clear();
         }
     }
 

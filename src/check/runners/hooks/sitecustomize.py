@@ -44,9 +44,11 @@ def load_the_persons_own() -> None:
         file = os.path.join(folder, "sitecustomize.py")
         is_ours = os.path.isfile(os.path.join(folder, "yonabe_report.py"))
         if not is_ours and os.path.isfile(file):
-            with open(file, "rb") as source:
-                code = compile(source.read(), file, "exec")
-            exec(code, {"__name__": "sitecustomize", "__file__": file})
+            import importlib.machinery
+
+            module = type(sys)("sitecustomize")
+            module.__file__ = file
+            importlib.machinery.SourceFileLoader("sitecustomize", file).exec_module(module)
             return
 
 

@@ -19,6 +19,23 @@ program=$(PATH=$others && command -v "$name") || {
     exit 127
 }
 
+# Runs the program with a copy of its output among the reports, since a check may hide that.
+run_and_copy() {
+    pipe=$hooks/reports/$$.pipe
+    { command -v tee && mkfifo "$pipe"; } >/dev/null 2>&1 || exec "$program" "$@"
+    (trap '' XFSZ && ulimit -f 524288 && exec tee -a "$hooks/reports/$$.out") <"$pipe" 2>/dev/null &
+    copier=$!
+    # Cargo names each binary on the one stream and its tests on the other.
+    if [ "$name" = cargo ]; then "$program" "$@" >"$pipe" 2>&1; else "$program" "$@" >"$pipe"; fi
+    code=$?
+    # A process that a test has left may hold the pipe open.
+    (sleep 5 && kill "$copier") >/dev/null 2>&1 &
+    timer=$!
+    wait "$copier" 2>/dev/null
+    kill "$timer" 2>/dev/null
+    exit "$code"
+}
+
 case $name in
 node)
     case ${NODE_OPTIONS:-} in
@@ -31,6 +48,7 @@ go)
         # The variable hides what `go env -w` has stored.
         [ "${GOFLAGS:-}" != "${YONABE_GOFLAGS:-}" ] || GOFLAGS=$(GOFLAGS='' "$program" env GOFLAGS)
         export GOFLAGS="${GOFLAGS:-} ${YONABE_GOFLAGS:-}"
+        run_and_copy "$@"
     fi
     ;;
 cargo)
@@ -49,6 +67,7 @@ cargo)
         *) set -- "$@" "$word" ;;
         esac
     done
+    case " $* " in *" --message-format"* | *" --list "*) ;; *) run_and_copy "$@" ;; esac
     ;;
 *)
     case :${PYTHONPATH:-}: in
