@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::system::files;
 use crate::system::git::Git;
-use crate::workspace::{Includes, Worktree, worktree};
+use crate::workspace::{Includes, Worktree, changes, worktree};
 
 /// Removed again when dropped.
 pub struct CleanCheckout<'a> {
@@ -36,15 +36,31 @@ impl<'a> CleanCheckout<'a> {
         self.git.list(&["ls-files", "-z", "--others", "--directory"])
     }
 
-    /// Goes to `commit`. Of what is untracked, only `kept` and cargo's build cache stay.
-    pub fn switch_to(&self, commit: &str, kept: &[String]) -> Result<()> {
+    /// Goes to `commit`. Of what is untracked, cargo's build cache stays. With `installs`, so do
+    /// those folders and Python's caches of unchanged files.
+    pub fn switch_to(&self, commit: &str, installs: Option<&[String]>) -> Result<()> {
         // Cargo goes by the sources' times, and git gives each file that it writes a new one.
-        let is_build_cache = |path: &Path| path.join(".rustc_info.json").is_file();
-        for path in self.untracked()?.iter().filter(|path| !kept.contains(path)) {
-            let path = self.folder().join(path.trim_end_matches('/'));
-            if !is_build_cache(&path) {
-                files::remove(&path)?;
+        let is_kept = |path: &str| {
+            self.folder().join(path).join(".rustc_info.json").is_file()
+                || installs.is_some_and(|installs| {
+                    installs.iter().any(|install| install == path) || path.ends_with("__pycache__/")
+                })
+        };
+        for path in self.untracked()?.iter().filter(|path| !is_kept(path)) {
+            files::remove(&self.folder().join(path.trim_end_matches('/')))?;
+        }
+        // Python goes by size and whole seconds, which two versions of a file may share.
+        for change in changes::between(&self.git, "HEAD", commit)? {
+            let source = self.folder().join(&change.path);
+            let cache = source.with_file_name("__pycache__");
+            let stem = source.file_stem().unwrap_or_default().as_encoded_bytes();
+            for compiled in std::fs::read_dir(&cache).into_iter().flatten().flatten() {
+                if compiled.file_name().as_encoded_bytes().starts_with(stem) {
+                    files::remove(&compiled.path())?;
+                }
             }
+            // Left empty, it would keep a package alive that git is about to remove.
+            let _ = std::fs::remove_dir(cache);
         }
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
         self.includes.copy_for_a_check(self.folder())

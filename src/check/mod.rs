@@ -45,7 +45,7 @@ pub struct Suite<'a> {
     pub command: &'a str,
     /// A glob for the JUnit XML that it leaves in the checkout.
     pub junit: Option<&'a str>,
-    /// If there are any, a runner may leave out the other tests.
+    /// If there are any, a runner may leave out all but these tests and files.
     pub only: &'a [String],
     /// Importing from there is noted.
     pub persons_checkout: &'a Path,

@@ -110,6 +110,8 @@ impl Prover<'_> {
 /// The check on a variant of the commit.
 struct Tried {
     edits: Edits,
+    /// The files to which the run was narrowed, if it was.
+    only: Vec<String>,
     result: CheckResult,
 }
 
@@ -124,7 +126,9 @@ impl Examination<'_> {
             _ => Default::default(),
         };
         let BaseTests { rewritten, mut broken } = self.base_tests(old.as_ref(), &flipped)?;
-        let old = old.map(|old| old.result);
+        // The exit code of a narrowed run says nothing.
+        let old_run = old.as_ref().map(|old| old.result.run.clone());
+        let old = old.filter(|old| old.only.is_empty()).map(|old| old.result);
         let kind = match &without {
             _ if !proving.is_empty() => Some(Kind::Tests),
             Some(without) if flipped.is_empty() && broken.is_empty() => {
@@ -158,7 +162,7 @@ impl Examination<'_> {
         }
         self.proof.kind = kind;
         self.proof.broken = broken;
-        self.proof.on_commit_with_base_tests = old.map(|old| old.run);
+        self.proof.on_commit_with_base_tests = old_run;
         Ok(strength)
     }
 
@@ -169,13 +173,19 @@ impl Examination<'_> {
     }
 
     /// `None` if the edits leave the commit as it is.
-    fn try_with(&mut self, edits: Edits, label: &str, news: &str) -> Result<Option<Tried>> {
+    fn try_with(
+        &mut self,
+        edits: Edits,
+        only: &[String],
+        label: &str,
+        news: &str,
+    ) -> Result<Option<Tried>> {
         let variant = self.split.variant(edits.clone())?;
         if variant == self.split.head {
             return Ok(None);
         }
         (self.prover.say)(news);
-        Ok(Some(Tried { result: self.runs.on(label, &variant, &[])?, edits }))
+        Ok(Some(Tried { result: self.runs.on(label, &variant, only)?, edits, only: only.into() }))
     }
 
     fn again(&mut self, label: &str, edits: &Edits, only: &[String]) -> Result<CheckResult> {
@@ -191,6 +201,26 @@ impl Examination<'_> {
             || added.role == Role::Test && self.both.commit.tests.is_empty()
     }
 
+    /// The changed test files, if no test outside them can come out otherwise. Else none.
+    fn files_in_question(&self) -> Result<Vec<String>> {
+        let Comparison { base, commit, .. } = *self.both;
+        let changed = self.split.files.iter().filter(|file| file.changes_tests);
+        let paths: Vec<String> = changed.map(|file| file.path.clone()).collect();
+        // Cargo names a doctest's file, but cannot be told to run only that.
+        let has_tests = |path: &String| {
+            !path.ends_with(".rs") && commit.tests.keys().any(|test| is_within(test, path))
+        };
+        let (removed, skipped) = self.both.dropped();
+        let is_inside = |test: &String| paths.iter().any(|path| is_within(test, path));
+        let is_contained = base.passed()
+            && commit.passed()
+            && paths.iter().all(has_tests)
+            && removed.iter().chain(&skipped).all(is_inside)
+            && !self.split.files.iter().any(File::edits_a_script)
+            && !self.split.has_shared_tests()?;
+        Ok(if is_contained { paths } else { vec![] })
+    }
+
     fn with_base_tests(&mut self) -> Result<Option<Tried>> {
         let mut edits = self.split.with_base_scripts(|file| self.is_needed(file));
         let (removed, skipped) = self.both.dropped();
@@ -203,7 +233,13 @@ impl Examination<'_> {
             "checking the commit with the base's tests",
             "ベースのテストでコミットをチェックします"
         );
-        self.try_with(edits, WITH_BASE_TESTS, &news)
+        let only = self.files_in_question()?;
+        // A runner fails on a file that it is told of and does not find.
+        let is_old = |path: &String| {
+            self.split.files.iter().any(|file| file.path == *path && !file.is_added())
+        };
+        let only: Vec<String> = only.into_iter().filter(is_old).collect();
+        self.try_with(edits, &only, WITH_BASE_TESTS, &news)
     }
 
     fn base_tests(&mut self, old: Option<&Tried>, proving: &[String]) -> Result<BaseTests> {
@@ -211,7 +247,7 @@ impl Examination<'_> {
         let mut found = self.both.base_tests(old.map_or(commit, |old| &old.result), proving);
         // A flaky test is not the change's doing.
         if let Some(old) = old.filter(|old| !found.broken.is_empty() && !old.result.was_cut()) {
-            let again = self.again(WITH_BASE_TESTS, &old.edits, &[])?;
+            let again = self.again(WITH_BASE_TESTS, &old.edits, &old.only)?;
             found.broken.retain(|test| !again.is_green(test));
         }
         let has_run = |frozen: &&String| {
@@ -231,7 +267,12 @@ impl Examination<'_> {
         }
         let news =
             tr!("checking the commit without its code", "コミットからコードを除いてチェックします");
-        let mut tried = self.try_with(self.split.without_code(), WITHOUT_CODE, &news)?;
+        let only = self.files_in_question()?;
+        let mut tried = self.try_with(self.split.without_code(), &only, WITHOUT_CODE, &news)?;
+        let has_no_proof = |tried: &Tried| self.both.proving(&tried.result).is_empty();
+        if !only.is_empty() && tried.as_ref().is_some_and(has_no_proof) {
+            tried = self.try_with(self.split.without_code(), &[], WITHOUT_CODE, &news)?;
+        }
         // The change may be an upgrade, or a manifest may name a file that has been taken out.
         let shows_nothing = tried.as_ref().is_none_or(|Tried { result, .. }| {
             result.passed() || result.red().is_empty() && !self.both.commit.tests.is_empty()
@@ -240,7 +281,7 @@ impl Examination<'_> {
         if shows_nothing && !edits.is_empty() {
             self.runs.installs_differ = true;
             edits.extend(self.split.without_code());
-            let second = self.try_with(edits, "without its code and its manifests", &news)?;
+            let second = self.try_with(edits, &[], "without its code and its manifests", &news)?;
             // An import error may now be for want of a library that only a test needs.
             let has_run = tried.as_ref().is_some_and(|first| first.result.passed());
             let second = second.filter(|second| !has_run || second.result.load_errors.is_empty());

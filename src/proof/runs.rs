@@ -77,7 +77,7 @@ impl<'a> Runs<'a> {
         let installed = self.installed.take().filter(|_| !self.installs_differ);
         let checkout = match self.checkout.take() {
             Some(checkout) => {
-                checkout.switch_to(commit, installed.as_deref().unwrap_or_default())?;
+                checkout.switch_to(commit, installed.as_deref())?;
                 checkout
             }
             None => CleanCheckout::create(&prover.repo, &prover.folder, commit, prover.includes)?,

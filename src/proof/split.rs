@@ -188,6 +188,20 @@ impl Split {
         self.edits(edit)
     }
 
+    /// Whether another file may import a changed test file, for a helper or a base class.
+    pub fn has_shared_tests(&self) -> Result<bool> {
+        for file in self.files.iter().filter(|file| file.role == Role::Test) {
+            let name = file.path.rsplit('/').next().unwrap_or(&file.path);
+            let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+            let search =
+                ["grep", "-qIwF", "-e", stem, &self.head, "--", "*.py", "*js", "*ts", "*sx"];
+            if self.repo.ask(&search)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Where git would see a rename, the file that `deleted` has become.
     pub fn successor_of(&self, deleted: &File) -> Option<&File> {
         let lines: HashSet<&str> = deleted.old_text().lines().collect();

@@ -155,3 +155,14 @@ def test_a_missing_install_parks_the_task_before_the_agent(world, files, check, 
 def test_a_module_that_the_task_is_to_write_is_no_missing_install(world):
     project = Project(world, {"test_add.py": HEAD + SUMS})
     assert project.run("pytest", {"calc.py": FIX})["status"] == "verified"
+
+
+def test_a_helper_that_other_test_files_import_is_held_to_its_old_form(world):
+    helper = "def check(found, wanted):\n    assert found == wanted\n"
+    user = "from test_add import check\ndef test_one():\n    check(calc.one(), 1)\n"
+    project = Project(
+        world, START | {"test_add.py": HEAD + helper + SKIP + SUMS, "test_one.py": HEAD + user}
+    )
+    weakened = HEAD + helper.replace("found == wanted", "found") + SUMS
+    task = project.run("pytest", {"calc.py": FIX.replace("1", "2"), "test_add.py": weakened})
+    assert task["proof"]["broken"] == ["test_one.py::test_one"]

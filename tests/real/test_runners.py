@@ -181,6 +181,13 @@ def test_a_build_or_import_error_for_want_of_new_code_is_a_proof(world, language
     assert any("sums" in test for test in task["proof"]["tests"]["red_to_green"])
 
 
+def test_a_jest_test_sees_no_argument_of_ours(world):
+    project = Project(world, files("jest", "-", ZERO))
+    change = files("jest", "+", ZERO, SUMS)
+    change["calc.test.js"] += "test('alone', () => expect(process.argv.slice(2)).toEqual([]));"
+    assert project.run("jest", change)["status"] == "verified"
+
+
 def test_rust_tests_count_in_docs_macros_and_new_modules(world):
     project = Project(world, files("rust", "+", ZERO))
     library = files("rust", "+", ZERO)["src/lib.rs"]

@@ -19,6 +19,8 @@ function addReporter(report, script) {
     if (args.some((arg) => /^--test-?results-?processor/i.test(arg))) return false;
     const processor = `--testResultsProcessor=${path.join(__dirname, "jest.cjs")}`;
     process.argv.splice(2, 0, ...selection, processor);
+    // By then jest has read them. Tests that run in this process must not see them.
+    setImmediate(() => process.argv.splice(2, Infinity, ...args));
     return true;
   }
   if (/\/vitest(\.mjs)?$/.test(script)) {

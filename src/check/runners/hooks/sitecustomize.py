@@ -17,13 +17,12 @@ class UnittestFinder:
     """Waits for unittest to be imported."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if name == "unittest.case" and self in sys.meta_path:
+        if name == "unittest.loader" and self in sys.meta_path:
             sys.meta_path.remove(self)
-            import importlib
-
             import yonabe_unittest
 
-            yonabe_unittest.listen(importlib.import_module("unittest.result").TestResult)
+            yonabe_unittest.listen(sys.modules["unittest.result"].TestResult)
+            yonabe_unittest.select(sys.modules["unittest.suite"].BaseTestSuite)
         return None
 
 

@@ -14,6 +14,15 @@ def pytest_configure(config: Any) -> None:
     if is_worker or "YONABE_IN_TEST" not in os.environ:
         os.environ["YONABE_IN_TEST"] = "1"
         config.pluginmanager.register(Plugin(config, is_worker))
+        # The hook's arguments are those of pytest 7.
+        if yonabe_report.SELECTED and hasattr(config, "stash"):
+            config.pluginmanager.register(FileFilter())
+
+
+class FileFilter:
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        return (is_module and not yonabe_report.is_file_selected(collection_path)) or None
 
 
 class Plugin:

@@ -12,7 +12,8 @@ OPEN, WRITE, CLOSE, GETPID = os.open, os.write, os.close, os.getpid
 
 with open(os.path.join(HOOKS, "run.json"), encoding="utf-8") as terms:
     RUN = json.load(terms)
-SELECTED = {name.split("[")[0] for name in RUN["only"] if ".py::" in name}
+SELECTED = {name.split("[")[0] for name in RUN["only"] if name.split("::")[0].endswith(".py")}
+FILES = {name.split("::")[0] for name in SELECTED}
 
 
 def write(**record: object) -> None:
@@ -28,5 +29,9 @@ def relative(file: object) -> str:
     return os.path.relpath(str(file), str(RUN["root"]))
 
 
+def is_file_selected(file: object) -> bool:
+    return not SELECTED or relative(file) in FILES
+
+
 def is_selected(name: str) -> bool:
-    return not SELECTED or name.split("[")[0] in SELECTED
+    return not SELECTED or not SELECTED.isdisjoint([name.split("[")[0], name.split("::")[0]])

@@ -25,6 +25,18 @@ def listen(result_class: Any) -> None:
         setattr(result_class, method, listening(method, getattr(result_class, method)))
 
 
+def select(suite_class: Any) -> None:
+    add = suite_class.addTest
+
+    def add_if_selected(suite: Any, test: Any) -> None:
+        is_plain = hasattr(test, "_testMethodName") and type(test).__name__ != "_FailedTest"
+        if "YONABE_IN_TEST" in os.environ or not is_plain or yonabe_report.is_selected(name(test)):
+            add(suite, test)
+
+    if yonabe_report.SELECTED:
+        suite_class.addTest = add_if_selected
+
+
 # The tests that have started and not stopped. All but the first are some test's fixtures.
 running: list[Any] = []
 
@@ -56,12 +68,15 @@ def note(test: Any, status: str) -> None:
         # As in "setUpClass (tests.test_a.Cart)".
         if status == "failed":
             yonabe_report.write(load_error=find(test.id().split("(")[-1].rstrip(")")))
-    elif hasattr(test, "_dt_test"):
-        yonabe_report.write(test=[f"{file_of(test._dt_test.filename)}::{test.id()}", status])
     else:
-        module = sys.modules.get(type(test).__module__)
-        file = file_of(getattr(module, "__file__", None))
-        yonabe_report.write(test=[f"{file}::{kind}::{test.id().rsplit('.', 1)[-1]}", status])
+        yonabe_report.write(test=[name(test), status])
+
+
+def name(test: Any) -> str:
+    if hasattr(test, "_dt_test"):
+        return f"{file_of(test._dt_test.filename)}::{test.id()}"
+    file = file_of(getattr(sys.modules.get(type(test).__module__), "__file__", None))
+    return f"{file}::{type(test).__name__}::{test.id().rsplit('.', 1)[-1]}"
 
 
 def file_of(path: str | None) -> str:
