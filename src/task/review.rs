@@ -179,6 +179,11 @@ impl Review {
             };
             format!("\n- {weight}, {}: {}", quote(&finding.place), quote(&finding.problem))
         };
-        opening + &self.findings.iter().map(line).collect::<String>()
+        let open = self.recheck.iter().filter(|recheck| recheck.fault.is_none());
+        let open =
+            open.flat_map(|recheck| &recheck.open).map(|Finding { place, problem, .. }| {
+                format!("\n- {}, {}: {}", tr!("still open", "未解決"), quote(place), quote(problem))
+            });
+        opening + &self.findings.iter().map(line).chain(open).collect::<String>()
     }
 }
