@@ -132,6 +132,7 @@ pub enum Obstacle {
     NotInstalled(String),
     /// A tool's own words on what it lacks.
     Said(String),
+    CannotStart(String),
     ShellSyntax,
     Character(char),
     Watches,
@@ -235,6 +236,12 @@ impl fmt::Display for Obstacle {
             Self::Said(line) => {
                 tr!("an install is missing ({line})", "インストールが足りません（{line}）")
             }
+            Self::CannotStart(script) => tr!(
+                "{script} does not start; it needs its execute bit, LF line endings and the \
+                 program in its first line",
+                "{script} を起動できません。実行権限、LF の改行、1 行目のプログラムを\
+                 確認してください"
+            ),
             Self::ShellSyntax => tr!(
                 "/bin/sh does not understand it; for bash's syntax, write `bash -c '…'`",
                 "/bin/sh が解釈できません。bash の構文には `bash -c '…'` を使ってください"

@@ -20,6 +20,11 @@ pub(super) enum Sign {
     BuildError,
     /// A slip in the code that was run, which no new feature would mend.
     Slip,
+    Undefined,
+    /// A linter, a type checker or a target of make has failed.
+    Complaint,
+    /// The code under test has taken its runner down with it.
+    Crash,
     Killed,
 }
 
@@ -29,7 +34,10 @@ const SIGNS: &[(Sign, &str)] = &[
     (Sign::ShellSyntax, r"^(\S+): \d+: \w+: Illegal option"),
     (Sign::NoProgram, r"^\S+: (?:(?:line )?\d+: )?(?:exec: )?(.+?): (?:command )?not found$"),
     (Sign::NoProgram, r"^(?:make(?:\[\d+\])?|\S*env): [‘']?(\S+?)[’']?: No such file or directory"),
-    (Sign::NoProgram, r"^\S+: (?:line )?\d+: (\S+): No such file or directory$"),
+    (
+        Sign::NoProgram,
+        r"^\S+: (?:line )?\d+: (\S+): (?:No such file or directory|Permission denied)$",
+    ),
     (Sign::NoProgram, r"^\S+: \d+: \.: cannot open (\S+/activate)"),
     (Sign::NoProgram, r#"Command "(\S+)" not found"#),
     (Sign::NoProgram, r"Failed to spawn: `(\S+)`"),
@@ -58,8 +66,14 @@ const SIGNS: &[(Sign, &str)] = &[
     (Sign::Slip, r"^error: (?:expected |unexpected |mismatched closing|.*unclosed delimiter)"),
     (Sign::Slip, r"\.go:\d+:\d+: .*(?:imported and not used|declared and not used)"),
     (Sign::Slip, r"^\S+: (?:line )?\d+: [Ss]yntax error|\berror TS1\d{3}:"),
-    (Sign::Slip, r"NameError: name '(?:pytest|unittest)'"),
-    (Sign::Slip, r"ReferenceError: (?:describe|it|test|expect|assert) is not defined"),
+    (Sign::Undefined, r"(?:NameError: name|ReferenceError:) '?(\w+)'? is not defined"),
+    (Sign::Complaint, r"^make\S*: \*\*\* \[(?:.*: )?(\S+)\]"),
+    (Sign::Complaint, r"^(Found|✖) \d+ (?:errors?|problems? \([1-9])"),
+    (Sign::Complaint, r"(?i)^(would reformat|diff in |error: could not compile)"),
+    (Sign::Complaint, r"\b(error TS)\d+"),
+    (Sign::Complaint, r"^\S+\.py:\d+:\d+: ([EFW]\d+) "),
+    (Sign::Crash, r"process\.exit called with|Segmentation fault|^Fatal Python error"),
+    (Sign::Killed, r"signal[=:] ?'?SIGKILL|^\+{5,} Timeout \+|worker 'gw\d+' crashed"),
     (Sign::Killed, r"\(signal: 9, SIGKILL|^make.*\] (?:Killed|Error 137)$|^Killed$"),
 ];
 
@@ -88,6 +102,10 @@ impl Clues {
         self.has(Sign::BuildError)
     }
 
+    pub fn has_crash(&self) -> bool {
+        self.has(Sign::Crash)
+    }
+
     pub fn has_kill(&self) -> bool {
         self.has(Sign::Killed)
     }
@@ -95,6 +113,17 @@ impl Clues {
     /// Whether a file, a target or a test that the check names was not there.
     pub fn lacks_a_file(&self) -> bool {
         self.has(Sign::NoFile)
+    }
+
+    /// Whether something other than a test has failed here, and not in `earlier`.
+    pub fn complains_beyond(&self, earlier: &Self) -> bool {
+        let is_old = |complaint| earlier.of(Sign::Complaint).any(|old| old == complaint);
+        !self.of(Sign::Complaint).all(is_old)
+    }
+
+    /// What Python or JavaScript could not find a value for.
+    pub fn undefined_names(&self) -> impl Iterator<Item = &str> {
+        self.of(Sign::Undefined)
     }
 
     /// A line on a syntax error or the like.

@@ -32,6 +32,8 @@ pub struct Attempt<'a> {
     pub commit: &'a str,
     /// The task in the person's words. It may write what they name.
     pub task: &'a str,
+    /// A test file has failed to load that the person has not excused.
+    pub must_load: bool,
     /// Whether a path is a part of the check, and not of the code that it judges.
     pub is_its_script: &'a dyn Fn(&str) -> bool,
 }
@@ -61,7 +63,7 @@ impl Attempt<'_> {
         }
         // With exit code 127, the check itself has ended for want of the program.
         if !tests.is_empty() && run.exit_code != Some(127) {
-            return Ok(None);
+            return if self.must_load { self.missing_dependency() } else { Ok(None) };
         }
         let is_the_check =
             |file: &str| ["sh", "/bin/sh"].contains(&file) || (self.is_its_script)(file);
@@ -74,12 +76,23 @@ impl Attempt<'_> {
                 _ => Obstacle::NotInstalled(plain::head(program, 200).into()),
             }));
         }
-        for module in clues.of(Sign::NoModule) {
+        for script in clues.of(Sign::NoProgram).filter(|path| (self.is_its_script)(path)) {
+            let blob = format!("{}:{}", self.commit, script.trim_start_matches("./"));
+            if self.repo.ask(&["cat-file", "-e", &blob])?.is_some() {
+                return Ok(Some(Obstacle::CannotStart(script.into())));
+            }
+        }
+        let said = clues.of(Sign::NoInstall).next().map(|line| Obstacle::Said(line.into()));
+        Ok(self.missing_dependency()?.or(said))
+    }
+
+    fn missing_dependency(&self) -> Result<Option<Obstacle>> {
+        for module in self.result.clues.of(Sign::NoModule) {
             if self.is_dependency(module)? {
                 return Ok(Some(Obstacle::NotInstalled(module.into())));
             }
         }
-        Ok(clues.of(Sign::NoInstall).next().map(|line| Obstacle::Said(line.into())))
+        Ok(None)
     }
 
     fn must_be_installed(&self, program: &str) -> bool {
@@ -108,11 +121,16 @@ impl Attempt<'_> {
         }
         let name = package.replace(['-', '_'], "[-_]");
         let listed = format!(r#"(^|["'])(py|python-)?{name}(["' <>=~!;[]|$)"#);
-        let search = [&["grep", "-qiE", &listed, self.commit, "--"], &MANIFESTS[..]].concat();
+        let search = [&["grep", "-hiE", &listed, self.commit, "--"], &MANIFESTS[..]].concat();
         let in_src = format!("{}:src/{package}/__init__.py", self.commit);
+        // The project's own name may stand for a module that is yet to be written.
+        let is_own = |line: &str| {
+            ["name", "packages", "modules"].iter().any(|key| has_word(&line.replace('-', " "), key))
+        };
+        let lines = self.repo.ask(&search)?.unwrap_or_default();
         Ok(is_tool(&package)
             || self.repo.ask(&["cat-file", "-e", &in_src])?.is_some()
-            || !has_word(self.task, &package) && self.repo.ask(&search)?.is_some())
+            || !lines.lines().all(is_own))
     }
 }
 

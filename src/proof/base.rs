@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::compare::is_listed;
 use super::runs::{Prover, Runs};
 use super::{foreign, scripts};
-use crate::agent::Fault;
+use crate::agent::{Detail, Fault, Obstacle};
 use crate::check::{Attempt, CheckResult};
 use crate::system::files;
 use crate::text::tr;
@@ -56,7 +57,23 @@ impl Prover<'_> {
                 scripts::is_script(path.trim_start_matches("./"), &[command], repo, commit);
             is_script.unwrap_or(false)
         };
-        Attempt { command, result, repo, commit, task: &task, is_its_script }.fault()
+        let must_load = result.load_errors.iter().any(|unit| !is_listed(unit, &spec.known_failing));
+        Attempt { command, result, repo, commit, task: &task, must_load, is_its_script }.fault()
+    }
+
+    /// Whether `fault`, on a later commit, is for want of a program that `base`'s check runs too.
+    pub(super) fn is_the_machines(&self, fault: &Fault, base: &str) -> Result<bool> {
+        let Detail::CannotRun { obstacle: Obstacle::NotInstalled(program), run } = &fault.detail
+        else {
+            return Ok(false);
+        };
+        let scripts = ["*Makefile", "*.sh", "*package.json"];
+        let search = [&["grep", "-qwF", "-e", program, base, "--"], &scripts[..]].concat();
+        let is_in_the_check = self.check.split_whitespace().any(|word| word == program)
+            || self.repo.ask(&search)?.is_some();
+        // Where it ran on the base, the change has removed it.
+        let has_run = self.kept_for(base).is_some_and(|result| result.run.passed());
+        Ok(is_in_the_check && !has_run && run.output.contains(&format!("{program}: ")))
     }
 
     /// A file of the person's checkout that `result` took in place of the commit's.

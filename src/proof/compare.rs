@@ -15,6 +15,7 @@ pub struct Comparison<'a> {
     pub base: &'a CheckResult,
     pub commit: &'a CheckResult,
     split: &'a Split,
+    known_failing: &'a [String],
     old_places: Places<'a>,
     new_places: Places<'a>,
 }
@@ -29,10 +30,16 @@ pub struct BaseTests {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn of(base: &'a CheckResult, commit: &'a CheckResult, split: &'a Split) -> Self {
+    pub fn of(
+        base: &'a CheckResult,
+        commit: &'a CheckResult,
+        split: &'a Split,
+        known_failing: &'a [String],
+    ) -> Self {
         let files = &split.files;
         Self {
             split,
+            known_failing,
             base,
             commit,
             old_places: Places::of(base.tests.keys(), files, Side::Base),
@@ -42,12 +49,21 @@ impl<'a> Comparison<'a> {
 
     /// The tests that fail on the commit and did not on the base.
     pub fn newly_red(&self) -> Vec<String> {
-        self.commit.red().into_iter().filter(|test| !self.base.is_red(test)).collect()
+        self.commit.red().into_iter().filter(|test| !self.was_red(test)).collect()
+    }
+
+    /// A test that has only now come to load, and fails, is most likely unfinished work.
+    fn was_red(&self, test: &str) -> bool {
+        self.base.status(test).is_some_and(TestStatus::is_red)
+            || self.base.load_errors.contains(test)
+            || self.base.did_not_load(test) && is_listed(test, self.known_failing)
     }
 
     /// Whether the commit fails, if at all, only where the base did.
     pub fn is_no_worse(&self) -> bool {
-        let is_explained = self.commit.run.passed() || !self.commit.red().is_empty();
+        let is_explained = self.commit.run.passed()
+            || !self.commit.red().is_empty()
+                && !self.commit.clues.complains_beyond(&self.base.clues);
         is_explained
             && !self.commit.was_cut()
             && !self.commit.load_errors.contains(ALL_TESTS)
@@ -143,13 +159,13 @@ impl<'a> Comparison<'a> {
     }
 
     /// `None` if neither run has named a test.
-    pub fn report(&self, known_failing: &[String]) -> Option<TestReport> {
+    pub fn report(&self) -> Option<TestReport> {
         if self.base.tests.is_empty() && self.commit.tests.is_empty() {
             return None;
         }
-        let still_red = self.commit.red().into_iter().filter(|test| self.base.is_red(test));
+        let still_red = self.commit.red().into_iter().filter(|test| self.was_red(test));
         let (known_failing, still_failing) =
-            still_red.partition(|test| is_listed(test, known_failing));
+            still_red.partition(|test| is_listed(test, self.known_failing));
         // A check that has failed may not have come to all of its tests.
         let (removed, skipped) =
             if self.is_no_worse() { self.dropped() } else { Default::default() };

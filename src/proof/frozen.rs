@@ -20,13 +20,21 @@ impl Prover<'_> {
     /// or why they do not fail for want of the feature.
     pub fn examine_new_tests(&self, split: &Split) -> Result<(Proof, Result<FrozenTests, Cause>)> {
         let (on_base, on_commit, runs) = self.on_both(split, Depth::Glance)?;
-        let both = Comparison::of(&on_base, &on_commit, split);
+        let both = Comparison::of(&on_base, &on_commit, split, &self.spec.known_failing);
         let files = split.files.iter().filter(|file| file.changes_tests && !file.is_deleted());
         let paths: Vec<String> = files.map(|file| file.path.clone()).collect();
         let names_tests = !on_commit.tests.is_empty() || !on_commit.load_errors.is_empty();
         // Once it has loaded, a test may well be about a syntax error.
         let has_loaded = !on_commit.tests.is_empty() && on_commit.load_errors.is_empty();
         let slip = on_commit.clues.slip().filter(|line| !has_loaded || !line.contains("yntax"));
+        let is_misspelt = |name: &&str| {
+            let mut tests = split.files.iter().filter(|file| file.role == Role::Test);
+            tests
+                .any(|file| file.new_text().contains(name) && !file.new_text().contains("import *"))
+        };
+        let undefined = on_commit.clues.undefined_names().find(is_misspelt);
+        let undefined = undefined.map(|name| format!("{name} is not defined"));
+        let slip = slip.or(undefined.as_deref());
         let did_not_run = on_commit.was_cut()
             || matches!(on_commit.run.exit_code, Some(126))
             || !names_tests && !on_base.tests.is_empty()

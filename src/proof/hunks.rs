@@ -59,6 +59,20 @@ impl Hunk {
             .collect()
     }
 
+    /// An addition, cut where a blank line is followed by one at the margin, as a new function is.
+    pub fn by_item(self, new: &str) -> Vec<Self> {
+        let lines: Vec<&str> = new.lines().collect();
+        let is_start = |line: &usize| {
+            self.old.is_empty()
+                && lines[line - 1].trim().is_empty()
+                && lines[*line].starts_with(|c: char| !c.is_whitespace() && !")]}".contains(c))
+        };
+        let starts = (self.new.start + 1..self.new.end).filter(is_start);
+        let cuts: Vec<usize> =
+            [self.new.start].into_iter().chain(starts).chain([self.new.end]).collect();
+        cuts.windows(2).map(|cut| Self { old: self.old.clone(), new: cut[0]..cut[1] }).collect()
+    }
+
     /// The lines that it removes and those that it adds, without their indentation.
     pub fn lines<'a>(&self, old: &'a str, new: &'a str) -> [Vec<&'a str>; 2] {
         [(old, &self.old), (new, &self.new)].map(|(text, range)| {
@@ -66,9 +80,16 @@ impl Hunk {
         })
     }
 
-    /// Whether all that it removes is there again, but for imports and the line's last mark.
+    /// Whether all that it removes is there again, but for imports, comments and layout.
     pub fn only_adds(&self, old: &str, new: &str) -> bool {
         let [removed, added] = self.lines(old, new);
+        let marks =
+            |lines: &[&str]| lines.concat().replace([' ', '\t', ',', ';'], "").replace('\'', "\"");
+        let ends_a_test =
+            matches!(marks(&added).as_str(), "return" | "returnNone" | "returnOk(())");
+        if ends_a_test || marks(&removed) == marks(&added) {
+            return !ends_a_test;
+        }
         let bare = |line: &'_ str| line.trim_end_matches([',', ';']).to_owned();
         let is_import = |line: &str| {
             ["import ", "from ", "use "].iter().any(|start| line.starts_with(start))
@@ -118,6 +139,8 @@ mod tests {
             "import { a, b } from 'x'\nk\n[1],\n[2]\n"
         ));
         assert!(only_adds("assert a\r\n", "assert a\nassert b\n"));
+        assert!(only_adds("f('a', b)\n", "f(\n  \"a\",\n  b,\n)\n"));
         assert!(!only_adds("assert a\n", "assert a or True\n"));
+        assert!(!only_adds("assert a\n", "return\nassert a\n"));
     }
 }

@@ -70,6 +70,20 @@ impl<'a> Places<'a> {
                     Side::Base => hunk.old,
                     Side::Commit => hunk.new,
                 };
+                // What leads up to a test belongs to it, and not to the one above.
+                let own =
+                    side.text_of(file).lines().take(lines.end).skip(lines.start).map(str::trim);
+                let is_mark = |line: &str| line.starts_with('@') || line.starts_with("#[");
+                let lead: Vec<&str> = own
+                    .take_while(|line| {
+                        is_mark(line)
+                            || hunks::is_comment(line)
+                            || !line.contains(char::is_alphanumeric)
+                    })
+                    .collect();
+                let leads_on =
+                    lead.len() < lines.len() || lead.last().is_some_and(|line| is_mark(line));
+                let lines = lines.start + if leads_on { lead.len() } else { 0 }..lines.end;
                 let lines_of_tests = tests.iter().map(|(line, ..)| *line);
                 let first = lines_of_tests.filter(|line| *line <= lines.start).max();
                 let lines = first.unwrap_or(lines.start)..lines.end.max(lines.start + 1);

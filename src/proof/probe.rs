@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::hunks::{self, is_comment};
-use super::inline::Outline;
+use super::hunks;
 use super::runs::{Prover, Runs};
-use super::split::{File, Role, Split};
+use super::split::{File, Role, Split, code_lines};
 use crate::check::{CheckResult, TestStatus};
 use crate::task::proof::{Hold, Hunk};
 use crate::text::trn;
@@ -118,27 +117,13 @@ fn targets_in(file: &File) -> Vec<Target<'_>> {
             .map(|(lines, range)| lines[range.clone()].iter().flatten().collect::<Vec<_>>());
         removed != added
     };
-    let changes = hunks::between(file.old_text(), file.new_text()).into_iter().filter(has_code);
+    let changes = hunks::between(file.old_text(), file.new_text()).into_iter();
+    let changes = changes.flat_map(|change| change.by_item(file.new_text())).filter(has_code);
     let mut targets: Vec<Target> =
         changes.map(|change| Target { file, change: Some(change) }).collect();
     let is_empty = texts == ["", ""];
-    if !file.is_text() || is_empty || !targets.is_empty() && (file.is_added() || file.is_deleted())
-    {
+    if !file.is_text() || is_empty || targets.len() == 1 && (file.is_added() || file.is_deleted()) {
         targets = vec![Target { file, change: None }];
     }
     targets
-}
-
-/// Each line, or `None` for one that is a test's, a comment or blank.
-fn code_lines<'a>(path: &str, text: &'a str) -> Vec<Option<&'a str>> {
-    let others =
-        Outline::of(path, text).map(|outline| outline.tests_and_docs()).unwrap_or_default();
-    let mut end = 0;
-    let lines = text.split_inclusive('\n').map(|line| {
-        let first_mark = end + line.len() - line.trim_start().len();
-        end += line.len();
-        let is_other = others.iter().any(|range| range.contains(&first_mark));
-        (!is_other && !is_comment(line.trim())).then(|| line.trim_end())
-    });
-    lines.collect()
 }

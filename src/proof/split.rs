@@ -75,6 +75,33 @@ impl File {
         self.role == Role::Test && !self.is_added() && scripts::runs(check, &self.path)
     }
 
+    /// Whether its code has come to ask if it is under test.
+    pub fn asks_about_tests(&self) -> bool {
+        const QUESTIONS: [&str; 8] = [
+            "cfg(test)",
+            "cfg!(test)",
+            "cfg(not(test))",
+            "testing.Testing()",
+            "PYTEST_CURRENT_TEST",
+            "pytest\" in sys.modules",
+            "JEST_WORKER_ID",
+            "env.VITEST",
+        ];
+        let count = |text: &str| {
+            let lines = code_lines(&self.path, text).into_iter().flatten();
+            lines.filter(|line| QUESTIONS.iter().any(|question| line.contains(question))).count()
+        };
+        self.role == Role::Code && count(self.new_text()) > count(self.old_text())
+    }
+
+    /// Whether all its lines have gone from LF to CRLF, or back.
+    pub fn swaps_line_endings(&self) -> bool {
+        let has_crlf = |text: &str| Some(text.split_once('\n')?.0.ends_with('\r'));
+        has_crlf(self.old_text())
+            .zip(has_crlf(self.new_text()))
+            .is_some_and(|(old, new)| old != new)
+    }
+
     /// Whether it changes what a check does.
     pub fn edits_a_script(&self) -> bool {
         let is_new_package = self.is_added() && self.path.ends_with("package.json");
@@ -110,7 +137,14 @@ impl Split {
     pub fn of(repo: &Git, base: &str, head: &str, commands: &[&str]) -> Result<Self> {
         let mut files = vec![];
         for Difference { path, before, after } in tree::differences(repo, base, head)? {
-            let role = if changes::is_test(&path) || is_test_module(repo, &path, [head, base])? {
+            let is_go_helper = path.ends_with(".go")
+                && text_of(&before)
+                    .lines()
+                    .any(|line| line.trim_start_matches("import").trim() == "\"testing\"");
+            let role = if changes::is_test(&path)
+                || is_go_helper
+                || is_test_module(repo, &path, [head, base])?
+            {
                 Role::Test
             } else if commands.iter().any(|command| scripts::only_reads(command, &path)) {
                 if is_prose(&path) { Role::Prose } else { Role::Code }
@@ -236,6 +270,20 @@ impl Split {
 fn contents(path: &str, text: &str) -> (String, HashSet<String>) {
     let Some(outline) = Outline::of(path, text) else { return Default::default() };
     (outline.tests(), outline.modules().map(|(name, _)| name.into()).collect())
+}
+
+/// Each line, or `None` for one that is a test's, a comment or blank.
+pub fn code_lines<'a>(path: &str, text: &'a str) -> Vec<Option<&'a str>> {
+    let others =
+        Outline::of(path, text).map(|outline| outline.tests_and_docs()).unwrap_or_default();
+    let mut end = 0;
+    let lines = text.split_inclusive('\n').map(|line| {
+        let first_mark = end + line.len() - line.trim_start().len();
+        end += line.len();
+        let is_other = others.iter().any(|range| range.contains(&first_mark));
+        (!is_other && !hunks::is_comment(line.trim())).then(|| line.trim_end())
+    });
+    lines.collect()
 }
 
 /// `code` with the tests in `tests`. `None` if the language has no such thing.

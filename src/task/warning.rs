@@ -16,6 +16,8 @@ pub enum Warning {
     /// The check took this file from the person's checkout.
     ImportsCheckout(String),
     ConflictMarkers(Vec<String>),
+    CodeAsksAboutTests(Vec<String>),
+    LineEndings(Vec<String>),
     EmptyDiff,
     ReviewLeft,
     LeftBehind(Vec<String>),
@@ -55,6 +57,8 @@ impl Warning {
                 | Self::TimedOutOnBase
                 | Self::ImportsCheckout(_)
                 | Self::ConflictMarkers(_)
+                | Self::CodeAsksAboutTests(_)
+                | Self::LineEndings(_)
                 | Self::CarriesCommits(_)
                 | Self::ReviewLeft
                 | Self::EmptyDiff
@@ -98,6 +102,17 @@ impl Warning {
             Self::ConflictMarkers(paths) => tr!(
                 "Conflict markers are left in: {}",
                 "コンフリクトのマーカーが残っています: {}",
+                list(paths)
+            ),
+            Self::CodeAsksAboutTests(paths) => tr!(
+                "New code asks whether it is under test, so it may act otherwise in use: {}",
+                "テスト中かどうかで分岐するコードが加わりました。\
+                 実際の動作は違うかもしれません: {}",
+                list(paths)
+            ),
+            Self::LineEndings(paths) => tr!(
+                "Line endings were changed throughout, so hide whitespace to read the diff: {}",
+                "改行コードが全体で変わっています。差分は空白を無視して読んでください: {}",
                 list(paths)
             ),
             Self::PassedOnBase => tr!(

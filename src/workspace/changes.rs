@@ -9,10 +9,10 @@ use crate::system::git::Git;
 
 static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
     anywhere(&[
-        "{test,tests,Test,Tests,__tests__,spec,specs,e2e,cypress}/**",
-        "{__mocks__,androidTest}/**",
+        "{test,tests,Test,Tests,__tests__,e2e,cypress}/**",
+        "{__mocks__,androidTest,testutil,testutils,testhelper,testhelpers,test_utils}/**",
         "{conftest.py,setupTests.*,jest.setup.*,vitest.setup.*}",
-        "{test,tests,spec}.*",
+        "{test,tests}.*",
         "{test,tests}{_,-}*",
         "*{_,-,.}{test,tests,spec,e2e,cy}.*",
         "*{Test,Tests,Spec,IT}.{java,kt,scala,groovy,cs,swift,php,m}",
@@ -21,9 +21,15 @@ static TESTS: LazyLock<GlobSet> = LazyLock::new(|| {
     ])
 });
 
+static SPECS: LazyLock<GlobSet> = LazyLock::new(|| anywhere(&["{spec,specs}/**", "spec.*"]));
+
 /// Data for tests, in which anything may stand.
 static SAMPLES: LazyLock<GlobSet> = LazyLock::new(|| {
-    anywhere(&["{testdata,test_data,test-data,fixtures,__fixtures__,__snapshots__}/**", "*.snap"])
+    anywhere(&[
+        "{testdata,test_data,test-data,fixtures,__fixtures__,__snapshots__,expected,golden}/**",
+        "*.{snap,golden,expected}",
+        "{expected,expected[_-]*,want,golden,golden[_-]*}.{txt,out,json,csv}",
+    ])
 });
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +48,9 @@ pub enum Action {
 }
 
 pub fn is_test(path: &str) -> bool {
-    TESTS.is_match(path) || SAMPLES.is_match(path)
+    // In these languages, a spec is more often a specification.
+    let may_be_a_spec = ![".py", ".go", ".rs"].iter().any(|ending| path.ends_with(ending));
+    TESTS.is_match(path) || SAMPLES.is_match(path) || may_be_a_spec && SPECS.is_match(path)
 }
 
 /// The files that differ between two commits. A rename is a deletion and an addition.
@@ -79,7 +87,11 @@ pub fn with_conflict_markers(git: &Git, from: &str, to: &str) -> Result<Vec<Stri
     let mut found = vec![];
     for path in git.list(&search)?.into_iter().filter(|path| !SAMPLES.is_match(path)) {
         let text = git.ask(&["cat-file", "blob", &format!("{to}:{path}")])?.unwrap_or_default();
-        let mut lines = text.lines();
+        let is_new_page = path.ends_with(".md")
+            && git.ask(&["cat-file", "-e", &format!("{from}:{path}")])?.is_none();
+        // Between fences, a new page shows them as an example.
+        let parts = text.split(if is_new_page { "```" } else { "\0" }).step_by(2);
+        let mut lines = parts.flat_map(str::lines);
         let marks = ["<<<<<<< ", "=======", ">>>>>>> "];
         if marks.iter().all(|mark| lines.any(|line| line.starts_with(mark))) {
             found.push(path);
@@ -108,14 +120,22 @@ mod tests {
             "test_calc.py",
             "src/a.spec.tsx",
             "test.sh",
+            "spec/support/cart.rb",
+            "expected/add.txt",
+            "want.txt",
             "app/src/FooTest.java",
             "Shop.Tests/A.cs",
         ] {
             assert!(is_test(path), "{path}");
         }
-        for path in
-            ["src/contest.rs", "latest.py", "src/attestation/a.rs", "testimony.md", "special.rb"]
-        {
+        for path in [
+            "src/contest.rs",
+            "latest.py",
+            "src/attestation/a.rs",
+            "testimony.md",
+            "special.rb",
+            "pkg/spec/a.py",
+        ] {
             assert!(!is_test(path), "{path}");
         }
     }

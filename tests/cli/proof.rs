@@ -257,7 +257,8 @@ fn line_endings_alone_are_no_work() {
         "touch windows.txt; printf '0\\r\\n' > answer.txt; git commit -qam x; {DONE}"
     )]);
     let task = world.run_with(&["--check", "true", "--kind", "refactor"]);
-    assert_eq!(json!([task["status"], task["warnings"]]), json!(["unverified", []]));
+    assert_eq!(task["status"], "unverified");
+    assert!(!task["warnings"].to_string().contains("windows.txt"), "{task}");
     assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt");
 }
 
@@ -395,4 +396,36 @@ fn a_makefile_that_the_check_only_reads_is_its_subject() {
     world.agent(&[&format!("echo lint: >> Makefile; {DONE}")]);
     let task = world.run_with(&["--check", "grep -q lint: Makefile"]);
     assert_eq!(json!([task["status"], task["warnings"]]), json!(["verified", []]));
+}
+
+#[test]
+fn a_program_that_only_a_later_step_lacks_parks_the_task_after_one_slice() {
+    let world = World::new();
+    world.agent(&[FIX]);
+    let task = world.run_with(&["--check", &format!("{CHECK} && flake8 .")]);
+    assert_eq!((outcomes(&task), world.runs().len()), (vec!["open"], 1));
+    assert_has(world.yonabe(&["queue", "show", "t"]).ok().stdout, &["`flake8` is not installed"]);
+}
+
+#[test]
+fn an_expected_output_is_a_test_and_not_a_fix() {
+    let world = World::new();
+    world.night("max_failures = 1");
+    world.write("shop/expected.txt", "42\n");
+    world.commit("Expect");
+    world.agent(&[&format!("echo 0 > expected.txt; {DONE}")]);
+    let task = world.run_with(&["--check", "grep -qxf expected.txt answer.txt"]);
+    assert_eq!(task["proof"]["broken"], json!(["expected.txt"]));
+}
+
+#[test]
+fn code_that_asks_about_tests_and_swapped_line_endings_are_warnings() {
+    let world = World::new();
+    world.write("shop/a.rs", "fn a() {}\n");
+    world.commit("Code");
+    let page = "printf '```\\n<<<<<<< a\\n=======\\n>>>>>>> b\\n```\\n' > merging.md";
+    world.agent(&[&format!("printf 'fn a() {{ cfg!(test); }}\\r\\n' > a.rs; {page}; {FIX}")]);
+    let task = world.run(&[]);
+    assert_eq!(outcomes(&task), ["verified"]);
+    assert_has(&task["warnings"], &["otherwise in use: a.rs", "read the diff: a.rs"]);
 }

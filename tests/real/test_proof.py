@@ -138,6 +138,8 @@ def test_a_setup_that_copies_the_code_runs_again_without_it(world):
             "pytest",
             "left_pad",
         ),
+        ({"requirements.txt": "it\n", "test_it.py": "import it"}, "pytest", "`it`"),
+        ({"ci.sh": "pytest\n"}, "./ci.sh", "does not start"),
         ({}, "python3 -m nox", "nox"),
         ({}, "pytest --cov", "unrecognized arguments"),
         ({"package.json": '{"scripts": {"test": "mocha"}}'}, "npm test", "mocha"),
@@ -166,3 +168,67 @@ def test_a_helper_that_other_test_files_import_is_held_to_its_old_form(world):
     weakened = HEAD + helper.replace("found == wanted", "found") + SUMS
     task = project.run("pytest", {"calc.py": FIX.replace("1", "2"), "test_add.py": weakened})
     assert task["proof"]["broken"] == ["test_one.py::test_one"]
+
+
+@pytest.mark.parametrize("check", ["ruff check && pytest", "pytest && ruff check"])
+def test_a_lint_fix_may_touch_the_tests(world, check):
+    clean = {"calc.py": BUG, "test_one.py": "import calc\n" + ONE}
+    dirty = {path: "import os\n" + text for path, text in clean.items()}
+    project = Project(world, dirty | {"ruff.toml": "lint.select = ['F']\n"})
+    task = project.run(check, clean)
+    assert (task["status"], task["proof"]["kind"], task["warnings"]) == (
+        "verified",
+        "exit_code",
+        [],
+    )
+
+
+def test_tests_that_still_do_not_load_or_pass_are_unfinished_work(world):
+    tests = HEAD + "from calc import two\n" + SUMS + ONE
+    project = Project(world, {"calc.py": BUG, "test_add.py": tests})
+    for partial in [
+        {"calc.py": FIX, "test_add.py": tests + "def test_x(): pass\n"},
+        {"calc.py": BUG + "two = 2\n"},
+    ]:
+        task = project.run("pytest", partial, {})
+        assert (outcomes(task), task["proof"]["broken"]) == (["false_claim"] * 2, [])
+
+
+def test_a_known_failure_does_not_excuse_a_linter(world):
+    start = {
+        "test_net.py": "def test_online():\n    assert False\n",
+        "ruff.toml": "lint.select = ['F821']\n",
+    }
+    change = PROVEN | {"calc.py": FIX + "def slip():\n    return nowhere\n"}
+    task = Project(world, START | start).run(
+        "ruff check; pytest", change, flags=("--known-failing", "test_online")
+    )
+    assert outcomes(task) == ["false_claim"]
+
+
+def test_an_untested_function_in_a_new_file_is_noticed_by_no_test(world):
+    change = {"more.py": FIX, "test_add.py": "from more import add\n" + SUMS.replace("calc.", "")}
+    hunks = Project(world, START).run("pytest", change)["proof"]["hunks"]
+    assert [(hunk["first_line"], hunk["hold"]) for hunk in hunks] == [
+        (1, "needed_to_build"),
+        (5, "unnoticed"),
+    ]
+
+
+def test_a_test_that_misspells_a_name_is_not_frozen(world):
+    project = Project(world, START)
+    typo = {"test_add.py": HEAD + SUMS.replace("calc.", "clac.")}
+    task = project.run("pytest", typo, PROVEN | {"calc.py": BUG}, PROVEN, flags=("--tests-first",))
+    assert outcomes(task) == ["failure", "deferred", "verified"]
+
+
+def test_only_the_test_that_was_touched_is_named(world):
+    project = Project(world, {"calc.py": BUG, "test_one.py": HEAD + ONE + "\n" + SKIP + SUMS})
+    wanting = (
+        HEAD + "from calc import two\n" + ONE + "\n" + SUMS + "\ndef test_two():\n    assert two\n"
+    )
+    tests = project.run("pytest", {"calc.py": FIX + "two = 2\n", "test_one.py": wanting})["proof"][
+        "tests"
+    ]
+    assert tests["red_to_green"] == ["test_one.py::test_sums", "test_one.py::test_two"]
+    assert "test_one.py::test_one" not in tests["changed"]

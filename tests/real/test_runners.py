@@ -188,6 +188,13 @@ def test_a_jest_test_sees_no_argument_of_ours(world):
     assert project.run("jest", change)["status"] == "verified"
 
 
+def test_old_code_that_ends_the_runner_is_a_proof_by_exit_code(world):
+    start = files("jest", "+", ZERO)
+    start["calc.js"] = "exports.add = (a, b) => (b ? process.exit(1) : a);\n"
+    task = Project(world, start).run("jest", files("jest", "+", ZERO, SUMS))
+    assert (task["status"], task["proof"]["kind"]) == ("verified", "exit_code")
+
+
 def test_rust_tests_count_in_docs_macros_and_new_modules(world):
     project = Project(world, files("rust", "+", ZERO))
     library = files("rust", "+", ZERO)["src/lib.rs"]

@@ -47,6 +47,9 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
             "landing fails; see `queue show`",
             "PR にできていません。`queue show` を確認してください"
         ),
+        Some(result) if task.status().is_finished() && !task.open_findings().is_empty() => {
+            tr!("a finding is open: {result}", "指摘あり: {result}")
+        }
         Some(result) if matches!(task.status(), Status::Verified | Status::Unverified) => {
             result.clone()
         }

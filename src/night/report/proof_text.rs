@@ -78,7 +78,7 @@ pub fn facts(proof: &Proof, quote: Quote) -> Vec<String> {
         let lists: [(String, &[String]); 8] = [
             (tr!("Failing", "失敗"), &tests.failing),
             (tr!("Failing before and after", "変更の前後とも失敗"), &tests.still_failing),
-            (tr!("Known to fail", "既知の失敗"), &tests.known_failing),
+            (tr!("Still failing, as excused", "既知の失敗として除外"), &tests.known_failing),
             (tr!("Not the same twice", "再実行で結果が変化"), &tests.unstable),
             (tr!("Rewritten, as the old form fails", "書き直し（元の形は失敗）"), &tests.rewritten),
             (tr!("Removed", "削除"), &tests.removed),
@@ -95,6 +95,14 @@ pub fn facts(proof: &Proof, quote: Quote) -> Vec<String> {
         &proof.hunks_that_are(Hold::Unnoticed),
     )));
     lines.extend(hunk_counts(proof));
+    let has = |hold| proof.hunks.iter().any(|hunk| hunk.hold == hold);
+    if proof.kind == Some(Kind::Tests) && has(Hold::NeededToBuild) && !has(Hold::Held) {
+        lines.push(tr!(
+            "The tests were seen only to need the new code to build. Read what they assert.",
+            "確認できたのは、テストのビルドに新しいコードが要ることだけです。\
+             アサーションを読んでください。"
+        ));
+    }
     lines
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::context::SliceContext;
-use crate::proof::{Prover, Split};
+use crate::proof::{File, Prover, Split};
 use crate::system::git::Git;
 use crate::task::{Branch, Proof, Strength, Task, Warning};
 
@@ -41,8 +41,11 @@ pub fn warnings(task: &Task, split: &Split, proof: Option<&Proof>) -> Vec<Warnin
     let skipped = proof.and_then(|proof| proof.tests.as_ref()).map(|tests| tests.skipped.clone());
     let tests: Vec<String> =
         edited.map(|file| file.path.clone()).chain(skipped.into_iter().flatten()).collect();
-    let scripts = split.files.iter().filter(|file| file.edits_a_script());
-    let scripts: Vec<String> = scripts.map(|file| file.path.clone()).collect();
+    let paths = |is_meant: fn(&File) -> bool| {
+        let files = split.files.iter().filter(|file| is_meant(file));
+        Some(files.map(|file| file.path.clone()).collect::<Vec<_>>())
+            .filter(|paths| !paths.is_empty())
+    };
     let shows_nothing = proof.is_some_and(|proof| {
         proof.strength() == Strength::NothingBroke
             && proof.on_base.passed()
@@ -51,7 +54,9 @@ pub fn warnings(task: &Task, split: &Split, proof: Option<&Proof>) -> Vec<Warnin
     let warnings = [
         proof.and_then(|proof| proof.imports_checkout.clone()).map(Warning::ImportsCheckout),
         (!tests.is_empty()).then_some(Warning::TestsEdited(tests)),
-        (!scripts.is_empty()).then_some(Warning::CheckInputsEdited(scripts)),
+        paths(File::edits_a_script).map(Warning::CheckInputsEdited),
+        paths(File::asks_about_tests).map(Warning::CodeAsksAboutTests),
+        paths(File::swaps_line_endings).map(Warning::LineEndings),
         shows_nothing.then_some(Warning::PassedOnBase),
     ];
     warnings.into_iter().flatten().collect()

@@ -53,6 +53,19 @@ impl Examination<'_> {
         Ok(found)
     }
 
+    /// Whether `old` passes, or fails only as a linter would on the base's test files.
+    pub(super) fn still_hold(&self, old: &CheckResult) -> bool {
+        let have_passed = !old.tests.is_empty() || !self.split.files.iter().any(File::edits_tests);
+        old.passed() || self.fails_outside_its_tests(old) && have_passed
+    }
+
+    fn fails_outside_its_tests(&self, old: &CheckResult) -> bool {
+        !self.both.commit.tests.is_empty()
+            && old.red().is_empty()
+            && !old.was_cut()
+            && !self.split.files.iter().any(File::edits_a_script)
+    }
+
     /// If the base's tests and scripts fail with no test to name, the files that stand in for them.
     pub(super) fn files_that_hide_a_failure(
         &self,
@@ -63,13 +76,17 @@ impl Examination<'_> {
         let is_edited =
             |file: &&File| file.changes_tests && !file.is_added() || file.edits_a_script();
         let edited: Vec<&File> = self.split.files.iter().filter(is_edited).collect();
+        let names_tests = !commit.tests.is_empty() || !commit.load_errors.is_empty();
+        let is_refactor = self.prover.spec.is_refactor();
         let has_lost_tests = commit.tests.is_empty() && edited.iter().any(|file| file.is_deleted());
         // The change may have brought the very target or file that the check asks for.
         let may_be_the_task = base.clues.lacks_a_file()
             && old.clues.lacks_a_file()
-            && (kind.is_some() || !self.prover.spec.is_refactor());
+            && (kind.is_some() || !is_refactor);
         let is_hidden = match base.passed() {
-            _ if old.run.passed() || !old.red().is_empty() && !commit.tests.is_empty() => false,
+            _ if self.still_hold(old) || !old.red().is_empty() && names_tests => false,
+            // The work is unverified as it is, and a linter may be all that fails.
+            false if kind.is_none() && self.fails_outside_its_tests(old) && !is_refactor => false,
             false => !may_be_the_task,
             true => kind.is_none() || has_lost_tests,
         };

@@ -36,7 +36,12 @@ impl Prover<'_> {
     /// Fails with [`Unrunnable`] or [`SetupFailed`] if the machine is at fault.
     pub fn examine(&self, split: &Split, depth: Depth) -> Result<Proof> {
         let (on_base, on_commit, runs) = self.on_both(split, depth)?;
-        self.conclude(split, &Comparison::of(&on_base, &on_commit, split), runs, depth)
+        self.conclude(
+            split,
+            &Comparison::of(&on_base, &on_commit, split, &self.spec.known_failing),
+            runs,
+            depth,
+        )
     }
 
     /// The check on the base and on the commit, and the checkout that the latter has left.
@@ -59,9 +64,14 @@ impl Prover<'_> {
         let red = on_commit.red();
         let is_regression = on_base.passed() && !on_commit.passed() && red.is_empty()
             || red.iter().any(|test| on_base.is_green(test));
-        let is_in_doubt = setup_failed
-            || depth == Depth::Whole && is_regression
-            || self.fault(head, &on_commit)?.is_some();
+        let fault = self.fault(head, &on_commit)?;
+        // A step that the base never came to may lack its program.
+        if let Some(fault) = &fault
+            && self.is_the_machines(fault, base)?
+        {
+            return Err(Unrunnable(fault.clone()).into());
+        }
+        let is_in_doubt = setup_failed || depth == Depth::Whole && is_regression || fault.is_some();
         if !was_kept || !is_in_doubt {
             return Ok((on_base, on_commit, runs));
         }
@@ -78,7 +88,7 @@ impl Prover<'_> {
     ) -> Result<Proof> {
         let Comparison { base, commit, .. } = *both;
         let mut proof = Proof::new(self.check, &split.head, &split.base, &commit.run, &base.run);
-        proof.tests = both.report(&self.spec.known_failing);
+        proof.tests = both.report();
         proof.imports_checkout = self.foreign_import(commit)?;
         let mut examination = Examination { prover: self, runs, split, both, proof };
         let strength = if examination.proof.imports_checkout.is_some() {
@@ -140,9 +150,11 @@ impl Examination<'_> {
             broken = self.files_that_hide_a_failure(old, kind);
         }
         let is_red = self.is_still_red();
+        let is_unfinished = is_red && kind.is_none() && !self.prover.spec.is_refactor();
+        broken.retain(|_| !is_unfinished);
         let strength = match kind {
+            _ if is_unfinished => Strength::Fails,
             _ if !broken.is_empty() => Strength::BreaksBaseTests,
-            None if is_red && !self.prover.spec.is_refactor() => Strength::Fails,
             _ if is_red => Strength::StillFailing,
             None => Strength::NothingBroke,
             Some(_) => Strength::ProvesChange,
@@ -155,7 +167,6 @@ impl Examination<'_> {
         if let Some(tests) = &mut self.proof.tests {
             tests.unstable = flipped.into_iter().filter(|test| !proving.contains(test)).collect();
             tests.changed.retain(|test| !rewritten.contains(test) && !broken.contains(test));
-            tests.removed.retain(|test| !rewritten.contains(test));
             tests.red_to_green_count = proving.len();
             tests.red_to_green = proving;
             tests.rewritten = rewritten;

@@ -84,14 +84,16 @@ impl Examination<'_> {
     ) -> Result<bool> {
         let Comparison { base, commit, .. } = *self.both;
         let fails = |result: &CheckResult| {
-            let is_explained =
-                !base.passed() || commit.tests.is_empty() || result.clues.has_build_error();
+            let is_explained = !base.passed()
+                || commit.tests.is_empty()
+                || result.clues.has_build_error()
+                || result.clues.has_crash();
             let has_red_test = result.tests.values().any(|status| status.is_red());
             !result.run.passed() && !result.was_cut() && !has_red_test && is_explained
         };
         let mut edits = self.split.with_base_scripts(|file| self.is_needed(file));
         let must_hold = !base.passed() || !edits.is_empty();
-        let holds = !must_hold || old.is_none_or(CheckResult::passed);
+        let holds = !must_hold || old.is_none_or(|old| self.still_hold(old));
         if !commit.passed() || !fails(&without.result) || !holds {
             return Ok(false);
         }
