@@ -68,6 +68,7 @@ def test_from_a_brief_to_the_retrospective(world, study):  # noqa: F811
         *(FIX, DONE, STOP),
         structured({"findings": [FINDING]}),
         *(bash("echo '# The sum.' >> calc.py"), DONE, STOP),
+        structured({"findings": []}),
     )
     world.yonabe("tick")
     task = world.yonabe("queue", "show", "t")

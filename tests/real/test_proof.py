@@ -42,6 +42,11 @@ def test_a_file_that_the_check_lacks_is_red_and_no_proof(world):
     idle = {"calc.py": FIX, "test_add.py": "def test_sums():\n    pass\n"}
     assert project.run("pytest test_add.py", idle)["status"] == "unverified"
     assert project.run("pytest test_add.py", PROVEN)["status"] == "verified"
+    module = "import calc, unittest\nclass A(unittest.TestCase):\n    def test_sums(self):\n"
+    change = {"calc.py": FIX, "test_add.py": module + "        assert calc.add(2, 3) == 5\n"}
+    project.commit({"Makefile": "test:\n\tpython3 -m unittest test_add\n"})
+    for check in ["python3 -m unittest test_add", "make test"]:
+        assert project.run(check, change)["status"] == "verified"
 
 
 @pytest.mark.parametrize(

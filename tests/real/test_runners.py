@@ -91,6 +91,7 @@ LANGUAGES = {
         "shop::tests::NAME",
     ),
 }
+FAILING_GO = 'package a\nimport "testing"\nfunc TestA(t *testing.T) { t.Fail() }\n'
 ZERO, SUMS = ("zero", "1, 0", "1"), ("sums", "2, 3", "5")
 
 
@@ -193,6 +194,16 @@ def test_old_code_that_ends_the_runner_is_a_proof_by_exit_code(world):
     start["calc.js"] = "exports.add = (a, b) => (b ? process.exit(1) : a);\n"
     task = Project(world, start).run("jest", files("jest", "+", ZERO, SUMS))
     assert (task["status"], task["proof"]["kind"]) == ("verified", "exit_code")
+
+
+def test_a_runner_that_a_test_starts_is_not_heard(world):
+    fixture = {"fixture/go.mod": "module fixture\n", "fixture/a_test.go": FAILING_GO}
+    starter = (
+        "import subprocess\ndef test_go():\n    subprocess.run(['go', 'test'], cwd='fixture')\n"
+    )
+    project = Project(world, files("pytest", "-", ZERO) | fixture | {"test_go.py": starter})
+    task = project.run(CHECKS["pytest"], files("pytest", "+", ZERO, SUMS))
+    assert (task["status"], task["proof"]["tests"]["after"]["failed"]) == ("verified", 0)
 
 
 def test_rust_tests_count_in_docs_macros_and_new_modules(world):

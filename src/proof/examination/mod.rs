@@ -205,10 +205,17 @@ impl Examination<'_> {
 
     /// Whether the base's own check asks for a file that the change adds.
     fn is_needed(&self, added: &File) -> bool {
+        let base = self.both.base;
         let name = added.path.rsplit('/').next().unwrap_or(&added.path);
-        self.prover.check.contains(name)
-            || self.prover.spec.setup.iter().any(|setup| setup.contains(name))
-            || self.both.base.run.output.contains(name)
+        // A module or a target goes by its name without the ending.
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let names_it = |text: &str| {
+            text.contains(name) || text.split([' ', '.', '\'', '`', '\n']).any(|word| word == stem)
+        };
+        let has_missed_something = base.tests.is_empty() || !base.load_errors.is_empty();
+        names_it(self.prover.check)
+            || self.prover.spec.setup.as_deref().is_some_and(names_it)
+            || has_missed_something && name != "conftest.py" && names_it(&base.run.output)
             || added.role == Role::Test && self.both.commit.tests.is_empty()
     }
 

@@ -21,6 +21,8 @@ program=$(PATH=$others && command -v "$name") || {
 
 # Runs the program with a copy of its output among the reports, since a check may hide that.
 run_and_copy() {
+    # A runner that a test starts reports on that test's fixtures, not on the project.
+    export YONABE_IN_TEST=1
     pipe=$hooks/reports/$$.pipe
     { command -v tee && mkfifo "$pipe"; } >/dev/null 2>&1 || exec "$program" "$@"
     (trap '' XFSZ && ulimit -f 524288 && exec tee -a "$hooks/reports/$$.out") <"$pipe" 2>/dev/null &
@@ -44,14 +46,19 @@ node)
     esac
     ;;
 go)
-    if [ "${1:-}" = test ]; then
-        # The variable hides what `go env -w` has stored.
-        [ "${GOFLAGS:-}" != "${YONABE_GOFLAGS:-}" ] || GOFLAGS=$(GOFLAGS='' "$program" env GOFLAGS)
-        export GOFLAGS="${GOFLAGS:-} ${YONABE_GOFLAGS:-}"
-        run_and_copy "$@"
+    if [ "${1:-}" = test ] && [ "${2:-}" != -C ] && [ -z "${YONABE_IN_TEST:-}" ]; then
+        # As arguments, our flags neither hide what `go env -w` has stored nor reach a `go test`
+        # that a test starts.
+        GOFLAGS=${GOFLAGS:-} YONABE_GOFLAGS=${YONABE_GOFLAGS:--test.v}
+        export GOFLAGS="${GOFLAGS%"$YONABE_GOFLAGS"}"
+        shift
+        set -f
+        # shellcheck disable=SC2086
+        run_and_copy test $YONABE_GOFLAGS "$@"
     fi
     ;;
 cargo)
+    [ -z "${YONABE_IN_TEST:-}" ] || exec "$program" "$@"
     case " $* " in
     " test "* | " t "* | " +"*" test "*) subcommand='test' ;;
     " nextest run "* | " +"*" nextest run "*) subcommand='run' ;;
