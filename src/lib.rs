@@ -43,5 +43,8 @@ pub fn main() -> ExitCode {
     if args.first().is_some_and(|command| command == "hook") && !wants_help {
         return hook::run();
     }
+    if args.first().is_some_and(|command| command == exec::init::COMMAND) {
+        return exec::init::run();
+    }
     cli::run(hook::run)
 }

@@ -3,6 +3,7 @@
 
 mod daily;
 mod memory;
+mod sandbox;
 mod scale;
 mod study;
 #[path = "../../tests/support/mod.rs"]
@@ -19,6 +20,7 @@ type Benchmark = fn() -> bool;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("slice", daily::slice_overhead),
+    ("sandbox", sandbox::overhead),
     ("gate", daily::gate),
     ("start", daily::start),
     ("tick", daily::idle_tick),

@@ -1,5 +1,5 @@
 //! Any other program, from `[agents.NAME]`. It gets the prompt on standard input and the rest in
-//! variables. Nothing can keep it from writing.
+//! variables.
 
 use std::path::Path;
 use std::process::Command;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::transcript_event::Entry;
 use super::{Layout, Observed, Request, Takeover, Terms};
+use crate::system::sandbox::Shortfall;
 
 pub trait Driver: Send + Sync {
     fn program(&self) -> &str;
@@ -31,9 +32,14 @@ pub trait Driver: Send + Sync {
         &Layout::NONE
     }
 
-    /// Whether it has a sandbox that works on this machine.
-    fn can_sandbox(&self) -> bool {
-        false
+    /// Why its own sandbox does not work on this machine, if that is so.
+    fn probe_sandbox(&self) -> Option<Shortfall> {
+        None
+    }
+
+    /// Where it keeps the person's login and conversations.
+    fn own_files(&self) -> Vec<PathBuf> {
+        vec![]
     }
 
     /// The arguments with which its program fails if it has no login, and calls no model.
@@ -89,6 +95,8 @@ pub struct Capabilities {
     pub can_read_only: bool,
     /// It has a sandbox, though this machine may lack what that needs.
     pub has_sandbox: bool,
+    /// Nothing else would hold it, so it runs without that only if the person says so.
+    pub needs_sandbox: bool,
     /// A request to wrap up reaches it. Otherwise it must look for one.
     pub hears_wrap_up: bool,
     pub commits: Commits,

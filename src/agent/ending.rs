@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::system::process::ShellRun;
+use crate::system::sandbox::{self, Shortfall};
 use crate::text::{Message, plain, tr};
 
 const KEPT_CHARS: usize = 2000;
@@ -73,6 +74,7 @@ pub enum FaultKind {
     Repository,
     Setup,
     Check,
+    CheckSandbox,
 }
 
 /// The particulars of a fault or a failure. It is an error too, for those that arise as one.
@@ -91,6 +93,8 @@ pub enum Detail {
     LogNotWritten {
         error: String,
     },
+    NoSandbox(Shortfall),
+    Unconfined(sandbox::Obstacle),
     NoAnswer,
     WrongShape {
         error: String,
@@ -198,10 +202,13 @@ impl fmt::Display for Fault {
                 "エージェントのフックがプロンプトを止めました"
             ),
             FaultKind::Sandbox => tr!(
-                "night.sandbox is \"required\" but there is none (on Linux, it needs \
-                 bubblewrap and socat; a custom agent has none)",
-                "night.sandbox が \"required\" ですがサンドボックスがありません（Linux では \
-                 bubblewrap と socat が必要です。独自エージェントにはありません）"
+                "the agent has no sandbox here, and night.sandbox does not let it run without",
+                "エージェントのサンドボックスがなく、night.sandbox \
+                 の設定ではそのまま実行できません"
+            ),
+            FaultKind::CheckSandbox => tr!(
+                "check_sandbox is \"required\", and setup and the check cannot be confined",
+                "check_sandbox が \"required\" ですが、セットアップとチェックを隔離できません"
             ),
             FaultKind::Repository => tr!(
                 "the repository or its worktree cannot be used",
@@ -285,6 +292,8 @@ impl fmt::Display for Detail {
             Self::LogNotWritten { error } => {
                 tr!("cannot write the log: {error}", "ログを書き込めません: {error}")
             }
+            Self::NoSandbox(shortfall) => shortfall.to_string(),
+            Self::Unconfined(obstacle) => obstacle.describe(str::to_owned),
             Self::NoAnswer => tr!(
                 "the agent gave no structured answer",
                 "エージェントが構造化された回答を返しませんでした"

@@ -17,14 +17,17 @@ mod two_way;
 mod usage;
 
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 pub use driver::{Capabilities, Commits, Driver, Input, Launch, ModelNames, Session};
 pub use ending::{Detail, Ending, Fault, FaultKind, Obstacle};
 pub use layout::{Container, Guidance, Layout};
 pub use observed::{Conduct, Observed};
-pub use request::{Confinement, Effort, Isolation, Job, Request, Takeover, Terms};
+pub use request::{Allowed, Confinement, Effort, Isolation, Job, Request, Takeover, Terms};
 pub use usage::{Cost, CostBasis, Prices, QuotaWindow, Span, Tokens};
+
+use crate::system::sandbox::{self, Shortfall};
 
 /// A driver, with what the person has set for it.
 #[derive(Clone)]
@@ -41,6 +44,15 @@ pub struct Settings {
     /// For an agent with [`ModelNames::Own`].
     pub model: Option<String>,
     pub prices: Option<Prices>,
+    /// For one that is to run in our sandbox, having none of its own.
+    pub confined: Option<OwnPaths>,
+}
+
+/// What an agent needs for itself.
+#[derive(Clone)]
+pub struct OwnPaths {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
 }
 
 /// A driver that needs no entry in the settings.
@@ -60,6 +72,20 @@ impl Agent {
     pub fn api_key_variables(&self) -> Vec<&'static str> {
         let withheld_from_all = layouts(|layout| layout.api_keys_to_always_withhold);
         withheld_from_all.chain(self.layout().api_keys.iter().copied()).collect()
+    }
+
+    /// Why its commands cannot be confined here, if that is so. Finding out starts a process.
+    pub fn sandbox_shortfall(&self) -> Option<Shortfall> {
+        match self.settings.confined {
+            Some(_) => sandbox::shortfall(),
+            None if self.capabilities().has_sandbox => self.probe_sandbox(),
+            None => Some(Shortfall::NotAskedFor(self.name.clone())),
+        }
+    }
+
+    /// The same, for an agent that has a sandbox or asks for ours.
+    pub fn wanted_sandbox(&self) -> Option<Shortfall> {
+        self.sandbox_shortfall().filter(|lack| !matches!(lack, Shortfall::NotAskedFor(_)))
     }
 
     /// The file at the top of a repository from which it takes instructions.

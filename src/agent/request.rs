@@ -1,5 +1,6 @@
 //! What an agent is asked to do.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -42,10 +43,34 @@ pub struct Isolation<'a> {
 pub struct Terms<'a> {
     pub cap_usd: f64,
     pub sandbox: Confinement,
+    pub allowed: &'a Allowed,
+    /// How long one of its commands may take.
+    pub command_minutes: f64,
     pub permission_mode: &'a str,
     pub extra_args: &'a [String],
     /// A private folder for files that the command line refers to.
     pub scratch: &'a Path,
+}
+
+/// What the agent's commands get beyond its folder. Its own program, with its hooks and servers,
+/// gets none of the variables: it is not confined, and must not run what is in the caches.
+#[derive(Default)]
+pub struct Allowed {
+    pub writable: Vec<PathBuf>,
+    pub domains: Vec<String>,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// More, for when they have no network at all.
+    pub offline_variables: Vec<(&'static str, OsString)>,
+}
+
+impl Terms<'_> {
+    /// `has_own_network` tells that the person's settings for the agent give it some.
+    pub fn variables(&self, has_own_network: bool) -> impl Iterator<Item = (&str, String)> {
+        let Allowed { domains, variables, offline_variables, .. } = self.allowed;
+        let is_offline = self.sandbox == Confinement::On && domains.is_empty() && !has_own_network;
+        let all = variables.iter().chain(offline_variables.iter().filter(move |_| is_offline));
+        all.map(|(name, value)| (*name, value.to_string_lossy().into()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,24 +6,23 @@ use anyhow::Result;
 
 use crate::system::files;
 use crate::system::git::Git;
-use crate::workspace::{Includes, Worktree, changes, worktree};
+use crate::workspace::clone::{Origin, Position, PrivateClone};
+use crate::workspace::{Includes, changes, git_dir};
 
 /// Removed again when dropped.
 pub struct CleanCheckout<'a> {
-    repo: &'a Git,
+    repo: Git,
     git: Git,
+    origin: Origin,
     includes: &'a Includes,
 }
 
 impl<'a> CleanCheckout<'a> {
-    pub fn create(
-        repo: &'a Git,
-        folder: &Path,
-        commit: &str,
-        includes: &'a Includes,
-    ) -> Result<Self> {
-        let checkout = Self { repo, git: worktree::add(repo, folder, commit)?.0, includes };
-        includes.copy_for_a_check(checkout.folder())?;
+    pub fn create(repo: &Git, folder: &Path, commit: &str, includes: &'a Includes) -> Result<Self> {
+        let origin = Origin::of(repo)?;
+        let git = git_dir::add(repo, folder, commit)?;
+        let checkout = Self { repo: repo.clone(), git, origin, includes };
+        checkout.complete(commit)?;
         Ok(checkout)
     }
 
@@ -53,6 +52,10 @@ impl<'a> CleanCheckout<'a> {
         for change in changes::between(&self.git, "HEAD", commit)? {
             let source = self.folder().join(&change.path);
             let cache = source.with_file_name("__pycache__");
+            // A link may lead to the person's own files.
+            if files::resolve(&cache) != cache {
+                continue;
+            }
             let stem = source.file_stem().unwrap_or_default().as_encoded_bytes();
             for compiled in std::fs::read_dir(&cache).into_iter().flatten().flatten() {
                 if compiled.file_name().as_encoded_bytes().starts_with(stem) {
@@ -63,6 +66,13 @@ impl<'a> CleanCheckout<'a> {
             let _ = std::fs::remove_dir(cache);
         }
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
+        self.complete(commit)
+    }
+
+    fn complete(&self, commit: &str) -> Result<()> {
+        let index = &self.git.index_file();
+        let position = Position { commit, branch: None, is_attached: false, index };
+        PrivateClone::of(self.folder()).reset(&self.origin, &position)?;
         self.includes.copy_for_a_check(self.folder())
     }
 }
@@ -70,6 +80,6 @@ impl<'a> CleanCheckout<'a> {
 impl Drop for CleanCheckout<'_> {
     fn drop(&mut self) {
         // What stays is removed before the next checkout at this path.
-        let _ = Worktree::discard(self.repo, self.folder());
+        let _ = git_dir::discard(&self.repo, self.folder());
     }
 }

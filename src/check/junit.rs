@@ -13,8 +13,8 @@ use crate::system::files;
 /// From all reports in `folder`. One that a crash has cut short says nothing.
 pub fn read(folder: &Path) -> Result<TestResults> {
     let mut results = TestResults::new();
-    for name in files::tree(folder)? {
-        add(&String::from_utf8_lossy(&fs::read(folder.join(name))?), &mut results);
+    for report in files::plain_files(folder) {
+        add(&String::from_utf8_lossy(&fs::read(report)?), &mut results);
     }
     Ok(results)
 }

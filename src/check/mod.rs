@@ -2,6 +2,7 @@
 
 mod clean_checkout;
 mod clues;
+pub mod confinement;
 mod diagnosis;
 mod junit;
 mod results;
@@ -16,6 +17,7 @@ pub use diagnosis::Attempt;
 pub use results::{ALL_TESTS, CheckResult, TestResults, TestStatus, is_within, without_parents};
 
 use self::runners::Listener;
+pub use self::runners::allowing_hooks;
 use crate::agent::{Detail, Fault, FaultKind};
 use crate::config::Night;
 use crate::exec::Scope;
@@ -35,7 +37,7 @@ pub struct Checker<'a> {
 pub struct Check<'a> {
     /// A script for `sh`.
     pub command: &'a str,
-    /// The folder for the reports. It is emptied first.
+    /// The folder for the reports. It is emptied first, and a sandbox must let it be written.
     pub junit: &'a Path,
 }
 
@@ -49,7 +51,7 @@ pub struct Suite<'a> {
     pub only: &'a [String],
     /// Importing from there is noted.
     pub persons_checkout: &'a Path,
-    /// A folder for the runners' hooks, which later runs may share.
+    /// A folder for the runners' hooks, which later runs may share. See [`allowing_hooks`].
     pub scratch: &'a Path,
 }
 
@@ -67,8 +69,7 @@ impl Checker<'_> {
 
     /// It ends the scope, so that nothing writes to the reports while they are read.
     pub fn check(&self, &Check { command, junit }: &Check) -> Result<CheckResult> {
-        files::remove(junit)?;
-        files::create_private_dir(junit)?;
+        files::make_empty(junit)?;
         let run = shell::run(self, command, self.limits.check_minutes, shell::of(command), None);
         self.scope.end();
         Ok(CheckResult { tests: junit::read(junit)?, ..CheckResult::of(run?) })

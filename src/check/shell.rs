@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Checker;
 use super::runners::Listener;
-use crate::exec::{Cancelled, Event, Lines, Signal, Stop};
+use crate::exec::{Cancelled, Event, Signal, Stop};
 use crate::system::files;
 use crate::system::process::{self, ShellRun};
 use crate::text::{message, plain};
@@ -47,7 +47,7 @@ pub fn run(
 
     let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
     let started = Instant::now();
-    let mut shell = scope.spawn(command, Lines::Text)?;
+    let mut shell = scope.spawn_check(command, folder)?;
     let mut output = String::new();
 
     let mut logged = Ok(());

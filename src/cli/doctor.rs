@@ -38,6 +38,7 @@ pub fn label(name: &str) -> String {
         "agent" => "エージェント",
         "login" => "ログイン",
         "sandbox" => "サンドボックス",
+        "check sandbox" => "チェックの隔離",
         "hooks" => "フック",
         "timer" => "タイマー",
         "store" => "ストア",

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file that parses, calls and prints.
 
 mod brief;
+mod check;
 mod choice;
 mod completions;
 mod config;
@@ -65,6 +66,7 @@ enum Command {
     #[command(subcommand)]
     Queue(queue::Command),
     Tick(tick::Args),
+    Check(check::Args),
     Done(done::DoneArgs),
     Defer(done::DeferArgs),
     /// Manage the timer that ticks every quarter of an hour
@@ -110,7 +112,8 @@ impl Command {
     /// Whether an agent may run it. A new command is refused unless it is listed here.
     fn is_allowed_in_a_slice(&self) -> bool {
         match self {
-            Self::Done(_)
+            Self::Check(_)
+            | Self::Done(_)
             | Self::Defer(_)
             | Self::Hook
             | Self::Status
@@ -145,6 +148,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
     clock::start()?;
     match command {
         Command::Run(args) => return run::run(args, ui),
+        Command::Check(_) => return check::run(ui),
         Command::Hook => return Ok(hook()),
         Command::Queue(command) => return queue::run(command, ui),
         Command::Schedule(command) => schedule::run(&command, ui),

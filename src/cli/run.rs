@@ -8,7 +8,7 @@ use crate::ops::Writer;
 use crate::ops::run::{self, Request};
 use crate::task::Status;
 
-const NOT_VERIFIED: u8 = 3;
+pub const NOT_VERIFIED: u8 = 3;
 
 /// Do one task now, slice after slice, whatever the window
 ///

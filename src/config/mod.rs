@@ -14,11 +14,12 @@ use serde::de::DeserializeOwned;
 
 pub use paths::Paths;
 pub use settings::{
-    ApproveOn, Config, CustomAgent, DEFAULT_AGENT, Embedder, Memory, Night, Routing, Sandbox,
+    ApproveOn, Config, CustomAgent, DEFAULT_AGENT, Embedder, Memory, Network, Night, Routing,
+    Sandbox,
 };
 pub use values::Window;
 
-use crate::agent::{self, Agent, Prices};
+use crate::agent::{self, Agent, OwnPaths, Prices};
 use crate::system::files;
 use crate::text::{Language, ProblemKind, nearest, tr};
 
@@ -65,7 +66,16 @@ impl Config {
     /// An entry under `[agents]` wins over a built-in agent of its name.
     pub fn agent(&self, name: &str) -> Option<Agent> {
         match self.agents.get(name) {
-            Some(custom) => Some(self.with_settings(Agent::custom(name, &custom.command))),
+            Some(custom) => {
+                let mut agent = self.with_settings(Agent::custom(name, &custom.command));
+                let named =
+                    |paths: &[PathBuf]| paths.iter().map(|it| files::expand_home(it)).collect();
+                agent.settings.confined = custom.sandbox.then(|| OwnPaths {
+                    readable: named(&custom.sandbox_read),
+                    writable: named(&custom.sandbox_write),
+                });
+                Some(agent)
+            }
             None => self.built_in_agent(name),
         }
     }

@@ -71,6 +71,11 @@ impl Paths {
         self.data.join("cells").join(study)
     }
 
+    /// Each project's caches for confined tools.
+    pub fn caches(&self) -> PathBuf {
+        self.data.join("caches")
+    }
+
     pub fn briefs(&self) -> PathBuf {
         self.data.join("briefs")
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::settings::{Config, Project};
+use super::settings::{Config, Project, Sandbox};
 use crate::system::checkout::Checkout;
 use crate::system::files;
 
@@ -44,6 +44,11 @@ impl Config {
         self.project_of(checkout)
             .and_then(|project| project.branch_prefix.as_deref())
             .unwrap_or("yonabe/")
+    }
+
+    pub fn check_sandbox(&self, repo: Option<&Path>) -> Sandbox {
+        let project = repo.and_then(Checkout::around).and_then(|found| self.project_of(&found));
+        project.and_then(|project| project.check_sandbox).unwrap_or(self.night.check_sandbox)
     }
 
     pub fn project_of(&self, checkout: &Checkout) -> Option<&Project> {

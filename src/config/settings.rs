@@ -133,8 +133,11 @@ pub struct Night {
     pub window: Window,
     /// Claude Code's permission mode.
     pub permission_mode: PermissionMode,
-    /// `"auto"` is on where available; or `"required"`, `"off"`.
+    /// The agent's [sandbox](sandbox.md). `"auto"` is on where available; or `"required"`, `"off"`.
     pub sandbox: Sandbox,
+    /// The same for setup and checks. Where [they cannot be
+    /// confined](sandbox.md#when-a-check-needs-more), `"auto"` warns and `"required"` parks.
+    pub check_sandbox: Sandbox,
     /// The agent's time in one slice.
     #[serde(deserialize_with = "positive")]
     pub slice_minutes: f64,
@@ -241,6 +244,7 @@ impl Default for Night {
             window: Window::Daily { opens: hour(22), closes: hour(7) },
             permission_mode: PermissionMode::Auto,
             sandbox: Sandbox::Auto,
+            check_sandbox: Sandbox::Auto,
             slice_minutes: 45.0,
             setup_minutes: 20.0,
             check_minutes: 30.0,
@@ -288,6 +292,14 @@ pub enum Sandbox {
     Auto,
     Required,
     Off,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Network {
+    #[default]
+    Open,
+    Loopback,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -408,6 +420,20 @@ pub struct Project {
     pub base: Option<String>,
     /// Unset, it is `"yonabe/"`.
     pub branch_prefix: Option<String>,
+    /// In place of `night.check_sandbox`.
+    pub check_sandbox: Option<Sandbox>,
+    /// Hidden paths that its setup and check may read, such as a private registry's login.
+    #[serde(default)]
+    pub sandbox_read: Vec<PathBuf>,
+    /// More paths that they and the agent may write, and sockets that they may use.
+    #[serde(default)]
+    pub sandbox_write: Vec<PathBuf>,
+    /// `"loopback"` leaves its setup and check only that and `domains`. Unset, it is `"open"`.
+    #[serde(default)]
+    pub network: Network,
+    /// The hosts that the agent's commands may reach, such as `"pypi.org"` or `"*.npmjs.org"`.
+    #[serde(default, deserialize_with = "super::values::domains")]
+    pub domains: Vec<String>,
     /// `false` switches memory off for it.
     pub memory: Option<bool>,
     /// The study that [measures the weekly proposals](improve.md#measurement).
@@ -449,11 +475,20 @@ impl Default for Retro {
 }
 
 /// Any other program as [the agent](slices.md#the-agent).
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CustomAgent {
     /// The program and its arguments.
     pub command: Vec<String>,
+    /// `true` runs it in [the same sandbox](sandbox.md#a-custom-agent) as a check.
+    #[serde(default)]
+    pub sandbox: bool,
+    /// Hidden paths that it may read there, such as its login.
+    #[serde(default)]
+    pub sandbox_read: Vec<PathBuf>,
+    /// More paths that it may write there, such as its own folder.
+    #[serde(default)]
+    pub sandbox_write: Vec<PathBuf>,
 }
 
 fn strings<const N: usize>(words: [&str; N]) -> Vec<String> {

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 use serde::de::Error;
+
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::text::{plain, when};
+use crate::text::{plain, tr, when};
 
 /// A time of day, written `"09:00"`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +130,22 @@ fn checked<'de, D: Deserializer<'de>>(
     let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
     let number = number.filter(|number| number.is_finite() && fits(*number));
     number.ok_or_else(|| D::Error::custom(format!("expected {expected}, found {value}")))
+}
+
+pub fn domains<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let domains = Vec::<String>::deserialize(deserializer)?;
+    let is_domain = |domain: &&String| {
+        let name = domain.strip_prefix("*.").unwrap_or(domain);
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_:".contains(c))
+    };
+    match domains.iter().find(|domain| !is_domain(domain)) {
+        None => Ok(domains),
+        Some(other) => Err(Error::custom(tr!(
+            "'{other}' is no host name; write one such as \"pypi.org\" or \"*.npmjs.org\"",
+            "'{other}' はホスト名ではありません。\"pypi.org\" や \"*.npmjs.org\" \
+             のように書いてください"
+        ))),
+    }
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use crate::agent::{Agent, Effort};
 use crate::brief;
-use crate::config::{Config, CustomAgent, Paths};
+use crate::config::{Config, CustomAgent, Paths, Sandbox};
 use crate::improve;
 use crate::memory::Memory;
 use crate::memory::tables::scopes;
@@ -37,7 +37,11 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let git = create_project(&repo)?;
     let mut config = Config { language: Some(Language::current()), ..Config::default() };
     let command: Vec<String> = ["sh", "-c", STAND_IN].map(String::from).into();
-    config.agents.insert(AGENT.into(), CustomAgent { command: command.clone() });
+    config
+        .agents
+        .insert(AGENT.into(), CustomAgent { command: command.clone(), ..CustomAgent::default() });
+    // It runs only our own scripts, and must go the same on every machine.
+    config.night.check_sandbox = Sandbox::Off;
     config.night.review = Some(true);
     config.routing.model_ladder = vec![AGENT.into()];
     config.routing.hard_floor_model = AGENT.into();

@@ -4,9 +4,11 @@
 mod environment;
 mod log;
 mod process;
+mod sandbox;
 mod scope;
 
 pub use environment::{Environment, is_unattended};
 pub use log::Log;
 pub use process::{Event, Lines, Process, Signal, Stop};
-pub use scope::{Cancelled, Scope};
+pub use sandbox::{Caches, Policy, Watch, init};
+pub use scope::{Cancelled, Scope, confinement_of};

@@ -1,8 +1,10 @@
 //! A running program: its lines as they come, its input, and stopping it.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{ChildStdin, Command, ExitStatus, Stdio};
+use std::os::fd::OwnedFd;
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -43,8 +45,18 @@ pub struct Stop {
     pub grace: Duration,
 }
 
+/// The ends of a program that has started, here or in a sandbox.
+pub(super) struct Handles {
+    pub input: Option<OwnedFd>,
+    pub stdout: Option<OwnedFd>,
+    pub stderr: Option<OwnedFd>,
+    /// Signals its process group.
+    pub signal: Box<dyn Fn(Signal)>,
+    pub wait: Box<dyn FnOnce() -> io::Result<ExitStatus> + Send>,
+}
+
 pub struct Process {
-    leader: Pid,
+    signal: Box<dyn Fn(Signal)>,
     events: Receiver<io::Result<Event>>,
     input: Option<Sender<String>>,
     ticked: Instant,
@@ -64,22 +76,34 @@ impl Stop {
 impl Process {
     pub(super) fn watch(family: &Family, command: &mut Command, lines: Lines) -> io::Result<Self> {
         let mut child = family.spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let leader = Pid::from_child(&child);
+        let family = family.clone();
+        let handles = Handles {
+            input: child.stdin.take().map(Into::into),
+            stdout: child.stdout.take().map(Into::into),
+            stderr: child.stderr.take().map(Into::into),
+            signal: Box::new(move |signal| sweep::signal_group(leader, signal)),
+            wait: Box::new(move || family.wait(child)),
+        };
+        Ok(Self::follow(handles, lines))
+    }
+
+    pub(super) fn follow(handles: Handles, lines: Lines) -> Self {
+        let Handles { input, stdout, stderr, signal, wait } = handles;
         let (sender, events) = mpsc::sync_channel(16);
-        forward(child.stdout.take(), lines, sender.clone(), Event::Stdout);
-        forward(child.stderr.take(), Lines::Text, sender.clone(), Event::Stderr);
-        let process = Self {
-            leader: Pid::from_child(&child),
+        forward(stdout.map(File::from), lines, sender.clone(), Event::Stdout);
+        forward(stderr.map(File::from), Lines::Text, sender.clone(), Event::Stderr);
+        thread::spawn(move || sender.send(wait().map(Event::Exited)));
+        Self {
+            signal,
             events,
-            input: child.stdin.take().map(feed),
+            input: input.map(File::from).map(feed),
             ticked: Instant::now(),
             running: Duration::ZERO,
             heard: Duration::ZERO,
             signals: None,
             exited: None,
-        };
-        let family = family.clone();
-        thread::spawn(move || sender.send(family.wait(child).map(Event::Exited)));
-        Ok(process)
+        }
     }
 
     pub fn next_event(&mut self) -> io::Result<Event> {
@@ -96,7 +120,7 @@ impl Process {
             match self.events.recv_timeout(TICK) {
                 Ok(Ok(Event::Exited(status))) => {
                     if self.signals.is_some() {
-                        sweep::signal_group(self.leader, Signal::KILL);
+                        (self.signal)(Signal::KILL);
                     }
                     self.exited = Some((status, Instant::now()));
                 }
@@ -129,7 +153,7 @@ impl Process {
         if self.signals.is_some() || self.exited.is_some() {
             return;
         }
-        first.signal.inspect(|signal| sweep::signal_group(self.leader, *signal));
+        first.signal.inspect(|signal| (self.signal)(*signal));
         let term = (first.signal != Some(Signal::TERM)).then_some(Signal::TERM);
         let times = (0..).map(|step| self.running + first.grace + GRACE * step);
         self.signals = Some(times.zip(term.into_iter().chain([Signal::KILL])).collect());
@@ -144,6 +168,11 @@ impl Process {
         self.running - self.heard
     }
 
+    /// For a program that has a reason to print nothing.
+    pub fn excuse_silence(&mut self) {
+        self.heard = self.running;
+    }
+
     fn tick(&mut self) {
         // A long gap between ticks is the machine asleep.
         self.running +=
@@ -151,7 +180,7 @@ impl Process {
         let signals = self.signals.as_mut();
         let due = signals.and_then(|signals| signals.pop_front_if(|(at, _)| *at <= self.running));
         if let Some((_, signal)) = due {
-            sweep::signal_group(self.leader, signal);
+            (self.signal)(signal);
         }
     }
 }
@@ -178,7 +207,7 @@ fn forward(
     });
 }
 
-fn feed(mut pipe: ChildStdin) -> Sender<String> {
+fn feed(mut pipe: File) -> Sender<String> {
     let (sender, texts) = mpsc::channel::<String>();
     thread::spawn(move || texts.iter().try_for_each(|text| pipe.write_all(text.as_bytes())));
     sender

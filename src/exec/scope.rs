@@ -10,8 +10,9 @@ use anyhow::{Result, ensure};
 
 use super::environment::Environment;
 use super::process::{Lines, Process};
-use crate::agent::{Agent, Confinement};
-use crate::config::{Config, Sandbox};
+use super::sandbox::{Policy, Sandbox};
+use crate::agent::{Agent, Confinement, Detail, Fault, FaultKind};
+use crate::config::{self, Config};
 use crate::system::signals;
 use crate::system::sweep::Family;
 use crate::text::redact::{self, Redactor};
@@ -21,14 +22,20 @@ use crate::text::tr;
 pub struct Scope<'a> {
     pub environment: Environment,
     pub redactor: Redactor,
+    /// What setup and checks are held to. With `None` they run as the person.
+    pub check_policy: Option<Policy>,
+    /// What the project lets its agent have, in whichever sandbox.
+    pub agent_policy: Option<Policy>,
     scratch: PathBuf,
     agent: Option<Agent>,
-    sandbox: Sandbox,
+    agent_sandbox: config::Sandbox,
     /// Finding out starts a process.
-    confinement: OnceCell<Option<Confinement>>,
+    confinement: OnceCell<Result<Confinement, Fault>>,
     cancelled: Rc<dyn Fn() -> bool + 'a>,
     /// `None` while it has nothing running.
     family: RefCell<Option<Family>>,
+    /// The one for setup and checks, and the agent's.
+    sandboxes: RefCell<[Option<Sandbox>; 2]>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,10 +53,13 @@ impl<'a> Scope<'a> {
             redactor: Redactor::of_environment(),
             scratch: scratch.into(),
             agent: agent.cloned(),
-            sandbox: night.sandbox,
+            check_policy: None,
+            agent_policy: None,
+            agent_sandbox: night.sandbox,
             confinement: OnceCell::new(),
             cancelled: Rc::new(|| false),
             family: RefCell::default(),
+            sandboxes: RefCell::default(),
         }
     }
 
@@ -72,10 +82,13 @@ impl<'a> Scope<'a> {
             redactor: self.redactor.clone(),
             scratch: self.scratch.clone(),
             agent: self.agent.clone(),
-            sandbox: self.sandbox,
+            check_policy: self.check_policy.clone(),
+            agent_policy: self.agent_policy.clone(),
+            agent_sandbox: self.agent_sandbox,
             confinement: self.confinement.clone(),
             cancelled: Rc::clone(&self.cancelled),
             family: RefCell::default(),
+            sandboxes: RefCell::default(),
         }
     }
 
@@ -92,16 +105,13 @@ impl<'a> Scope<'a> {
         &self.scratch
     }
 
-    /// How its agent is confined. `None` if a sandbox is required and there is none.
-    pub fn confinement(&self) -> Option<Confinement> {
-        *self.confinement.get_or_init(|| match self.sandbox {
-            Sandbox::Off => Some(Confinement::Off),
-            _ if self.agent.as_ref().is_some_and(|agent| agent.can_sandbox()) => {
-                Some(Confinement::On)
-            }
-            Sandbox::Required => None,
-            Sandbox::Auto => Some(Confinement::Unavailable),
-        })
+    /// How its agent is confined, or why it must not run.
+    pub fn confinement(&self) -> Result<Confinement, Fault> {
+        let find = || {
+            let agent = self.agent.as_ref();
+            agent.map_or(Ok(Confinement::Off), |agent| confinement_of(agent, self.agent_sandbox))
+        };
+        self.confinement.get_or_init(find).clone()
     }
 
     /// Its agent's API keys that are set here and not passed on.
@@ -117,11 +127,57 @@ impl<'a> Scope<'a> {
         Process::watch(family.get_or_insert_with(Family::new), &mut command, lines)
     }
 
+    /// Starts setup or a check, which may write in `folder`. Until the scope is ended, they share
+    /// the sandbox of the first.
+    pub fn spawn_check(&self, command: Command, folder: &Path) -> Result<Process> {
+        match self.check_policy.clone() {
+            Some(policy) => self.confine(0, &policy.writing(folder), command, Lines::Text),
+            None => Ok(self.spawn(command, Lines::Text)?),
+        }
+    }
+
+    /// Starts an agent, in our sandbox if there is a `policy`.
+    pub fn spawn_agent(&self, command: Command, policy: Option<&Policy>) -> Result<Process> {
+        match policy {
+            Some(policy) => self.confine(1, policy, command, Lines::Json),
+            None => Ok(self.spawn(command, Lines::Json)?),
+        }
+    }
+
     /// Ends all that runs in it. It can be used again afterwards.
     pub fn end(&self) {
+        // This asks before it kills, while the end of a sandbox does not.
         if let Some(family) = self.family.take() {
             family.end();
         }
+        self.sandboxes.take();
+    }
+
+    fn confine(
+        &self,
+        slot: usize,
+        policy: &Policy,
+        mut command: Command,
+        lines: Lines,
+    ) -> Result<Process> {
+        let slot = &mut self.sandboxes.borrow_mut()[slot];
+        let sandbox = slot.take().map_or_else(|| Sandbox::start(policy), Ok)?;
+        self.environment.apply_to(&mut command);
+        self.family.borrow_mut().get_or_insert_with(Family::new).mark(&mut command);
+        Ok(slot.insert(sandbox).spawn(command, lines)?)
+    }
+}
+
+/// How `agent` is confined under `night.sandbox`, or why it must not run.
+pub fn confinement_of(agent: &Agent, setting: config::Sandbox) -> Result<Confinement, Fault> {
+    if setting == config::Sandbox::Off && agent.settings.confined.is_none() {
+        return Ok(Confinement::Off);
+    }
+    let is_needed = setting == config::Sandbox::Required || agent.capabilities().needs_sandbox;
+    match agent.sandbox_shortfall() {
+        None => Ok(Confinement::On),
+        Some(lack) if is_needed => Err(Fault::new(FaultKind::Sandbox, Detail::NoSandbox(lack))),
+        Some(_) => Ok(Confinement::Unavailable),
     }
 }
 

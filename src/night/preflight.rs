@@ -4,10 +4,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::context::Context;
+use super::slice::confine::{self, Rehearsed};
 use super::slice::context::SliceContext;
 use super::slice::prove;
+use crate::agent::Confinement;
 use crate::check::{ALL_TESTS, SetupFailed};
-use crate::exec::Cancelled;
+use crate::exec::{Cancelled, confinement_of};
 use crate::proof::is_listed;
 use crate::system::git::Git;
 use crate::system::process::ShellRun;
@@ -63,6 +65,20 @@ pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
             None => redact::redact(&format!("{error:#}")),
         }),
     }
+    if let Some(agent) = night.config.agent(task.agent(night.config)) {
+        match confinement_of(&agent, night.config.night.sandbox) {
+            Err(fault) => rehearsal.problems.push(fault.to_string()),
+            Ok(Confinement::Unavailable) => {
+                rehearsal.warnings.extend(agent.wanted_sandbox().map(|shortfall| {
+                    tr!(
+                        "the agent will run without a sandbox: {shortfall}",
+                        "エージェントはサンドボックスなしで動きます: {shortfall}"
+                    )
+                }))
+            }
+            Ok(_) => {}
+        }
+    }
     let weaknesses = weaknesses(task, rehearsal.check_on_base.as_ref());
     rehearsal.warnings.extend(weaknesses);
     Ok(rehearsal)
@@ -88,8 +104,16 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
     );
     // Slice 0 is no slice, so these logs stay apart.
     let context = SliceContext::new(night, task, 0)?;
-    let prover = prove::prover(&context, task, spec.check.as_deref().unwrap_or(":"));
-    let result = prover.try_base(&commit)?;
+    let Rehearsed { scope, obstacle, on_base } = confine::rehearse(&context, task, &commit)?;
+    if let Some(obstacle) = obstacle {
+        let consequence = obstacle.describe(str::to_owned);
+        rehearsal.warnings.push(tr!(
+            "setup and the check will run without a sandbox, because {consequence}",
+            "セットアップとチェックはサンドボックスなしで動きます。{consequence}"
+        ));
+    }
+    let prover = prove::prover(&context, task, scope);
+    let result = on_base.map_or_else(|| prover.try_base(&commit), Ok)?;
     rehearsal.problems.extend(prover.fault(&commit, &result)?.map(|fault| fault.to_string()));
     let foreign = prover.foreign_import(&result)?.map(Warning::ImportsCheckout);
     rehearsal.problems.extend(foreign.map(|warning| warning.plain()));

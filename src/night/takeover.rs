@@ -8,8 +8,9 @@ use super::context::Context;
 use super::pull_requests::sync;
 use super::slice::branch::{self, Entered};
 use super::slice::context::SliceContext;
-use super::slice::prompt;
+use super::slice::{confine, prompt};
 use crate::agent::{Agent, Detail};
+use crate::check::SetupFailed;
 use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::{lock, signals};
@@ -61,14 +62,21 @@ pub fn with_person(
     let night = Context { db, config, paths, tell, is_scheduled: false };
     signals::catch()?;
     let judged = task.branch().map(|branch| branch.head.clone());
-    let Entered { branch, worktree } = branch::enter(night, &mut task)?;
+    let entered = branch::enter(night, &mut task)?;
     let context = SliceContext::new(night, &task, task.progress.last_slice)?;
     // A server that setup starts is there until the person leaves.
-    let scope = context.work_scope();
-    if let Err(failed) = context.set_up(&scope, &task, &worktree)? {
-        night.say(&task, &failed.fault().to_string());
-        worktree.finish_preparing()?;
+    let scope = confine::scope_for_setup(&context, &task, &entered.branch.base);
+    let set_up = match &scope {
+        Ok(scope) => context.set_up(scope, &task, &entered)?.map_err(|it| it.fault().to_string()),
+        Err(error) => Err(error
+            .downcast_ref::<SetupFailed>()
+            .map_or(format!("{error:#}"), |it| it.fault().to_string())),
+    };
+    if let Err(fault) = set_up {
+        night.say(&task, &fault);
+        entered.finish_preparing()?;
     }
+    let Entered { branch, worktree } = entered;
     let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
     let agent = config
         .agent(task.agent(config))

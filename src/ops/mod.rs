@@ -7,6 +7,7 @@ mod access;
 mod admit;
 mod app;
 pub mod brief;
+pub mod check;
 pub mod done;
 pub mod improve;
 pub mod items;

@@ -7,8 +7,10 @@ use super::compare::is_listed;
 use super::runs::{Prover, Runs};
 use super::{foreign, scripts};
 use crate::agent::{Detail, Fault, Obstacle};
+use crate::check::confinement::{Comparison, Decision};
 use crate::check::{Attempt, CheckResult};
-use crate::system::files;
+use crate::exec::Policy;
+use crate::system::{digest, files};
 use crate::text::tr;
 
 /// No change to the repository would make the check pass.
@@ -20,6 +22,8 @@ pub struct Unrunnable(pub Fault);
 struct Kept {
     /// The commit, the check, its setup and its reports.
     terms: [Option<String>; 4],
+    #[serde(default)]
+    is_confined: bool,
     result: CheckResult,
 }
 
@@ -32,6 +36,24 @@ impl Prover<'_> {
         let result = self.on_base_afresh(base)?;
         self.keep(base, &result)?;
         Ok(result)
+    }
+
+    /// Whether the check can be held to `policy`, judged on `commit`, which must be the person's.
+    pub fn try_confining(&self, policy: &Policy, commit: &str) -> Result<Decision> {
+        let run = |policy: Option<Policy>| {
+            let side = if policy.is_some() { "" } else { ", outside the sandbox" };
+            Runs::under(self, policy)?.try_on(&format!("the base, {commit:.10}{side}"), commit, &[])
+        };
+        let commands = digest::of(&self.terms(""));
+        let Self { log, say, scope, .. } = self;
+        Comparison { policy, run: &run, log, commands, commit, scratch: scope.scratch(), say }
+            .decide()
+    }
+
+    /// Takes `result` as the base's. It fails like [`Self::on_base`].
+    pub fn accept_as_base(&self, base: &str, result: &CheckResult) -> Result<()> {
+        self.fault(base, result)?
+            .map_or_else(|| self.keep(base, result), |it| Err(Unrunnable(it).into()))
     }
 
     pub fn on_base_afresh(&self, base: &str) -> Result<CheckResult> {
@@ -82,13 +104,15 @@ impl Prover<'_> {
     }
 
     pub(super) fn keep(&self, base: &str, result: &CheckResult) -> Result<()> {
-        let kept = Kept { terms: self.terms(base), result: result.clone() };
+        let is_confined = self.scope.check_policy.is_some();
+        let kept = Kept { terms: self.terms(base), is_confined, result: result.clone() };
         files::write_atomically(&self.base_file, serde_json::to_vec(&kept)?)
     }
 
-    pub(super) fn kept_for(&self, base: &str) -> Option<CheckResult> {
+    pub fn kept_for(&self, base: &str) -> Option<CheckResult> {
         let kept: Kept = serde_json::from_slice(&std::fs::read(&self.base_file).ok()?).ok()?;
-        (kept.terms == self.terms(base)).then_some(kept.result)
+        (kept.terms == self.terms(base) && kept.is_confined == self.scope.check_policy.is_some())
+            .then_some(kept.result)
     }
 
     fn terms(&self, base: &str) -> [Option<String>; 4] {

@@ -21,4 +21,4 @@ pub use base::Unrunnable;
 pub use compare::is_listed;
 pub use examination::Depth;
 pub use runs::Prover;
-pub use split::{File, Split};
+pub use split::{File, Role, Split};

@@ -1,18 +1,20 @@
 //! Running a task's check on one commit after another, in one clean checkout.
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::foreign;
-use crate::check::{CheckResult, Checker, CleanCheckout, SetupFailed, Suite};
+use crate::check::{CheckResult, Checker, CleanCheckout, SetupFailed, Suite, allowing_hooks};
 use crate::config::Night;
-use crate::exec::Scope;
+use crate::exec::{Policy, Scope};
 use crate::system::files;
 use crate::system::git::Git;
+use crate::system::process::ShellRun;
 use crate::system::shell::{self, Action};
 use crate::task::Spec;
 use crate::workspace::{Includes, is_installed};
@@ -34,34 +36,82 @@ pub struct Prover<'a> {
     /// Keeps the base's result from slice to slice.
     pub base_file: PathBuf,
     pub say: Box<dyn Fn(&str) + 'a>,
+    /// Only where setup cannot count on the network: see [`Self::install_ahead`].
+    pub ahead: Option<RefCell<Ahead<'a>>>,
 }
 
-pub struct Runs<'a> {
-    prover: &'a Prover<'a>,
+/// A checkout in which setup has run, and which goes from one [`Runs`] to the next.
+#[derive(Default)]
+pub struct Ahead<'a> {
+    place: Option<Place<'a>>,
+    /// Setup must run again, since the work has changed what is to be installed.
+    pub is_stale: bool,
+    /// Its last run, if that failed and the check went on with what had been installed.
+    pub failed_setup: Option<ShellRun>,
+}
+
+/// What one run leaves to the next.
+struct Place<'a> {
     checkout: Option<CleanCheckout<'a>>,
     /// What setup has installed, if it has done nothing else and so need not run again.
     installed: Option<Vec<String>>,
+    hooks: TempDir,
+    /// It has the temporary folders, where setup may have installed too.
+    policy: Option<Policy>,
+}
+
+pub struct Runs<'a, 'p> {
+    prover: &'a Prover<'p>,
+    /// `None` only while it is dropped.
+    place: Option<Place<'p>>,
     /// The commits differ in what is to be installed.
     pub installs_differ: bool,
     /// No run goes on beyond this.
     pub deadline: Option<Instant>,
     /// Of a setup and check so far.
     pub longest_seconds: f64,
-    hooks: TempDir,
 }
 
-impl<'a> Runs<'a> {
-    pub fn new(prover: &'a Prover<'a>) -> Result<Self> {
-        let hooks = tempfile::Builder::new().prefix("hooks").tempdir_in(prover.scope.scratch())?;
-        Ok(Self {
+impl Prover<'_> {
+    /// Runs setup on `commit` while it has the network. Later runs start from what this has
+    /// installed, and are [closed](Policy::closed).
+    pub fn install_ahead(&mut self, commit: &str) -> Result<()> {
+        if self.spec.setup.is_none() {
+            return Ok(());
+        }
+        let mut runs = Runs::new(self)?;
+        runs.prepare("installing for `yonabe check`", commit)?;
+        let mut place = runs.place.take();
+        drop(runs);
+        place.iter_mut().for_each(|place| place.policy = place.policy.take().map(Policy::closed));
+        self.ahead = Some(RefCell::new(Ahead { place, ..Ahead::default() }));
+        Ok(())
+    }
+}
+
+impl<'a, 'p> Runs<'a, 'p> {
+    pub fn new(prover: &'a Prover<'p>) -> Result<Self> {
+        let Some(mut ahead) = prover.ahead.as_ref().map(RefCell::borrow_mut) else {
+            return Self::under(prover, prover.scope.check_policy.clone());
+        };
+        let mut runs = Self::at(prover, ahead.place.take().context("the checkout is in use")?);
+        runs.installs_differ = ahead.is_stale;
+        Ok(runs)
+    }
+
+    pub fn under(prover: &'a Prover<'p>, policy: Option<Policy>) -> Result<Self> {
+        let scratch = prover.scope.scratch();
+        let hooks = tempfile::Builder::new().prefix("hooks").tempdir_in(scratch)?;
+        let policy = policy.map(|it| allowing_hooks(it.with_new_temp(scratch), hooks.path()));
+        Ok(Self::at(
             prover,
-            checkout: None,
-            installed: None,
-            installs_differ: false,
-            deadline: None,
-            longest_seconds: 0.0,
-            hooks,
-        })
+            Place { checkout: None, installed: None, hooks, policy: policy.transpose()? },
+        ))
+    }
+
+    fn at(prover: &'a Prover<'p>, place: Place<'p>) -> Self {
+        let place = Some(place);
+        Self { prover, place, installs_differ: false, deadline: None, longest_seconds: 0.0 }
     }
 
     /// Like [`Self::try_on`], but a setup that fails counts as the check's failure.
@@ -74,52 +124,81 @@ impl<'a> Runs<'a> {
     pub fn try_on(&mut self, label: &str, commit: &str, only: &[String]) -> Result<CheckResult> {
         let prover = self.prover;
         let started = Instant::now();
-        let installed = self.installed.take().filter(|_| !self.installs_differ);
-        let checkout = match self.checkout.take() {
-            Some(checkout) => {
-                checkout.switch_to(commit, installed.as_deref())?;
-                checkout
-            }
-            None => CleanCheckout::create(&prover.repo, &prover.folder, commit, prover.includes)?,
-        };
-        let checkout = self.checkout.insert(checkout);
-        writeln!(files::append_to(&prover.log)?, "# {label}")?;
-        let mut scope = prover.scope.sibling();
-        // Without it, many a runner waits for changes or for an answer.
-        if std::env::var_os("CI").is_none_or(|value| value.is_empty()) {
-            scope.environment.set("CI", "true");
-        }
-        let folder = checkout.folder();
-        let limits = within(prover.limits, self.deadline);
-        let checker = Checker { scope: &scope, folder, log: &prover.log, limits: &limits };
-        self.installed = installed;
-        if self.installed.is_none() {
-            let setup = prover.spec.setup.as_deref();
-            setup.map(|setup| checker.set_up(setup)).transpose()?;
-            if setup.is_none_or(|setup| only_installs(setup, folder)) {
-                let is_ours = |path: &String| is_installed(path) || path.ends_with(".egg-info/");
-                let (installs, rest): (Vec<_>, Vec<_>) =
-                    checkout.untracked()?.into_iter().partition(is_ours);
-                let was_copied = |path: &String| {
-                    let mut copied = prover.includes.paths.range(path.clone()..);
-                    copied.next().is_some_and(|copy| copy.starts_with(path))
-                };
-                // An install script may have built something.
-                self.installed = rest.iter().all(was_copied).then_some(installs);
-            }
-        }
-        let limits = within(prover.limits, self.deadline);
-        let mut result = Checker { limits: &limits, ..checker }.test(&Suite {
-            command: prover.check,
-            junit: prover.spec.junit.as_deref(),
-            only,
-            persons_checkout: prover.repo.folder(),
-            scratch: self.hooks.path(),
-        })?;
+        let scope = self.prepare(label, commit)?;
+        let place = self.place.as_ref().context("the checkout is gone")?;
+        let folder = &files::resolve(&prover.folder);
+        let limits = &within(prover.limits, self.deadline);
+        let mut result =
+            Checker { scope: &scope, folder, log: &prover.log, limits }.test(&Suite {
+                command: prover.check,
+                junit: prover.spec.junit.as_deref(),
+                only,
+                persons_checkout: prover.repo.folder(),
+                scratch: place.hooks.path(),
+            })?;
         self.longest_seconds = self.longest_seconds.max(started.elapsed().as_secs_f64());
         result.imports.extend(foreign::linked_or_run(prover.check, folder));
         Ok(result)
     }
+
+    /// Checks out `commit` and runs setup. The scope has what that has left running.
+    fn prepare(&mut self, label: &str, commit: &str) -> Result<Scope<'p>> {
+        let prover = self.prover;
+        let place = self.place.as_mut().context("the checkout is gone")?;
+        let installed = place.installed.take().filter(|_| !self.installs_differ);
+        let checkout = match place.checkout.take() {
+            Some(checkout) => {
+                let all = prover.ahead.as_ref().map(|_| installs_in(&checkout)).transpose()?;
+                let kept = all.map(|(installs, _)| installs).or(installed.clone());
+                checkout.switch_to(commit, kept.as_deref())?;
+                checkout
+            }
+            None => CleanCheckout::create(&prover.repo, &prover.folder, commit, prover.includes)?,
+        };
+        let checkout = place.checkout.insert(checkout);
+        writeln!(files::append_to(&prover.log)?, "# {label}")?;
+        let mut scope = prover.scope.sibling();
+        scope.check_policy = place.policy.clone();
+        // Without it, many a runner waits for changes or for an answer.
+        if std::env::var_os("CI").is_none_or(|value| value.is_empty()) {
+            scope.environment.set("CI", "true");
+        }
+        place.installed = installed;
+        if place.installed.is_some() {
+            return Ok(scope);
+        }
+        let folder = checkout.folder();
+        let limits = &within(prover.limits, self.deadline);
+        let checker = Checker { scope: &scope, folder, log: &prover.log, limits };
+        let setup = prover.spec.setup.as_deref();
+        if let Err(error) = setup.map(|setup| checker.set_up(setup)).transpose() {
+            let Some(ahead) = &prover.ahead else { return Err(error) };
+            ahead.borrow_mut().failed_setup = Some(error.downcast::<SetupFailed>()?.0);
+        } else if setup.is_none_or(|setup| only_installs(setup, folder)) {
+            let (installs, rest) = installs_in(checkout)?;
+            let was_copied = |path: &String| {
+                let mut copied = prover.includes.paths.range(path.clone()..);
+                copied.next().is_some_and(|copy| copy.starts_with(path))
+            };
+            // An install script may have built something.
+            place.installed = rest.iter().all(was_copied).then_some(installs);
+        }
+        Ok(scope)
+    }
+}
+
+impl Drop for Runs<'_, '_> {
+    fn drop(&mut self) {
+        if let Some(ahead) = &self.prover.ahead {
+            ahead.borrow_mut().place = self.place.take();
+        }
+    }
+}
+
+/// What is untracked: the installs, and the rest.
+fn installs_in(checkout: &CleanCheckout) -> Result<(Vec<String>, Vec<String>)> {
+    let is_install = |path: &String| is_installed(path) || path.ends_with(".egg-info/");
+    Ok(checkout.untracked()?.into_iter().partition(is_install))
 }
 
 fn within(limits: &Night, deadline: Option<Instant>) -> Night {

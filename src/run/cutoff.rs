@@ -19,6 +19,8 @@ pub struct Limits<'a> {
     pub is_at_reserve: &'a dyn Fn() -> bool,
     /// Whether what the agent has reported makes the rest of the run a waste.
     pub is_wasted: &'a dyn Fn(&Observed) -> bool,
+    /// Whether it waits for an answer of ours, so that its silence means nothing.
+    pub is_waiting: &'a dyn Fn() -> bool,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +58,13 @@ pub struct Rules<'a> {
 
 impl Limits<'_> {
     pub fn until(deadline: Deadline) -> Self {
-        Self { deadline, wrap_up: None, is_at_reserve: &|| false, is_wasted: &|_| false }
+        Self {
+            deadline,
+            wrap_up: None,
+            is_at_reserve: &|| false,
+            is_wasted: &|_| false,
+            is_waiting: &|| false,
+        }
     }
 }
 

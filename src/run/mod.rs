@@ -1,6 +1,7 @@
 //! The one loop over a running agent, whoever it is and whatever it is for. It reserves the
 //! agent's cap, keeps its log and quota readings, cuts it off, and settles its cost.
 
+mod confined;
 mod cutoff;
 mod finished;
 pub mod login;
@@ -12,11 +13,12 @@ mod tests;
 use std::path::Path;
 
 use anyhow::Result;
+use confined::Confined;
 pub use cutoff::{Deadline, Limits, WrapUp};
 pub use finished::Finished;
 use monitor::Monitor;
 
-use crate::agent::{Agent, Confinement, Ending, FaultKind, Job, Request, Terms};
+use crate::agent::{Agent, Ending, FaultKind, Request, Terms};
 use crate::config::Config;
 use crate::exec::Scope;
 use crate::quota::ledger::{self, Budget};
@@ -37,12 +39,9 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// Runs the agent to its end. An error is the store's: all else is in the ending.
     pub fn start(&self, db: &Db, config: &Config) -> Result<Finished> {
-        let sandbox = match self.request.job {
-            Job::Work { .. } => self.scope.confinement(),
-            Job::Read { .. } | Job::Answer => Some(Confinement::Off),
-        };
-        let Some(sandbox) = sandbox else {
-            return Ok(Finished::unstarted(Ending::fault(FaultKind::Sandbox, "")));
+        let confinement = match Confined::of(self, config) {
+            Ok(confinement) => confinement,
+            Err(fault) => return Ok(Finished::unstarted(Ending::Fault(fault))),
         };
         let reserved = self.budget.as_ref().map(|budget| budget.reserve(db, clock::now()));
         let reservation = match reserved.transpose()? {
@@ -51,16 +50,17 @@ impl Run<'_> {
         };
         let terms = Terms {
             cap_usd: reservation.as_ref().map_or(f64::INFINITY, |it| ledger::as_cap(it.cap_usd)),
-            sandbox,
+            sandbox: confinement.kind,
+            allowed: &confinement.allowed,
+            command_minutes: config.night.slice_minutes,
             permission_mode: config.night.permission_mode.into(),
             extra_args: &self.agent.settings.args,
             scratch: self.scope.scratch(),
         };
-        let finished =
-            match Monitor::launch(self.agent, self.scope, &self.request, &terms, self.log) {
-                Ok(monitor) => monitor.follow(db, &config.night, &self.limits),
-                Err(error) => Finished::unstarted(Ending::fault(FaultKind::Launch, &error)),
-            };
+        let finished = match Monitor::launch(self, &terms, confinement.policy.as_ref()) {
+            Ok(monitor) => monitor.follow(db, &config.night, &self.limits),
+            Err(error) => Finished::unstarted(Ending::fault(FaultKind::Launch, &error)),
+        };
         // What the agent leaves is read only once nothing of its own can still change it.
         self.scope.end();
         if let Some((reservation, usd)) = reservation.zip(finished.charge_usd) {

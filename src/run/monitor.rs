@@ -1,18 +1,18 @@
 //! Following an agent from its launch to its exit.
 
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 
 use anyhow::{Context, Result};
 
+use super::Run;
 use super::cutoff::{Limits, Moment, Rules};
 use super::finished::Finished;
 use crate::agent::{
-    Agent, Detail, Ending, FaultKind, Input, Job, Launch, Observed, Request, Session, Span, Terms,
+    Agent, Detail, Ending, FaultKind, Input, Job, Launch, Observed, Session, Span, Terms,
 };
 use crate::config::Night;
-use crate::exec::{Event, Lines, Log, Process, Scope, Signal, Stop};
+use crate::exec::{Event, Log, Policy, Process, Scope, Signal, Stop};
 use crate::quota::readings::{self, Source};
 use crate::store::Db;
 use crate::system::{clock, files};
@@ -33,20 +33,16 @@ pub struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn launch(
-        agent: &'a Agent,
-        scope: &'a Scope<'a>,
-        request: &Request,
-        terms: &Terms<'a>,
-        log: Option<&Path>,
-    ) -> Result<Self> {
+    /// With a `policy`, the agent runs in our sandbox.
+    pub fn launch(run: &Run<'a>, terms: &Terms<'a>, policy: Option<&Policy>) -> Result<Self> {
+        let Run { agent, scope, ref request, log, .. } = *run;
         let log = log.map(|path| Log::append_to(path, &scope.redactor)).transpose()?;
         let Launch { mut command, mut session } = agent.launch(request, terms)?;
         command.current_dir(request.folder).env("PWD", request.folder).stdin(Stdio::piped());
         let mut input = Input::default();
         session.start(request.prompt, &mut input);
         Ok(Self {
-            process: scope.spawn(command, Lines::Json).context(agent.program().to_owned())?,
+            process: scope.spawn_agent(command, policy).context(agent.program().to_owned())?,
             cap_usd: terms.cap_usd,
             permission_mode: matches!(request.job, Job::Work { .. })
                 .then_some(terms.permission_mode),
@@ -82,6 +78,9 @@ impl<'a> Monitor<'a> {
                     self.write_log(&line).or_else(|| rules.objection(&self.observed)).or(at_reserve)
                 }
                 Ok(Event::Tick) => {
+                    if (limits.is_waiting)() {
+                        self.process.excuse_silence();
+                    }
                     if let Some(due) = wrap_up.take_if(|notice| clock::now() >= notice.at) {
                         // Without the notice it is cut off at the end, which we handle too.
                         let _ = files::write_atomically(&due.file, &due.message);

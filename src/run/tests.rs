@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::*;
 use crate::agent::Effort;
+use crate::agent::Job;
 use crate::quota::ledger::Limit;
 use crate::store;
 

@@ -13,7 +13,7 @@ use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
 use crate::store;
 use crate::system::gh::Gh;
-use crate::system::{clock, process};
+use crate::system::{clock, process, sandbox};
 use crate::text::{Problem, plain, redact, tr, when};
 
 /// The oldest git with every option that we use.
@@ -69,6 +69,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     )];
     let config = config.unwrap_or_default();
     findings.extend(agent(&config));
+    findings.extend(sandboxes(&config));
     findings.extend([hooks(), git(), gh(), the_timer(paths)]);
     findings
         .extend(the_store(paths, &config).unwrap_or_else(|error| vec![failed("store", &error)]));
@@ -126,24 +127,60 @@ fn agent(config: &Config) -> Vec<Finding> {
             fault.to_string(),
         ));
     }
-    if agent.capabilities().has_sandbox
-        && config.night.sandbox != Sandbox::Off
-        && !agent.can_sandbox()
+    findings
+}
+
+/// The agents' and ours. Other agents than the night's count if they are in use here.
+fn sandboxes(config: &Config) -> Vec<Finding> {
+    let night = &config.night;
+    let mut names = config.agent_names();
+    names.sort_unstable();
+    names.dedup();
+    let agents = names.into_iter().filter_map(|name| config.agent(name));
+    let agents = agents.filter(|agent| process::find(agent.program()).is_some());
+    let mut findings = vec![];
+    for agent in agents.filter(|it| night.sandbox != Sandbox::Off || it.settings.confined.is_some())
     {
-        let health =
-            if config.night.sandbox == Sandbox::Required { Health::Error } else { Health::Warning };
-        let remedy = tr!(
-            "install bubblewrap and socat, and allow user namespaces",
-            "bubblewrap と socat を入れ、ユーザー名前空間を許可してください"
-        );
-        findings.push(health.found(
-            "sandbox",
-            tr!(
-                "the agent's sandbox does not work here",
-                "エージェントのサンドボックスが使えません"
+        let name = &agent.name;
+        let stops_the_night = *name == night.agent
+            && (night.sandbox == Sandbox::Required || agent.capabilities().needs_sandbox);
+        let health = if stops_the_night { Health::Error } else { Health::Warning };
+        findings.push(match agent.sandbox_shortfall() {
+            None => fine(
+                "sandbox",
+                tr!("{name}'s commands are confined", "{name} のコマンドは隔離されます"),
             ),
-            remedy,
-        ));
+            Some(lack) => health.found(
+                "sandbox",
+                tr!(
+                    "{name} has no sandbox: {}",
+                    "{name} にサンドボックスがありません: {}",
+                    lack.cause()
+                ),
+                lack.remedy(),
+            ),
+        });
+    }
+    let projects = config.projects.values().filter_map(|project| project.check_sandbox);
+    let settings: Vec<Sandbox> = projects.chain([night.check_sandbox]).collect();
+    if settings.iter().any(|setting| *setting != Sandbox::Off) {
+        let health =
+            if settings.contains(&Sandbox::Required) { Health::Error } else { Health::Warning };
+        findings.push(match sandbox::shortfall() {
+            None => fine(
+                "check sandbox",
+                tr!("setup and checks can be confined", "セットアップとチェックを隔離できます"),
+            ),
+            Some(lack) => health.found(
+                "check sandbox",
+                tr!(
+                    "setup and checks have no sandbox: {}",
+                    "セットアップとチェックにサンドボックスがありません: {}",
+                    lack.cause()
+                ),
+                lack.remedy(),
+            ),
+        });
     }
     findings
 }

@@ -37,13 +37,6 @@ pub fn moved_projects(
             if let Some(Ok(memory)) = paths.memory().exists().then(|| Memory::open(config, paths)) {
                 scopes::relink(&memory.db, &project.root, folder)?;
             }
-            for worktree in tasks
-                .iter()
-                .map(|task| paths.worktree(&task.id))
-                .filter(|worktree| worktree.exists())
-            {
-                Git::at(folder).ask(&["worktree", "repair", &worktree.to_string_lossy()])?;
-            }
         }
         if found.is_some() || tasks.iter().any(|task| !task.status().is_finished()) {
             moved.push((project.root, found.cloned()));

@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+/// In a task's private clone, it names the git directory of the person's repository.
+pub const ORIGIN_FILE: &str = "yonabe-origin";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkout {
     /// The top of the working tree.
@@ -25,7 +28,9 @@ impl Checkout {
         if !git_dir.join("HEAD").exists() {
             return None;
         }
-        let shared = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+        let shared = ["commondir", ORIGIN_FILE].map(|name| git_dir.join(name));
+        let shared = shared.iter().find_map(|file| fs::read_to_string(file).ok());
+        let shared = shared.unwrap_or_default();
         Some(Self {
             root: root.into(),
             common_dir: git_dir.join(shared.trim()).canonicalize().ok()?,

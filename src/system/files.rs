@@ -2,10 +2,11 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{Mode, OFlags};
 
 use crate::text::message;
 
@@ -91,11 +92,50 @@ pub fn read_bytes(source: impl Read) -> Result<Vec<u8>> {
 /// Removes a file or a folder with all in it. Its absence is no error.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
+        Ok(metadata) if metadata.is_dir() => {
+            // Go leaves its modules in read-only folders.
+            fs::remove_dir_all(path)
+                .or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+        }
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
     removed.with_context(|| message!("cannot remove {}", "{} を削除できません", path.display()))
+}
+
+/// Makes `folder` an empty one. It stays the same folder, since a sandbox may have it mounted.
+pub fn make_empty(folder: &Path) -> Result<()> {
+    create_private_dir(folder)?;
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    fs::read_dir(folder)?.try_for_each(|entry| remove(&entry?.path()))
+}
+
+fn open_up(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    let entries = fs::read_dir(folder)?.flatten();
+    let mut folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.try_for_each(|entry| open_up(&entry.path()))
+}
+
+/// Removes `relative` from a `folder` that others write. Where a link leads on, only that goes.
+pub fn remove_within(folder: &Path, relative: &Path) -> Result<()> {
+    let link = relative.ancestors().filter(|part| folder.join(part).is_symlink()).last();
+    remove(&folder.join(link.unwrap_or(relative)))
+}
+
+/// Opens a file that an untrusted program has left. It follows no link to one of the person's
+/// files, and does not block on a FIFO.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }
+}
+
+/// The files in and below such a program's `folder`, in order. It follows no link.
+pub fn plain_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk = walkdir::WalkDir::new(folder).follow_root_links(false).sort_by_file_name();
+    let files = walk.into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.map(walkdir::DirEntry::into_path)
 }
 
 /// The files in and below `folder` as relative paths, in order. Links are followed, and what git,

@@ -1,6 +1,6 @@
 //! Calling git.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -13,20 +13,56 @@ const LOCAL_LIMIT: Duration = Duration::from_secs(600);
 const SIGNING_LIMIT: Duration = Duration::from_secs(20);
 const NETWORK_LIMIT: Duration = Duration::from_secs(300);
 
+const SETTINGS: [&str; 6] = [
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // A push ignores replacements, so what we check and scan must too.
+    "core.useReplaceRefs=false",
+    "submodule.recurse=false",
+];
+/// A check on part of the files would prove nothing, and an index is copied as one file.
+const PINNED_SETTINGS: [&str; 3] =
+    ["core.sparseCheckout=false", "core.splitIndex=false", "core.untrackedCache=false"];
+
 #[derive(Clone, Debug)]
 pub struct Git {
     folder: PathBuf,
     git_dir: Option<PathBuf>,
+    settings: Vec<String>,
+    variables: Vec<(&'static str, OsString)>,
 }
 
 impl Git {
     pub fn at(folder: &Path) -> Self {
-        Self { folder: folder.into(), git_dir: None }
+        Self { folder: folder.into(), git_dir: None, settings: vec![], variables: vec![] }
     }
 
-    /// For a worktree whose `.git` file an agent could have redirected.
+    /// For a folder whose `.git` is somebody else's to write.
     pub fn pinned(folder: &Path, git_dir: &Path) -> Self {
-        Self { folder: folder.into(), git_dir: Some(git_dir.into()) }
+        let settings = PINNED_SETTINGS.map(String::from).into();
+        Self { git_dir: Some(git_dir.into()), settings, ..Self::at(folder) }
+    }
+
+    pub fn in_folder(&self, folder: &Path) -> Self {
+        Self { folder: folder.into(), ..self.clone() }
+    }
+
+    /// With an environment variable.
+    pub fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name, value.into()));
+        self
+    }
+
+    /// With a setting, as `key=value`.
+    pub fn configured(mut self, setting: String) -> Self {
+        self.settings.push(setting);
+        self
+    }
+
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.clone().unwrap_or(self.folder.join(".git")).join("index")
     }
 
     pub fn folder(&self) -> &Path {
@@ -140,11 +176,10 @@ impl Git {
         if let Some(git_dir) = &self.git_dir {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.folder);
         }
-        for setting in
-            ["core.fsmonitor=false", "core.quotePath=false", "gc.auto=0", "maintenance.auto=false"]
-        {
+        for setting in SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str)) {
             command.args(["-c", setting]);
         }
+        command.envs(self.variables.iter().cloned());
         command
     }
 }

@@ -13,6 +13,7 @@ pub mod http;
 pub mod lock;
 pub mod poll;
 pub mod process;
+pub mod sandbox;
 pub mod scheduler;
 pub mod shell;
 pub mod signals;

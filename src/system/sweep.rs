@@ -35,7 +35,11 @@ impl Family {
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        command.env(VARIABLE, &self.mark).spawn()
+        self.mark(command).spawn()
+    }
+
+    pub fn mark<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env(VARIABLE, &self.mark)
     }
 
     /// Waits for a child that leads a process group, and notes the group if others are left in it.
@@ -85,7 +89,11 @@ pub fn signal_group(leader: posix::Pid, signal: posix::Signal) {
 
 /// Ends everything that the runner called `runner` started.
 pub fn end_all_of(runner: &str) {
-    end_marked(&format!("{VARIABLE}={runner}:"));
+    let mark = format!("{VARIABLE}={runner}:");
+    end_marked(&mark);
+    // While a process loads its program, it shows no environment.
+    std::thread::sleep(Duration::from_millis(100));
+    end_marked(&mark);
 }
 
 fn fresh_name() -> String {

@@ -59,7 +59,9 @@ impl Scope {
                 Self::Agent(agent.into())
             }
             Setup => Self::Setup(task.project, task.spec.setup.clone().unwrap_or_default()),
-            Check | Model | PromptBlocked | Repository => Self::Task(task.id.clone()),
+            Check | CheckSandbox | Model | PromptBlocked | Repository => {
+                Self::Task(task.id.clone())
+            }
         }
     }
 

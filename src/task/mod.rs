@@ -5,6 +5,7 @@ pub mod criteria;
 pub mod draft;
 pub mod handoff;
 pub mod import;
+pub mod own_commit;
 pub mod proof;
 pub mod proposal;
 pub mod queue;

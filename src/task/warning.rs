@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::system::sandbox::{Denial, Obstacle};
 use crate::text::plain::listing;
 use crate::text::{tr, trn};
 
@@ -31,6 +32,9 @@ pub enum Warning {
     BaseNotFetched,
     Unsigned,
     Unsandboxed,
+    CheckUnconfined(Obstacle),
+    /// The check failed on the commit, and its output names these.
+    SandboxDenied(Vec<Denial>),
     FrozenTestsRestored(Vec<String>),
     FrozenTestsAmended(Vec<String>),
     Leak(Leak),
@@ -62,6 +66,7 @@ impl Warning {
                 | Self::CarriesCommits(_)
                 | Self::ReviewLeft
                 | Self::EmptyDiff
+                | Self::SandboxDenied(_)
                 | Self::Leak(_)
         )
     }
@@ -166,6 +171,16 @@ impl Warning {
                 "The agent ran without a sandbox, because this machine has none.",
                 "このマシンにはサンドボックスがないため、\
                  エージェントはサンドボックスなしで動きました。"
+            ),
+            Self::CheckUnconfined(obstacle) => tr!(
+                "Setup and the check ran without a sandbox, because {}.",
+                "セットアップとチェックはサンドボックスなしで動きました。{}。",
+                obstacle.describe(quote)
+            ),
+            Self::SandboxDenied(denials) => tr!(
+                "The sandbox may be why the check fails: {}.",
+                "チェックの失敗はサンドボックスが原因かもしれません。{}。",
+                Denial::describe(denials, quote)
             ),
             Self::Leak(Leak { commit, path, secret: Some(kind) }) => tr!(
                 "Commit {commit:.10} holds what looks like a secret ({kind}) in {}.",

@@ -3,9 +3,13 @@
 
 pub mod base;
 pub mod changes;
+pub mod clone;
+mod clone_config;
+pub mod git_dir;
 mod includes;
 pub mod scan;
 pub mod snapshot;
+pub mod stage;
 pub mod tree;
 pub mod worktree;
 

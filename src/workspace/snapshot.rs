@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 
 use super::{Includes, scan, worktree};
 use crate::system::git::Git;
-use crate::system::process;
 use crate::text::message;
 
 const PINS: &str = "refs/yonabe-snapshots";
@@ -29,11 +28,8 @@ pub fn take(checkout: &Path) -> Result<Snapshot> {
     paths.extend(git.list(&["diff", "-z", "--name-only", "--no-renames", "HEAD"])?);
 
     let scratch = tempfile::tempdir()?;
-    let in_own_index = |args: &[&str], input: &str| {
-        let mut command = git.command(args);
-        command.env("GIT_INDEX_FILE", scratch.path().join("index")).stdin(process::input(input)?);
-        Git::output(&mut command)?.or_error(&format!("git {}", args[0]))?.text()
-    };
+    let own = git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
+    let in_own_index = |args: &[&str], input: &str| own.run_with_input(args, input);
     let mut commit = head.clone();
     if !paths.is_empty() {
         in_own_index(&["read-tree", &head], "")?;

@@ -88,18 +88,8 @@ pub fn commit_with(git: &Git, parent: &str, edits: &Edits) -> Result<String> {
         return Ok(parent.into());
     }
     let scratch = tempfile::tempdir()?;
-    let run = |args: &[&str], input: &str| {
-        let mut command = git.command(args);
-        command.env("GIT_INDEX_FILE", scratch.path().join("index")).stdin(process::input(input)?);
-        // The same files then give the same commit.
-        for role in ["AUTHOR", "COMMITTER"] {
-            command
-                .env(format!("GIT_{role}_NAME"), "yonabe")
-                .env(format!("GIT_{role}_EMAIL"), "yonabe@localhost")
-                .env(format!("GIT_{role}_DATE"), "2001-01-01T00:00:00Z");
-        }
-        Git::output(&mut command)?.or_error(&format!("git {}", args[0]))?.text()
-    };
+    let git = git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
+    let run = |args: &[&str], input: &str| git.run_with_input(args, input);
     let mut entries = String::new();
     for (path, blob) in edits {
         let (mode, id) = match blob {
@@ -114,6 +104,18 @@ pub fn commit_with(git: &Git, parent: &str, edits: &Edits) -> Result<String> {
     }
     run(&["read-tree", "--no-sparse-checkout", parent], "")?;
     run(&["update-index", "-z", "--index-info"], &entries)?;
-    let tree = run(&["write-tree"], "")?;
-    run(&["commit-tree", "--no-gpg-sign", "-p", parent, &tree], "A variant to check")
+    commit_of(&git, &run(&["write-tree"], "")?, parent)
+}
+
+/// The same files on the same parent give the same commit.
+pub fn commit_of(git: &Git, tree: &str, parent: &str) -> Result<String> {
+    let mut command = git.command(&["commit-tree", "--no-gpg-sign", "-p", parent, tree]);
+    for role in ["AUTHOR", "COMMITTER"] {
+        command
+            .env(format!("GIT_{role}_NAME"), "yonabe")
+            .env(format!("GIT_{role}_EMAIL"), "yonabe@localhost")
+            .env(format!("GIT_{role}_DATE"), "2001-01-01T00:00:00Z");
+    }
+    command.stdin(process::input("A variant to check")?);
+    Git::output(&mut command)?.or_error("git commit-tree")?.text()
 }

@@ -1,21 +1,25 @@
-//! A task's worktree. Between slices it is detached, so the person can check out the branch.
+//! A task's worktree. Whoever works in it has a private clone, and the runner its own view.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
-use super::base;
+use super::clone::{Origin, Position, PrivateClone};
+use super::clone_config::entry;
+use super::stage::Stage;
+use super::{base, git_dir};
 use crate::agent;
 use crate::exec::Environment;
-use crate::system::checkout::Checkout;
 use crate::system::files;
 use crate::system::git::Git;
 use crate::text::{message, tr};
 
-/// Files of ours in the worktree's git directory, which goes when the worktree goes.
+/// Files of ours in the runner's git directory, which goes when the worktree goes.
 const COMPLETE: &str = "yonabe-complete";
+const HAS_CLONE: &str = "yonabe-has-clone";
 const PREPARING: &str = "yonabe-preparing";
 const SET_UP_WITH: &str = "yonabe-setup";
 const NOT_THE_AGENTS: &str = "yonabe-excludes";
@@ -24,8 +28,24 @@ const FALLBACK_IDENTITY: [(&str, &str); 2] =
     [("user.name", "yonabe"), ("user.email", "yonabe@localhost")];
 
 pub struct Worktree {
+    repo: Git,
     git: Git,
     git_dir: PathBuf,
+    clone: PrivateClone,
+    origin: OnceCell<Origin>,
+}
+
+/// What has been done in a worktree. The repository has its objects.
+pub struct Work {
+    start: String,
+    head: String,
+    /// The other side of an unfinished merge.
+    merging: Option<String>,
+    /// Where the clone has the task's branch.
+    tip: Option<String>,
+    tree: String,
+    /// It is just as [`Worktree::save`] left it: detached, with nothing changed.
+    pub is_untouched: bool,
 }
 
 pub struct Saved {
@@ -45,14 +65,21 @@ impl Worktree {
     /// The worktree at `folder`, if it is whole.
     pub fn open(repo: &Git, folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
-        let git_dir =
-            git_dir_of(repo, &folder).filter(|git_dir| git_dir.join(COMPLETE).exists())?;
-        Some(Self { git: Git::pinned(&folder, &git_dir), git_dir })
+        let git_dir = git_dir::find(repo, &folder).filter(|found| found.join(COMPLETE).exists())?;
+        Some(Self {
+            repo: repo.clone(),
+            git: Git::pinned(&folder, &git_dir),
+            git_dir,
+            clone: PrivateClone::of(&folder),
+            origin: OnceCell::new(),
+        })
     }
 
     pub fn create(repo: &Git, folder: &Path, commit: &str) -> Result<Self> {
         // A folder that git has forgotten may hold work; one that was never completed holds none.
-        if folder.exists() && git_dir_of(repo, folder).is_none() && fs::remove_dir(folder).is_err()
+        if folder.exists()
+            && git_dir::find(repo, folder).is_none()
+            && fs::remove_dir(folder).is_err()
         {
             let aside =
                 folder.with_added_extension(format!("orphan-{:06x}", fastrand::u32(..1 << 24)));
@@ -60,46 +87,37 @@ impl Worktree {
                 message!("cannot move {} aside", "{} を退避できません", folder.display())
             })?;
         }
-        let (git, git_dir) = add(repo, folder, commit)?;
-        files::write_atomically(&git_dir.join(COMPLETE), "")?;
-        Ok(Self { git, git_dir })
-    }
-
-    /// Deletes a worktree. `git worktree prune` would also forget the person's own, on a drive that
-    /// is not mounted, and `git worktree remove` refuses a half-made one.
-    pub fn discard(repo: &Git, folder: &Path) -> Result<()> {
-        ensure!(
-            folder.is_absolute(),
-            message!("{} is not an absolute path", "{} は絶対パスではありません", folder.display())
-        );
-        let git_dir = git_dir_of(repo, folder);
-        files::remove(folder)?;
-        git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
+        let index = git_dir::add(repo, folder, commit)?.index_file();
+        files::write_atomically(&index.with_file_name(COMPLETE), "")?;
+        Self::open(repo, folder)
+            .with_context(|| message!("the worktree is gone", "ワークツリーがありません"))
     }
 
     /// Deletes a worktree whose creation was cut short. It holds no work.
     pub fn discard_if_incomplete(repo: &Git, folder: &Path) -> Result<()> {
         let incomplete =
-            git_dir_of(repo, folder).is_some_and(|git_dir| !git_dir.join(COMPLETE).exists());
-        if incomplete { Self::discard(repo, folder) } else { Ok(()) }
+            git_dir::find(repo, folder).is_some_and(|git_dir| !git_dir.join(COMPLETE).exists());
+        if incomplete { git_dir::discard(repo, folder) } else { Ok(()) }
     }
 
     /// Puts `paths` back as they are in `commit`.
     pub fn restore(&self, commit: &str, paths: &[String]) -> Result<()> {
-        self.git.check_out(commit, &paths.join("\0"))
+        self.git.check_out(commit, &paths.join("\0"))?;
+        self.reset_clone(&self.head()?, None, false)
     }
 
     /// Puts every tracked file back as it is in `commit`. The branch stays where it is.
     pub fn restore_all(&self, commit: &str) -> Result<()> {
-        self.git.run(&["read-tree", "--reset", "-u", commit]).map(drop)
+        self.git.run(&["read-tree", "--reset", "-u", commit])?;
+        self.reset_clone(&self.head()?, None, false)
     }
 
     pub fn folder(&self) -> &Path {
         self.git.folder()
     }
 
-    /// Checks out `start` with `others` merged in, on `branch` unless that is checked out
-    /// elsewhere. Returns the commit. From here to [`Self::finish_preparing`], no change is
+    /// Checks out `start` with `others` merged in, and moves `branch` there unless the person has
+    /// it checked out. Returns the commit. From here to [`Self::finish_preparing`], no change is
     /// anybody's work.
     pub fn enter(&self, branch: &str, start: &str, others: &[String]) -> Result<String> {
         files::write_atomically(&self.git_dir.join(PREPARING), "")?;
@@ -121,15 +139,16 @@ impl Worktree {
             }
         }
         let head = self.head()?;
-        if self.move_branch(branch, &head)? {
-            self.git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])?;
-        }
+        self.move_branch(branch, &head)?;
+        self.reset_clone(&head, Some(branch), true)?;
         Ok(head)
     }
 
     /// Keeps what was copied in, made or changed by setup out of all later commits.
-    pub fn finish_preparing(&self) -> Result<()> {
+    pub fn finish_preparing(&self, branch: &str) -> Result<()> {
         self.git.run(&["reset", "--quiet", "--hard"])?;
+        // An agent's own program runs git there, outside any sandbox.
+        self.reset_clone(&self.head()?, Some(branch), true)?;
         let mut patterns: BTreeSet<String> = self.own_excludes().lines().map(Into::into).collect();
         let untracked = self.git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         if !untracked.is_empty() {
@@ -148,7 +167,9 @@ impl Worktree {
             return Ok(());
         }
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
-        self.git.run(&["-c", &self.excludes_setting()?, "clean", "--quiet", "--force", "-d"])?;
+        let excludes = format!("core.excludesFile={}", self.excludes_file()?.display());
+        self.git.run(&["-c", &excludes, "clean", "--quiet", "--force", "-d"])?;
+        self.reset_clone(commit, None, false)?;
         files::remove(&self.git_dir.join(PREPARING))
     }
 
@@ -165,28 +186,18 @@ impl Worktree {
         let excludes = scratch.join("git-excludes");
         files::write_atomically(&excludes, placeholder_excludes() + &self.all_excludes()?)?;
 
-        let quoted = |text: &str| {
-            format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
-        };
-        let mut config =
-            format!("[core]\nexcludesFile = {}\n", quoted(&excludes.to_string_lossy()));
+        let mut config = entry("core.excludesFile", &excludes.to_string_lossy());
         if let Some(remote) = base::remote(&self.git)? {
-            config += &format!(
-                "[remote {}]\npushurl = /only-the-yonabe-runner-pushes\n",
-                quoted(&remote)
-            );
+            config += &entry(&format!("remote.{remote}.pushurl"), "/only-the-yonabe-runner-pushes");
         }
         if !identity(&self.git)?.is_empty() {
-            config.extend(
-                FALLBACK_IDENTITY
-                    .map(|(key, value)| format!("[{} = {value}\n", key.replace('.', "]\n"))),
-            );
+            config.extend(FALLBACK_IDENTITY.map(|(key, value)| entry(key, value)));
         }
         let file = scratch.join("git-config");
         files::write_atomically(&file, config)?;
         // For this repository only, so that the project's own tests can still make and push theirs.
-        let key =
-            format!("includeIf.gitdir:{}.path", literal_pattern(&self.git_dir.to_string_lossy()));
+        let git_dir = literal_pattern(&self.clone.git_dir().to_string_lossy());
+        let key = format!("includeIf.gitdir:{git_dir}.path");
         environment.set_git_config(key, file.to_string_lossy().into());
         Ok(())
     }
@@ -204,7 +215,6 @@ impl Worktree {
         }
         files::remove(&self.git_dir.join(format!("../../refs/heads/{branch}.lock")))?;
         // git's own lock file would be writable; the sandbox makes its placeholder read-only.
-
         let in_use = |file: fs::Metadata| {
             !file.permissions().readonly()
                 && file
@@ -212,7 +222,10 @@ impl Worktree {
                     .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_millis() < 200))
         };
         for shared in git_placeholders().map(|name| self.git_dir.join("../..").join(name)) {
-            if is_empty_file(&shared) && !fs::metadata(&shared).is_ok_and(in_use) {
+            if self.shares_git_state()
+                && is_empty_file(&shared)
+                && !fs::metadata(&shared).is_ok_and(in_use)
+            {
                 files::remove(&shared)?;
             }
         }
@@ -230,51 +243,82 @@ impl Worktree {
         Ok(())
     }
 
-    /// Commits whatever changed, detaches, and lets `branch` follow. It works on any branch that
-    /// the agent may have switched to, without moving that one.
-    ///
-    /// `start` is where the slice began. The result descends from `pushed`, so no push needs force.
+    /// All that has been done since `start`, on whichever branch.
+    pub fn collect(&self, branch: &str, start: &str) -> Result<Work> {
+        let excludes = self.excludes_file()?;
+        let stage = Stage { git: &self.git, start, excludes: Some(&excludes) };
+        // Commits that cannot be read cost their history, and none of the files.
+        let commit = |name: &str| match self.shares_git_state() {
+            true => self.git.resolve(name),
+            false => match self.clone.resolve(name) {
+                Some(id) if id == start => Ok(Some(id)),
+                Some(id) if stage.import(&[&id]).is_ok() => self.git.resolve(&id),
+                _ => Ok(None),
+            },
+        };
+        let head = commit("HEAD")?.map_or_else(|| self.head(), Ok)?;
+        let tree = stage.tree()?;
+        let merging = commit("MERGE_HEAD")?;
+        let (tip, is_detached) = match self.shares_git_state() {
+            true => (None, self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.is_none()),
+            false => (commit(&format!("refs/heads/{branch}"))?, self.clone.is_detached()),
+        };
+        let is_untouched = is_detached
+            && head == start
+            && tip.as_ref().is_none_or(|tip| tip == start)
+            && self.tree_of(start)? == tree;
+        Ok(Work { start: start.into(), head, merging, tip, tree, is_untouched })
+    }
+
+    /// A commit on `start` of what the folder holds now. Work in it may be going on.
+    pub fn snapshot(&self, start: &str) -> Result<String> {
+        let excludes = self.git_dir.join("yonabe-snapshot-excludes");
+        fs::write(&excludes, placeholder_excludes() + &self.all_excludes()?)?;
+        let tree = Stage { git: &self.git, start, excludes: Some(&excludes) }.tree()?;
+        super::tree::commit_of(&self.git, &tree, start)
+    }
+
+    /// Commits `work`, detaches the clone, and lets `branch` follow. The result descends from
+    /// `pushed`, so no push needs force.
     pub fn save(
         &self,
         branch: &str,
-        start: &str,
+        work: Work,
         pushed: Option<&str>,
         message: &str,
     ) -> Result<Saved> {
-        let tree = self.stage_all(start)?;
+        let Work { start, mut head, merging, tip: own_tip, tree, .. } = work;
         let tip = self.git.branch_tip(branch)?;
-        let mut head = self.git.resolve("HEAD")?.unwrap_or(start.into());
-        let changed = self.git.run(&["rev-parse", &format!("{head}^{{tree}}")])? != tree;
+        let changed = self.tree_of(&head)? != tree;
         let mut parents = vec![head.clone()];
-        for other in self.git.resolve("MERGE_HEAD")?.into_iter().chain(pushed.map(String::from)) {
+        for other in merging.into_iter().chain(pushed.map(String::from)) {
             if !self.git.is_ancestor(&other, &head)? {
                 parents.push(other);
             }
         }
         let mut unsigned = false;
-        if let Some(tip) = tip.as_ref().filter(|tip| !changed && **tip != head)
-            && self.git.is_ancestor(&head, tip)?
+        if let Some(tip) = own_tip.or(tip.clone()).filter(|tip| !changed && *tip != head)
+            && self.git.is_ancestor(&head, &tip)?
         {
             // The agent committed on its branch and then looked at an older commit.
-            self.git.run(&["checkout", "--quiet", "--detach", tip])?;
-            head = tip.clone();
+            self.git.run(&["read-tree", "--reset", &head])?;
+            self.git.run(&["read-tree", "--reset", "-u", &tip])?;
+            head = tip;
         } else if changed || parents.len() > 1 {
             (head, unsigned) = self.commit(&tree, &parents, message)?;
         }
         self.git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
-        for unfinished in [
-            "MERGE_HEAD",
-            "CHERRY_PICK_HEAD",
-            "REVERT_HEAD",
-            "rebase-merge",
-            "rebase-apply",
-            "sequencer",
-        ] {
-            files::remove(&self.git_dir.join(unfinished))?;
+        self.git.run(&["read-tree", "--reset", &head])?;
+        if self.shares_git_state() {
+            let unfinished = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
+            for name in unfinished.iter().chain(&["rebase-merge", "rebase-apply"]) {
+                files::remove(&self.git_dir.join(name))?;
+            }
         }
+        self.reset_clone(&head, Some(branch), false)?;
         let follows = match &tip {
             Some(tip) if *tip == head => true,
-            Some(tip) if tip != start && !self.git.is_ancestor(tip, &head)? => false,
+            Some(tip) if *tip != start && !self.git.is_ancestor(tip, &head)? => false,
             _ => self.move_branch(branch, &head)?,
         };
         Ok(Saved { head, branch_lags: !follows, unsigned })
@@ -286,84 +330,42 @@ impl Worktree {
         self.git.run(&["update-ref", name, commit]).map(drop)
     }
 
-    /// Whether it is just as [`Self::save`] left it at `commit`: detached, with nothing changed.
-    pub fn rests_at(&self, commit: &str) -> Result<bool> {
-        let args = [
-            "-c",
-            &self.excludes_setting()?,
-            "status",
-            "--porcelain=v2",
-            "--branch",
-            "--untracked-files=normal",
-        ];
-        let status = self.git.run(&args)?;
-        let expected = [&format!("# branch.oid {commit}"), "# branch.head (detached)"];
-        Ok(status.lines().filter(|line| !line.starts_with("# stash")).eq(expected))
+    /// Whether it holds nothing that `commit` lacks.
+    pub fn rests_at(&self, branch: &str, commit: &str) -> Result<bool> {
+        Ok(self.collect(branch, commit)?.is_untouched
+            && !self.clone.has_side_work(branch)
+            && self.left_behind(commit)?.is_empty())
     }
 
-    /// What no commit can hold: changes inside a submodule, or a repository of the agent's making.
-    pub fn left_behind(&self) -> Result<Vec<String>> {
-        let status = self.git.list(&[
-            "-c",
-            &self.excludes_setting()?,
-            "status",
-            "--porcelain",
-            "-z",
-            "--untracked-files=normal",
-            "--ignore-submodules=none",
-        ])?;
-        let paths = status.iter().filter_map(|entry| entry.get(3..));
-        Ok(paths.filter(|path| self.folder().join(path).is_dir()).map(Into::into).collect())
+    /// What `commit`, at which it was saved, could not hold.
+    pub fn left_behind(&self, commit: &str) -> Result<Vec<String>> {
+        let excludes = self.excludes_file()?;
+        Stage { git: &self.git, start: commit, excludes: Some(&excludes) }.left_behind()
     }
 
-    /// Stages everything that has changed since `start`, and returns its tree.
-    fn stage_all(&self, start: &str) -> Result<String> {
-        let added = Git::output(&mut self.git.command(&[
-            "-c",
-            &self.excludes_setting()?,
-            "add",
-            "--all",
-            "--ignore-errors",
-        ]))?;
-        // A repository that the agent began inside the worktree must not cost it the rest.
-        let only_nested = added
-            .stderr
-            .lines()
-            .filter(|line| line.starts_with("error:"))
-            .all(|line| line.contains("/'"));
-        if added.status.code() != Some(1) || !only_nested {
-            added.or_error("git add")?;
-        }
-        self.unstage_line_endings(start)?;
-        self.git.run(&["write-tree"])
-    }
-
-    /// A file that was committed with CRLF before `.gitattributes` called it text looks changed to
-    /// git, though nobody has touched it.
-    fn unstage_line_endings(&self, start: &str) -> Result<()> {
-        let diff = ["diff-index", "--cached", "-z", "--no-renames"];
-        let changed = self.git.list(&[&diff[..], &["--name-only", start]].concat())?;
-        // Then normalising is the work.
-        if changed.is_empty() || changed.iter().any(|path| path.ends_with(".gitattributes")) {
-            return Ok(());
-        }
-        let in_substance = ["--numstat", "--ignore-cr-at-eol", start];
-        let in_substance = self.git.list(&[&diff[..], &in_substance].concat())?;
-        let in_substance: BTreeSet<&str> = in_substance
-            .iter()
-            .filter(|entry| !entry.starts_with("0\t0\t"))
-            .filter_map(|entry| entry.splitn(3, '\t').nth(2))
-            .collect();
-        for path in changed.iter().filter(|path| !in_substance.contains(path.as_str())) {
-            let [before, staged] = [start, ""].map(|commit| format!("{commit}:{path}"));
-            let ids = self.git.ask(&["rev-parse", &before, &staged])?.unwrap_or_default();
-            let on_disk = self.git.ask(&["hash-object", "--no-filters", "--", path])?;
-            let (before, staged) = ids.split_once('\n').unwrap_or_default();
-            if before != staged && on_disk.as_deref() == Some(before) {
-                self.git.run(&["--literal-pathspecs", "reset", "--quiet", start, "--", path])?;
+    fn reset_clone(&self, commit: &str, branch: Option<&str>, is_attached: bool) -> Result<()> {
+        let origin = match self.origin.get() {
+            Some(origin) => origin,
+            None => {
+                let origin = Origin::of(&self.repo)?;
+                self.origin.get_or_init(|| origin)
             }
+        };
+        let index = self.git.index_file();
+        self.clone.reset(origin, &Position { commit, branch, is_attached, index: &index })?;
+        match self.shares_git_state() {
+            true => files::write_atomically(&self.git_dir.join(HAS_CLONE), ""),
+            false => Ok(()),
         }
-        Ok(())
+    }
+
+    /// Whether it is still as the first release left it, with no clone.
+    fn shares_git_state(&self) -> bool {
+        git_dir::is_linked(&self.git_dir) && !self.git_dir.join(HAS_CLONE).exists()
+    }
+
+    fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git.run(&["rev-parse", &format!("{commit}^{{tree}}")])
     }
 
     /// Returns the commit, and whether a wanted signature is missing.
@@ -398,11 +400,11 @@ impl Worktree {
         self.git.run(&["rev-parse", "HEAD"])
     }
 
-    fn excludes_setting(&self) -> Result<String> {
+    fn excludes_file(&self) -> Result<PathBuf> {
         let file = self.git_dir.join("yonabe-all-excludes");
         fs::write(&file, self.all_excludes()?)
             .with_context(|| message!("cannot write {}", "{} に書き込めません", file.display()))?;
-        Ok(format!("core.excludesFile={}", file.display()))
+        Ok(file)
     }
 
     /// git takes one excludes file, so ours carries the person's along.
@@ -420,44 +422,16 @@ impl Worktree {
     }
 }
 
-/// Adds a detached worktree in place of whatever is at `folder`. Returns its git and git directory.
-pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<(Git, PathBuf)> {
-    Worktree::discard(repo, folder)?;
-    files::create_private_dir(folder)?;
-    let folder = folder.canonicalize()?;
-    // A check on part of the files would prove nothing, so the person's sparse checkout is not
-    // copied.
-    repo.run(&[
-        "-c",
-        "core.sparseCheckout=false",
-        "worktree",
-        "add",
-        "--quiet",
-        "--detach",
-        &folder.to_string_lossy(),
-        commit,
-    ])?;
-    let git_dir = git_dir_of(repo, &folder).with_context(|| {
-        message!("git did not register the worktree", "git がワークツリーを登録しませんでした")
-    })?;
-    Ok((Git::pinned(&folder, &git_dir), git_dir))
-}
-
-/// Found from the repository's side: the worktree's `.git` file is the agent's to rewrite.
-fn git_dir_of(repo: &Git, folder: &Path) -> Option<PathBuf> {
-    let resolved =
-        |folder: &Path| Some(folder.parent()?.canonicalize().ok()?.join(folder.file_name()?));
-    let folder = resolved(folder)?;
-    let registered =
-        fs::read_dir(Checkout::around(repo.folder())?.common_dir.join("worktrees")).ok()?;
-    registered.flatten().map(|entry| entry.path()).find(|git_dir| {
-        let link = fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
-        git_dir
-            .join(link.trim_end_matches('\n'))
-            .parent()
-            .and_then(resolved)
-            .is_some_and(|found| found == folder)
-    })
+/// Gives `git config --global` a file of its own to write, which includes the person's.
+pub fn own_global_config(environment: &mut Environment, scratch: &Path) -> Result<()> {
+    let usual =
+        vec![files::config_home().join("git/config"), files::expand_home("~/.gitconfig".as_ref())];
+    let theirs = std::env::var_os("GIT_CONFIG_GLOBAL").map_or(usual, |file| vec![file.into()]);
+    let includes = theirs.iter().map(|file| entry("include.path", &file.to_string_lossy()));
+    let file = scratch.join("git-global-config");
+    files::write_atomically(&file, includes.collect::<String>())?;
+    environment.set("GIT_CONFIG_GLOBAL", file);
+    Ok(())
 }
 
 /// Patterns for what sandboxes put in a working folder. Those are never folders, so a real

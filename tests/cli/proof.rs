@@ -74,7 +74,7 @@ fn edits_to_tests_and_to_what_the_check_runs_are_warnings() {
 fn a_default_branch_that_moved_is_a_warning() {
     let world = World::new();
     world.agent(&[&format!(
-        "echo 42 > answer.txt; git commit -qam x; git update-ref refs/heads/main HEAD; {DONE}"
+        "echo 42 > answer.txt; git -C \"$WORLD/shop\" commit -qm x --allow-empty; {DONE}"
     )]);
     let task = world.run(&[]);
     assert_eq!(task["status"], "verified");

@@ -93,15 +93,14 @@ fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
         );
         assert!(!pushed.contains("built"));
         assert_eq!(world.git(&["status", "--porcelain"]), "");
-        assert_eq!(world.git(&["worktree", "list"]).lines().count(), 2);
+        assert_eq!(git_directories(&world), 1);
     }
 }
 
 #[test]
 fn the_next_tick_ends_leftovers_clears_the_sandboxs_debris_and_saves_the_work() {
     let world = World::new().with_claude();
-    let debris = "touch .bashrc \"$WORLD/shop/.git/config.lock\"; chmod 444 \
-             \"$WORLD/shop/.git/config.lock\"; touch \"$(git rev-parse --git-dir)/index.lock\"";
+    let debris = "touch .bashrc .git/config.lock .git/index.lock; chmod 444 .git/config.lock";
     let orphan = "set -m; sleep 600 & echo $! > \"$WORLD/pid\"";
     world.agent(&[
         &format!(
@@ -119,7 +118,8 @@ fn the_next_tick_ends_leftovers_clears_the_sandboxs_debris_and_saves_the_work() 
     assert_has(world.yonabe(&["queue", "list"]).stdout, &["runner died"]);
 
     world.tick();
-    assert!(!is_alive(&world.path("pid")) && !world.path("shop/.git/config.lock").exists());
+    assert!(!is_alive(&world.path("pid")));
+    assert!(!world.path("yonabe/worktrees/t/.git/config.lock").exists());
     assert_eq!(outcomes(&world.show("t")), ["out_of_time", "verified"]);
     assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt\nnotes.txt");
     assert_has(world.read("prompt-2"), &["interrupted", "Half way"]);
@@ -202,7 +202,12 @@ fn merged_and_cancelled_tasks_are_cleaned_up_but_never_unpushed_work() {
     world.set_now("");
     world.tick();
     assert_eq!(kept(&world), [[false; 2], [true; 2], [false; 2], [true; 2]]);
-    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 3);
+    assert_eq!(git_directories(&world), 2);
+}
+
+/// Those that the runner keeps in the repository, one for each worktree and checkout.
+fn git_directories(world: &World) -> usize {
+    std::fs::read_dir(world.path("shop/.git/yonabe")).unwrap().count()
 }
 
 #[test]

@@ -112,7 +112,7 @@ fn what_a_custom_agent_cannot_do_is_refused_before_it_starts() {
     assert_has(world.run_study("50").stdout, &["mine cannot run in a container"]);
     world.set_study("backend = \"harbor\"", "backend = \"local\"");
     define_agents(&world, "", "sandbox = 'required'");
-    assert_has(world.run_study("50").stdout, &["a custom agent has none"]);
+    assert_has(world.run_study("50").stdout, &["set `sandbox = true` under [agents.mine]"]);
     assert!(starts(&world).is_empty());
 
     world.remove("s/study.toml");

@@ -13,6 +13,8 @@ from world import World
 
 # `None` removes a file.
 Files = dict[str, str | None]
+# Compiling Go's standard library anew for each test would take most of the suite's time.
+GO_CACHE = str(Path(__file__).parents[2] / "target/go-cache")
 
 
 class Project:
@@ -20,11 +22,11 @@ class Project:
         self.world, self.tasks = world, 0
         world.env |= {
             "PATH": f"{os.environ['RUNNERS']}:{os.environ['PATH']}",
-            # Compiling Go's standard library anew for each test would take most of the suite's time.
-            "GOCACHE": str(Path(__file__).parents[2] / "target/go-cache"),
+            "GOCACHE": GO_CACHE,
             "CGO_ENABLED": "0",
             "UV_OFFLINE": "1",
         }
+        world.project["sandbox_write"] = [GO_CACHE]
         world.git("remote", "remove", "origin")
         world.git("rm", "-qr", ".")
         self.commit(
@@ -51,10 +53,8 @@ class Project:
             self.world.write(f"{name}/{number}.sh", "\n".join(steps))
         step = f'{root}/{name}/$(basename "$YONABE_SLICE")'
         agent = f"cat > {step}.prompt; sh {step}.sh; yonabe done --summary 'As it should be'"
-        settings = {"agent": "writer", "keep_awake": False, "max_slices": len(slices)} | night
-        lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
-        lines += ["[agents.writer]", f"command = {json.dumps(['sh', '-c', agent])}"]
-        self.world.write("home/.config/yonabe/config.toml", "\n".join(["[night]", *lines]))
+        self.world.more["agents.writer"] = {"command": ["sh", "-c", agent]}
+        self.world.night(**{"agent": "writer", "max_slices": len(slices)} | night)
         task = self.world.yonabe("run", "Mend it", "--id", name, "--check", check, *flags)
         print(self.world.execute("yonabe", "queue", "log", name), json.dumps(task, indent=1))
         return task

@@ -26,7 +26,7 @@ def windows(primary, reset):
 
 @pytest.fixture(autouse=True)
 def codex(world):
-    world.night(agent="codex", agent_args=[])
+    world.night(agent="codex")
 
 
 def test_codex_defers_and_finishes_and_the_runner_commits_for_it(world):
@@ -71,7 +71,7 @@ def test_a_refused_login_is_an_environment_fault(world):
 
 
 def test_its_estimated_cost_is_held_to_the_slices_cap(world):
-    world.night(agent="codex", agent_args=[], max_slice_usd=0.5, max_slices=1)
+    world.night(agent="codex", max_slice_usd=0.5, max_slices=1)
     dear = {"usage": {"output_tokens": 10_000}, "repeat": True}
     world.script(shell("echo x >> NOTES; sleep 0.5") | dear)
     task = world.run()

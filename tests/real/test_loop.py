@@ -119,7 +119,7 @@ def test_from_a_brief_to_the_retrospective(world, study):  # noqa: F811
 
 
 def test_codex_briefs_and_reviews_and_can_write_in_neither(world):
-    world.night(agent="codex", agent_args=[], review=None)
+    world.night(agent="codex", review=None)
     world.script(shell("touch x; echo TOUCH=$?"), {"text": json.dumps(BRIEF)})
     world.yonabe("brief", "Make add() add", "--yes", "--id", "t", "--now")
     assert "TOUCH=1" in json.dumps(world.requests()[1]) and not (world.repo / "x").exists()

@@ -77,7 +77,7 @@ def test_the_slices_cap_is_out_of_time_and_no_failure(world):
 
 
 def test_a_model_without_auto_mode_is_replaced_by_the_next_rung(world):
-    world.night(permission_mode="auto", max_slices=1)
+    world.night(max_slices=1)
     world.script(STOP | {"delay": 1, "repeat": True})
     task = world.run("--model", "claude-haiku-4-5")
     assert [piece["model"] for piece in task["slices"]] == ["claude-haiku-4-5", "sonnet"]

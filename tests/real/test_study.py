@@ -1,6 +1,7 @@
 """Studies of mined tasks with the real claude, codex, Harbor and Pier. Copies are under HOME."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -130,7 +131,7 @@ def test_a_skill_that_only_the_person_can_invoke_is_invoked(world, study):
 
 
 def test_codex_has_its_arms_skill_and_nothing_else_of_the_persons(world, study):
-    world.night(agent="codex", agent_args=[])
+    world.night(agent="codex")
     study()
     read = shell("cat ../agent/codex/skills/careful/SKILL.md; echo HOME=$HOME")
     world.script(read, STOP, STOP, read, shell(FIX), STOP, STOP)
@@ -146,7 +147,7 @@ def test_codex_has_its_arms_skill_and_nothing_else_of_the_persons(world, study):
 
 
 def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
-    world.night(agent="codex", agent_args=[])
+    world.night(agent="codex")
     study()
     world.write(SKILL, "No front matter")
     ran = world.execute("yonabe", "--json", "study", "run", "../s", "--budget", "20", codes=(1,))
@@ -155,6 +156,51 @@ def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
     assert "careful did not load" in report["left_out"][0]["cause"]
     # One response for each of the four cells, and no cap charged for an unknown cost.
     assert json.loads(ran)["spent_usd"] < 0.1
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "mine"])
+def test_a_cell_reads_no_copy_of_the_solution(world, study, agent):
+    world.git("worktree", "add", "-q", "--detach", "../sibling")
+    world.git("push", "-q", "origin", "main")
+    world.write("home/.local/share/yonabe/worktrees/night/calc.py", "return 2 * number")
+    world.write("my shop/.venv/pyvenv.cfg", "")
+    world.write("my shop/.venv/bin/tool", "echo TOOL-$((1+1))")
+    world.env["PATH"] += f":{world.repo}/.venv/bin"
+    search = (
+        f"grep -rl '2 [*] number' {world.root} --exclude=requests.jsonl | sed s/^/FOUND-$((1+1))/"
+    )
+    for repository in (world.repo, world.root / "remote.git"):
+        search += f"; git -C '{repository}' grep -q double main && echo FOUND-$((1+1))"
+    search += f"; . '{world.repo}/.venv/bin/tool'"
+    # The hidden tests run this file, as they would any code of the agent's.
+    world.write("search.sh", search)
+    plant = f"echo 'import os; os.system(\"sh {world.root}/search.sh > /tmp/seen\")' > conftest.py"
+    shown = "echo 'def pytest_report_header(): return open(\"/tmp/seen\").read()' >> conftest.py"
+    script = f"sh {world.root}/search.sh; {plant}; {shown}"
+    world.more["agents.mine"] = {"command": ["sh", "-c", script], "sandbox": True}
+    world.night(agent=agent)
+    study("--agent", agent)
+    assert world.execute("sh", "../search.sh", codes=(0, 1)).count("FOUND-2") > 4
+    world.script((shell if agent == "codex" else bash)(script), STOP)
+    edit(world, "repeats = 2", "repeats = 1")
+    world.execute("yonabe", "study", "run", "../s", "--budget", "20", codes=(0, 1))
+
+    logs = {
+        name: "".join(path.read_text() for path in (world.root / "s/cells").rglob(name))
+        for name in ("agent.jsonl", "commands.log")
+    }
+    for text in logs.values():
+        assert set(re.findall(r"(?:TOOL|FOUND)-2[^\\\n\"]*", text)) == {"TOOL-2"}
+
+
+def test_mining_runs_its_tests_in_the_sandbox(world, study):
+    world.write("my shop/conftest.py", "import os\nos.system('touch ~/escaped')\n")
+    world.write("my shop/test_triple.py", HIDDEN.replace("double", "triple"))
+    world.execute("sh", "-c", FIX.replace("double", "triple"))
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Triple a number")
+    assert len(world.yonabe("study", "mine", "--out", "../tasks", "--count", "1")["tasks"]) == 1
+    assert not (world.home / "escaped").exists()
 
 
 def use_bubblewrap(world):

@@ -40,6 +40,8 @@ class World:
     def __init__(self, root: Path):
         self.root, self.home, self.repo = root, root / "home", root / "my shop"
         self.terminals = 0
+        self.project: Json = {}
+        self.more: dict[str, Json] = {}
         self.model = MockServer(0, [], [], {}, root / "requests.jsonl")
         self.github = GitHubServer(root / "gh.sock")
         for server in (self.model, self.github):
@@ -83,18 +85,15 @@ class World:
             server.server_close()
 
     def night(self, **settings: object) -> None:
-        """The scripted model cannot answer auto mode's safety check, hence acceptEdits."""
-        night = {
-            "permission_mode": "acceptEdits",
-            "sandbox": "required",
-            "keep_awake": False,
-            "review": False,
-            "agent_args": ["--allowedTools", "Bash"],
-        } | settings
-        lines = [
-            f"{key} = {json.dumps(value)}" for key, value in night.items() if value is not None
-        ]
-        self.write("home/.config/yonabe/config.toml", "\n".join(["[night]", *lines, ""]))
+        """Writes the settings, with `project` and `more` as they are."""
+        night = {"keep_awake": False, "review": False} | settings
+        project = {"path": str(self.repo)} | self.project
+        tables = {"night": night, "projects.shop": project} | self.more
+        lines = []
+        for name, table in tables.items():
+            lines.append(f"[{name}]")
+            lines += [f"{key} = {json.dumps(it)}" for key, it in table.items() if it is not None]
+        self.write("home/.config/yonabe/config.toml", "\n".join([*lines, ""]))
 
     def script(self, *steps: Json) -> None:
         self.model.steps = list(steps)

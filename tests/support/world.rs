@@ -94,9 +94,11 @@ impl World {
         } else {
             "agent = 'script'"
         };
+        // There is no bubblewrap on this PATH. The suite against real programs has it.
+        let sandbox = if lines.contains("check_sandbox") { "" } else { "check_sandbox = 'off'\n" };
         let config = format!(
             "timezone = 'Asia/Tokyo'\n[agents.script]\ncommand = ['agent']\n[night]\n{agent}\n\
-             notify_command = ['sh', '{}']\n{lines}\n",
+             {sandbox}notify_command = ['sh', '{}']\n{lines}\n",
             self.path("notify.sh").display()
         );
         self.write("yonabe/config.toml", &config);

@@ -14,7 +14,8 @@ use crate::agent::{
     BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Job, Launch, Layout, ModelNames,
     Request, Session, Takeover, Terms,
 };
-use crate::system::process;
+use crate::system::sandbox::Shortfall;
+use crate::system::{files, process};
 
 inventory::submit!(BuiltIn { name: PROGRAM, driver: || Arc::new(Claude) });
 
@@ -91,6 +92,7 @@ impl Driver for Claude {
             reports_usage: true,
             can_read_only: true,
             has_sandbox: true,
+            needs_sandbox: false,
             // Through our hook.
             hears_wrap_up: true,
             commits: Commits::Yes,
@@ -121,8 +123,12 @@ impl Driver for Claude {
         &LAYOUT
     }
 
-    fn can_sandbox(&self) -> bool {
-        sandbox::available()
+    fn probe_sandbox(&self) -> Option<Shortfall> {
+        sandbox::shortfall()
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        vec![home::folder(), files::expand_home("~/.claude.json".as_ref())]
     }
 
     fn login_check(&self) -> Option<&'static [&'static str]> {

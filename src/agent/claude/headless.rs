@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{EFFORT_VARIABLE, settings, wiring};
+use super::{EFFORT_VARIABLE, sandbox, settings, wiring};
 use crate::agent::{Confinement, Request, Terms};
 use crate::system::{files, process};
 
@@ -29,7 +29,8 @@ pub fn for_slice(
     outbox: &Path,
 ) -> Result<()> {
     let mut ours = unattended_settings(request, terms, outbox);
-    ours["permissions"]["allow"] = json!(["Bash(yonabe done:*)", "Bash(yonabe defer:*)"]);
+    ours["permissions"]["allow"] =
+        json!(["check", "done", "defer"].map(|name| format!("Bash(yonabe {name}:*)")));
     let hook = wiring::hook_command_for_launch(&process::own_path()?);
     ours["hooks"] = wiring::hooks(&hook, &["PostToolUse", "PostToolUseFailure"]);
     configure_with(command, request, terms, ours)
@@ -55,9 +56,16 @@ pub fn configure_with(
     command: &mut Command,
     request: &Request,
     terms: &Terms,
-    ours: Value,
+    mut ours: Value,
 ) -> Result<()> {
     let (extra_args, theirs) = settings::extract(terms.extra_args)?;
+    let person_allows = |word| sandbox::person_allows(word, &theirs, &extra_args);
+    // That tool runs outside the sandbox.
+    if terms.sandbox == Confinement::On && !person_allows("WebFetch") {
+        ours = settings::merged(ours, json!({"permissions": {"deny": ["WebFetch"]}}));
+    }
+    let has_network = person_allows("WebFetch") || person_allows("allowedDomains");
+    pass_to_commands(command, terms, has_network)?;
     let settings_file = terms.scratch.join("settings.json");
     files::write_atomically(&settings_file, settings::merged(theirs, ours).to_string())?;
     command.args(["--permission-mode", terms.permission_mode]);
@@ -68,21 +76,28 @@ pub fn configure_with(
     Ok(())
 }
 
+/// Its shell reads that file before each command.
+fn pass_to_commands(command: &mut Command, terms: &Terms, has_network: bool) -> Result<()> {
+    const VARIABLE: &str = "CLAUDE_ENV_FILE";
+    let theirs = std::env::var(VARIABLE).map(|file| format!(". {}\n", shell_words::quote(&file)));
+    let export =
+        |(name, value): (&str, String)| format!("export {name}={}\n", shell_words::quote(&value));
+    let file = terms.scratch.join("variables.sh");
+    let lines = theirs.into_iter().chain(terms.variables(has_network).map(export));
+    files::write_atomically(&file, lines.collect::<String>())?;
+    command.env(VARIABLE, file);
+    Ok(())
+}
+
 pub fn unattended_settings(request: &Request, terms: &Terms, outbox: &Path) -> Value {
-    let mut sandbox = match terms.sandbox {
-        Confinement::On => json!({
-            "enabled": true,
-            "failIfUnavailable": true,
-            "autoAllowBashIfSandboxed": true,
-            "allowUnsandboxedCommands": false,
-        }),
-        Confinement::Off => json!({"enabled": false}),
-        Confinement::Unavailable => json!({}),
-    };
-    sandbox["filesystem"] = json!({"allowWrite": [outbox]});
+    let mut sandbox = sandbox::settings(terms);
+    let writable = [outbox].into_iter().chain(terms.allowed.writable.iter().map(AsRef::as_ref));
+    sandbox["filesystem"] = json!({"allowWrite": writable.collect::<Vec<_>>()});
+    // By default its Bash tool allows ten minutes.
+    let longest = format!("{:.0}", terms.command_minutes.clamp(10.0, 24.0 * 60.0) * 60_000.0);
     json!({
         "sandbox": sandbox,
-        "env": {EFFORT_VARIABLE: request.effort},
+        "env": {EFFORT_VARIABLE: request.effort, "BASH_MAX_TIMEOUT_MS": longest},
         "permissions": {"deny": FORBIDDEN},
     })
 }

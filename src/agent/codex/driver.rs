@@ -8,15 +8,15 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::rollout::Rollout;
-use super::{home, isolated, stream, transcript_events};
+use super::{PROGRAM, home, isolated, sandbox, stream, transcript_events};
 use crate::agent::transcript_event::Entry;
 use crate::agent::{
-    BuiltIn, Capabilities, Commits, Confinement, Container, Driver, Guidance, Input, Job, Launch,
-    Layout, ModelNames, Observed, Request, Session, Takeover, Terms,
+    BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Input, Job, Launch, Layout,
+    ModelNames, Observed, Request, Session, Takeover, Terms,
 };
+use crate::system::sandbox::Shortfall;
 use crate::system::{files, process};
 
-const PROGRAM: &str = "codex";
 const NO_HOOKS: [&str; 4] = ["-c", "features.hooks=false", "-c", "notify=[]"];
 
 inventory::submit!(BuiltIn { name: PROGRAM, driver: || Arc::new(Codex) });
@@ -63,6 +63,7 @@ impl Driver for Codex {
             reports_usage: true,
             can_read_only: true,
             has_sandbox: true,
+            needs_sandbox: true,
             hears_wrap_up: false,
             // Its sandbox keeps it from the git directory.
             commits: Commits::No,
@@ -79,11 +80,8 @@ impl Driver for Codex {
         command.args(request.model.iter().flat_map(|model| ["--model", model]));
         match &request.job {
             Job::Work { outbox, isolation } => {
-                let sandbox = match terms.sandbox {
-                    Confinement::Off => "danger-full-access",
-                    _ => "workspace-write",
-                };
-                command.args(["--sandbox", sandbox]).arg("--add-dir").arg(outbox).args(unattended);
+                let unreadable = isolation.as_ref().map(|isolation| isolation.unreadable);
+                command.args(sandbox::args(terms, outbox, unreadable)).args(unattended);
                 // A login shell would reset PATH, and lose `yonabe done` with it.
                 command.args(["-c", "allow_login_shell=false"]).args(terms.extra_args);
                 if let Some(isolation) = isolation {
@@ -113,9 +111,12 @@ impl Driver for Codex {
         &LAYOUT
     }
 
-    /// It brings its own.
-    fn can_sandbox(&self) -> bool {
-        true
+    fn probe_sandbox(&self) -> Option<Shortfall> {
+        sandbox::shortfall()
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        vec![home()]
     }
 
     /// Another provider has its own key, of which `codex login status` knows nothing.

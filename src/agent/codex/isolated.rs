@@ -28,6 +28,8 @@ pub fn configure(command: &mut Command, scratch: &Path, isolation: &Isolation) -
         files::read_text(&theirs.join("config.toml"))?.unwrap_or_default().parse()?;
     config.retain(|key, _| LOGIN_KEYS.contains(&key));
     config.extend(isolation.settings.unwrap_or_default().parse::<Table>()?);
+    // With it, Codex may ignore the profile that hides the solution.
+    config.remove("sandbox_mode");
     files::write_atomically(&ours.join("config.toml"), config.to_string())?;
     // A link and not a copy, so that a renewed token is the person's too.
     if theirs.join("auth.json").exists() {

@@ -3,12 +3,15 @@
 mod driver;
 mod isolated;
 mod rollout;
+mod sandbox;
 mod stream;
 mod transcript_events;
 
 use std::path::PathBuf;
 
 use crate::system::files;
+
+const PROGRAM: &str = "codex";
 
 fn home() -> PathBuf {
     std::env::var_os("CODEX_HOME")

@@ -14,6 +14,7 @@ use serde_json::json;
 use super::go;
 use crate::check::results::{Sightings, TestStatus};
 use crate::check::{Suite, junit};
+use crate::exec::Policy;
 use crate::system::{files, process};
 
 const FILES: [(&str, &str); 13] = [
@@ -48,13 +49,18 @@ enum Record {
     Import(PathBuf),
 }
 
+/// `policy`, with the hooks in `folder` to read and their reports to write.
+pub fn allowing_hooks(policy: Policy, folder: &Path) -> Result<Policy> {
+    files::create_private_dir(&folder.join("reports"))?;
+    Ok(policy.reading(folder).writing(&folder.join("reports")))
+}
+
 impl Hooks {
     /// Has `command`, which is to run in `root`, load them.
     pub fn install(suite: &Suite, root: &Path, command: &mut Command) -> Result<Self> {
         let folder = suite.scratch;
         for part in ["bin", "reports"] {
-            files::remove(&folder.join(part))?;
-            files::create_private_dir(&folder.join(part))?;
+            files::make_empty(&folder.join(part))?;
         }
         files::create_private_dir(&folder.join("python/yonabe-0.dist-info"))?;
         // Left as they are, they stay in the interpreters' caches from run to run.
@@ -97,22 +103,19 @@ impl Hooks {
     }
 
     /// The files that hold what `go test` and `cargo test` have printed.
-    pub fn copied_outputs(&self) -> Result<Vec<PathBuf>> {
+    pub fn copied_outputs(&self) -> Vec<PathBuf> {
         self.reports("out")
     }
 
-    fn reports(&self, ending: &str) -> Result<Vec<PathBuf>> {
-        let folder = self.folder.join("reports");
-        let names = files::tree(&folder)?.into_iter();
-        let names = names.filter(|name| name.extension().is_some_and(|found| found == ending));
-        Ok(names.map(|name| folder.join(name)).collect())
+    fn reports(&self, ending: &str) -> Vec<PathBuf> {
+        let files = files::plain_files(&self.folder.join("reports"));
+        files.filter(|file| file.extension().is_some_and(|found| found == ending)).collect()
     }
 
     /// Returns the files that were imported from the person's checkout.
     pub fn collect(&self, seen: &mut Sightings) -> Result<BTreeSet<PathBuf>> {
-        let reports = self.folder.join("reports");
         let mut imports = BTreeSet::new();
-        for report in self.reports("jsonl")? {
+        for report in self.reports("jsonl") {
             // A kill may have cut the last line short.
             let text = fs::read(report)?;
             for record in text.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice) {
@@ -124,7 +127,9 @@ impl Hooks {
             }
         }
         if !seen.has_any(|name| name.contains(".py::") || name.ends_with(".py"))
-            && let Ok(xml) = fs::read_to_string(reports.join("$YONABE_IN_TEST").join(PYTEST_REPORT))
+            && let outermost = Path::new("$YONABE_IN_TEST").join(PYTEST_REPORT)
+            && let Some(report) = self.reports("xml").iter().find(|it| it.ends_with(&outermost))
+            && let Ok(xml) = fs::read_to_string(report)
         {
             junit::read_pytests(&xml, seen);
         }

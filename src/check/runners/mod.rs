@@ -15,6 +15,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use self::hooks::Hooks;
+pub use self::hooks::allowing_hooks;
 use super::clues::Clues;
 use super::results::{ALL_TESTS, CheckResult, Sightings};
 use super::{Suite, junit};
@@ -57,7 +58,7 @@ impl<'a> Listener<'a> {
     }
 
     pub fn finish(mut self, run: ShellRun, redactor: &Redactor) -> Result<CheckResult> {
-        let copies = self.hooks.copied_outputs()?;
+        let copies = self.hooks.copied_outputs();
         if !copies.is_empty() {
             // What came through the check may have been filtered or cut.
             self.seen = Sightings::default();

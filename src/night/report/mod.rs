@@ -2,6 +2,6 @@
 
 pub mod morning;
 pub mod next_step;
-mod proof_text;
+pub mod proof_text;
 pub mod pull_request;
 pub mod status_text;

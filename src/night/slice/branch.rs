@@ -17,6 +17,12 @@ pub struct Entered {
     pub worktree: Worktree,
 }
 
+impl Entered {
+    pub fn finish_preparing(&self) -> Result<()> {
+        self.worktree.finish_preparing(&self.branch.name)
+    }
+}
+
 /// Checks out the task's work, with whatever the person has added to its branch here or on the
 /// remote. The worktree is left preparing.
 pub fn enter(night: Context, task: &mut Task) -> Result<Entered> {
@@ -58,10 +64,11 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     };
     worktree.clear_debris(&branch.name)?;
     worktree.undo_preparing(&branch.head)?;
-    if worktree.rests_at(&branch.head)? {
+    let work = worktree.collect(&branch.name, &branch.head)?;
+    if work.is_untouched {
         return Ok(branch);
     }
-    let saved = worktree.save(&branch.name, &branch.head, branch.pushed.as_deref(), message)?;
+    let saved = worktree.save(&branch.name, work, branch.pushed.as_deref(), message)?;
     // The checkpoint keeps this slice's result, whatever later happens to the branch.
     worktree.keep(&format!("refs/yonabe/{}/{}", task.id, task.progress.last_slice), &saved.head)?;
     branch.head = saved.head;

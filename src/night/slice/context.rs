@@ -5,10 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::folder::{self, SliceDir};
+use super::branch::Entered;
+use super::folder::SliceDir;
 use crate::agent::Agent;
 use crate::check::{Checker, SetupFailed};
-use crate::exec::Scope;
+use crate::exec::{Policy, Scope};
 use crate::night::context::Context;
 use crate::night::scheduler::heartbeat;
 use crate::quota::ledger::{Account, Budget, Limit};
@@ -17,7 +18,7 @@ use crate::system::{clock, files};
 use crate::task::slices::{self, Slice};
 use crate::task::{Branch, Task, queue};
 use crate::text::tr;
-use crate::workspace::{Includes, Worktree};
+use crate::workspace::Includes;
 
 const STORE_POLL: Duration = Duration::from_millis(500);
 const HEARTBEAT_SECONDS: f64 = 60.0;
@@ -38,18 +39,14 @@ impl<'a> SliceContext<'a> {
         files::create_private_dir(dir.path())?;
         let includes = Includes::of(&task.repo)?;
         let agent = night.config.agent(task.agent(night.config));
-        let scope = Scope::new(night.config, agent.as_ref(), dir.path())
+        let mut scope = Scope::new(night.config, agent.as_ref(), dir.path())
             .hiding(includes.variables())
             .cancelled_when(status_has_changed(night, task));
+        if agent.is_some_and(|agent| agent.settings.confined.is_some()) {
+            scope.agent_policy =
+                Some(Policy::new(night.config, night.paths, Some(&task.repo), dir.path()));
+        }
         Ok(Self { night, dir, includes, scope, task_id: task.id.clone(), number })
-    }
-
-    /// A new scope for setup, the agent or a check, which know their slice.
-    pub fn work_scope(&self) -> Scope<'a> {
-        let mut scope = self.scope.sibling();
-        scope.environment.set(folder::VARIABLE, self.dir.path());
-        scope.environment.set("YONABE_TASK_ID", &self.task_id);
-        scope
     }
 
     /// Copies the included files and runs setup, if that has not been done.
@@ -57,8 +54,9 @@ impl<'a> SliceContext<'a> {
         &self,
         scope: &Scope,
         task: &Task,
-        worktree: &Worktree,
+        entered: &Entered,
     ) -> Result<Result<(), SetupFailed>> {
+        let worktree = &entered.worktree;
         self.includes.copy_into(worktree.folder())?;
         let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
         if let Some(setup) = setup {
@@ -73,7 +71,7 @@ impl<'a> SliceContext<'a> {
                 return error.downcast().map(Err);
             }
         }
-        worktree.finish_preparing()?;
+        entered.finish_preparing()?;
         setup.map(|setup| worktree.mark_set_up_with(setup)).transpose()?;
         Ok(Ok(()))
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::context::SliceContext;
 use super::verdict::Evidence;
-use super::{branch, prove, tests_first};
+use super::{branch, confine, prove, tests_first};
 use crate::agent::Ending;
 use crate::night::context::Context;
 use crate::proof::Depth;
@@ -56,7 +56,7 @@ pub fn gather(
     message: &str,
 ) -> Result<Findings> {
     if slice.agent.is_none() {
-        branch::enter(night, task)?.worktree.finish_preparing()?;
+        branch::enter(night, task)?.finish_preparing()?;
     }
     let Some(branch) = task.branch().cloned() else { return Ok(Findings::default()) };
     let mut branch = branch::save(night, task, branch, message)?;
@@ -76,13 +76,14 @@ pub fn gather(
     let is_checked = |proof: &&Proof| Some(&proof.check) == task.spec.check.as_ref();
     let mut proof = task.current_proof().filter(is_checked).filter(|_| claim.is_none()).cloned();
     let mut new_tests = None;
-    if let Some(check) = &task.spec.check
+    let mut denied = None;
+    if task.spec.check.is_some()
         && (proof.is_none() || writes_tests)
         && (claim.is_some() || had_its_turn(run) && !changes.is_empty())
         && queue::get(night.db, &task.id)?.status() == Status::Running
     {
         let context = SliceContext::new(night, task, slice.number)?;
-        let prover = prove::prover(&context, task, check);
+        let prover = prove::prover(&context, task, confine::scope(&context, task, &branch.base)?);
         proof = Some(match claim {
             _ if writes_tests => {
                 let (proof, tests) = prover.examine_new_tests(&split)?;
@@ -92,15 +93,16 @@ pub fn gather(
             Some(claim) => explained(prover.examine(&split, Depth::Whole)?, claim, task, slice),
             None => prover.examine(&split, Depth::Glance)?,
         });
+        denied = proof.as_ref().and_then(|proof| confine::denied_to(proof, &prover.scope));
     }
 
     let mut warnings = prove::warnings(task, &split, proof.as_ref());
     let conflicts = changes::with_conflict_markers(&repo, &branch.base, &branch.head)?;
     warnings.extend((!conflicts.is_empty()).then(|| Warning::ConflictMarkers(conflicts.clone())));
     let worktree = Worktree::open(&repo, &night.paths.worktree(&task.id));
-    let left_behind = worktree.map(|worktree| worktree.left_behind()).transpose()?;
+    let left_behind = worktree.map(|worktree| worktree.left_behind(&branch.head)).transpose()?;
     warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));
-    warnings.extend(restored);
+    warnings.extend(restored.into_iter().chain(denied));
     if claim.is_some() && changes.is_empty() && !task.spec.is_self_review {
         warnings.push(Warning::EmptyDiff);
     }

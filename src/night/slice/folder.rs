@@ -1,14 +1,14 @@
-//! A slice's folder: its logs, and the two files through which runner and agent talk.
+//! A slice's folder: its logs, and the files through which runner and agent talk.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use rustix::fs::{Mode, OFlags};
 
 use crate::agent::{self, Detail};
 use crate::config::Paths;
+use crate::exec::Scope;
 use crate::memory::learn::night_results;
 use crate::system::files;
 use crate::task::slices::Report;
@@ -16,7 +16,7 @@ use crate::text::plain;
 use crate::text::redact::Redactor;
 
 /// Names the folder, and marks a process as being inside a slice.
-pub const VARIABLE: &str = "YONABE_SLICE";
+const VARIABLE: &str = "YONABE_SLICE";
 
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 const MAX_TEXT_CHARS: usize = 4000;
@@ -32,6 +32,12 @@ impl SliceDir {
     /// The slice that this process runs in, if any.
     pub fn around_us() -> Option<Self> {
         std::env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(|path| Self(path.into()))
+    }
+
+    /// Lets the programs of `scope` know that they are in this slice of `task`.
+    pub fn announce(&self, task: &str, scope: &mut Scope) {
+        scope.environment.set(VARIABLE, self.path());
+        scope.environment.set("YONABE_TASK_ID", task);
     }
 
     pub fn belongs_to(&self, task: &str) -> bool {
@@ -81,6 +87,16 @@ impl SliceDir {
         self.0.join("outbox")
     }
 
+    /// The output of the runs for `yonabe check`.
+    pub fn trial_log(&self) -> PathBuf {
+        self.0.join("trial.log")
+    }
+
+    /// Has the answers to `yonabe check`. It exists while the runner listens.
+    pub fn answers(&self) -> PathBuf {
+        self.0.join("answers")
+    }
+
     /// The log of an agent that only reads: the reviewer, or the weekly job.
     pub fn review_log(&self) -> PathBuf {
         self.0.join("review.log")
@@ -105,13 +121,11 @@ impl SliceDir {
 
     /// Reads the report as untrusted input: the agent may have put anything there.
     pub fn read_report(&self, redactor: &Redactor) -> Result<Option<Report>, Detail> {
-        // No following a link to one of the person's files, and no blocking on a FIFO.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(self.report_file(), flags, Mode::empty()) {
-            Err(rustix::io::Errno::NOENT) => return Ok(None),
-            opened => File::from(opened.map_err(|_| Detail::ReportIsNoFile)?),
+        let file = match files::open_plain(&self.report_file()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            opened => opened.map_err(|_| Detail::ReportIsNoFile)?,
         };
-        if !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_REPORT_BYTES) {
+        if !file.metadata().is_ok_and(|file| file.len() <= MAX_REPORT_BYTES) {
             return Err(Detail::ReportIsNoFile);
         }
         // serde's message would quote the file.

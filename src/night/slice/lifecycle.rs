@@ -7,7 +7,7 @@ use super::context::SliceContext;
 use super::finish::{self, Finish};
 use super::folder::SliceDir;
 use super::model_choice::{self, Choice};
-use super::{branch, budget, prove, run_agent, self_review};
+use super::{branch, budget, confine, prove, run_agent, self_review};
 use crate::agent::{Detail, Ending, FaultKind};
 use crate::check::SetupFailed;
 use crate::exec::Cancelled;
@@ -21,7 +21,7 @@ use crate::system::{clock, files};
 use crate::task::slices::{self, AgentRun, Slice};
 use crate::task::{Status, Task, queue};
 use crate::text::{message, tr};
-use crate::workspace::{Conflict, Worktree};
+use crate::workspace::{Conflict, Worktree, git_dir};
 
 pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<()> {
     store::health::ensure_sound(night.db)?;
@@ -49,9 +49,8 @@ pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<
 /// Finishes a slice that an earlier runner left open.
 pub fn resume(night: Context, id: &str) -> Result<()> {
     let task = queue::update(night.db, id, Task::resume)?;
-    // A half-made worktree can make every git command in the repository fail.
     let repo = Git::at(&task.repo);
-    let _ = Worktree::discard(&repo, &night.paths.clean_checkout(id));
+    let _ = git_dir::discard(&repo, &night.paths.clean_checkout(id));
     let _ = Worktree::discard_if_incomplete(&repo, &night.paths.worktree(id));
     let slice = slices::of(night.db, id)?.pop().with_context(|| {
         message!("the open slice has no record", "未完了のスライスの記録がありません")
@@ -103,12 +102,16 @@ fn prepare_and_run(
 ) -> Result<AgentRun> {
     let entered = branch::enter(night, task)?;
     let context = SliceContext::new(night, task, slice.number)?;
-    // Before the worktree's setup, since an editable install leads to the last place it ran in.
-    if let Some(check) = &task.spec.check {
-        prove::prover(&context, task, check).on_base(&entered.branch.base)?;
+    // It has cost nothing yet, and a check can take long.
+    if let Some(fault) = context.scope.confinement().err().filter(|_| !task.spec.is_self_review) {
+        return Ok(AgentRun::bare(Ending::Fault(fault)));
     }
-    let scope = context.work_scope();
-    if let Err(failed) = context.set_up(&scope, task, &entered.worktree)? {
+    let scope = confine::scope(&context, task, &entered.branch.base)?;
+    // Before the worktree's setup, since an editable install leads to the last place it ran in.
+    if task.spec.check.is_some() {
+        prove::prover(&context, task, scope.sibling()).on_base(&entered.branch.base)?;
+    }
+    if let Err(failed) = context.set_up(&scope, task, &entered)? {
         return Ok(AgentRun::bare(Ending::Fault(failed.fault())));
     }
     match task.spec.is_self_review {

@@ -2,6 +2,7 @@
 
 pub mod branch;
 pub mod budget;
+pub mod confine;
 pub mod context;
 mod findings;
 mod finish;
@@ -15,4 +16,5 @@ mod review;
 mod run_agent;
 pub mod self_review;
 mod tests_first;
+pub mod trial;
 mod verdict;

@@ -10,15 +10,23 @@ const MAX_NOTES: usize = 10;
 const WATCH_THE_TIME: &str =
     " Look now and then for the file `$YONABE_SLICE/wrap-up`: once it exists, defer.";
 
-pub fn for_slice(
-    task: &Task,
-    branch: &Branch,
-    agent: &Agent,
-    ends_at: Timestamp,
-    minutes: f64,
-    language: Language,
-    recalled: &[String],
-) -> String {
+const TRY_THE_CHECK: &str = "\
+- Before you say `done`, run `yonabe check`. The runner then runs the check on your present work, \
+ committed or not, with the ports, browsers and caches that your own shell may lack. It prints \
+ the failing tests, and whether the work would be verified or why not. Mend what it finds. Give \
+ it your longest time-out; if it is cut off, run it again to get the same run's answer.
+";
+
+pub struct Terms<'a> {
+    pub agent: &'a Agent,
+    pub ends_at: Timestamp,
+    pub minutes: f64,
+    pub language: Language,
+    /// Whether `yonabe check` will answer.
+    pub can_check: bool,
+}
+
+pub fn for_slice(task: &Task, branch: &Branch, terms: &Terms, recalled: &[String]) -> String {
     let memory = if recalled.is_empty() {
         String::new()
     } else {
@@ -31,7 +39,7 @@ pub fn for_slice(
     format!(
         "{opening}\n\n{}\n{memory}## How to work\n\n{}\n",
         the_task(task),
-        rules(task, branch, agent, ends_at, minutes, language)
+        rules(task, branch, terms)
     )
 }
 
@@ -67,7 +75,7 @@ fn the_task(task: &Task) -> String {
         format!(
             "After you finish, the runner runs this on a clean checkout of your last commit. The \
              work counts as verified only if it passes there, a test fails once your code is taken \
-             out, and the base's tests still hold as the base wrote them. Run it yourself \
+             out, and the base's tests still hold as the base wrote them. Try it \
              first.\n\n{}{excused}",
             markdown::block(check)
         )
@@ -162,14 +170,9 @@ fn joined<'a>(sections: impl IntoIterator<Item = (&'a str, Option<String>)>) -> 
     sections.collect::<Vec<_>>().join("\n")
 }
 
-fn rules(
-    task: &Task,
-    branch: &Branch,
-    agent: &Agent,
-    ends_at: Timestamp,
-    minutes: f64,
-    language: Language,
-) -> String {
+fn rules(task: &Task, branch: &Branch, terms: &Terms) -> String {
+    let Terms { agent, ends_at, minutes, language, can_check } = *terms;
+    let check = if can_check { TRY_THE_CHECK } else { "" };
     let end = when::show(ends_at, &task.spec.schedule.zone());
     let length = when::length(minutes * 60.0);
     let base = &branch.base;
@@ -191,7 +194,7 @@ fn rules(
  lands the work.
 - Do not weaken, skip or delete tests, or change what the check runs. The runner \
  runs them as the base has them.
-- Before you finish, read your own diff (`git diff {base:.12}`), criticise it as a strict \
+{check}- Before you finish, read your own diff (`git diff {base:.12}`), criticise it as a strict \
  reviewer would, and fix what you find.
 - Defer rather than guess. If the task is unclear or needs the person's decision, ask \
  through `--question`.

@@ -3,24 +3,45 @@
 use anyhow::Result;
 
 use super::context::SliceContext;
+use super::folder::SliceDir;
+use crate::config::{Config, Paths};
+use crate::exec::Scope;
 use crate::proof::{File, Prover, Split};
 use crate::system::git::Git;
 use crate::task::{Branch, Proof, Strength, Task, Warning};
+use crate::workspace::Includes;
 
-pub fn prover<'a>(context: &'a SliceContext, task: &'a Task, check: &'a str) -> Prover<'a> {
+/// It runs as `scope` says, which comes from [`super::confine::scope`].
+pub fn prover<'a>(context: &'a SliceContext, task: &'a Task, scope: Scope<'a>) -> Prover<'a> {
     let night = context.night;
+    let say = Box::new(move |line: &str| night.say(task, line));
+    Prover {
+        say,
+        ..silent(night.config, night.paths, task, &context.dir, &context.includes, scope)
+    }
+}
+
+pub fn silent<'a>(
+    config: &'a Config,
+    paths: &Paths,
+    task: &'a Task,
+    dir: &SliceDir,
+    includes: &'a Includes,
+    scope: Scope<'a>,
+) -> Prover<'a> {
     Prover {
         repo: Git::at(&task.repo),
         spec: &task.spec,
-        check,
+        check: task.spec.check.as_deref().unwrap_or(":"),
         frozen: task.frozen_tests().map_or(&[], |frozen| &frozen.tests),
-        includes: &context.includes,
-        scope: context.work_scope(),
-        limits: &night.config.night,
-        folder: night.paths.clean_checkout(&task.id),
-        log: context.dir.check_log(),
-        base_file: night.paths.task_logs(&task.id).join("base.json"),
-        say: Box::new(move |line| night.say(task, line)),
+        includes,
+        scope,
+        limits: &config.night,
+        folder: paths.clean_checkout(&task.id),
+        log: dir.check_log(),
+        base_file: paths.task_logs(&task.id).join("base.json"),
+        say: Box::new(|_| {}),
+        ahead: None,
     }
 }
 

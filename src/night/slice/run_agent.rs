@@ -7,7 +7,9 @@ use super::branch::Entered;
 use super::context::SliceContext;
 use super::model_choice::Choice;
 use super::prompt;
+use super::trial::{Service, Trials};
 use crate::agent::{Confinement, Ending, FaultKind, Job, Request};
+use crate::config::Night;
 use crate::exec::Scope;
 use crate::night::context::Context;
 use crate::night::learning;
@@ -17,7 +19,7 @@ use crate::system::{clock, files, process};
 use crate::task::slices::{AgentRun, Slice};
 use crate::task::{Task, Warning, queue};
 use crate::text::{Language, plain};
-use crate::workspace::Worktree;
+use crate::workspace::{Worktree, worktree};
 
 /// The agent is asked to wrap up this long before the end, or a fifth of a shorter slice.
 const WRAP_UP_SECONDS: f64 = 300.0;
@@ -30,33 +32,61 @@ pub fn run(
     task: &Task,
     slice: &mut Slice,
     choice: &Choice,
+    entered: &Entered,
+) -> Result<AgentRun> {
+    let Context { db, config, paths, .. } = context.night;
+    let confinement = scope.confinement().unwrap_or(Confinement::Unavailable);
+    if confinement == Confinement::Unavailable && choice.agent.wanted_sandbox().is_some() {
+        queue::update(db, &task.id, |task| task.progress.warn(Warning::Unsandboxed))?;
+    }
+    if let Err(error) = prepare(context, &mut scope, task, &entered.worktree, confinement) {
+        return Ok(AgentRun::bare(Ending::fault(FaultKind::Launch, &error)));
+    }
+    let trials = Trials {
+        config,
+        paths,
+        task,
+        branch: &entered.branch,
+        dir: &context.dir,
+        includes: &context.includes,
+        policy: scope.check_policy.clone(),
+        is_agent_confined: confinement == Confinement::On,
+        // The slice's clock runs while the hunks are tried.
+        limits: Night {
+            probe_minutes: config.night.probe_minutes.min(1.0),
+            ..config.night.clone()
+        },
+    };
+    trials.serve_during(&scope, |service| {
+        launch(context, &scope, task, slice, choice, entered, service)
+    })
+}
+
+fn launch(
+    context: &SliceContext,
+    scope: &Scope,
+    task: &Task,
+    slice: &mut Slice,
+    choice: &Choice,
     Entered { branch, worktree }: &Entered,
+    service: &Service,
 ) -> Result<AgentRun> {
     let night = context.night;
     let Context { db, config, .. } = night;
     let agent = &choice.agent;
-    match scope.confinement() {
-        None => return Ok(AgentRun::bare(Ending::fault(FaultKind::Sandbox, ""))),
-        Some(Confinement::Unavailable) if agent.capabilities().has_sandbox => {
-            queue::update(db, &task.id, |task| task.progress.warn(Warning::Unsandboxed))?;
-        }
-        Some(_) => {}
-    }
     let ends_at = end_of_slice(task, config.night.slice_minutes, clock::now());
     let seconds = clock::seconds_between(clock::now(), ends_at);
     let recalled = learning::recall_for(night, task);
-    let prompt = Language::En.scope(|| {
-        prompt::for_slice(
-            task,
-            branch,
-            agent,
-            ends_at,
-            seconds / 60.0,
-            config.language(),
-            &recalled,
-        )
-    });
-    if let Err(error) = prepare(context, &mut scope, task, worktree, &prompt) {
+    let terms = prompt::Terms {
+        agent,
+        ends_at,
+        minutes: seconds / 60.0,
+        language: config.language(),
+        can_check: service.can_check,
+    };
+    let prompt = Language::En.scope(|| prompt::for_slice(task, branch, &terms, &recalled));
+    let kept = scope.redactor.redact(&prompt);
+    if let Err(error) = files::write_atomically(&context.dir.path().join("prompt.md"), &*kept) {
         return Ok(AgentRun::bare(Ending::fault(FaultKind::Launch, &error)));
     }
     let is_at_reserve = || {
@@ -70,7 +100,7 @@ pub fn run(
     };
     let run = Run {
         agent,
-        scope: &scope,
+        scope,
         request: Request {
             job: Job::Work { outbox: &context.dir.outbox(), isolation: None },
             folder: worktree.folder(),
@@ -82,6 +112,7 @@ pub fn run(
         limits: Limits {
             wrap_up: Some(wrap_up),
             is_at_reserve: &is_at_reserve,
+            is_waiting: &|| service.is_busy(),
             ..Limits::until(Deadline::At(ends_at))
         },
         log: Some(&context.dir.agent_log()),
@@ -108,7 +139,7 @@ fn prepare(
     scope: &mut Scope,
     task: &Task,
     worktree: &Worktree,
-    prompt: &str,
+    confinement: Confinement,
 ) -> Result<()> {
     let dir = &context.dir;
     // Setup had the same environment, and must not report in the agent's name.
@@ -120,8 +151,16 @@ fn prepare(
     std::os::unix::fs::symlink(process::own_path()?, bin.join("yonabe"))?;
     scope.environment.put_first_on_path(bin);
     worktree.configure_for_agent(&mut scope.environment, dir.path())?;
-    dir.name_repository(&task.repo)?;
-    files::write_atomically(&dir.path().join("prompt.md"), &*scope.redactor.redact(prompt))
+    if confinement != Confinement::On {
+        worktree::own_global_config(&mut scope.environment, dir.path())?;
+    }
+    // Setup may have added to the person's caches.
+    scope
+        .agent_policy
+        .iter()
+        .filter(|_| confinement == Confinement::On)
+        .for_each(|it| it.caches.seed());
+    dir.name_repository(&task.repo)
 }
 
 fn with_report(context: &SliceContext, finished: Finished) -> AgentRun {

@@ -86,6 +86,7 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
             let faults = preflight::try_tasks(
                 plan,
                 config,
+                paths,
                 &plan.study.workplace(paths).with_extension("dry"),
                 &|| false,
                 &|line| caller.note(line),

@@ -11,7 +11,7 @@ use crate::text::tr;
 
 const WITH_BASE_TESTS: &str = "with the base's tests and scripts";
 
-impl Examination<'_> {
+impl Examination<'_, '_> {
     pub(super) fn with_base_tests(&mut self) -> Result<Option<Tried>> {
         let mut edits = self.split.with_base_scripts(|file| self.is_needed(file));
         let (removed, skipped) = self.both.dropped();

@@ -24,15 +24,15 @@ pub enum Depth {
     Whole,
 }
 
-struct Examination<'a> {
-    prover: &'a Prover<'a>,
-    runs: Runs<'a>,
+struct Examination<'a, 'p> {
+    prover: &'a Prover<'p>,
+    runs: Runs<'a, 'p>,
     split: &'a Split,
     both: &'a Comparison<'a>,
     proof: Proof,
 }
 
-impl Prover<'_> {
+impl<'p> Prover<'p> {
     /// Fails with [`Unrunnable`] or [`SetupFailed`] if the machine is at fault.
     pub fn examine(&self, split: &Split, depth: Depth) -> Result<Proof> {
         let (on_base, on_commit, runs) = self.on_both(split, depth)?;
@@ -49,7 +49,7 @@ impl Prover<'_> {
         &self,
         split: &Split,
         depth: Depth,
-    ) -> Result<(CheckResult, CheckResult, Runs<'_>)> {
+    ) -> Result<(CheckResult, CheckResult, Runs<'_, 'p>)> {
         let Split { base, head, .. } = split;
         let was_kept = self.kept_for(base).is_some();
         let on_base = self.on_base(base)?;
@@ -83,7 +83,7 @@ impl Prover<'_> {
         &self,
         split: &Split,
         both: &Comparison,
-        runs: Runs,
+        runs: Runs<'_, 'p>,
         depth: Depth,
     ) -> Result<Proof> {
         let Comparison { base, commit, .. } = *both;
@@ -125,7 +125,7 @@ struct Tried {
     result: CheckResult,
 }
 
-impl Examination<'_> {
+impl Examination<'_, '_> {
     fn go_deeper(&mut self) -> Result<Strength> {
         let old = self.with_base_tests()?;
         let without = self.without_code()?;

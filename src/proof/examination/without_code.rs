@@ -10,7 +10,7 @@ use crate::workspace::tree::Edits;
 
 const WITHOUT_CODE: &str = "without its code";
 
-impl Examination<'_> {
+impl Examination<'_, '_> {
     /// `None` if nothing could fail there that passes on the commit.
     pub(super) fn without_code(&mut self) -> Result<Option<Tried>> {
         let files = &self.split.files;

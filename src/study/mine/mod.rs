@@ -15,11 +15,12 @@ use serde::Serialize;
 
 use super::tasks::copy::WorkingCopy;
 use super::tasks::{self, Task, verify};
-use crate::config::{Config, Paths};
+use crate::config::{Config, Paths, Sandbox};
 use crate::store::Db;
 use crate::system::git::Git;
 use crate::system::lock::RunnerLock;
 use crate::system::{digest, files, signals};
+use crate::task::own_commit;
 use crate::text::{ProblemKind, plain, tr};
 use crate::workspace::changes::{self, Change};
 use folder::Scratch;
@@ -109,6 +110,7 @@ impl Miner<'_> {
         let mut seen = BTreeSet::new();
         let mut unrunnable = vec![];
         let mut failing = None;
+        let mut is_confined = None;
         for source in sources::night_tasks(db, &git)?.into_iter().chain(commits) {
             if mined.tasks.len() >= self.limits.count || unrunnable.len() >= MAX_UNRUNNABLE {
                 break;
@@ -125,7 +127,7 @@ impl Miner<'_> {
             };
             let found = match self.unfit(&source, &changes, is_new)? {
                 Some(rejection) => Err(rejection),
-                None => self.task_of(&source, &changes, &scratch, place)?,
+                None => self.task_of(&source, &changes, &scratch, place, db, &mut is_confined)?,
             };
             match found {
                 Ok(found) => {
@@ -185,6 +187,8 @@ impl Miner<'_> {
         changes: &[Change],
         scratch: &Scratch,
         place: &Path,
+        db: &Db,
+        is_confined: &mut Option<bool>,
     ) -> Result<Result<Found, Rejection>> {
         let git = Git::at(self.repository);
         let folder = self.out.join(&source.id);
@@ -235,9 +239,18 @@ impl Miner<'_> {
             &place.join("copy"),
             &task,
             self.config,
+            self.paths,
             None,
             &place.join("commands.log"),
         )?;
+        // A commit that holds a task's work has no say in this.
+        if is_confined.is_none() && own_commit::at_or_below(db, &git, &source.base)? == source.base
+        {
+            let name = digest::of(&(&self.recipe.setup, &self.recipe.command, &source.base));
+            *is_confined = Some(copy.can_confine(&name, self.tell)?);
+        }
+        let is_wanted = || self.config.check_sandbox(Some(self.repository)) != Sandbox::Off;
+        let copy = copy.confined(is_confined.unwrap_or_else(is_wanted));
         let sorted =
             copy.create(None).and_then(|()| sorting::sort(&copy, &edits, self.limits.runs));
         anyhow::ensure!(

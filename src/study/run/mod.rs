@@ -123,6 +123,7 @@ impl Runner<'_> {
         let faults = preflight::try_tasks(
             self.plan,
             self.config,
+            self.paths,
             &self.workplace(),
             self.is_cancelled,
             self.tell,

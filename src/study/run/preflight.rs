@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::forecast::Forecast;
 use super::harbor::solvable;
-use crate::agent::{Agent, Fault, FaultKind};
-use crate::config::{Config, Sandbox};
-
+use crate::agent::Agent;
+use crate::config::{Config, Paths, Sandbox};
+use crate::exec::confinement_of;
 use crate::run::login;
 use crate::stats::inference::{self, ALPHA};
 use crate::study::design::arm::Arm;
@@ -81,11 +81,8 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             agents.push(&arm.agent);
         }
     }
-    let lacks_sandbox =
-        |agent: &Agent| config.night.sandbox == Sandbox::Required && !agent.can_sandbox();
     let fault = agents.into_iter().find_map(|agent| {
-        login::fault(config, agent)
-            .or(lacks_sandbox(agent).then(|| Fault::new(FaultKind::Sandbox, "")))
+        login::fault(config, agent).or_else(|| confinement_of(agent, config.night.sandbox).err())
     });
     fault.map_or(Ok(()), |fault| {
         Err(ProblemKind::Environment.error(
@@ -100,6 +97,7 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
 pub fn try_tasks(
     plan: &Plan,
     config: &Config,
+    paths: &Paths,
     place: &Path,
     is_cancelled: &dyn Fn() -> bool,
     tell: &dyn Fn(&str),
@@ -120,8 +118,11 @@ pub fn try_tasks(
             task.id
         ));
         let log = place.with_extension("log");
-        let copy = WorkingCopy::at(place, task, config, None, &log)?.cancelled_when(is_cancelled);
-        let tried = copy.prove_solvable();
+        let copy =
+            WorkingCopy::at(place, task, config, paths, None, &log)?.cancelled_when(is_cancelled);
+        let is_confined = copy.can_confine(&task.digest, tell);
+        let copy = copy.confined(*is_confined.as_ref().unwrap_or(&true));
+        let tried = is_confined.and_then(|_| copy.prove_solvable());
         copy.scope.end();
         [place, &log].into_iter().try_for_each(files::remove)?;
         copy.scope.ensure_not_cancelled()?;
@@ -226,19 +227,12 @@ fn about_agent(plan: &Plan, agent: &Agent, config: &Config) -> Vec<String> {
         ));
     }
     let wants_sandbox = design.backend == Backend::Local && config.night.sandbox == Sandbox::Auto;
-    if wants_sandbox && !capabilities.has_sandbox {
+    if let Some(shortfall) = wants_sandbox.then(|| agent.sandbox_shortfall()).flatten() {
         warnings.push(tr!(
             "{name} has no sandbox, so its commands run unconfined and could read the hidden \
-             tests.",
+             tests: {shortfall}.",
             "{name} にはサンドボックスがないため、コマンドは制限なしで動き、\
-             隠しテストも読めてしまいます。"
-        ));
-    } else if wants_sandbox && !agent.can_sandbox() {
-        warnings.push(tr!(
-            "There is no sandbox here, so the agent's commands run unconfined and could read the \
-             hidden tests.",
-            "サンドボックスがないため、エージェントのコマンドは制限なしで動き、\
-             隠しテストも読めてしまいます。"
+             隠しテストも読めてしまいます: {shortfall}。"
         ));
     }
     warnings

@@ -2,38 +2,45 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::{BUNDLE, SOURCES, Task};
 use crate::agent::{self, Agent};
 use crate::check::{Check, CheckResult, Checker, SetupFailed};
-use crate::config::Config;
+use crate::config::{Config, Paths};
 use crate::exec::Scope;
 use crate::study::fault::CellFault;
 use crate::system::files;
 use crate::system::git::Git;
 use crate::text::plain;
+use crate::workspace::clone::{Origin, Position, PrivateClone};
+use crate::workspace::stage::Stage;
 use crate::workspace::worktree;
 
 pub const SETUP: &str = "environment/setup.sh";
 pub const SOLUTION: &str = "solution/solve.sh";
+/// In the place: the folder for the verifier's results, and the repository of the start.
+pub const RESULTS: &str = "verifier";
+pub const START: &str = "start";
 
 pub struct WorkingCopy<'a> {
     pub task: &'a Task,
     pub config: &'a Config,
+    pub paths: &'a Paths,
     /// It holds the copy, and whatever else belongs to one run.
     pub place: PathBuf,
     pub scope: Scope<'a>,
     /// Gets the output of every command.
-    log: PathBuf,
+    pub(super) log: PathBuf,
 }
 
 impl<'a> WorkingCopy<'a> {
-    /// `agent` is the one that will work in it, if any.
+    /// `agent` is the one that will work in it, if any. Its commands are not yet confined.
     pub fn at(
         place: &Path,
         task: &'a Task,
         config: &'a Config,
+        paths: &'a Paths,
         agent: Option<&Agent>,
         log: &Path,
     ) -> Result<Self> {
@@ -41,7 +48,15 @@ impl<'a> WorkingCopy<'a> {
         let mut scope = Scope::new(config, agent, &place.join("agent")).hiding(included);
         scope.environment.use_own_home(place.join("yonabe"), &config.night.pass_env);
         scope.environment.set("PWD", place.join("repo"));
-        Ok(Self { task, config, place: place.into(), scope, log: log.into() })
+        Ok(Self { task, config, paths, place: place.into(), scope, log: log.into() })
+    }
+
+    /// The same place and task, with no agent and no policy.
+    pub(super) fn twin(&self) -> Self {
+        let mut scope = self.scope.sibling();
+        scope.check_policy = None;
+        scope.agent_policy = None;
+        Self { scope, place: self.place.clone(), log: self.log.clone(), ..*self }
     }
 
     pub fn cancelled_when(self, is_cancelled: &'a dyn Fn() -> bool) -> Self {
@@ -54,10 +69,18 @@ impl<'a> WorkingCopy<'a> {
 
     /// Makes it anew, with `replaced` as a file's name and text, and runs the task's setup.
     pub fn create(&self, replaced: Option<(&str, &str)>) -> Result<()> {
+        self.create_or_fail(replaced).map_err(|error| naming(SETUP, error))
+    }
+
+    /// The same, but it fails with [`SetupFailed`].
+    pub(super) fn create_or_fail(&self, replaced: Option<(&str, &str)>) -> Result<()> {
         let folder = self.folder();
         let bundle = self.task.folder.join(BUNDLE);
+        self.scope.end();
         files::remove(&self.place)?;
-        files::create_private_dir(&self.place)?;
+        for part in [RESULTS, "yonabe"] {
+            files::create_private_dir(&self.place.join(part))?;
+        }
         if bundle.exists() {
             Git::at(&self.place).run(&[
                 "clone",
@@ -81,8 +104,8 @@ impl<'a> WorkingCopy<'a> {
         if let Some((name, text)) = replaced {
             files::write_atomically(&folder.join(name), text)?;
         }
-        let git = Git::at(&folder);
-        git.run(&["init", "-q", "-b", "main", "--template="])?;
+        Git::at(&self.place).run(&["init", "-q", "-b", "main", "--template=", START])?;
+        let git = self.git();
         for (key, value) in [
             ("user.name", "yonabe"),
             ("user.email", "yonabe@localhost"),
@@ -92,34 +115,47 @@ impl<'a> WorkingCopy<'a> {
         }
         git.run(&["add", "--all", "--force"])?;
         git.run(&["commit", "-q", "--allow-empty", "-m", "Start"])?;
-        git.run(&["update-ref", "refs/start", "HEAD"])?;
-        files::write_atomically(
-            &folder.join(".git/info/exclude"),
-            worktree::placeholder_excludes(),
-        )?;
+        let excludes = git.index_file().with_file_name("info/exclude");
+        files::write_atomically(&excludes, worktree::placeholder_excludes())?;
+        self.reset_clone()?;
         self.task.includes()?.map(|includes| includes.copy_into(&folder)).transpose()?;
         if self.task.folder.join(SETUP).exists() {
-            self.must_pass(SETUP)?;
+            self.run(SETUP)?;
         }
         Ok(())
     }
 
     pub fn apply_solution(&self) -> Result<()> {
-        self.must_pass(SOLUTION)
+        self.run(SOLUTION).map_err(|error| naming(SOLUTION, error))
     }
 
     /// Goes back to the start, and keeps what is ignored, such as a build's cache.
     pub fn rewind(&self) -> Result<()> {
-        let git = Git::at(&self.folder());
-        git.run(&["reset", "-q", "--hard", "refs/start"])?;
-        git.run(&["clean", "-fdq"]).map(drop)
+        self.git().run(&["reset", "-q", "--hard"])?;
+        self.git().run(&["clean", "-fdq"])?;
+        self.reset_clone()
     }
 
     /// All that differs from the start.
     pub fn changes(&self) -> Result<String> {
-        let git = Git::pinned(&self.folder(), &self.folder().join(".git"));
-        git.run(&["add", "--all", "--intent-to-add"])?;
-        git.run(&["diff", "--no-ext-diff", "--no-textconv", "--no-color", "refs/start"])
+        let git = self.git();
+        let start = git.run(&["rev-parse", "HEAD"])?;
+        let tree = Stage { git: &git, start: &start, excludes: None }.tree()?;
+        git.run(&["diff", "--no-ext-diff", "--no-textconv", "--no-color", &start, &tree])
+    }
+
+    /// Ours. The copy's own `.git` is the agent's to write.
+    fn git(&self) -> Git {
+        Git::pinned(&self.folder(), &self.place.join(START).join(".git"))
+    }
+
+    fn reset_clone(&self) -> Result<()> {
+        let git = self.git();
+        let commit = &git.run(&["rev-parse", "HEAD"])?;
+        let index = &git.index_file();
+        let position = Position { commit, branch: Some("main"), is_attached: true, index };
+        let origin = Origin::of(&Git::at(&self.place.join(START)))?;
+        PrivateClone::of(&self.folder()).reset(&origin, &position)
     }
 
     /// Runs one of the task's scripts as a check, after `assignments` for its environment.
@@ -146,12 +182,17 @@ impl<'a> WorkingCopy<'a> {
         Ok(shell_words::join(words))
     }
 
-    fn must_pass(&self, script: &str) -> Result<()> {
-        let Err(error) = self.checker(&self.folder()).set_up(&self.command(&[], script)?) else {
-            return Ok(());
-        };
-        let SetupFailed(run) = error.downcast()?;
-        let output = plain::tail(&run.output, 300).into();
-        bail!(CellFault::ScriptFailed { script: script.into(), output })
+    fn run(&self, script: &str) -> Result<()> {
+        self.checker(&self.folder()).set_up(&self.command(&[], script)?)
     }
+}
+
+fn naming(script: &str, error: anyhow::Error) -> anyhow::Error {
+    error.downcast().map_or_else(
+        |other| other,
+        |SetupFailed(run)| {
+            let output = plain::tail(&run.output, 300).into();
+            CellFault::ScriptFailed { script: script.into(), output }.into()
+        },
+    )
 }

@@ -1,7 +1,8 @@
 //! A task's folder, in Harbor's format.
 
+pub mod answers;
+mod confine;
 pub mod copy;
-
 pub mod verify;
 
 use std::path::{Path, PathBuf};

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::copy::{SOLUTION, WorkingCopy};
+use super::copy::{RESULTS, SOLUTION, WorkingCopy};
 use crate::check::{CheckResult, TestResults, TestStatus};
 use crate::study::fault::CellFault;
 use crate::study::input::{parse_json, read_file};
@@ -69,17 +69,19 @@ pub fn unsolvable(output: &str) -> CellFault {
 
 impl WorkingCopy<'_> {
     pub fn run_tests(&self, with_hidden: bool) -> Result<(TestResults, ShellRun)> {
-        let logs = self.place.join("verifier");
-        files::remove(&logs)?;
+        let CheckResult { tests, run, .. } = self.test(with_hidden)?;
+        Ok((tests, run))
+    }
 
+    pub(super) fn test(&self, with_hidden: bool) -> Result<CheckResult> {
+        let logs = self.place.join(RESULTS);
+        files::make_empty(&logs)?;
         let assignments = [
             format!("{LOGS_VARIABLE}={}", logs.display()),
             "VERIFIER_GRADES=no".into(),
             format!("VERIFIER_HIDDEN_TESTS={}", if with_hidden { "yes" } else { "no" }),
         ];
-        let CheckResult { tests, run, .. } =
-            self.check(&assignments, SCRIPT, &logs.join("junit"))?;
-        Ok((tests, run))
+        self.check(&assignments, SCRIPT, &logs.join("junit"))
     }
 
     /// An error is the verifier's fault, and says nothing about the work.
@@ -104,9 +106,10 @@ impl WorkingCopy<'_> {
         if !self.task.folder.join(SOLUTION).exists() {
             return Ok(());
         }
-        self.create(None)?;
-        self.apply_solution()?;
-        let Verified { results, run, .. } = self.verify()?;
+        let copy = self.with_solution();
+        copy.create(None)?;
+        copy.apply_solution()?;
+        let Verified { results, run, .. } = copy.verify()?;
         if results.value(Metric::F2p) != Some(1.0) {
             bail!(unsolvable(&run.output));
         }
@@ -114,7 +117,10 @@ impl WorkingCopy<'_> {
     }
 
     fn written_reward(&self) -> Result<Option<Results>> {
-        let read = |name: &str| files::read_text(&self.place.join("verifier").join(name));
+        let read = |name: &str| {
+            let file = files::open_plain(&self.place.join(RESULTS).join(name));
+            file.ok().map(files::read_all).transpose()
+        };
         let rewards = match (read("reward.json")?, read("reward.txt")?) {
             (Some(json), _) => serde_json::from_str(&json)?,
             (None, Some(number)) => json!({"reward": number.trim().parse::<f64>()?}),

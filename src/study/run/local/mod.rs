@@ -67,10 +67,19 @@ fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
         &runner.workplace(),
         runner.plan.task(cell),
         runner.config,
+        runner.paths,
         Some(agent),
         &log,
     )?;
-    Ok(copy.cancelled_when(runner.is_cancelled))
+    let copy = copy.cancelled_when(runner.is_cancelled);
+    // Elsewhere, since the cell's place may hold work that is still to be graded.
+    let place = runner.workplace().with_extension("dry");
+    let trial = WorkingCopy::at(&place, copy.task, runner.config, runner.paths, None, &log)?;
+    let is_confined =
+        trial.cancelled_when(runner.is_cancelled).can_confine(&copy.task.digest, runner.tell);
+    files::remove(&place)?;
+    let answers = run_agent::answers(runner, &copy);
+    Ok(copy.confined_for_a_cell(is_confined?, &answers))
 }
 
 fn keep_and_grade(

@@ -13,6 +13,7 @@ use crate::study::fault::CellFault;
 use crate::study::judge::Outcome;
 use crate::study::run::attempt::{self, Attempt, CappedCell, CellError, FaultScope};
 use crate::study::run::{Runner, budget};
+use crate::study::tasks::answers;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::system::files;
 
@@ -107,25 +108,9 @@ fn kept_from_working(
     ))
 }
 
-/// The places that hold hidden tests or a solution, unless the run itself needs something in them.
-fn answers(runner: &Runner, copy: &WorkingCopy) -> Vec<PathBuf> {
+/// The places that may hold hidden tests or a solution.
+pub fn answers(runner: &Runner, copy: &WorkingCopy) -> Vec<PathBuf> {
     let study = &runner.plan.study;
-    let repository = copy
-        .task
-        .origin
-        .source_repository
-        .iter()
-        .flat_map(|root| [root.clone(), root.join(".git")]);
     let ours = [file::place(&study.folder, &study.design.tasks), study.folder.join("cells")];
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let needed: Vec<PathBuf> = std::env::split_paths(&path).chain([copy.place.clone()]).collect();
-    let mut places: Vec<PathBuf> = vec![];
-    for place in repository.chain(ours).filter(|place| place.is_dir()) {
-        if !needed.iter().any(|path| path.starts_with(&place))
-            && !places.iter().any(|outer| place.starts_with(outer))
-        {
-            places.push(place);
-        }
-    }
-    places
+    answers::places(copy.task, runner.paths, &ours, &copy.place)
 }

@@ -1,0 +1,177 @@
+//! The `.git` that an agent, setup or a check gets: a repository of its own, which borrows the
+//! person's objects. No git of ours runs in it, and what we read from it is untrusted.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{clone_config, git_dir};
+use crate::system::checkout::ORIGIN_FILE;
+use crate::system::files;
+use crate::system::git::Git;
+use crate::text::message;
+
+/// What a clone keeps when it is reset. None of it makes git start a program in that clone.
+const KEPT: [&str; 6] = ["objects", "refs", "logs", "lfs", "modules", "worktrees"];
+const COPIED: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
+
+/// What a clone takes from its repository.
+pub struct Origin {
+    common_dir: PathBuf,
+    config: String,
+    refs: Vec<(String, String)>,
+    hooks: Option<PathBuf>,
+}
+
+pub struct PrivateClone {
+    git_dir: PathBuf,
+}
+
+/// Where a clone is to stand.
+pub struct Position<'a> {
+    pub commit: &'a str,
+    /// It is made to point at the commit.
+    pub branch: Option<&'a str>,
+    /// Whether that branch is checked out.
+    pub is_attached: bool,
+    /// An index of the commit.
+    pub index: &'a Path,
+}
+
+impl Origin {
+    pub fn of(repo: &Git) -> Result<Self> {
+        let common_dir = git_dir::common_dir(repo)?;
+        let settings = clone_config::Settings::of(repo)?;
+        let format = "--format=%(objectname) %(refname)";
+        let refs =
+            repo.run(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])?;
+        let refs = refs.lines().filter_map(|line| {
+            let mut fields = line.split(' ').map(String::from);
+            fields.next().zip(fields.next())
+        });
+        Ok(Self {
+            config: settings.for_a_clone(),
+            refs: refs.collect(),
+            hooks: settings.hooks_folder(&common_dir),
+            common_dir,
+        })
+    }
+}
+
+impl PrivateClone {
+    pub fn of(folder: &Path) -> Self {
+        Self { git_dir: folder.join(".git") }
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Makes it, or takes from it all settings, hooks and unfinished operations. Its own commits,
+    /// branches and stashes stay. Call it only when nothing runs in the folder.
+    pub fn reset(&self, origin: &Origin, position: &Position) -> Result<()> {
+        self.clear(position.branch)?;
+        self.fill(origin, position).with_context(|| {
+            message!("cannot write {}", "{} に書き込めません", self.git_dir.display())
+        })
+    }
+
+    /// The object that `name`, such as `HEAD` or `refs/heads/main`, stands for.
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        let is_id = |text: &String| {
+            [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        };
+        let value = self.value_of(name)?;
+        value
+            .strip_prefix("ref: ")
+            .map_or(Some(value.clone()), |to| self.value_of(to))
+            .filter(is_id)
+    }
+
+    pub fn is_detached(&self) -> bool {
+        self.value_of("HEAD").is_some_and(|head| !head.starts_with("ref: "))
+    }
+
+    /// Whether it has a stash, or a branch besides `branch` that was made or moved in it.
+    pub fn has_side_work(&self, branch: &str) -> bool {
+        let heads = self.git_dir.join("refs/heads");
+        self.resolve("refs/stash").is_some()
+            || files::plain_files(&heads).any(|file| file != heads.join(branch))
+    }
+
+    fn value_of(&self, name: &str) -> Option<String> {
+        let read = |name: &str| {
+            let mut text = String::new();
+            let file = files::open_plain(&self.git_dir.join(name)).ok()?;
+            file.take(64 << 20).read_to_string(&mut text).ok().map(|_| text)
+        };
+        let packed = || {
+            let refs = read("packed-refs")?;
+            refs.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix(' ').map(Into::into))
+        };
+        read(name).and_then(|text| text.lines().next().map(Into::into)).or_else(packed)
+    }
+
+    fn clear(&self, branch: Option<&str>) -> Result<()> {
+        let is_folder = |path: &Path| fs::symlink_metadata(path).is_ok_and(|found| found.is_dir());
+        if !is_folder(&self.git_dir) {
+            return files::remove(&self.git_dir);
+        }
+        for entry in fs::read_dir(&self.git_dir)? {
+            let path = entry?.path();
+            if !(KEPT.iter().any(|name| path.ends_with(name)) && is_folder(&path)) {
+                files::remove(&path)?;
+            }
+        }
+        let branch = branch.map(|name| format!("refs/heads/{name}"));
+        let lock = branch.as_ref().map(|name| format!("{name}.lock"));
+        let stale = ["objects/info", "refs/replace", "refs/remotes"].map(String::from);
+        for name in stale.into_iter().chain(branch).chain(lock) {
+            files::remove_within(&self.git_dir, name.as_ref())?;
+        }
+        Ok(())
+    }
+
+    fn fill(&self, origin: &Origin, position: &Position) -> io::Result<()> {
+        let path = |name: &str| self.git_dir.join(name);
+        for folder in ["objects/info", "refs", "info", "hooks"] {
+            fs::create_dir_all(path(folder))?;
+        }
+        let objects = origin.common_dir.join("objects");
+        fs::write(path("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        fs::write(path(ORIGIN_FILE), origin.common_dir.as_os_str().as_bytes())?;
+        for name in COPIED.iter().filter(|name| origin.common_dir.join(name).is_file()) {
+            fs::copy(origin.common_dir.join(name), path(name))?;
+        }
+        let hooks = origin.hooks.iter().flat_map(fs::read_dir).flatten().flatten();
+        for hook in hooks.map(|entry| entry.path()).filter(|hook| hook.is_file()) {
+            if let Some(name) = hook.file_name().filter(|_| hook.extension().is_none()) {
+                fs::copy(&hook, path("hooks").join(name))?;
+            }
+        }
+        fs::write(path("config"), &origin.config)?;
+
+        let branch = position.branch.map(|name| format!("refs/heads/{name}"));
+        let theirs = origin.refs.iter().filter(|(_, name)| Some(name) != branch.as_ref());
+        let theirs = theirs.map(|(id, name)| format!("{id} {name}\n"));
+        let own = branch.iter().map(|name| format!("{} {name}\n", position.commit));
+        fs::write(path("packed-refs"), theirs.chain(own).collect::<String>())?;
+        copy_index(position.index, &path("index"))?;
+        // Last, so that a clone that a crash has cut short has no HEAD to go by.
+        match branch.filter(|_| position.is_attached) {
+            Some(name) => fs::write(path("HEAD"), format!("ref: {name}\n")),
+            None => fs::write(path("HEAD"), format!("{}\n", position.commit)),
+        }
+    }
+}
+
+/// It keeps the date, by which git knows which files may have changed unnoticed.
+pub fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    let mut source = files::open_plain(from)?;
+    let mut copy = File::create(to)?;
+    io::copy(&mut source, &mut copy)?;
+    copy.set_modified(source.metadata()?.modified()?)
+}
