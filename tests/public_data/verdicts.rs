@@ -8,7 +8,11 @@ use crate::deltaselect::{snapshot, the_eight};
 use crate::support::*;
 
 const HEADER: &str = "task,arm,f2p_passed,f2p_total,cost_usd\n";
-const REPLAYS: usize = 100;
+
+/// Of each pair. The manual's figures take 100, which is a quarter of an hour.
+fn replays() -> usize {
+    std::env::var("YONABE_REPLAYS").map_or(20, |count| count.parse().unwrap())
+}
 
 /// Each cell's runs as the end of a CSV row, by configuration and task.
 struct Trials(BTreeMap<String, BTreeMap<String, Vec<String>>>);
@@ -115,7 +119,7 @@ fn a_configuration_is_seldom_told_from_itself() {
         let tasks = trials.select(&world, config);
         for (runs, pairs) in (1..).zip(&mut by_runs) {
             pairs.extend(
-                (0..REPLAYS)
+                (0..replays())
                     .map(|_| trials.replay(&world, &tasks, [config, config], runs, &mut random)),
             );
         }
@@ -151,7 +155,7 @@ fn effort_levels_fifteen_points_apart_are_mostly_told_apart() {
             let pair = [&*low["config"], &high["config"]];
             for (runs, pairs) in (1..).zip(&mut by_runs) {
                 pairs.extend(
-                    (0..REPLAYS).map(|_| trials.replay(&world, &tasks, pair, runs, &mut random)),
+                    (0..replays()).map(|_| trials.replay(&world, &tasks, pair, runs, &mut random)),
                 );
             }
         }
