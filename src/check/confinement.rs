@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::{CheckResult, SetupFailed};
-use crate::exec::{Caches, Policy, Watch};
+use crate::exec::{Policy, Watch};
 use crate::system::sandbox::{self, Denial, Obstacle};
 use crate::system::{digest, files};
 use crate::text::tr;
@@ -124,10 +124,10 @@ impl Comparison<'_> {
     }
 
     fn try_with_fresh_caches(&self) -> Result<Tried> {
-        let folder = self.scratch.join("fresh-caches");
+        let folder = self.scratch.join("tmp-caches");
         files::remove(&folder)?;
         let mut policy = self.policy.clone();
-        policy.caches = Caches::under(&folder);
+        policy.caches = policy.caches.moved_to(&folder);
         policy.caches.seed();
         let tried = self.try_under(Some(policy));
         files::remove(&folder).and(tried)

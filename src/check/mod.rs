@@ -9,6 +9,7 @@ mod results;
 mod runners;
 mod shell;
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
@@ -63,7 +64,13 @@ impl Checker<'_> {
     /// Fails with [`SetupFailed`] unless `command` passes. A server that it starts stays in the
     /// scope.
     pub fn set_up(&self, command: &str) -> Result<()> {
-        let run = shell::run(self, command, self.limits.setup_minutes, shell::of(command), None)?;
+        self.set_up_with(command, vec![])
+    }
+
+    pub fn set_up_with(&self, command: &str, variables: Vec<(&str, OsString)>) -> Result<()> {
+        let mut shell = shell::of(command);
+        shell.envs(variables);
+        let run = shell::run(self, command, self.limits.setup_minutes, shell, None)?;
         if run.passed() { Ok(()) } else { Err(SetupFailed(run).into()) }
     }
 

@@ -71,6 +71,11 @@ impl Paths {
         self.data.join("cells").join(study)
     }
 
+    /// Lists the folders that hold mined tasks or finished cells.
+    pub fn study_folders(&self) -> PathBuf {
+        self.data.join("study-folders")
+    }
+
     /// Each project's caches for confined tools.
     pub fn caches(&self) -> PathBuf {
         self.data.join("caches")

@@ -423,10 +423,10 @@ pub struct Project {
     /// In place of `night.check_sandbox`.
     pub check_sandbox: Option<Sandbox>,
     /// Hidden paths that its setup and check may read, such as a private registry's login.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::values::paths")]
     pub sandbox_read: Vec<PathBuf>,
     /// More paths that they and the agent may write, and sockets that they may use.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::values::paths")]
     pub sandbox_write: Vec<PathBuf>,
     /// `"loopback"` leaves its setup and check only that and `domains`. Unset, it is `"open"`.
     #[serde(default)]
@@ -484,10 +484,10 @@ pub struct CustomAgent {
     #[serde(default)]
     pub sandbox: bool,
     /// Hidden paths that it may read there, such as its login.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::values::paths")]
     pub sandbox_read: Vec<PathBuf>,
     /// More paths that it may write there, such as its own folder.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::values::paths")]
     pub sandbox_write: Vec<PathBuf>,
 }
 

@@ -1,5 +1,7 @@
 //! Setting values that check themselves as they are read.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
@@ -130,6 +132,18 @@ fn checked<'de, D: Deserializer<'de>>(
     let number = value.as_float().or(value.as_integer().map(|whole| whole as f64));
     let number = number.filter(|number| number.is_finite() && fits(*number));
     number.ok_or_else(|| D::Error::custom(format!("expected {expected}, found {value}")))
+}
+
+pub fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    let paths = Vec::<String>::deserialize(deserializer)?;
+    match paths.iter().find(|path| path.trim().is_empty() || path.contains(['$', '*'])) {
+        None => Ok(paths.into_iter().map(Into::into).collect()),
+        Some(other) => Err(Error::custom(tr!(
+            "'{other}' is no plain path; name a file or a whole folder, with ~ for your home",
+            "'{other}' は通常のパスではありません。ファイルかフォルダを指定してください。\
+             ホームは ~ と書きます"
+        ))),
+    }
 }
 
 pub fn domains<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

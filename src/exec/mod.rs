@@ -10,5 +10,5 @@ mod scope;
 pub use environment::{Environment, is_unattended};
 pub use log::Log;
 pub use process::{Event, Lines, Process, Signal, Stop};
-pub use sandbox::{Caches, Policy, Watch, init};
+pub use sandbox::{Caches, Policy, Watch, create_missing, init};
 pub use scope::{Cancelled, Scope, confinement_of};

@@ -1,5 +1,6 @@
 //! `queue resume`: the person works in a task's worktree, and no tick touches it meanwhile.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,9 +10,10 @@ use super::pull_requests::sync;
 use super::slice::branch::{self, Entered};
 use super::slice::context::SliceContext;
 use super::slice::{confine, prompt};
-use crate::agent::{Agent, Detail};
+use crate::agent::{Agent, Confinement, Detail};
 use crate::check::SetupFailed;
 use crate::config::{Config, Paths};
+use crate::exec::{Policy, Scope};
 use crate::store::Db;
 use crate::system::{lock, signals};
 use crate::task::{Status, Task, queue, slices};
@@ -25,6 +27,8 @@ pub struct Opened<'a> {
     /// The conversation of the last slice.
     pub session: Option<String>,
     pub briefing: String,
+    /// They lead tools to the caches that setup has filled.
+    pub variables: Vec<(&'static str, OsString)>,
 }
 
 /// Prepares the worktree, runs `work` in it, and commits what that leaves.
@@ -82,7 +86,12 @@ pub fn with_person(
         .agent(task.agent(config))
         .ok_or_else(|| Detail::NotInSettings { agent: task.agent(config).into() })?;
     let briefing = Language::En.scope(|| prompt::for_person(&task));
-    let worked = work(Opened { task: &task, folder: worktree.folder(), agent, session, briefing });
+    let has_caches =
+        |scope: &&Scope| scope.check_policy.is_some() || scope.confinement() == Ok(Confinement::On);
+    let policy = scope.iter().find(has_caches).and_then(|scope| scope.agent_policy.as_ref());
+    let variables = policy.map(Policy::cache_variables).unwrap_or_default();
+    let folder = worktree.folder();
+    let worked = work(Opened { task: &task, folder, agent, session, briefing, variables });
 
     // `yonabe done` may have run meanwhile, and judged a newer commit.
     let mut after = queue::get(db, id)?;

@@ -11,7 +11,7 @@ pub fn ask_the_runner() -> Result<Answer> {
     match reply.flatten() {
         Some(Reply::Answer(answer)) => Ok(answer),
         Some(Reply::Refusal(reason)) => Err(ProblemKind::Refused.error(
-            reason,
+            reason.to_string(),
             tr!(
                 "run what tests you can yourself; the runner checks your work after the slice",
                 "テストは自分で実行してください。ランナーはスライスの後でチェックします"

@@ -101,7 +101,7 @@ impl<'a, 'p> Runs<'a, 'p> {
 
     pub fn under(prover: &'a Prover<'p>, policy: Option<Policy>) -> Result<Self> {
         let scratch = prover.scope.scratch();
-        let hooks = tempfile::Builder::new().prefix("hooks").tempdir_in(scratch)?;
+        let hooks = tempfile::Builder::new().prefix("tmp-hooks").tempdir_in(scratch)?;
         let policy = policy.map(|it| allowing_hooks(it.with_new_temp(scratch), hooks.path()));
         Ok(Self::at(
             prover,

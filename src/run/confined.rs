@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::Run;
 use crate::agent::{Allowed, Confinement, Fault, FaultKind, Job, OwnPaths};
 use crate::config::{Config, Paths};
-use crate::exec::Policy;
-use crate::system::{files, process};
+use crate::exec::{Policy, create_missing};
+use crate::system::process;
 
 pub struct Confined {
     pub kind: Confinement,
@@ -45,9 +45,7 @@ fn policy(run: &Run, own: &OwnPaths, config: &Config) -> Result<Policy> {
         Some(policy) => policy.clone(),
         None => Policy::new(config, &Paths::locate()?, Some(folder), scratch),
     };
-    for path in own.writable.iter().filter(|path| !path.exists()) {
-        files::create_private_dir(path)?;
-    }
+    create_missing(&own.writable);
     // Its program, or a script that its command names, may be in a temporary folder.
     let words = run.agent.custom_command().unwrap_or_default().iter().map(Path::new);
     let named = words.filter(|word| word.is_absolute() && word.is_file());

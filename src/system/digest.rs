@@ -1,5 +1,6 @@
 //! Names for content.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -27,19 +28,31 @@ pub fn of_files(folder: &Path, names: impl IntoIterator<Item = PathBuf>) -> Resu
     let mut hasher = Sha256::new();
     for name in names {
         let path = folder.join(&name);
-        let file = std::fs::File::open(&path)
+        let file = File::open(&path)
             .with_context(|| message!("cannot read {}", "{} を読めません", path.display()))?;
         let facts = file.metadata()?;
-        let mut file = BufReader::new(file);
         let runs = facts.permissions().mode() & 0o100 != 0;
         hasher.update(format!("{}\0{runs}\0{}\0", name.display(), facts.len()));
-        while let piece @ [_, ..] = file.fill_buf()? {
-            let length = piece.len();
-            hasher.update(piece);
-            file.consume(length);
-        }
+        feed(&mut hasher, file)?;
     }
     Ok(hex(hasher)[..LENGTH].into())
+}
+
+/// The whole digest of one file's content.
+pub fn sha256(path: &Path) -> Result<String> {
+    let mut hasher = Sha256::new();
+    feed(&mut hasher, File::open(path)?)?;
+    Ok(hex(hasher))
+}
+
+fn feed(hasher: &mut Sha256, file: File) -> Result<()> {
+    let mut file = BufReader::new(file);
+    while let piece @ [_, ..] = file.fill_buf()? {
+        let length = piece.len();
+        hasher.update(piece);
+        file.consume(length);
+    }
+    Ok(())
 }
 
 pub fn hex(hasher: Sha256) -> String {

@@ -1,8 +1,9 @@
 //! The `.git` that an agent, setup or a check gets: a repository of its own, which borrows the
 //! person's objects. No git of ours runs in it, and what we read from it is untrusted.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,10 @@ const COPIED: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
 pub struct Origin {
     common_dir: PathBuf,
     config: String,
-    refs: Vec<(String, String)>,
+    /// By name.
+    refs: BTreeMap<String, String>,
+    /// Such as `origin/HEAD`, each with its target.
+    symbolic_refs: Vec<(String, String)>,
     hooks: Option<PathBuf>,
 }
 
@@ -45,16 +49,24 @@ impl Origin {
     pub fn of(repo: &Git) -> Result<Self> {
         let common_dir = git_dir::common_dir(repo)?;
         let settings = clone_config::Settings::of(repo)?;
-        let format = "--format=%(objectname) %(refname)";
+        let format = "--format=%(objectname) %(refname) %(symref)";
         let refs =
             repo.run(&["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])?;
-        let refs = refs.lines().filter_map(|line| {
-            let mut fields = line.split(' ').map(String::from);
-            fields.next().zip(fields.next())
-        });
+        let mut direct = BTreeMap::new();
+        let mut symbolic_refs = vec![];
+        for line in refs.lines() {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                [_, name, to] if !to.is_empty() && name.starts_with("refs/remotes/") => {
+                    symbolic_refs.push((name.into(), to.into()))
+                }
+                [id, name, ..] => drop(direct.insert(name.into(), id.into())),
+                _ => {}
+            }
+        }
         Ok(Self {
             config: settings.for_a_clone(),
-            refs: refs.collect(),
+            refs: direct,
+            symbolic_refs,
             hooks: settings.hooks_folder(&common_dir),
             common_dir,
         })
@@ -73,22 +85,23 @@ impl PrivateClone {
     /// Makes it, or takes from it all settings, hooks and unfinished operations. Its own commits,
     /// branches and stashes stay. Call it only when nothing runs in the folder.
     pub fn reset(&self, origin: &Origin, position: &Position) -> Result<()> {
+        // After `git gc`, its own are among the packed ones.
+        let mut refs = self.packed_refs();
+        refs.retain(|name, _| name == "refs/stash" || name.starts_with("refs/heads/"));
+        refs.extend(origin.refs.clone());
         self.clear(position.branch)?;
-        self.fill(origin, position).with_context(|| {
+        self.fill(origin, position, refs).with_context(|| {
             message!("cannot write {}", "{} に書き込めません", self.git_dir.display())
         })
     }
 
     /// The object that `name`, such as `HEAD` or `refs/heads/main`, stands for.
     pub fn resolve(&self, name: &str) -> Option<String> {
-        let is_id = |text: &String| {
-            [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-        };
         let value = self.value_of(name)?;
         value
             .strip_prefix("ref: ")
             .map_or(Some(value.clone()), |to| self.value_of(to))
-            .filter(is_id)
+            .filter(|id| is_id(id))
     }
 
     pub fn is_detached(&self) -> bool {
@@ -103,16 +116,18 @@ impl PrivateClone {
     }
 
     fn value_of(&self, name: &str) -> Option<String> {
-        let read = |name: &str| {
-            let mut text = String::new();
-            let file = files::open_plain(&self.git_dir.join(name)).ok()?;
-            file.take(64 << 20).read_to_string(&mut text).ok().map(|_| text)
-        };
-        let packed = || {
-            let refs = read("packed-refs")?;
-            refs.lines().find_map(|line| line.strip_suffix(name)?.strip_suffix(' ').map(Into::into))
-        };
-        read(name).and_then(|text| text.lines().next().map(Into::into)).or_else(packed)
+        let loose = self.read(name).and_then(|text| text.lines().next().map(Into::into));
+        loose.or_else(|| self.packed_refs().remove(name))
+    }
+
+    fn packed_refs(&self) -> BTreeMap<String, String> {
+        let text = self.read("packed-refs").unwrap_or_default();
+        let refs = text.lines().filter_map(|line| line.split_once(' ')).filter(|(id, _)| is_id(id));
+        refs.map(|(id, name)| (name.into(), id.into())).collect()
+    }
+
+    fn read(&self, name: &str) -> Option<String> {
+        files::read_all(files::open_plain(&self.git_dir.join(name)).ok()?).ok()
     }
 
     fn clear(&self, branch: Option<&str>) -> Result<()> {
@@ -135,7 +150,12 @@ impl PrivateClone {
         Ok(())
     }
 
-    fn fill(&self, origin: &Origin, position: &Position) -> io::Result<()> {
+    fn fill(
+        &self,
+        origin: &Origin,
+        position: &Position,
+        mut refs: BTreeMap<String, String>,
+    ) -> io::Result<()> {
         let path = |name: &str| self.git_dir.join(name);
         for folder in ["objects/info", "refs", "info", "hooks"] {
             fs::create_dir_all(path(folder))?;
@@ -155,10 +175,13 @@ impl PrivateClone {
         fs::write(path("config"), &origin.config)?;
 
         let branch = position.branch.map(|name| format!("refs/heads/{name}"));
-        let theirs = origin.refs.iter().filter(|(_, name)| Some(name) != branch.as_ref());
-        let theirs = theirs.map(|(id, name)| format!("{id} {name}\n"));
-        let own = branch.iter().map(|name| format!("{} {name}\n", position.commit));
-        fs::write(path("packed-refs"), theirs.chain(own).collect::<String>())?;
+        refs.extend(branch.clone().map(|name| (name, position.commit.into())));
+        let lines = refs.iter().map(|(name, id)| format!("{id} {name}\n"));
+        fs::write(path("packed-refs"), lines.collect::<String>())?;
+        for (name, target) in &origin.symbolic_refs {
+            path(name).parent().map(fs::create_dir_all).transpose()?;
+            fs::write(path(name), format!("ref: {target}\n"))?;
+        }
         copy_index(position.index, &path("index"))?;
         // Last, so that a clone that a crash has cut short has no HEAD to go by.
         match branch.filter(|_| position.is_attached) {
@@ -166,6 +189,10 @@ impl PrivateClone {
             None => fs::write(path("HEAD"), format!("{}\n", position.commit)),
         }
     }
+}
+
+fn is_id(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// It keeps the date, by which git knows which files may have changed unnoticed.

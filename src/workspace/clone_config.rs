@@ -8,7 +8,7 @@ use crate::system::files;
 use crate::system::git::Git;
 
 /// Who commits and how, how files are converted, and where the remotes are. No login.
-const SHARED: [&str; 22] = [
+const SHARED: [&str; 23] = [
     "user.",
     "author.",
     "committer.",
@@ -19,6 +19,7 @@ const SHARED: [&str; 22] = [
     "merge.",
     "lfs.",
     "remote.",
+    "branch.",
     "submodule.",
     "url.",
     "protocol.",

@@ -65,6 +65,19 @@ pub fn is_linked(git_dir: &Path) -> bool {
     git_dir.join("gitdir").exists()
 }
 
+/// Takes a linked one off git's list, and returns its new place. Submodules link to where it is.
+pub fn unlink(git_dir: &Path, folder: &Path) -> Option<PathBuf> {
+    let new = place(git_dir.parent()?.parent()?, folder);
+    if !is_linked(git_dir) || git_dir.join("modules").exists() {
+        return None;
+    }
+    files::create_private_dir(new.parent()?).ok()?;
+    fs::rename(git_dir, &new).ok()?;
+    // Left there, it only has this tried again.
+    let _ = fs::remove_file(new.join("gitdir"));
+    Some(new)
+}
+
 fn linked(common_dir: &Path, folder: &Path) -> Option<PathBuf> {
     let registered = fs::read_dir(common_dir.join("worktrees")).ok()?;
     registered.flatten().map(|entry| entry.path()).find(|git_dir| {

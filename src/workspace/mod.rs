@@ -7,6 +7,7 @@ pub mod clone;
 mod clone_config;
 pub mod git_dir;
 mod includes;
+mod lfs;
 pub mod scan;
 pub mod snapshot;
 pub mod stage;

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::clone::{self, PrivateClone};
+use super::lfs;
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::system::process;
@@ -32,6 +33,7 @@ struct Gitlink {
 impl Stage<'_> {
     /// The tree of all that the folder holds. It changes nothing there, so work may go on.
     pub fn tree(&self) -> Result<String> {
+        lfs::import(self.git)?;
         // The clone's index knows of `add --force` and `rm --cached`, but may be gone or broken.
         let theirs = PrivateClone::of(self.git.folder()).git_dir().join("index");
         self.tree_from(&theirs).or_else(|_| self.tree_from(&self.git.index_file()))

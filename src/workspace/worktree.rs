@@ -66,6 +66,8 @@ impl Worktree {
     pub fn open(repo: &Git, folder: &Path) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         let git_dir = git_dir::find(repo, &folder).filter(|found| found.join(COMPLETE).exists())?;
+        let moved = git_dir.join(HAS_CLONE).exists().then(|| git_dir::unlink(&git_dir, &folder));
+        let git_dir = moved.flatten().unwrap_or(git_dir);
         Some(Self {
             repo: repo.clone(),
             git: Git::pinned(&folder, &git_dir),

@@ -113,7 +113,7 @@ fn the_clone_has_the_persons_identity_tags_and_hooks_and_keeps_its_stash() {
     world.git(&["tag", "v1"]);
     world.write_program("shop/.git/hooks/commit-msg", "echo Hooked >> \"$1\"");
     world.agent(&[
-        &format!("echo later > later; git stash -qu; {DEFER}"),
+        &format!("echo later > later; git stash -qu; git gc -q; {DEFER}"),
         &format!(
             "git stash pop; git describe --tags --abbrev=0 > a.gen; git add -f a.gen
              git commit -qm Mine; {FIX}"
@@ -124,6 +124,17 @@ fn the_clone_has_the_persons_identity_tags_and_hooks_and_keeps_its_stash() {
     assert_has(&log, &["dev@work.example.com Mine Hooked"]);
     assert!(!log.contains("dev@example.com"), "{log}");
     assert_eq!(world.git(&["show", "yonabe/t:a.gen", "yonabe/t:later"]), "v1\nlater");
+}
+
+#[test]
+fn a_check_finds_the_default_branch_and_its_upstream() {
+    let world = World::new().with_github();
+    world.git(&["fetch", "-q", "origin"]);
+    world.git(&["remote", "set-head", "origin", "main"]);
+    world.git(&["branch", "-q", "--set-upstream-to", "origin/main"]);
+    world.agent(&[FIX]);
+    let asks = "git symbolic-ref refs/remotes/origin/HEAD && git rev-parse 'main@{u}'";
+    assert_eq!(world.run_with(&["--check", &format!("{asks} && {CHECK}")])["status"], "verified");
 }
 
 #[test]
@@ -151,5 +162,6 @@ fn a_linked_worktree_of_the_first_release_goes_on_with_all_its_work() {
     assert_eq!(files, "answer.txt\nleft.txt\nnotes.txt");
     assert_has(world.git(&["log", "yonabe/t"]), &["Committed there"]);
     assert!(world.git(&["tag"]).is_empty() && !world.path("shop/.git/config.lock").exists());
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
     world.git(&["switch", "-q", "yonabe/t"]);
 }

@@ -46,7 +46,7 @@ fn it_takes_no_command_and_answers_only_the_agent_of_a_task_with_a_check() {
     world.agent(&[&format!(
         "{forged}; {ASK}; yonabe check true; echo $? >> \"$WORLD/codes\"; {FIX}"
     )]);
-    world.run_with(&[]);
+    world.run_with(&["--dod", "It is 42", "--verify", "Read it"]);
     assert_has(&answers(&world)[0]["error"], &["this task has no check"]);
     assert_eq!(world.read("codes"), "1\n2\n");
     assert!(!world.path("ran").exists() && !world.read("prompt-1").contains("yonabe check"));
@@ -110,8 +110,10 @@ fn with_no_sandbox_on_the_machine_auto_warns_and_required_parks() {
 }
 
 #[test]
-fn a_domain_that_is_a_url_is_named() {
+fn a_url_for_a_domain_and_a_pattern_for_a_path_are_named() {
     let world = World::new();
     world.night("[projects.shop]\npath = '.'\ndomains = ['https://pypi.org/']");
     assert_has(world.yonabe(&["status"]).error(), &["projects.shop.domains", "no host name"]);
+    world.night("[projects.shop]\npath = '.'\nsandbox_write = ['$HOME/.tool']");
+    assert_has(world.yonabe(&["status"]).error(), &["projects.shop.sandbox_write", "with ~"]);
 }

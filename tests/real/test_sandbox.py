@@ -276,6 +276,38 @@ def test_yonabe_check_refuses_a_confined_agent_an_unconfined_check(world):
     assert not list(world.home.glob(".local/state/**/trial.log"))
 
 
+def test_large_files_that_the_agent_commits_are_pushed(world):
+    world.git("config", "lfs.url", f"file://{world.root}/remote.git")
+    world.git("lfs", "install")
+    world.git("lfs", "track", "*.bin")
+    commit(world)
+    twice = 'for n in 1 2; do echo "version $n" > a.bin; git add -A; git commit -qm $n; done'
+    task = run(world, f"{with_test('grep 2 a.bin || exit 1')}\n{twice}", agent={"sandbox": True})
+
+    assert (task["status"], task["landing"]["state"]) == ("verified", "landed")
+    stored = [it for it in (world.root / "remote.git/lfs/objects").rglob("*") if it.is_file()]
+    assert sorted(it.read_text() for it in stored) == ["version 1\n", "version 2\n"]
+
+
+def test_resume_finds_what_setup_has_put_into_the_caches(world):
+    run(world, "echo x > notes", "--setup", 'mkdir -p "$POETRY_CACHE_DIR/virtualenvs/shop"')
+    look = 'ls "$POETRY_CACHE_DIR/virtualenvs" > "$WORLD/seen"'
+    world.execute("yonabe", "queue", "resume", "t", "--", "-c", look)
+    assert (world.root / "seen").read_text() == "shop\n"
+
+
+def test_dockers_complaint_is_answered_with_its_socket(world):
+    docker = socket.socket(socket.AF_UNIX)
+    docker.bind(f"{world.home}/docker.sock")
+    docker.listen(50)
+    says = "echo Cannot connect to the daemon at unix://$HOME/docker.sock. Is it running?; exit 1"
+    world.write("my shop/tests/a.sh", f"{CONNECT} ~/docker.sock 2> /dev/null || {{ {says}; }}")
+    commit(world)
+    world.project["sandbox_write"] = ["~/stopped/docker.sock"]
+    assert 'sandbox_write = ["~/docker.sock"]' in run(world, with_test(""))["warnings"][0]
+    assert not (world.home / "stopped").exists()
+
+
 def findings(world):
     report = json.loads(world.execute("yonabe", "--json", "doctor", codes=(0, 1)))
     return [finding for finding in report["checks"] if "sandbox" in finding["name"]]

@@ -180,6 +180,7 @@ def test_a_cell_reads_no_copy_of_the_solution(world, study, agent):
     world.more["agents.mine"] = {"command": ["sh", "-c", script], "sandbox": True}
     world.night(agent=agent)
     study("--agent", agent)
+    world.yonabe("study", "mine", "--out", "../far/away")
     assert world.execute("sh", "../search.sh", codes=(0, 1)).count("FOUND-2") > 4
     world.script((shell if agent == "codex" else bash)(script), STOP)
     edit(world, "repeats = 2", "repeats = 1")

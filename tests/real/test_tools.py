@@ -181,12 +181,20 @@ def test_a_playwright_test_against_its_own_server(world, agent):
     assert "This would be verified" in said[1]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_pip_npm_pnpm_and_cargo_work_offline_on_what_setup_installed(world, registry, agent):
+@pytest.mark.parametrize(("agent", "setting"), [("claude", "auto"), ("codex", "off")])
+def test_pip_npm_pnpm_and_cargo_work_offline_on_what_setup_installed(
+    world, registry, agent, setting
+):
     package = json.dumps({"dependencies": {"helper": "1"}, "scripts": {"test": "node -r helper"}})
     cargo = '[package]\nname = "shop"\nversion = "0.1.0"\n[dependencies]\nhelper = "1"\n'
     files = {"npm/package.json": package, "pnpm/package.json": package, "Cargo.toml": cargo}
     project(world, PYTHON | files | {"src/lib.rs": ""})
+    # The person's own Cargo knows only of an older version.
+    index = world.root / "registry/he/lp/helper"
+    index.write_text(index.read_text().replace("1.0.0", "0.9.0"))
+    world.execute("cargo", "generate-lockfile", codes=(101,))
+    index.write_text(index.read_text().replace("0.9.0", "1.0.0"))
+    os.utime(index, (4e9, 4e9))
     pip = f"{os.path.dirname(shutil.which('pytest'))}/pip --python .venv install helper"
     setup = f"python3 -m venv --without-pip .venv && {pip} && cargo fetch"
     setup += " && (cd npm && npm install) && (cd pnpm && pnpm install)"
@@ -198,7 +206,7 @@ def test_pip_npm_pnpm_and_cargo_work_offline_on_what_setup_installed(world, regi
     ]
     # With no check, setup runs only twice.
     words = ["--dod", "It adds", "--verify", "Call it"]
-    world.night(agent=agent)
+    world.night(agent=agent, check_sandbox=setting)
     world.script(*[step(agent, f"{it}; echo CODE-$?") for it in [*commands, DONE]], STOP)
     task = world.yonabe("run", "Make add() add", "--id", "t", "--setup", setup, *words)
     print(world.execute("yonabe", "queue", "log", "t"), json.dumps(world.requests()[-1])[-9000:])

@@ -42,6 +42,7 @@ pub fn run(args: &Args, app: &Writer, ui: &Ui) -> Result<()> {
         agent
             .args(&argv[1..])
             .current_dir(opened.folder)
+            .envs(opened.variables)
             .env("PWD", opened.folder)
             .env(launch::VARIABLE, launch);
         agent

@@ -1,5 +1,6 @@
 //! A project's own caches, in place of the person's, which confined code must not write.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -10,6 +11,7 @@ use etcetera::BaseStrategy;
 
 use crate::config::Paths;
 use crate::system::checkout::Checkout;
+use crate::system::git::Git;
 use crate::system::{digest, files, process};
 
 #[derive(Clone)]
@@ -18,6 +20,7 @@ pub struct Caches {
     pub downloads: PathBuf,
     /// What may have been made from the project's own code.
     pub builds: PathBuf,
+    repo: Option<PathBuf>,
 }
 
 struct Tool {
@@ -40,19 +43,16 @@ const fn builds(variable: &'static str, usual: &'static str) -> Tool {
 const EACH_ENTRY: &[(&str, usize)] = &[("", 1)];
 const GO_MODULES: Tool = downloads("GOMODCACHE", "~/go/pkg/mod");
 /// Cargo has no variable for its cache alone.
-const CARGO: &[(&str, usize)] = &[
-    ("config.toml", 0),
-    ("config", 0),
-    ("credentials.toml", 0),
-    ("registry/cache", 2),
-    ("registry/index", 9),
-];
+const CARGO: Tool = Tool {
+    linked: &[("config.toml", 0), ("config", 0), ("credentials.toml", 0)],
+    ..downloads("CARGO_HOME", "~/.cargo")
+};
 
 const TOOLS: [Tool; 22] = [
     builds("XDG_CACHE_HOME", "~/.cache"),
     builds("GOCACHE", "go-build"),
     GO_MODULES,
-    Tool { linked: CARGO, ..downloads("CARGO_HOME", "~/.cargo") },
+    CARGO,
     builds("UV_CACHE_DIR", "~/.cache/uv"),
     builds("UV_TOOL_DIR", "~/.local/share/uv/tools"),
     Tool { linked: EACH_ENTRY, ..downloads("UV_PYTHON_INSTALL_DIR", "~/.local/share/uv/python") },
@@ -98,11 +98,13 @@ impl Caches {
         let name = project.and_then(|project| project.main_root().file_name()).unwrap_or_default();
         let name = name.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let key = digest::of(&project.map(|project| project.common_dir.to_string_lossy()));
-        Self::under(&paths.caches().join(format!("{name}-{}", &key[..8])))
+        let repo = project.map(|project| project.root.clone());
+        let unplaced = Self { downloads: PathBuf::new(), builds: PathBuf::new(), repo };
+        unplaced.moved_to(&paths.caches().join(format!("{name}-{}", &key[..8])))
     }
 
-    pub fn under(folder: &Path) -> Self {
-        Self { downloads: folder.join("downloads"), builds: folder.join("builds") }
+    pub fn moved_to(self, folder: &Path) -> Self {
+        Self { downloads: folder.join("downloads"), builds: folder.join("builds"), ..self }
     }
 
     /// Links in what the person's own caches hold, so that it needs no network here either.
@@ -115,6 +117,7 @@ impl Caches {
                 let _ = link(&tool.theirs().join(part), root, &relative, *depth);
             }
         }
+        let _ = self.seed_crates();
     }
 
     pub fn clear(&self) -> Result<()> {
@@ -175,6 +178,32 @@ impl Caches {
         variables
     }
 
+    fn seed_crates(&self) -> Result<()> {
+        let theirs = CARGO.theirs().join("registry");
+        let Some(repo) = self.repo.as_ref().filter(|_| theirs.exists()) else { return Ok(()) };
+        if Git::at(repo).run(&["ls-files", "*Cargo.toml"])?.is_empty() {
+            return Ok(());
+        }
+        let ours = Path::new(&CARGO.name()).join("registry");
+        link(&theirs.join("cache"), &self.downloads, &ours.join("cache"), 2)?;
+        // Cargo rewrites its index, so that is copied. An old one is a whole git repository.
+        let walk = walkdir::WalkDir::new(theirs.join("index")).into_iter();
+        for file in walk.filter_entry(|entry| entry.file_name() != ".git").flatten() {
+            let relative = ours.join(file.path().strip_prefix(&theirs)?);
+            let copy = self.downloads.join(&relative);
+            let changed =
+                |path: &Path| fs::symlink_metadata(path).and_then(|it| it.modified()).ok();
+            if file.file_type().is_file()
+                && changed(file.path()) > changed(&copy)
+                && !has_link(&self.downloads, &relative)
+            {
+                copy.parent().map(files::create_private_dir).transpose()?;
+                fs::copy(file.path(), copy)?;
+            }
+        }
+        Ok(())
+    }
+
     fn root_for(&self, tool: &Tool) -> &Path {
         if tool.holds_builds { &self.builds } else { &self.downloads }
     }
@@ -216,17 +245,21 @@ fn go_proxy() -> String {
     set.or(stored).unwrap_or("https://proxy.golang.org,direct".into())
 }
 
+fn has_link(root: &Path, relative: &Path) -> bool {
+    relative.ancestors().any(|part| root.join(part).is_symlink())
+}
+
 /// Links what is `depth` folders below `from` into `relative` under `root`, which others write.
 fn link(from: &Path, root: &Path, relative: &Path, depth: usize) -> Result<()> {
     let to = root.join(relative);
-    if !from.exists() || relative.ancestors().any(|part| root.join(part).is_symlink()) {
+    if !from.exists() || has_link(root, relative) {
         return Ok(());
     }
     to.parent().map(files::create_private_dir).transpose()?;
     if depth == 0 || !from.is_dir() {
         return if to.exists() { Ok(()) } else { Ok(symlink(from, to)?) };
     }
-    let known: std::collections::HashSet<OsString> = fs::read_dir(&to)
+    let known: HashSet<OsString> = fs::read_dir(&to)
         .into_iter()
         .flatten()
         .flatten()

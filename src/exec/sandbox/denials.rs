@@ -6,9 +6,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::bubblewrap;
 use super::caches::Caches;
 use super::policy::{Access, Policy, rule_for};
+use super::{bubblewrap, private};
 use crate::system::files;
 use crate::system::sandbox::Denial;
 
@@ -32,6 +32,10 @@ impl Policy {
                 rule_for(&rules, path).filter(|(_, it)| *it == Access::Hidden).map(|it| it.0.into())
             }
         };
+        let denial = |rule: PathBuf| match private::is_socket(&rule) {
+            true => Denial::Write(shown(&rule)),
+            false => Denial::Read(shown(&rule)),
+        };
         let home = home().display().to_string();
         let mut denials = BTreeSet::new();
         let mut last = None;
@@ -39,13 +43,14 @@ impl Policy {
             // A space in the name of the home folder would end a path.
             let line = line.replace(&format!("{home}/"), "~/");
             let found = PATH.captures_iter(&line).filter_map(|it| it.get(1).or(it.get(2)));
-            let paths: Vec<PathBuf> =
-                found.map(|it| files::resolve(&files::expand_home(it.as_str().as_ref()))).collect();
+            let paths: Vec<PathBuf> = found
+                .map(|it| {
+                    files::resolve(&files::expand_home(it.as_str().trim_end_matches('.').as_ref()))
+                })
+                .collect();
             let hidden =
                 paths.iter().filter(|path| path.exists()).filter_map(|path| hidden_by(path));
-            denials.extend(
-                hidden.filter(|rule| !self.is_ours(rule)).map(|rule| Denial::Read(shown(&rule))),
-            );
+            denials.extend(hidden.filter(|rule| !self.is_ours(rule)).map(denial));
             // Some tools give the cause a line of its own.
             let path = paths.last().cloned().or(last.take());
             let is_closed = |path: &&PathBuf| {

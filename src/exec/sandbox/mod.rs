@@ -24,7 +24,7 @@ use anyhow::{Result, bail};
 pub use caches::Caches;
 use channel::Job;
 pub use denials::Watch;
-pub use policy::Policy;
+pub use policy::{Policy, create_missing};
 use proxy::Proxy;
 
 use super::process::{Handles, Lines, Process};

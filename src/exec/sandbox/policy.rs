@@ -116,7 +116,12 @@ impl Policy {
     pub fn for_an_agent(&self) -> Result<Allowed> {
         self.prepare()?;
         Ok(Allowed {
-            writable: self.caches.folders().into_iter().chain(self.more_to_write.clone()).collect(),
+            writable: self
+                .caches
+                .folders()
+                .into_iter()
+                .chain(self.more_to_write.iter().filter(|it| it.exists()).cloned())
+                .collect(),
             domains: self.listed_domains.clone(),
             variables: self.cache_variables(),
             offline_variables: Caches::OFFLINE.map(|(name, value)| (name, value.into())).into(),
@@ -139,8 +144,8 @@ impl Policy {
 
     pub(super) fn prepare(&self) -> Result<()> {
         let temp = TEMP_FOLDERS.map(|folder| self.temp_for(folder));
-        let missing = self.more_to_write.iter().filter(|path| !path.exists()).cloned();
-        let mut folders = temp.into_iter().chain(self.caches.folders()).chain(missing);
+        create_missing(&self.more_to_write);
+        let mut folders = temp.into_iter().chain(self.caches.folders());
         folders.try_for_each(|folder| files::create_private_dir(&folder))
     }
 
@@ -148,6 +153,10 @@ impl Policy {
         let mut variables = self.cache_variables();
         if cfg!(target_os = "linux") {
             variables.push(("TMPDIR", "/tmp".into()));
+        }
+        // Root's tar gives files to their old owners, which no sandbox allows.
+        if rustix::process::geteuid().is_root() && std::env::var_os("TAR_OPTIONS").is_none() {
+            variables.push(("TAR_OPTIONS", "--no-same-owner".into()));
         }
         if self.domains.as_ref().is_some_and(Vec::is_empty) {
             variables.extend(Caches::OFFLINE.map(|(name, value)| (name, value.into())));
@@ -175,6 +184,18 @@ impl Policy {
             let rule = self.rules.entry(files::resolve(&path)).or_insert(access);
             *rule = access.max(*rule);
         }
+    }
+}
+
+/// Makes the folders among `paths` that a tool would make for itself. Only what exists can be
+/// opened, but a socket's or a file's place must stay free.
+pub fn create_missing(paths: &[PathBuf]) {
+    let home = files::resolve(&files::expand_home("~".as_ref()));
+    let is_a_folder =
+        |path: &&PathBuf| files::resolve(path).starts_with(&home) && path.extension().is_none();
+    for path in paths.iter().filter(|path| !path.exists()).filter(is_a_folder) {
+        // The program that needs it will say so.
+        let _ = files::create_private_dir(path);
     }
 }
 

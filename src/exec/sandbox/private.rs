@@ -45,10 +45,11 @@ const SOCKET_FOLDERS: [&str; 6] = [
 /// Looking up hosts and users goes through these.
 const NAME_SERVICES: [&str; 5] = ["nscd", "resolve", "userdb", "sss", "avahi-daemon"];
 
+/// A key that is given a secret, or a URL with a login.
 static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "_auth|authident|token|passw|secret|api_?key|extraheader|authorization";
-    Regex::new(&format!(r#"(?i){words}|https?://[^/ ]+@|^BUNDLE_.+__(?:COM|ORG|IO):"#))
-        .expect("tested")
+    let key = r#"(token|password|secret|api_?key|extraheader|authident)["' ]*([=>]|: |value)"#;
+    let others = r"_auth|authorization:|https?://[^/ ]+@|^BUNDLE_.+__(COM|ORG|IO):";
+    Regex::new(&format!("(?i){key}|{others}")).expect("tested")
 });
 
 /// Those that exist.
@@ -80,13 +81,8 @@ pub fn paths(checkout: Option<&Checkout>) -> Vec<PathBuf> {
     let mut mixed = under(&home, MIXED);
     mixed.extend(["NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE"].into_iter().filter_map(named));
     mixed.extend(checkout.map(|checkout| checkout.common_dir.join("config")));
-    let has_login = |file: &PathBuf| {
-        let text = String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned();
-        // A branch may be called anything.
-        let is_a_name = |line: &str| line.starts_with("[branch") || line.contains("refs/heads/");
-        let mut lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
-        lines.any(|line| !is_a_name(line) && LOGIN.is_match(line))
-    };
+    let has_login =
+        |file: &PathBuf| holds_login(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default()));
     paths.extend(mixed.into_iter().filter(has_login));
     // A variable may name a folder that all else is in, as `XDG_RUNTIME_DIR=/tmp` does.
     let is_wide = |path: &Path| home.starts_with(path) || path == Path::new("/tmp");
@@ -124,4 +120,35 @@ pub fn sockets() -> Vec<PathBuf> {
 
 pub fn is_socket(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.file_type().is_socket())
+}
+
+fn holds_login(settings: &str) -> bool {
+    // A branch may be called anything.
+    let is_a_name = |line: &str| line.starts_with("[branch") || line.contains("refs/heads/");
+    let mut lines = settings.lines().map(str::trim);
+    lines.any(|line| !is_a_name(line) && LOGIN.is_match(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_login_is_told_from_a_setting_that_only_speaks_of_one() {
+        for (line, expected) in [
+            ("//registry.npmjs.org/:_authToken=a", true),
+            ("npmAuthToken: a", true),
+            ("<password>a</password>", true),
+            (r#"<add key="ClearTextPassword" value="a" />"#, true),
+            ("index-url = https://me:a@example.com/simple", true),
+            ("extraheader = a", true),
+            ("helper = libsecret", false),
+            ("program = /Applications/1Password.app/Contents/MacOS/op-ssh-sign", false),
+            (r#"global-credential-providers = ["cargo:token"]"#, false),
+            ("merge = refs/heads/fix_auth", false),
+            ("url = ssh://git@example.com/a.git", false),
+        ] {
+            assert_eq!(holds_login(line), expected, "{line}");
+        }
+    }
 }

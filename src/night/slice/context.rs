@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::branch::Entered;
 use super::folder::SliceDir;
-use crate::agent::Agent;
+use crate::agent::{Agent, Confinement};
 use crate::check::{Checker, SetupFailed};
 use crate::exec::{Policy, Scope};
 use crate::night::context::Context;
@@ -67,7 +67,17 @@ impl<'a> SliceContext<'a> {
                 log: &self.dir.setup_log(),
                 limits: &self.night.config.night,
             };
-            if let Err(error) = checker.set_up(setup) {
+            // A confined agent can use only the project's caches. They may lack what setup needs.
+            let for_the_agent = scope.agent_policy.as_ref().filter(|_| {
+                scope.check_policy.is_none() && scope.confinement() == Ok(Confinement::On)
+            });
+            let filled = for_the_agent.map(|policy| {
+                policy.caches.seed();
+                checker.set_up_with(setup, policy.cache_variables())
+            });
+            if let Err(error) =
+                filled.filter(Result::is_ok).unwrap_or_else(|| checker.set_up(setup))
+            {
                 return error.downcast().map(Err);
             }
         }

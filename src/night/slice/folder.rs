@@ -87,6 +87,15 @@ impl SliceDir {
         self.0.join("outbox")
     }
 
+    /// Removes the temporary folders that a runner has left when it died.
+    pub fn clear_temp(&self) {
+        let entries = fs::read_dir(&self.0).into_iter().flatten().flatten();
+        for entry in entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"tmp-")) {
+            // What stays goes with the logs.
+            let _ = files::remove(&entry.path());
+        }
+    }
+
     /// The output of the runs for `yonabe check`.
     pub fn trial_log(&self) -> PathBuf {
         self.0.join("trial.log")

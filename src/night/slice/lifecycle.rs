@@ -55,6 +55,7 @@ pub fn resume(night: Context, id: &str) -> Result<()> {
     let slice = slices::of(night.db, id)?.pop().with_context(|| {
         message!("the open slice has no record", "未完了のスライスの記録がありません")
     })?;
+    SliceDir::of(night.paths, id, slice.number).clear_temp();
     let run = match slice.run.clone() {
         Some(run) => run,
         None => recover(night, &task, &slice)?,

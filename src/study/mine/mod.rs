@@ -272,6 +272,7 @@ impl Miner<'_> {
         let arriving = tempfile::tempdir_in(self.out)?;
         files::copy_tree(&draft, &arriving.path().join("task"))?;
         std::fs::rename(arriving.path().join("task"), &folder)?;
+        tasks::answers::note(self.paths, std::slice::from_ref(&folder))?;
         Ok(Ok(found(&lists, Some(flaky))))
     }
 

@@ -1,7 +1,12 @@
 //! The places on this machine that may hold a task's solution or hidden tests.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 use super::Task;
 use super::copy::SETUP;
@@ -20,6 +25,7 @@ pub fn places(task: &Task, paths: &Paths, more: &[PathBuf], place: &Path) -> Vec
     let checkout = repository.and_then(Checkout::around);
     let mut all = vec![task.folder.clone(), paths.data.clone(), paths.logs.clone()];
     all.extend(more.iter().cloned().chain(repository.map(Into::into)));
+    all.extend(noted(paths));
     all.extend(checkout.iter().flat_map(copies_of));
     all.extend(Caches::persons_builds());
     // Conversations quote the code that was written in them.
@@ -33,6 +39,25 @@ pub fn places(task: &Task, paths: &Paths, more: &[PathBuf], place: &Path) -> Vec
     let needed: Vec<PathBuf> =
         ours.chain(programs(task, &all)).map(|it| files::resolve(&it)).collect();
     all.iter().filter(|path| path.exists()).flat_map(|path| without(path, &needed)).collect()
+}
+
+/// Notes `folders` of tasks or cells, which the cells of any other study must not read.
+pub fn note(paths: &Paths, folders: &[PathBuf]) -> Result<()> {
+    let known = noted(paths);
+    let mut list = files::append_to(&paths.study_folders())?;
+    for folder in folders {
+        let folder = files::resolve(&std::path::absolute(folder)?);
+        if !known.contains(&folder) {
+            list.write_all(&[folder.as_os_str().as_bytes(), b"\0"].concat())?;
+        }
+    }
+    Ok(())
+}
+
+fn noted(paths: &Paths) -> Vec<PathBuf> {
+    let list = fs::read(paths.study_folders()).unwrap_or_default();
+    let names = list.split(|byte| *byte == 0).filter(|name| !name.is_empty());
+    names.map(|name| OsStr::from_bytes(name).into()).collect()
 }
 
 /// Its git directory, all its worktrees, and those of its remotes that are on this machine.

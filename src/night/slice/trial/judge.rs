@@ -94,7 +94,7 @@ impl<'a> Judge<'a> {
         Reply::Answer(answer)
     }
 
-    pub fn explain(&self, error: &anyhow::Error) -> String {
+    fn explain(&self, error: &anyhow::Error) -> String {
         let failed = error.downcast_ref::<SetupFailed>().map(|it| it.fault().to_string());
         self.prover.scope.redactor.redact(&failed.unwrap_or(format!("{error:#}"))).into_owned()
     }

@@ -21,6 +21,7 @@ use crate::config::{Config, Night, Paths};
 use crate::exec::{Policy, Scope};
 use crate::system::files;
 use crate::task::{Branch, Task};
+use crate::text::{Message, message};
 use crate::workspace::Includes;
 
 const REQUEST: &str = "check-";
@@ -29,7 +30,7 @@ const POLL: Duration = Duration::from_millis(50);
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Reply {
     Answer(Answer),
-    Refusal(String),
+    Refusal(Message),
 }
 
 /// Its fields are the keys of `yonabe check --json`.
@@ -108,12 +109,16 @@ impl Trials<'_> {
         })
     }
 
-    fn refusal(&self) -> Option<&'static str> {
+    fn refusal(&self) -> Option<Message> {
         match (&self.task.spec.check, &self.policy) {
-            (None, _) => Some("this task has no check"),
-            (_, None) if self.is_agent_confined => {
-                Some("the check runs without a sandbox here, so it cannot run for a confined agent")
+            (None, _) => {
+                Some(message!("this task has no check", "このタスクにはチェックがありません"))
             }
+            (_, None) if self.is_agent_confined => Some(message!(
+                "the check runs without a sandbox here, so it cannot run for a confined agent",
+                "ここではチェックがサンドボックスなしで動くため、\
+                 隔離されたエージェントの代わりには実行できません"
+            )),
             _ => None,
         }
     }
@@ -121,7 +126,7 @@ impl Trials<'_> {
     fn serve(&self, service: &Service) {
         let is_over = || service.is_over.load(Ordering::Relaxed);
         let judge = match self.refusal() {
-            Some(reason) => Err(reason.to_owned()),
+            Some(reason) => Err(reason),
             None => Ok(Judge::new(self, &is_over)),
         };
         service.is_ready.store(true, Ordering::Relaxed);
@@ -135,8 +140,8 @@ impl Trials<'_> {
                 continue;
             };
             service.is_busy.store(true, Ordering::Relaxed);
-            let reply = judge.as_ref().map_err(String::clone).and_then(|judge| {
-                let commit = judge.snapshot().map_err(|error| judge.explain(&error))?;
+            let reply = judge.as_ref().map_err(Message::clone).and_then(|judge| {
+                let commit = judge.snapshot().map_err(|error| Message::of(&error))?;
                 // Its asker was cut off, and asks again.
                 let missed =
                     last.take().filter(|(name, of, _)| waiting.contains(name) && *of == commit);

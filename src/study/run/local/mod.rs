@@ -11,6 +11,7 @@ use super::Runner;
 use super::attempt::{self, Attempt, CappedCell, CellError, FaultScope, Shortfall};
 use crate::study::design::plan::Cell;
 use crate::study::judge::Outcome;
+use crate::study::tasks::answers;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::study::tasks::verify::Verified;
 use crate::system::files;
@@ -78,6 +79,7 @@ fn copy_for<'a>(runner: &Runner<'a>, cell: &Cell) -> Result<WorkingCopy<'a>> {
     let is_confined =
         trial.cancelled_when(runner.is_cancelled).can_confine(&copy.task.digest, runner.tell);
     files::remove(&place)?;
+    answers::note(runner.paths, &run_agent::own_folders(runner))?;
     let answers = run_agent::answers(runner, &copy);
     Ok(copy.confined_for_a_cell(is_confined?, &answers))
 }

@@ -1,6 +1,6 @@
 //! The agent's part of a local cell.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -111,6 +111,15 @@ fn kept_from_working(
 /// The places that may hold hidden tests or a solution.
 pub fn answers(runner: &Runner, copy: &WorkingCopy) -> Vec<PathBuf> {
     let study = &runner.plan.study;
-    let ours = [file::place(&study.folder, &study.design.tasks), study.folder.join("cells")];
-    answers::places(copy.task, runner.paths, &ours, &copy.place)
+    // A study that has not run since the first release is on no list.
+    let beside = study.folder.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+    let studies = beside.map(|entry| entry.path()).filter(|it| it.join("study.toml").exists());
+    let others = studies.flat_map(|folder| ["tasks", "cells"].map(|part| folder.join(part)));
+    let more: Vec<PathBuf> = others.chain(own_folders(runner)).collect();
+    answers::places(copy.task, runner.paths, &more, &copy.place)
+}
+
+pub fn own_folders(runner: &Runner) -> [PathBuf; 2] {
+    let study = &runner.plan.study;
+    [file::place(&study.folder, &study.design.tasks), study.folder.join("cells")]
 }
