@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::io::{Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::Result;
@@ -18,6 +18,7 @@ use crate::text::tr;
 /// Once could be a flaky test.
 const ROUNDS: usize = 2;
 const MAX_DENIALS: usize = 8;
+const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 const MAX_REMEMBERED: usize = 50;
 
 pub struct Comparison<'a> {
@@ -142,8 +143,10 @@ impl Comparison<'_> {
         let mut denials = BTreeSet::new();
         if !result.passed() {
             let mut log = File::open(self.log)?;
-            log.seek(SeekFrom::Start(logged))?;
-            denials = self.policy.denials(BufReader::new(log).lines().map_while(Result::ok));
+            let last_part = log.metadata()?.len().saturating_sub(MAX_SEARCHED_BYTES);
+            log.seek(SeekFrom::Start(logged.max(last_part)))?;
+            let output = files::read_bytes(log)?;
+            denials = self.policy.denials(String::from_utf8_lossy(&output).lines().map(Into::into));
         }
         Ok(Tried { result, setup_failed, denials })
     }

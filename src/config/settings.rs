@@ -422,7 +422,8 @@ pub struct Project {
     pub branch_prefix: Option<String>,
     /// In place of `night.check_sandbox`.
     pub check_sandbox: Option<Sandbox>,
-    /// Hidden paths that its setup and check may read, such as a private registry's login.
+    /// Hidden paths that its setup and check may read, such as a private registry's login. A
+    /// relative one is in your checkout.
     #[serde(default, deserialize_with = "super::values::paths")]
     pub sandbox_read: Vec<PathBuf>,
     /// More paths that they and the agent may write, and sockets that they may use.

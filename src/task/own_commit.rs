@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Branch, Task, queue};
-use crate::store::Db;
+use crate::store::{Db, projects};
 use crate::system::git::Git;
 use crate::workspace::base;
 
@@ -16,10 +16,11 @@ pub fn at_or_below(db: &Db, repo: &Git, commit: &str) -> Result<String> {
     if is_merged(commit)? {
         return Ok(commit.into());
     }
+    let project = projects::find(db, repo.folder())?;
     let tasks = queue::all(db)?;
     let branches: Vec<&Branch> = tasks
         .iter()
-        .filter(|task| task.repo == repo.folder())
+        .filter(|task| Some(task.project) == project)
         .filter_map(Task::branch)
         .filter(|branch| branch.has_commits())
         .collect();

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -135,6 +136,7 @@ impl PrivateClone {
         if !is_folder(&self.git_dir) {
             return files::remove(&self.git_dir);
         }
+        fs::set_permissions(&self.git_dir, fs::Permissions::from_mode(0o700))?;
         for entry in fs::read_dir(&self.git_dir)? {
             let path = entry?.path();
             if !(KEPT.iter().any(|name| path.ends_with(name)) && is_folder(&path)) {

@@ -163,6 +163,7 @@ def test_a_cell_reads_no_copy_of_the_solution(world, study, agent):
     world.git("worktree", "add", "-q", "--detach", "../sibling")
     world.git("push", "-q", "origin", "main")
     world.write("home/.local/share/yonabe/worktrees/night/calc.py", "return 2 * number")
+    world.write("home/.claude/projects/shop/earlier.jsonl", "return 2 * number")
     world.write("my shop/.venv/pyvenv.cfg", "")
     world.write("my shop/.venv/bin/tool", "echo TOOL-$((1+1))")
     world.env["PATH"] += f":{world.repo}/.venv/bin"

@@ -12,6 +12,10 @@ use super::{bubblewrap, private};
 use crate::system::files;
 use crate::system::sandbox::Denial;
 
+const MAX_PATH_BYTES: usize = 1024;
+
+type RuleFinder = Box<dyn Fn(&Path) -> Option<PathBuf>>;
+
 /// The system's words for a write that was refused: EROFS on Linux, and EPERM on macOS.
 static REFUSED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = "(?i)read-?only (file ?system|database)|EROFS|operation not permitted|EPERM";
@@ -25,45 +29,38 @@ impl Policy {
     /// The paths that `lines` name, and that this policy has kept from the program.
     pub fn denials(&self, lines: impl Iterator<Item = String>) -> BTreeSet<Denial> {
         let rules = self.all_rules();
-        let mounted_over = bubblewrap::hidden_by(self);
-        let hidden_by = |path: &Path| match cfg!(target_os = "linux") {
-            true => mounted_over(path),
-            false => {
-                rule_for(&rules, path).filter(|(_, it)| *it == Access::Hidden).map(|it| it.0.into())
-            }
+        let hidden_by = self.hidden_by();
+        let is_read_only = |path: &&PathBuf| {
+            !self.is_ours(path) && rule_for(&rules, path).is_none_or(|(_, it)| it < Access::Write)
         };
-        let denial = |rule: PathBuf| match private::is_socket(&rule) {
+        let to_open = |rule: PathBuf| match private::is_socket(&rule) {
             true => Denial::Write(shown(&rule)),
             false => Denial::Read(shown(&rule)),
         };
-        let home = home().display().to_string();
         let mut denials = BTreeSet::new();
-        let mut last = None;
+        let mut before = vec![];
         for line in lines {
-            // A space in the name of the home folder would end a path.
-            let line = line.replace(&format!("{home}/"), "~/");
-            let found = PATH.captures_iter(&line).filter_map(|it| it.get(1).or(it.get(2)));
-            let paths: Vec<PathBuf> = found
-                .map(|it| {
-                    files::resolve(&files::expand_home(it.as_str().trim_end_matches('.').as_ref()))
-                })
-                .collect();
-            let hidden =
-                paths.iter().filter(|path| path.exists()).filter_map(|path| hidden_by(path));
-            denials.extend(hidden.filter(|rule| !self.is_ours(rule)).map(denial));
+            let paths = paths_in(&line);
+            let hidden = paths.iter().filter(|it| it.exists()).filter_map(|it| hidden_by(it));
+            denials.extend(hidden.filter(|rule| !self.is_ours(rule)).map(to_open));
             // Some tools give the cause a line of its own.
-            let path = paths.last().cloned().or(last.take());
-            let is_closed = |path: &&PathBuf| {
-                !self.is_ours(path)
-                    && rule_for(&rules, path).is_none_or(|(_, it)| it < Access::Write)
-            };
-            if let Some(path) = path.as_ref().filter(is_closed).filter(|_| REFUSED.is_match(&line))
-            {
-                denials.insert(Denial::Write(shown(to_allow(path))));
-            }
-            last = paths.into_iter().last();
+            let written = paths.last().or(before.last()).filter(|_| REFUSED.is_match(&line));
+            denials.extend(written.filter(is_read_only).map(|it| Denial::Write(shown(to_allow(it)))));
+            before = paths;
         }
         denials
+    }
+
+    /// For a path, the rule that hides it.
+    fn hidden_by(&self) -> RuleFinder {
+        if cfg!(target_os = "linux") {
+            return Box::new(bubblewrap::hidden_by(self));
+        }
+        let rules = self.all_rules();
+        Box::new(move |path| {
+            let (rule, access) = rule_for(&rules, path)?;
+            (access == Access::Hidden).then(|| rule.into())
+        })
     }
 
     /// No setting should open those.
@@ -129,6 +126,15 @@ impl Watch {
     pub fn opened(self) -> BTreeSet<Denial> {
         BTreeSet::new()
     }
+}
+
+fn paths_in(line: &str) -> Vec<PathBuf> {
+    // A space in the name of the home folder would end a path.
+    let line = line.replace(&format!("{}/", home().display()), "~/");
+    let found = PATH.captures_iter(&line).filter_map(|it| it.get(1).or(it.get(2)));
+    let names = found.map(|it| it.as_str().trim_end_matches('.'));
+    let names = names.filter(|name| name.len() <= MAX_PATH_BYTES);
+    names.map(|name| files::resolve(&files::expand_home(name.as_ref()))).collect()
 }
 
 /// The folder in which `path` was to be written, or the file alone if that is the home folder.

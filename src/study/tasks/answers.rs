@@ -28,8 +28,13 @@ pub fn places(task: &Task, paths: &Paths, more: &[PathBuf], place: &Path) -> Vec
     all.extend(noted(paths));
     all.extend(checkout.iter().flat_map(copies_of));
     all.extend(Caches::persons_builds());
-    // Conversations quote the code that was written in them.
-    all.extend(crate::agent::built_in().iter().flat_map(|agent| agent.transcript_folders()));
+    // Conversations quote the code that was written in them. The agent keeps a tool's long output
+    // there too, in a folder that is named after its own.
+    let own = place.file_name().unwrap_or_default().to_string_lossy();
+    let folders = crate::agent::built_in().iter().flat_map(|agent| agent.transcript_folders());
+    let conversations = folders.flat_map(fs::read_dir).flatten().flatten();
+    let others = conversations.filter(|entry| !entry.file_name().to_string_lossy().contains(&*own));
+    all.extend(others.map(|entry| entry.path()));
     let mut all: Vec<PathBuf> = all.iter().map(|path| files::resolve(path)).collect();
     all.sort();
     all.dedup_by(|inner, outer| inner.starts_with(outer));

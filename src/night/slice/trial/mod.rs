@@ -87,6 +87,16 @@ impl Service {
     }
 }
 
+/// Stops the second thread when dropped, so that a panic does not wait for it.
+struct EndOfService<'a>(&'a Service, &'a thread::Thread);
+
+impl Drop for EndOfService<'_> {
+    fn drop(&mut self) {
+        self.0.is_over.store(true, Ordering::Relaxed);
+        self.1.unpark();
+    }
+}
+
 impl Trials<'_> {
     /// Answers requests for as long as `work` runs. `scope` is the agent's.
     pub fn serve_during<T>(
@@ -102,10 +112,8 @@ impl Trials<'_> {
             while !has_begun() && !scope.is_cancelled() {
                 thread::sleep(Duration::from_millis(5));
             }
-            let worked = scope.ensure_not_cancelled().and_then(|()| work(service));
-            service.is_over.store(true, Ordering::Relaxed);
-            server.thread().unpark();
-            worked
+            let _ends = EndOfService(service, server.thread());
+            scope.ensure_not_cancelled().and_then(|()| work(service))
         })
     }
 
