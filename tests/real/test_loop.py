@@ -45,10 +45,10 @@ def test_from_a_brief_to_the_retrospective(world, study):  # noqa: F811
     world.execute("sed", "-i", "s/a + b/a - b/", "calc.py")
     world.git("commit", "-qm", "Break add()", "calc.py")
     world.git("push", "-q", "origin", "main")
+    world.project = {"study": "../s", "study_budget_usd": 20}
     world.night(review=None)
     config = world.home / ".config/yonabe/config.toml"
-    project = f"[projects.shop]\npath = '{world.repo}'\nstudy = '../s'\nstudy_budget_usd = 20\n"
-    config.write_text(f"timezone = 'UTC'\n{config.read_text()}{project}")
+    config.write_text(f"timezone = 'UTC'\n{config.read_text()}")
 
     at(world, "2026-07-20T17:00:00Z")
     write = {"tool": "Write", "input": {"file_path": str(world.repo / "x"), "content": "x"}}

@@ -59,7 +59,7 @@ def test_a_killed_runner_and_sandbox_leave_nothing_behind(world):
     for agent in children:
         os.kill(int(agent), 9)
     runner.wait()
-    assert (world.repo / ".git/config.lock").exists() and (worktree / ".bashrc").exists()
+    assert (worktree / ".git/config.lock").exists() and (worktree / ".bashrc").exists()
 
     [task] = world.yonabe("tick")["tasks"]
     assert outcomes(task) == ["out_of_time", "verified"]
