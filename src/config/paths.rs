@@ -99,8 +99,12 @@ impl Paths {
         self.data.join("runner.lock")
     }
 
+    pub fn worktrees(&self) -> PathBuf {
+        self.data.join("worktrees")
+    }
+
     pub fn worktree(&self, task: &str) -> PathBuf {
-        self.data.join("worktrees").join(task)
+        self.worktrees().join(task)
     }
 
     /// The short-lived checkout in which a task's check runs.

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::Context;
 use super::notify;
 use super::preflight::{self, Rehearsal};
-use super::pull_requests::{land, sync};
+use super::pull_requests::{cleanup, land, sync};
 use super::slice::{lifecycle, self_review};
 use crate::config::{Config, Paths};
 use crate::store::Db;
@@ -44,6 +44,7 @@ impl<'a> Runner<'a> {
             .iter()
             .take_while(|_| !signals::stop_requested())
             .for_each(|task| sync::follow(night, task));
+        cleanup::after_merges_by_hand(night);
         for _ in 0..max_slices {
             let Some(task) = next_due(night)? else { break };
             lifecycle::run(night, &task.id, self.self_review)?;

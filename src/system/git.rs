@@ -55,6 +55,17 @@ impl Git {
         self
     }
 
+    /// Able to read the objects in another git directory too.
+    pub fn with_objects_of(self, git_dir: &Path) -> Self {
+        let objects = git_dir.join("objects");
+        if !objects.is_dir() {
+            return self;
+        }
+        // Quoted, a colon in it does not start another path.
+        let escaped = objects.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        self.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{escaped}\""))
+    }
+
     /// With a setting, as `key=value`.
     pub fn configured(mut self, setting: String) -> Self {
         self.settings.push(setting);

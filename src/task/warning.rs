@@ -129,10 +129,10 @@ impl Warning {
                 "ベースでのチェックは失敗ではなく時間切れでした。"
             ),
             Self::LeftBehind(paths) => tr!(
-                "Changes in a submodule or a nested repository stay in the worktree, \
-                 uncommitted: {}",
+                "Changes in a submodule or a nested repository stay in the worktree, and \
+                 are not pushed: {}",
                 "サブモジュールや入れ子のリポジトリの変更は、\
-                 コミットされずワークツリーに残っています: {}",
+                 push されずワークツリーに残っています: {}",
                 list(paths)
             ),
             Self::CarriesCommits(count) => trn!(

@@ -76,7 +76,12 @@ impl Origin {
 
 impl PrivateClone {
     pub fn of(folder: &Path) -> Self {
-        Self { git_dir: folder.join(".git") }
+        Self::at(&folder.join(".git"))
+    }
+
+    /// For reading any git directory that is as little to be trusted.
+    pub fn at(git_dir: &Path) -> Self {
+        Self { git_dir: git_dir.into() }
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -109,11 +114,23 @@ impl PrivateClone {
         self.value_of("HEAD").is_some_and(|head| !head.starts_with("ref: "))
     }
 
-    /// Whether it has a stash, or a branch besides `branch` that was made or moved in it.
-    pub fn has_side_work(&self, branch: &str) -> bool {
-        let heads = self.git_dir.join("refs/heads");
-        self.resolve("refs/stash").is_some()
-            || files::plain_files(&heads).any(|file| file != heads.join(branch))
+    /// What its HEAD, branches, stash and own tags point at, and what it has from its remotes.
+    pub fn tips(&self) -> (Vec<String>, Vec<String>) {
+        let loose = files::plain_files(&self.git_dir.join("refs"));
+        let loose =
+            loose.filter_map(|file| Some(file.strip_prefix(&self.git_dir).ok()?.to_str()?.into()));
+        let loose = loose
+            .chain(["HEAD".into()])
+            .filter_map(|name: String| Some((self.resolve(&name)?, name)));
+        // Cloning leaves the remote's tags packed.
+        let packed = self
+            .packed_refs()
+            .into_iter()
+            .map(|(name, id)| (id, name.replace("refs/tags/", "refs/remotes/")));
+        let (fetched, own): (Vec<_>, Vec<_>) =
+            loose.chain(packed).partition(|(_, name)| name.starts_with("refs/remotes/"));
+        let ids = |refs: Vec<(String, String)>| refs.into_iter().map(|(id, _)| id).collect();
+        (ids(own), ids(fetched))
     }
 
     fn value_of(&self, name: &str) -> Option<String> {

@@ -60,6 +60,19 @@ pub fn discard(repo: &Git, folder: &Path) -> Result<()> {
     git_dir.map_or(Ok(()), |git_dir| files::remove(&git_dir))
 }
 
+/// Whether any of the person's worktrees is on `branch`, or is rebasing or bisecting it.
+pub fn is_checked_out(repo: &Git, branch: &str) -> Result<bool> {
+    let common_dir = common_dir(repo)?;
+    let linked = fs::read_dir(common_dir.join("worktrees")).into_iter().flatten().flatten();
+    let git_dirs = linked.map(|entry| entry.path()).chain([common_dir]);
+    let names = ["HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
+    let mut texts =
+        git_dirs.flat_map(|it| names.map(|name| fs::read_to_string(it.join(name)))).flatten();
+    Ok(texts.any(|text| {
+        text.trim().trim_start_matches("ref: ").trim_start_matches("refs/heads/") == branch
+    }))
+}
+
 /// Whether the first release made it, with `git worktree add`.
 pub fn is_linked(git_dir: &Path) -> bool {
     git_dir.join("gitdir").exists()

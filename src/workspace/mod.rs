@@ -8,6 +8,7 @@ mod clone_config;
 pub mod git_dir;
 mod includes;
 mod lfs;
+mod nested;
 pub mod scan;
 pub mod snapshot;
 pub mod stage;

@@ -2,16 +2,13 @@
 //! person's own git settings have a say, and every object is checked on the way in.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::clone::{self, PrivateClone};
 use super::lfs;
-use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::system::process;
 
@@ -22,12 +19,6 @@ pub struct Stage<'a> {
     pub start: &'a str,
     /// A file of patterns for what is nobody's work.
     pub excludes: Option<&'a Path>,
-}
-
-/// A submodule, or a repository that was begun inside the folder.
-struct Gitlink {
-    commit: String,
-    path: PathBuf,
 }
 
 impl Stage<'_> {
@@ -44,29 +35,18 @@ impl Stage<'_> {
         let start = self.start;
         let revisions = format!("{}\n^{start}\n^{start}^{{tree}}\n", objects.join("\n"));
         let pack = ["pack-objects", "--quiet", "--revs", "--stdout", "--window=0"];
-        let mut pack = borrowing(self.git, self.git.folder()).command(&pack);
+        let mut pack = borrowing(self.git).command(&pack);
         let pack = Git::output(pack.stdin(process::input(revisions)?))?;
         let mut unpack = self.git.command(&["unpack-objects", "-q", "--strict"]);
         unpack.stdin(pack.or_error("git pack-objects")?.stdout);
         Git::output(&mut unpack)?.or_error("git unpack-objects").map(drop)
     }
 
-    /// What no commit can hold: changes inside a submodule, or a repository of the agent's making.
-    pub fn left_behind(&self) -> Result<Vec<String>> {
-        let git = self.excluding(self.git.clone());
-        let mut paths = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        paths.retain(|path| path.ends_with('/'));
-        for link in gitlinks(&git)?.iter().filter(|link| self.is_dirty(link).unwrap_or(true)) {
-            paths.push(link.path.to_string_lossy().into());
-        }
-        Ok(paths)
-    }
-
     fn tree_from(&self, index: &Path) -> Result<String> {
         let scratch = tempfile::tempdir()?;
         let copy = scratch.path().join("index");
         clone::copy_index(index, &copy)?;
-        let git = borrowing(self.git, self.git.folder()).with("GIT_INDEX_FILE", copy);
+        let git = borrowing(self.git).with("GIT_INDEX_FILE", copy);
         let git = self.excluding(git);
         // Otherwise `add` starts git in each of them, under settings that are not the person's.
         let links = gitlinks(&git)?;
@@ -87,19 +67,6 @@ impl Stage<'_> {
         self.import(&[&tree]).map(|()| tree)
     }
 
-    /// Goes by the submodule's objects and files alone, for the same reason.
-    fn is_dirty(&self, link: &Gitlink) -> Result<bool> {
-        let folder = self.git.folder().join(&link.path);
-        let Some(own) = Checkout::around(&folder).filter(|found| found.root == folder) else {
-            return Ok(false);
-        };
-        let scratch = tempfile::tempdir()?;
-        let git = with_objects(self.git.in_folder(&folder), &own.common_dir)
-            .with("GIT_INDEX_FILE", scratch.path().join("index"));
-        git.run(&["read-tree", &link.commit])?;
-        Ok(!git.run(&["ls-files", "--modified", "--others", "--exclude-standard"])?.is_empty())
-    }
-
     fn excluding(&self, git: Git) -> Git {
         match self.excludes {
             Some(file) => git.configured(format!("core.excludesFile={}", file.display())),
@@ -108,43 +75,29 @@ impl Stage<'_> {
     }
 }
 
-/// `git`, able to read the objects of the clone in `folder`.
-fn borrowing(git: &Git, folder: &Path) -> Git {
-    with_objects(git.clone(), PrivateClone::of(folder).git_dir())
+/// `git`, able to read the objects of the clone in its folder.
+fn borrowing(git: &Git) -> Git {
+    git.clone().with_objects_of(PrivateClone::of(git.folder()).git_dir())
 }
 
-fn with_objects(git: Git, git_dir: &Path) -> Git {
-    let objects = git_dir.join("objects");
-    if !objects.is_dir() {
-        return git;
-    }
-    // Quoted, a colon in it does not start another path.
-    let escaped = objects.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-    git.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{escaped}\""))
-}
-
-fn gitlinks(git: &Git) -> Result<Vec<Gitlink>> {
+/// The submodules in the index, and the repositories that were begun inside the folder.
+fn gitlinks(git: &Git) -> Result<Vec<Vec<u8>>> {
     let listing = Git::output(&mut git.command(&["ls-files", "-z", "--stage"]))?;
-    let mut links = vec![];
+    let mut paths = vec![];
     for entry in BufReader::new(listing.or_error("git ls-files")?.stdout).split(0) {
         let entry = entry?;
-        let Some(rest) = entry.strip_prefix(b"160000 ") else { continue };
-        let mut fields = rest.splitn(3, |byte| b" \t".contains(byte));
-        if let Some((commit, path)) = fields.next().zip(fields.nth(1)) {
-            let commit = String::from_utf8_lossy(commit).into();
-            links.push(Gitlink { commit, path: OsString::from_vec(path.into()).into() });
-        }
+        let rest = entry.strip_prefix(b"160000 ");
+        paths.extend(rest.and_then(|it| it.splitn(2, |byte| *byte == b'\t').nth(1)).map(Vec::from));
     }
-    Ok(links)
+    Ok(paths)
 }
 
-fn update_index(git: &Git, flag: &str, links: &[Gitlink]) -> Result<()> {
+fn update_index(git: &Git, flag: &str, links: &[Vec<u8>]) -> Result<()> {
     if links.is_empty() {
         return Ok(());
     }
-    let paths = links.iter().map(|link| [link.path.as_os_str().as_encoded_bytes(), b"\0"].concat());
     let mut command = git.command(&["update-index", flag, "-z", "--stdin"]);
-    command.stdin(process::input(paths.flatten().collect::<Vec<u8>>())?);
+    command.stdin(process::input([links.join(&0), vec![0]].concat())?);
     Git::output(&mut command)?.or_error("git update-index").map(drop)
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::clone::{Origin, Position, PrivateClone};
 use super::clone_config::entry;
+use super::nested::{self, Nested};
 use super::stage::Stage;
 use super::{base, git_dir};
 use crate::agent;
@@ -332,17 +333,48 @@ impl Worktree {
         self.git.run(&["update-ref", name, commit]).map(drop)
     }
 
-    /// Whether it holds nothing that `commit` lacks.
-    pub fn rests_at(&self, branch: &str, commit: &str) -> Result<bool> {
-        Ok(self.collect(branch, commit)?.is_untouched
-            && !self.clone.has_side_work(branch)
-            && self.left_behind(commit)?.is_empty())
+    /// Whether the repository has all that it holds. It was saved at `head`, and began at `base`.
+    pub fn is_spare(&self, branch: &str, head: &str, base: &str) -> Result<bool> {
+        if !self.collect(branch, head)?.is_untouched {
+            return Ok(false);
+        }
+        // A stash, or another branch, that was made in the clone.
+        let tips: String = self.clone.tips().0.iter().map(|id| format!("{id}\n")).collect();
+        let git = self.repo.clone().with_objects_of(self.clone.git_dir());
+        let first = [
+            "rev-list",
+            "--max-count=1",
+            "--ignore-missing",
+            "--stdin",
+            "--not",
+            "--all",
+            "--reflog",
+        ];
+        let published = self.published_submodules(base)?;
+        Ok((tips.is_empty() || git.run_with_input(&first, &tips)?.is_empty())
+            && !Nested::all(&self.git).iter().any(|it| it.holds_work(&self.git, &published)))
     }
 
-    /// What `commit`, at which it was saved, could not hold.
-    pub fn left_behind(&self, commit: &str) -> Result<Vec<String>> {
-        let excludes = self.excludes_file()?;
-        Stage { git: &self.git, start: commit, excludes: Some(&excludes) }.left_behind()
+    /// The repositories in it with work that `head`, at which it was saved, could not hold.
+    pub fn left_behind(&self, head: &str, base: &str) -> Result<Vec<String>> {
+        let git = self
+            .git
+            .clone()
+            .configured(format!("core.excludesFile={}", self.excludes_file()?.display()));
+        let mut paths = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        paths.retain(|path| path.ends_with('/'));
+        for (_, path) in nested::gitlinks(&self.git, head)? {
+            if let Some(nested) = Nested::at(&self.folder().join(&path))
+                && nested.holds_work(&self.git, &self.published_submodules(base)?)
+            {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
+    }
+
+    fn published_submodules(&self, base: &str) -> Result<Vec<String>> {
+        Ok(nested::gitlinks(&self.git, base)?.into_iter().map(|(commit, _)| commit).collect())
     }
 
     fn reset_clone(&self, commit: &str, branch: Option<&str>, is_attached: bool) -> Result<()> {
@@ -383,8 +415,12 @@ impl Worktree {
         Ok((self.git.run_with_input(&args, message)?, signs))
     }
 
-    /// False if git refuses, as it does for a branch that is checked out in any worktree.
+    /// False if it is checked out in any worktree.
     fn move_branch(&self, branch: &str, commit: &str) -> Result<bool> {
+        // Up to 2.34, git refuses only for the worktree that it runs in.
+        if git_dir::is_checked_out(&self.repo, branch)? {
+            return Ok(false);
+        }
         let moved = Git::output(&mut self.git.command(&[
             "branch",
             "--force",

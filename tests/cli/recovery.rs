@@ -171,7 +171,7 @@ fn twenty_ticks_and_twenty_adds_at_once_lose_nothing_and_claim_nothing_twice() {
 }
 
 #[test]
-fn merged_and_cancelled_tasks_are_cleaned_up_but_never_unpushed_work() {
+fn merged_and_cancelled_tasks_are_cleaned_up_but_never_unsaved_work() {
     let mut world = World::new().with_github();
     let ask = format!("{DEFER} --question 'Well?'");
     world.agent(&[FIX, FIX, &ask, &ask]);
@@ -201,8 +201,63 @@ fn merged_and_cancelled_tasks_are_cleaned_up_but_never_unpushed_work() {
     assert_eq!(kept(&world), [[true; 2]; 4], "nothing is deleted in a rehearsal");
     world.set_now("");
     world.tick();
-    assert_eq!(kept(&world), [[false; 2], [true; 2], [false; 2], [true; 2]]);
-    assert_eq!(git_directories(&world), 2);
+    assert_eq!(kept(&world), [[false; 2], [true; 2], [false; 2], [false, true]]);
+    assert_eq!(git_directories(&world), 1);
+    assert_eq!(world.git(&["show", "yonabe/unpushed:notes.txt"]), "half");
+}
+
+#[test]
+fn a_worktree_stays_for_as_long_as_it_holds_the_only_copy_of_anything() {
+    let commit = "echo precious > code; git add -A; git commit -qm v2";
+    let kept = true;
+    let warned = true;
+    for (work, expected) in [
+        ("true".into(), (!kept, !warned)),
+        ("git clone -q \"$WORLD/lib\" ignored; git tag mine".into(), (!kept, !warned)),
+        (format!("(cd lib; {commit}; git push -q origin HEAD:refs/heads/new)"), (!kept, !warned)),
+        (format!("(cd lib; {commit})"), (kept, warned)),
+        ("echo edited > lib/code".into(), (kept, warned)),
+        (format!("(cd lib; git switch -qc side; {commit}); git rm -qf lib"), (kept, !warned)),
+        (format!("git init -q inner; (cd inner; {commit})"), (kept, warned)),
+        (format!("git init -q ignored; (cd ignored; {commit})"), (kept, !warned)),
+        ("echo later > later; git stash -qu".into(), (kept, !warned)),
+        (format!("git switch -qc side; {commit}; git switch -q -; git gc -q"), (kept, !warned)),
+    ] {
+        let world = World::new();
+        world.write("lib/code", "v1\n");
+        world.write("shop/.gitignore", "ignored\n");
+        let library = "cd ../lib; git init -q; git add -A; git commit -qm v1; cd ../shop";
+        let script = format!("{library}; git submodule -q add \"$WORLD/lib\" lib");
+        Ran::of(world.command("sh").args(["-ec", &script]), "").ok();
+        world.commit("Add a submodule");
+        world.agent(&[&format!("{work}; {DEFER} --question 'Well?'")]);
+        let task = world.run_with(&[
+            "--dod",
+            "42",
+            "--verify",
+            "Read it",
+            "--setup",
+            "git submodule update --init",
+        ]);
+        assert_eq!(outcomes(&task), ["question"]);
+        world.json(&["queue", "cancel", "t"]);
+        world.tick();
+        let has_warning = task["warnings"].to_string().contains("submodule");
+        assert_eq!((world.path("yonabe/worktrees/t").exists(), has_warning), expected, "{work}");
+    }
+}
+
+#[test]
+fn with_no_remote_a_worktree_goes_once_the_person_has_merged_it() {
+    let world = World::new();
+    world.agent(&[FIX]);
+    world.run(&[]);
+    world.tick();
+    assert!(world.path("yonabe/worktrees/t").exists());
+    world.git(&["merge", "-q", "yonabe/t"]);
+    world.tick();
+    assert!(!world.path("yonabe/worktrees/t").exists());
+    assert_eq!(world.show("t")["status"], "verified");
 }
 
 /// Those that the runner keeps in the repository, one for each worktree and checkout.

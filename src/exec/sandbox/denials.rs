@@ -45,7 +45,8 @@ impl Policy {
             denials.extend(hidden.filter(|rule| !self.is_ours(rule)).map(to_open));
             // Some tools give the cause a line of its own.
             let written = paths.last().or(before.last()).filter(|_| REFUSED.is_match(&line));
-            denials.extend(written.filter(is_read_only).map(|it| Denial::Write(shown(to_allow(it)))));
+            denials
+                .extend(written.filter(is_read_only).map(|it| Denial::Write(shown(to_allow(it)))));
             before = paths;
         }
         denials

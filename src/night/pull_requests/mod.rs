@@ -1,5 +1,5 @@
 //! A task's pull request: opening it, following it, and cleaning up after it.
 
-mod cleanup;
+pub mod cleanup;
 pub mod land;
 pub mod sync;

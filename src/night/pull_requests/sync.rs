@@ -5,7 +5,6 @@ use anyhow::{Context as _, Result};
 use super::{cleanup, land};
 use crate::night::context::Context;
 use crate::night::learning;
-use crate::night::scheduler::readiness;
 use crate::night::slice::budget;
 use crate::pulls::{Repository, same_login};
 use crate::store::Db;
@@ -36,11 +35,7 @@ fn try_to_follow(night: Context, mut task: Task) -> Result<()> {
     {
         take_up_reviews(night, &task, pr)?;
     }
-    // Nothing is deleted in a rehearsal.
-    if let Some(branch) = task.branch().filter(|_| task.needs_cleanup())
-        && !clock::is_shifted()
-        && !readiness::is_with_person(night.paths, &task)
-    {
+    if let Some(branch) = task.branch().filter(|_| task.needs_cleanup()) {
         cleanup::run(night, &task, branch)?;
     }
     Ok(())
