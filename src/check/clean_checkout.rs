@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use crate::system::files;
 use crate::system::git::Git;
+use crate::text::names;
 use crate::workspace::clone::{Origin, Position, PrivateClone};
+use crate::workspace::submodules::{self, Keep};
 use crate::workspace::{Includes, changes, git_dir};
 
 /// Removed again when dropped.
@@ -45,12 +47,13 @@ impl<'a> CleanCheckout<'a> {
                     installs.iter().any(|install| install == path) || path.ends_with("__pycache__/")
                 })
         };
+        git_dir::open_up(self.folder());
         for path in self.untracked()?.iter().filter(|path| !is_kept(path)) {
-            files::remove(&self.folder().join(path.trim_end_matches('/')))?;
+            files::remove(&self.folder().join(names::path(path.trim_end_matches('/'))))?;
         }
         // Python goes by size and whole seconds, which two versions of a file may share.
         for change in changes::between(&self.git, "HEAD", commit)? {
-            let source = self.folder().join(&change.path);
+            let source = self.folder().join(names::path(&change.path));
             let cache = source.with_file_name("__pycache__");
             // A link may lead to the person's own files.
             if files::resolve(&cache) != cache {
@@ -73,6 +76,7 @@ impl<'a> CleanCheckout<'a> {
         let index = &self.git.index_file();
         let position = Position { commit, branch: None, is_attached: false, index };
         PrivateClone::of(self.folder()).reset(&self.origin, &position)?;
+        submodules::fill(self.includes.checkout(), &self.git, commit, Keep::Nothing)?;
         self.includes.copy_for_a_check(self.folder())
     }
 }

@@ -185,6 +185,11 @@ pub struct Night {
     pub max_open_prs: u32,
     /// `false` keeps every result local.
     pub push: bool,
+    /// Add `Signed-off-by` in your name to each commit. Unset, it follows git's `format.signOff`.
+    pub sign_off: Option<bool>,
+    /// A larger file is left out of commits, unless LFS takes it. GitHub's limit is 100.
+    #[serde(deserialize_with = "positive")]
+    pub max_file_mb: f64,
     /// Pass an inherited API key to the agent, and so pay for it.
     pub use_api_key: bool,
     /// Added to the command line of `night.agent`. A `--settings` is merged with ours.
@@ -261,6 +266,8 @@ impl Default for Night {
             morning_window_percent: 30.0,
             max_open_prs: 5,
             push: true,
+            sign_off: None,
+            max_file_mb: 100.0,
             use_api_key: false,
             agent_args: vec![],
             pass_env: vec![],
@@ -420,6 +427,8 @@ pub struct Project {
     pub base: Option<String>,
     /// Unset, it is `"yonabe/"`.
     pub branch_prefix: Option<String>,
+    /// In place of `night.sign_off`.
+    pub sign_off: Option<bool>,
     /// In place of `night.check_sandbox`.
     pub check_sandbox: Option<Sandbox>,
     /// Hidden paths that its setup and check may read, such as a private registry's login. A

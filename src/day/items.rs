@@ -73,8 +73,8 @@ pub fn sync(db: &Db, seen: &[Seen], now: Timestamp) -> Result<Vec<Option<String>
             if !item.open {
                 return Ok(None);
             }
-            let text = redact::redact(item.text);
-            let context = redact::redact(item.context);
+            let text = redact::typed(item.text);
+            let context = redact::typed(item.context);
             let (id, changed_at) = row.map_or_else(
                 || fresh_id(db, &text).map(|id| (id, now)),
                 |row| Ok((row.id.clone(), row.changed_at)),
@@ -107,7 +107,7 @@ pub fn free(db: &Db, text: &str, now: Timestamp) -> Result<Known> {
     {
         return Ok(Known { changed_at: now, ..earlier.swap_remove(index) });
     }
-    let text = redact::redact(text);
+    let text = redact::typed(text);
     Ok(Known {
         id: fresh_id(db, &text)?,
         text,
@@ -159,7 +159,7 @@ fn pair(seen: &[Seen], known: &[Known]) -> Vec<Option<usize>> {
         by_text.entry(plain::fold(&row.text)).or_default().push(index);
     }
     let keys: Vec<String> =
-        seen.iter().map(|item| plain::fold(&redact::redact(item.text))).collect();
+        seen.iter().map(|item| plain::fold(&redact::typed(item.text))).collect();
     let mut matches = vec![None; seen.len()];
     for anywhere in [false, true] {
         for (index, item) in seen.iter().enumerate() {

@@ -58,7 +58,7 @@ pub fn get(db: &Db, folder: &Path, subject: &Subject) -> Result<Plan> {
 pub fn propose(db: &Db, folder: &Path, subject: &Subject, text: &str) -> Result<()> {
     let sql = "INSERT INTO plans (subject, project_id, proposed) VALUES (?1, ?2, ?3)
                ON CONFLICT DO UPDATE SET proposed = excluded.proposed";
-    db.execute(sql, params![subject.key(), projects::register(db, folder)?, redact::redact(text)])?;
+    db.execute(sql, params![subject.key(), projects::register(db, folder)?, redact::typed(text)])?;
     Ok(())
 }
 
@@ -73,7 +73,7 @@ pub fn approve(
              (?1, ?2, ?3, ?4)";
     db.execute(
         sql,
-        params![subject.key(), projects::register(db, folder)?, Millis(now), redact::redact(text)],
+        params![subject.key(), projects::register(db, folder)?, Millis(now), redact::typed(text)],
     )?;
     Ok(())
 }

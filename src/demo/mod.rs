@@ -21,6 +21,7 @@ use crate::system::{clock, files};
 use crate::task::draft::Draft;
 use crate::task::slices::{self, Slice};
 use crate::task::{State, Task, import};
+use crate::text::redact::Redactor;
 use crate::text::{Language, tr};
 use crate::workspace::changes;
 
@@ -65,9 +66,8 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     };
     let slices = slices::of(&db, &id)?;
 
-    let body =
-        PrText::of(&task, &slices, &changes::between(&git, &work.branch.base, &work.branch.head)?)
-            .body_over("");
+    let changes = changes::between(&git, &work.branch.base, &work.branch.head)?;
+    let body = PrText::of(&task, &slices, &changes, &Redactor::default()).body_over("");
     let body = body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n");
     tell(&tr!(
         "\n3. With a GitHub remote, the draft PR would say:\n\n{body}",

@@ -15,7 +15,7 @@ use crate::agent::{Agent, Confinement, Detail, Fault, FaultKind};
 use crate::config::{self, Config};
 use crate::system::signals;
 use crate::system::sweep::Family;
-use crate::text::redact::{self, Redactor};
+use crate::text::redact::Redactor;
 use crate::text::tr;
 
 /// Ending or dropping it ends the processes that it started and their descendants, and no others.
@@ -63,9 +63,9 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Also redacts the secrets among these named values.
-    pub fn hiding(mut self, variables: Vec<(String, String)>) -> Self {
-        self.redactor = Redactor::knowing(variables.into_iter().chain(redact::variables()));
+    /// Also redacts these values.
+    pub fn hiding(mut self, secrets: Vec<String>) -> Self {
+        self.redactor = std::mem::take(&mut self.redactor).and_values(secrets);
         self
     }
 

@@ -16,7 +16,7 @@ use crate::system::process::ShellRun;
 use crate::task::{Task, Warning};
 use crate::text::words::mentions;
 use crate::text::{plain, redact, tr};
-use crate::workspace::base::{self, RemoteHeads};
+use crate::workspace::base;
 
 /// Definitions of done that a blank page would meet.
 const WEAK: &[&str] = &[
@@ -91,8 +91,8 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
         Some(commit) => commit.clone(),
         None => {
             let remote = base::remote(&repo)?;
-            let heads = remote.as_ref().and_then(|remote| RemoteHeads::list(&repo, remote).ok());
-            base::resolve(&repo, remote.as_deref(), heads.as_ref(), spec.base.as_deref())?.commit
+            let heads = remote.as_ref().and_then(|remote| remote.heads(&repo).ok());
+            base::resolve(&repo, remote.as_ref(), heads.as_ref(), spec.base.as_deref())?.commit
         }
     };
     night.say(

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::pull_requests::github;
 use crate::agent::Detail;
 use crate::config::Config;
-use crate::pulls::Repository;
 use crate::run::login;
 use crate::system::git::Git;
 use crate::text::{plain, redact, tr};
-use crate::workspace::base::{self, RemoteHeads};
+use crate::workspace::remotes::Remotes;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
@@ -44,14 +44,14 @@ fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {
     let git = Git::at(repo);
     let subject = repo.display().to_string();
     // On macOS this is where a folder such as ~/Documents is refused to a background job.
-    let remote = match base::remote(&git) {
+    let remote = match Remotes::of(&git, None) {
         Ok(remote) => remote.filter(|_| config.night.push),
         Err(error) => return vec![probe("repository", &subject, Err(error))],
     };
     let mut results = vec![("signing", signing(&git).transpose())];
     match remote {
         Some(remote) => {
-            results.extend([("remote", Some(push(&git, &remote))), ("gh", Some(gh(repo, &remote)))])
+            results.extend([("remote", Some(push(&git, &remote))), ("gh", Some(gh(&git, &remote)))])
         }
         None => results.push((
             "remote",
@@ -64,21 +64,21 @@ fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {
     results.into_iter().filter_map(|(name, result)| Some(probe(name, &subject, result?))).collect()
 }
 
-fn push(git: &Git, remote: &str) -> Result<String> {
-    RemoteHeads::list(git, remote)?;
-    git.remote(&[
-        "push",
-        "--dry-run",
-        "--no-verify",
-        "--quiet",
-        remote,
-        "HEAD:refs/heads/yonabe-probe",
-    ])?;
-    Ok(tr!("{remote} can be read and pushed to", "{remote} の読み取りと push ができます"))
+fn push(git: &Git, remotes: &Remotes) -> Result<String> {
+    remotes.base.heads(git)?;
+    remotes.push.push(git, "HEAD", "yonabe-probe", &["--dry-run"])?;
+    let [base, push] = [&remotes.base.name, &remotes.push.name];
+    Ok(match base == push {
+        true => tr!("{base} can be read and pushed to", "{base} の読み取りと push ができます"),
+        false => tr!(
+            "{base} can be read, and {push} pushed to",
+            "{base} の読み取りと {push} への push ができます"
+        ),
+    })
 }
 
-fn gh(repo: &Path, remote: &str) -> Result<String> {
-    let Some(github) = Repository::behind(repo, remote)? else {
+fn gh(git: &Git, remotes: &Remotes) -> Result<String> {
+    let Some(github) = github::behind(git, remotes, None)? else {
         bail!(tr!(
             "gh is not on PATH, so results will stay on local branches",
             "gh が PATH にないため、成果はローカルブランチに残ります"
@@ -91,7 +91,7 @@ fn gh(repo: &Path, remote: &str) -> Result<String> {
 
 /// `None` if the person does not sign.
 fn signing(git: &Git) -> Result<Option<String>> {
-    if !git.signs_commits()? {
+    if !git.is_on("commit.gpgSign")? {
         return Ok(None);
     }
     // The commit is on no branch, and git collects it in time.

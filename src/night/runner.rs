@@ -44,7 +44,7 @@ impl<'a> Runner<'a> {
             .iter()
             .take_while(|_| !signals::stop_requested())
             .for_each(|task| sync::follow(night, task));
-        cleanup::after_merges_by_hand(night);
+        cleanup::of_idle_worktrees(night);
         for _ in 0..max_slices {
             let Some(task) = next_due(night)? else { break };
             lifecycle::run(night, &task.id, self.self_review)?;

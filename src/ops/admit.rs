@@ -13,8 +13,8 @@ use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::draft::{Draft, Flaw};
 use crate::task::{Task, import};
-use crate::text::{ProblemKind, tr};
-use crate::workspace::{base, snapshot};
+use crate::text::{ProblemKind, plain, tr};
+use crate::workspace::{CommitRules, base, snapshot};
 
 pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
     let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
@@ -34,6 +34,7 @@ pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
             .try_for_each(|commit| snapshot::pin(&Git::at(&task.repo), commit))?;
         Ok(task)
     })?;
+    warn_of_hidden_secrets(&task, 0, caller);
     let repo = Git::at(&task.repo);
     if let Some(base) = &task.spec.base
         && repo.resolve(base)?.is_none()
@@ -59,6 +60,19 @@ pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
         ));
     }
     Ok(task)
+}
+
+/// `before` is how many it had before this change.
+pub fn warn_of_hidden_secrets(task: &Task, before: usize, caller: &dyn Caller) {
+    if task.hidden_secrets() > before {
+        caller.note(&tr!(
+            "warning: what looks like a secret in the text of {} is now [REDACTED], for the agent \
+             too; if it needs the value, put that in a file that .worktreeinclude names",
+            "警告: {} の文中の秘密情報らしきものを [REDACTED] に置き換えました。\
+             エージェントに値が必要なら、.worktreeinclude に載せたファイルで渡してください",
+            task.id
+        ));
+    }
 }
 
 /// With a remote, a base that is unknown here may be there, so only the slice can tell.
@@ -104,7 +118,7 @@ pub fn flag_error(Flaw { field, cause }: Flaw) -> anyhow::Error {
 }
 
 /// From inside a conversation, its item and approved plan go along too.
-pub fn take_snapshot(draft: &mut Draft, app: &Writer) -> Result<()> {
+pub fn take_snapshot(draft: &mut Draft, app: &Writer, caller: &dyn Caller) -> Result<()> {
     let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
     let checkout = Checkout::around(&folder).with_context(|| {
         tr!(
@@ -122,7 +136,14 @@ pub fn take_snapshot(draft: &mut Draft, app: &Writer) -> Result<()> {
             draft.item = Some(id);
         }
     }
-    let taken = snapshot::take(&checkout.root)?;
+    let taken = snapshot::take(&checkout.root, CommitRules::of(&app.config, &checkout.root))?;
+    if !taken.oversized.is_empty() {
+        caller.note(&tr!(
+            "warning: the snapshot lacks these files, which are over night.max_file_mb: {}",
+            "警告: night.max_file_mb を超えるため、スナップショットに含めません: {}",
+            plain::listing(&taken.oversized, str::to_owned)
+        ));
+    }
     draft.base = Some(taken.branch.unwrap_or(taken.commit.clone()));
     draft.snapshot = Some(taken.commit);
     Ok(())

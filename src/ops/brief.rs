@@ -100,7 +100,7 @@ pub struct Queued {
 pub fn accept(app: &Writer, brief: &Brief, request: Accept, caller: &dyn Caller) -> Result<Queued> {
     let mut draft = brief.draft(Draft { check: None, ..request.draft });
     if request.snapshot {
-        admit::take_snapshot(&mut draft, app)?;
+        admit::take_snapshot(&mut draft, app, caller)?;
     }
     let queued = store::atomically(&app.db, || {
         let tests = brief.tests_draft(&draft).filter(|_| request.build_tests);

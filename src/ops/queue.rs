@@ -28,7 +28,7 @@ pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
         take_from_item(&mut draft, wanted, app, caller)?;
     }
     if snapshot {
-        admit::take_snapshot(&mut draft, app)?;
+        admit::take_snapshot(&mut draft, app, caller)?;
     }
     let task = admit::admit(app, draft, caller)?;
     after_change(app, &task.id, caller)
@@ -79,6 +79,7 @@ pub struct Imported {
 pub fn import(app: &Writer, name: &str, text: &str, caller: &dyn Caller) -> Result<Imported> {
     let imported = import::import(&app.db, &app.config, name, text, clock::now())?;
     let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
+    tasks.iter().for_each(|task| admit::warn_of_hidden_secrets(task, 0, caller));
     if !tasks.is_empty() {
         app.see_to_the_night(caller);
     }
@@ -91,7 +92,9 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
     queue::try_update(&app.db, id, |task| {
         task.ensure_idle()?;
         let before = task.spec.clone();
+        let hidden = task.hidden_secrets();
         apply(draft, task, app)?;
+        admit::warn_of_hidden_secrets(task, hidden, caller);
         let spec = task.spec.clone();
         if spec == before {
             caller.note(&tr!(
@@ -200,11 +203,12 @@ fn reopen(
     let task = app.task(id)?;
     task.ensure_idle()?;
     sync::reopen_pr(&app.db, &task)?;
-    let note = note.map(|note| redact::redact(note.trim())).filter(|note| !note.is_empty());
-    queue::try_update(&app.db, id, |task| {
+    let note = note.map(|note| redact::typed(note.trim())).filter(|note| !note.is_empty());
+    let reopened = queue::try_update(&app.db, id, |task| {
         task.reopen(note, clock::now())?;
         apply(draft, task, app)
     })?;
+    admit::warn_of_hidden_secrets(&reopened, task.hidden_secrets(), caller);
     after_change(app, id, caller)
 }
 

@@ -34,7 +34,7 @@ pub fn now(
     let runner = wait_for_runner(app, &tell)?;
     draft.startable_at = Some(when::whole_second(clock::now()));
     if snapshot {
-        admit::take_snapshot(&mut draft, app)?;
+        admit::take_snapshot(&mut draft, app, caller)?;
     }
     let task = admit::admit(app, draft, caller)?;
     on_queued(&task);

@@ -73,6 +73,11 @@ pub struct Runs<'a, 'p> {
 }
 
 impl Prover<'_> {
+    /// Setup and the command, on `commit` alone.
+    pub fn run_once(&self, label: &str, commit: &str) -> Result<ShellRun> {
+        Ok(Runs::new(self)?.on(label, commit, &[])?.run)
+    }
+
     /// Runs setup on `commit` while it has the network. Later runs start from what this has
     /// installed, and are [closed](Policy::closed).
     pub fn install_ahead(&mut self, commit: &str) -> Result<()> {

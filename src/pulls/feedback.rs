@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Repository, number_of};
+use super::{Repository, number_of, same_login};
 use crate::text::message;
 
 /// A review, or one of its comments on a line.
@@ -42,12 +42,21 @@ impl Repository {
         Ok(self.view(url, "reviews")?.iter().map(remark).collect())
     }
 
-    pub fn line_comments(&self, url: &str) -> Result<Vec<Remark>> {
-        let printed = self.rest(url, "/comments", &["--paginate"], "")?;
-        // Each page is a JSON array of its own.
-        let pages = serde_json::Deserializer::from_str(&printed)
-            .into_iter::<Vec<Value>>()
-            .collect::<Result<Vec<_>, _>>()?;
+    /// The comments on lines that came with `reviews`.
+    pub fn comments_of(&self, url: &str, reviews: &[Remark]) -> Result<Vec<Remark>> {
+        const REVIEW: &str = "pull_request_review_id";
+        let mut comments = self.pages(url, "/comments")?;
+        // A comment has its review's number, and gh gives only the other of its two ids.
+        let has_numbers = comments.iter().any(|comment| comment[REVIEW].is_number());
+        let numbered = if has_numbers { self.pages(url, "/reviews")? } else { vec![] };
+        comments.retain(|comment| {
+            let own =
+                numbered.iter().find(|it| it["node_id"].is_string() && it["id"] == comment[REVIEW]);
+            reviews.iter().any(|review| match own {
+                Some(own) => review.id.split('@').next() == own["node_id"].as_str(),
+                None => same_login(&review.author, &text(&comment["user"]["login"])),
+            })
+        });
         let remark = |comment: &Value| Remark {
             id: comment["id"].to_string(),
             author: text(&comment["user"]["login"]),
@@ -58,7 +67,7 @@ impl Repository {
             ),
             body: text(&comment["body"]),
         };
-        Ok(pages.iter().flatten().map(remark).collect())
+        Ok(comments.iter().map(remark).collect())
     }
 
     pub fn checks(&self, url: &str) -> Result<Checks> {
@@ -78,6 +87,13 @@ impl Repository {
             }
         }
         Ok(checks)
+    }
+
+    fn pages(&self, url: &str, below: &str) -> Result<Vec<Value>> {
+        let printed = self.rest(url, below, &["--paginate"], "")?;
+        // Each page is a JSON array of its own.
+        let pages = serde_json::Deserializer::from_str(&printed).into_iter::<Vec<Value>>();
+        Ok(pages.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     fn view(&self, url: &str, field: &str) -> Result<Vec<Value>> {

@@ -11,10 +11,9 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 pub use feedback::Checks;
-pub use template::template;
+pub use template::{place_for_a_description, template};
 
 use crate::system::gh::Gh;
-use crate::system::git::Git;
 use crate::text::{message, tr};
 
 /// The GitHub repository behind a git remote.
@@ -22,6 +21,25 @@ pub struct Repository {
     gh: Gh,
     /// `HOST/OWNER/NAME`. With `None`, the URL names no host and gh must work it out.
     slug: Option<String>,
+    /// The owner of the fork that has our branches, if they are in one.
+    fork: Option<String>,
+    known_pr: Option<String>,
+}
+
+/// What tells where a PR goes. Of several URLs, the first that names a host counts.
+pub struct Place<'a> {
+    pub base_urls: Vec<String>,
+    pub push_urls: Vec<String>,
+    /// `OWNER/NAME`, in place of the base's.
+    pub default_repository: Option<&'a str>,
+    /// The URL of the PR, if there is one already.
+    pub pr: Option<&'a str>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Owner {
+    login: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -34,6 +52,7 @@ pub struct PullRequest {
     pub body: String,
     pub head_ref_oid: String,
     is_cross_repository: bool,
+    head_repository_owner: Option<Owner>,
 }
 
 /// Why no PR can be opened, however often we try.
@@ -50,27 +69,34 @@ pub enum Refusal {
 
 impl Repository {
     /// `None` if gh is not installed.
-    pub fn behind(repo: &Path, remote: &str) -> Result<Option<Self>> {
-        let Some(gh) = Gh::at(repo) else { return Ok(None) };
-        let git = Git::at(repo);
-        // The URL as written comes first: `insteadOf` may turn it into a mirror's.
-        let urls = [
-            git.config(&format!("remote.{remote}.url"))?,
-            git.ask(&["remote", "get-url", remote])?,
-        ];
-        Ok(Some(Self { gh, slug: urls.into_iter().flatten().find_map(|url| remote::slug(&url)) }))
+    pub fn at(folder: &Path, place: &Place) -> Option<Self> {
+        let [base, push] = [&place.base_urls, &place.push_urls]
+            .map(|urls| urls.iter().find_map(|url| remote::slug(url)));
+        let host = base.as_ref().and_then(|slug| Some(slug.split_once('/')?.0));
+        let named = host.zip(place.default_repository).map(|(host, name)| format!("{host}/{name}"));
+        let of_pr = place.pr.and_then(|url| remote::slug(url.rsplit_once("/pull/")?.0));
+        let slug = of_pr.or(named).or(base);
+        let [owner, pusher] = [&slug, &push].map(|slug| slug.as_ref()?.split('/').nth(1));
+        let fork = pusher.filter(|pusher| owner.is_some_and(|owner| !same_login(owner, pusher)));
+        let fork = fork.map(Into::into);
+        Some(Self { gh: Gh::at(folder)?, slug, fork, known_pr: place.pr.map(Into::into) })
     }
 
-    /// This repository's PRs from `branch`, in any state, newest first.
+    /// The PRs from our `branch`, in any state, newest first.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<PullRequest>> {
         self.ensure_github()?;
-        let fields = "url,state,title,body,headRefOid,isCrossRepository";
+        let fields = "url,state,title,body,headRefOid,isCrossRepository,headRepositoryOwner";
         let listed =
             self.run(&["pr", "list", "--head", branch, "--state", "all", "--json", fields], "")?;
         let all: Vec<PullRequest> = serde_json::from_str(&listed).with_context(|| {
             message!("gh pr list printed no JSON", "gh pr list が JSON を出力しませんでした")
         })?;
-        Ok(all.into_iter().filter(|pr| !pr.is_cross_repository).collect())
+        let is_ours = |pr: &PullRequest| match (&self.fork, &pr.head_repository_owner) {
+            _ if self.known_pr.as_ref() == Some(&pr.url) => true,
+            (Some(fork), Some(owner)) => same_login(fork, &owner.login),
+            (fork, _) => pr.is_cross_repository == fork.is_some(),
+        };
+        Ok(all.into_iter().filter(is_ours).collect())
     }
 
     /// Opens a draft and returns its URL.
@@ -81,12 +107,13 @@ impl Repository {
         title: &str,
         body: &str,
     ) -> Result<String> {
+        let head = self.fork.as_ref().map_or(branch.into(), |owner| format!("{owner}:{branch}"));
         let args = [
             "pr",
             "create",
             "--draft",
             "--head",
-            branch,
+            &head,
             "--base",
             target,
             "--title",
@@ -153,9 +180,12 @@ impl Repository {
     }
 }
 
-/// GitHub's two APIs name an app with and without `[bot]`.
+/// GitHub's two APIs name an app with and without `[bot]`, and Copilot by two names.
 pub fn same_login(a: &str, b: &str) -> bool {
-    let bare = |login: &str| login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
+    let bare = |login: &str| {
+        let login = login.trim_start_matches('@').trim_end_matches("[bot]").to_lowercase();
+        login.replace("copilot-pull-request-reviewer", "copilot")
+    };
     bare(a) == bare(b)
 }
 

@@ -1,8 +1,22 @@
 //! A repository's pull request template.
 
 use anyhow::Result;
+use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::system::git::Git;
+
+/// What a heading for the description says, the surest first.
+const DESCRIBES: [&[&str]; 3] = [
+    &["summary", "description", "describe", "overview", "proposed", "概要", "説明", "やったこと"],
+    &["what does", "what this", "what's changed", "what changed", "new behav", "solution", "内容"],
+    &["what", "change", "purpose", "about", "details", "変更", "目的"],
+];
+/// A heading with one of these asks for something else, whatever more it says.
+const ASKS_ELSE: &str = "breaking type kind checklist test tests tested testing release changelog \
+    notes screenshot screenshots current facing migration deprecations docs documentation ai risk \
+    rollback security reviewers";
+const ASKS_ELSE_IN_JAPANESE: [&str; 8] =
+    ["破壊", "種類", "種別", "確認", "テスト", "影響", "リリース", "やらな"];
 
 /// The template in `commit`, from the places where GitHub looks, in any letter case.
 pub fn template(git: &Git, commit: &str) -> Result<Option<String>> {
@@ -29,4 +43,44 @@ pub fn template(git: &Git, commit: &str) -> Result<Option<String>> {
     };
     let text = git.ask(&["cat-file", "blob", &format!("{commit}:{path}")])?;
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace('\r', "") + "\n"))
+}
+
+/// The offset under the heading that asks for a description, or else before all of `template`.
+pub fn place_for_a_description(template: &str) -> usize {
+    let headings = Parser::new(template).into_offset_iter().filter(|(event, range)| {
+        let text = template[range.clone()].trim();
+        let is_bold_line = text.starts_with("**") && text.trim_end_matches(':').ends_with("**");
+        matches!(event, Event::Start(Tag::Heading { .. }))
+            || matches!(event, Event::Start(Tag::Paragraph)) && is_bold_line
+    });
+    let ranked = headings.filter_map(|(_, range)| {
+        let heading = template[range.clone()].to_lowercase();
+        let mut words = heading.split(|c: char| !c.is_ascii_alphabetic());
+        let asks_else = words.any(|word| ASKS_ELSE.split_whitespace().any(|other| other == word))
+            || ASKS_ELSE_IN_JAPANESE.iter().any(|word| heading.contains(word));
+        let rank = DESCRIBES.iter().position(|it| it.iter().any(|word| heading.contains(word)))?;
+        (!asks_else).then_some((rank, range.end))
+    });
+    ranked.min().map_or(0, |(_, end)| end)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_description_goes_under_the_heading_that_asks_for_it() {
+        for template in [
+            "## Breaking change\n\n## Proposed change\n@\n## Type of change\n",
+            "#### What type of PR is this?\n\n#### What this PR does / why we need it:\n@",
+            "## What is the current behavior?\n\n## What is the new behavior?\n@",
+            "## What's the issue?\n\n## Summary\n@\n## How did you test this change?\n",
+            "**Checklist**\n\n**Describe your changes**\n@\nmore\n",
+            "## 変更の種類\n\n## 変更内容\n@",
+            "@## Does this introduce a user-facing change?\n\n## Changelog\n",
+        ] {
+            let place = place_for_a_description(&template.replace('@', ""));
+            assert_eq!(Some(place), template.find('@'), "{template}");
+        }
+    }
 }

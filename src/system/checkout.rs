@@ -19,7 +19,19 @@ impl Checkout {
         folder.canonicalize().ok()?.ancestors().find_map(Self::at)
     }
 
-    fn at(root: &Path) -> Option<Self> {
+    /// One of the linked worktrees of the repository in `common_dir`, on a usual branch if any is.
+    pub fn linked_to(common_dir: &Path) -> Option<PathBuf> {
+        let git_dirs = fs::read_dir(common_dir.join("worktrees")).ok()?.flatten();
+        let linked = git_dirs.filter_map(|entry| {
+            let read = |name| fs::read_to_string(entry.path().join(name)).ok();
+            let root =
+                entry.path().join(read("gitdir")?.trim_end()).parent()?.canonicalize().ok()?;
+            Some((read("HEAD") != fs::read_to_string(common_dir.join("HEAD")).ok(), root))
+        });
+        linked.min().map(|(_, root)| root)
+    }
+
+    pub fn at(root: &Path) -> Option<Self> {
         let dot_git = root.join(".git");
         let git_dir = match fs::read_to_string(&dot_git) {
             Ok(link) => root.join(link.strip_prefix("gitdir:")?.trim()),
@@ -35,6 +47,16 @@ impl Checkout {
             root: root.into(),
             common_dir: git_dir.join(shared.trim()).canonicalize().ok()?,
         })
+    }
+
+    /// Whether all of the repository's checkouts are linked ones.
+    pub fn is_of_a_bare_repository(&self) -> bool {
+        !self.common_dir.join("index").exists()
+    }
+
+    /// `false` for the folder that holds a bare repository, with the checkouts beside it.
+    pub fn has_files(&self) -> bool {
+        !(self.is_of_a_bare_repository() && self.common_dir.parent() == Some(&self.root))
     }
 
     /// The repository's first working tree, which outlives linked ones.

@@ -94,8 +94,10 @@ pub fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() => {
             // Go leaves its modules in read-only folders.
-            fs::remove_dir_all(path)
-                .or_else(|_| open_up(path).and_then(|()| fs::remove_dir_all(path)))
+            fs::remove_dir_all(path).or_else(|_| {
+                open_up(path, &[]);
+                fs::remove_dir_all(path)
+            })
         }
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
@@ -110,11 +112,20 @@ pub fn make_empty(folder: &Path) -> Result<()> {
     fs::read_dir(folder)?.try_for_each(|entry| remove(&entry?.path()))
 }
 
-fn open_up(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
-    let entries = fs::read_dir(folder)?.flatten();
-    let mut folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    folders.try_for_each(|entry| open_up(&entry.path()))
+/// Lets the owner into all folders in and below `folder`, but for those named in `skipped`.
+pub fn open_up(folder: &Path, skipped: &[&str]) {
+    let Some(mode) = fs::symlink_metadata(folder).ok().filter(fs::Metadata::is_dir) else { return };
+    let mode = mode.permissions().mode();
+    if mode & 0o700 != 0o700 {
+        // Whoever needs it next says what is wrong.
+        let _ = fs::set_permissions(folder, fs::Permissions::from_mode(mode | 0o700));
+    }
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let is_skipped = skipped.iter().any(|name| entry.file_name() == *name);
+        if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            open_up(&entry.path(), skipped);
+        }
+    }
 }
 
 /// Removes `relative` from a `folder` that others write. Where a link leads on, only that goes.

@@ -1,6 +1,7 @@
 //! Calling git.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -8,19 +9,58 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::process::{self, Output};
+use crate::text::names;
 
 const LOCAL_LIMIT: Duration = Duration::from_secs(600);
 const SIGNING_LIMIT: Duration = Duration::from_secs(20);
 const NETWORK_LIMIT: Duration = Duration::from_secs(300);
 
-const SETTINGS: [&str; 6] = [
+/// None of the person's settings may change what our own calls print or do.
+const SETTINGS: &[&str] = &[
+    "color.diff=false",
+    "color.grep=false",
+    "color.ui=false",
     "core.fsmonitor=false",
+    // In a worktree, hooks can be or start files that the agent wrote.
+    "core.hooksPath=/dev/null",
+    "core.ignoreStat=false",
     "core.quotePath=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
+    "core.safecrlf=false",
     // A push ignores replacements, so what we check and scan must too.
     "core.useReplaceRefs=false",
+    "diff.autoRefreshIndex=true",
+    "diff.ignoreSubmodules=dirty",
+    "diff.mnemonicPrefix=false",
+    "diff.noprefix=false",
+    "diff.orderFile=/dev/null",
+    "diff.relative=false",
+    "diff.submodule=short",
+    "diff.suppressBlankEmpty=false",
+    "fetch.pruneTags=false",
+    "gc.auto=0",
+    "grep.column=false",
+    "grep.lineNumber=false",
+    "grep.patternType=basic",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.follow=false",
+    "log.showSignature=false",
+    "maintenance.auto=false",
+    "merge.autoStash=false",
+    "merge.verifySignatures=false",
+    "push.gpgSign=false",
+    "rerere.enabled=false",
     "submodule.recurse=false",
+];
+/// The same for their variables.
+const UNSET: [&str; 7] = [
+    "GIT_CONFIG",
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
 ];
 /// A check on part of the files would prove nothing, and an index is copied as one file.
 const PINNED_SETTINGS: [&str; 3] =
@@ -80,10 +120,20 @@ impl Git {
         &self.folder
     }
 
-    /// A git command with hooks off: in a worktree they can be files that the agent wrote.
-    pub fn command<S: AsRef<OsStr>>(&self, args: &[S]) -> Command {
-        let mut command = self.bare_command();
-        command.args(["-c", "core.hooksPath=/dev/null"]).args(args);
+    pub fn command<S: AsRef<str>>(&self, args: &[S]) -> Command {
+        let mut command = process::command("git");
+        command.arg("-C").arg(&self.folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
+        if let Some(git_dir) = &self.git_dir {
+            command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.folder);
+        }
+        for setting in SETTINGS.iter().copied().chain(self.settings.iter().map(String::as_str)) {
+            command.args(["-c", setting]);
+        }
+        for name in UNSET {
+            command.env_remove(name);
+        }
+        command.envs(self.variables.iter().cloned());
+        command.args(args.iter().map(|arg| names::path(arg.as_ref())));
         command
     }
 
@@ -92,8 +142,8 @@ impl Git {
     }
 
     /// Standard output, or an error that quotes git.
-    pub fn run<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
-        Self::output(&mut self.command(args))?.or_error(&name_of(args))?.text()
+    pub fn run<S: AsRef<str>>(&self, args: &[S]) -> Result<String> {
+        text_of(Self::output(&mut self.command(args))?.or_error(&name_of(args))?)
     }
 
     pub fn run_with_input(&self, args: &[&str], input: &str) -> Result<String> {
@@ -108,7 +158,7 @@ impl Git {
     /// Standard output, or `None` if git answers with a failure.
     pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
         let output = Self::output(&mut self.command(args))?;
-        output.status.success().then(|| output.text()).transpose()
+        output.status.success().then(|| text_of(output)).transpose()
     }
 
     /// The entries of a command that was given `-z`.
@@ -116,26 +166,24 @@ impl Git {
         Ok(self.run(args)?.split_terminator('\0').map(Into::into).collect())
     }
 
-    /// Runs a command that talks to a remote, without prompts. The person's own hooks run, as
-    /// for their own pushes, so call this only in their checkout.
-    pub fn remote(&self, args: &[&str]) -> Result<String> {
-        let mut command = self.bare_command();
+    /// Runs a command that talks to a remote, without prompts.
+    pub fn remote(&self, args: &[&str], input: &str) -> Result<String> {
+        let mut git = self.clone();
         if std::env::var_os("GIT_SSH").is_none() {
             let ssh = std::env::var("GIT_SSH_COMMAND").ok().or(self.config("core.sshCommand")?);
             let ssh = ssh.as_deref().unwrap_or("ssh");
-            command.env("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes -o ConnectTimeout=30"));
+            git =
+                git.with("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes -o ConnectTimeout=30"));
         }
-        process::capture(command.args(args), NETWORK_LIMIT)?.or_error(&name_of(args))?.text()
+        git.feed(args, input, NETWORK_LIMIT)
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {
         self.ask(&["config", "--get", key])
     }
 
-    pub fn signs_commits(&self) -> Result<bool> {
-        Ok(self
-            .ask(&["config", "--type=bool", "commit.gpgSign"])?
-            .is_some_and(|signs| signs == "true"))
+    pub fn is_on(&self, key: &str) -> Result<bool> {
+        Ok(self.ask(&["config", "--type=bool", key])?.is_some_and(|value| value == "true"))
     }
 
     /// Replaces `paths`, which have NUL between them, with their versions in `commit`.
@@ -176,27 +224,22 @@ impl Git {
 
     fn feed(&self, args: &[&str], input: &str, limit: Duration) -> Result<String> {
         let mut command = self.command(args);
-        process::capture(command.stdin(process::input(input)?), limit)?
-            .or_error(&name_of(args))?
-            .text()
-    }
-
-    fn bare_command(&self) -> Command {
-        let mut command = process::command("git");
-        command.arg("-C").arg(&self.folder).env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
-        if let Some(git_dir) = &self.git_dir {
-            command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.folder);
-        }
-        for setting in SETTINGS.into_iter().chain(self.settings.iter().map(String::as_str)) {
-            command.args(["-c", setting]);
-        }
-        command.envs(self.variables.iter().cloned());
-        command
+        command.stdin(process::input(names::bytes(input))?);
+        text_of(process::capture(&mut command, limit)?.or_error(&name_of(args))?)
     }
 }
 
-fn name_of<S: AsRef<OsStr>>(args: &[S]) -> String {
-    let mut words = args.iter().map(|arg| arg.as_ref().to_string_lossy());
+/// Without its final newline. A file's name in it may be in any encoding.
+fn text_of(mut output: Output) -> Result<String> {
+    let mut bytes = vec![];
+    output.stdout.read_to_end(&mut bytes)?;
+    let mut text = names::text(&bytes);
+    text.truncate(text.trim_end_matches('\n').len());
+    Ok(text)
+}
+
+fn name_of<S: AsRef<str>>(args: &[S]) -> String {
+    let mut words = args.iter().map(AsRef::as_ref);
     let subcommand = words.find(|word| !word.starts_with('-') && !word.contains('='));
     format!("git {}", subcommand.unwrap_or_default())
 }

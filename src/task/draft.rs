@@ -109,6 +109,8 @@ impl Draft {
         let mut spec = Spec {
             goal: prose("next_step", goal)?,
             is_self_review: self.is_self_review,
+            checkout: (checkout.is_of_a_bare_repository() && checkout.has_files())
+                .then(|| checkout.root.clone()),
             schedule: Schedule { timezone, ..Default::default() },
             ..Default::default()
         };
@@ -334,7 +336,7 @@ fn valid_id(id: &str) -> Checked<String> {
 }
 
 fn prose(field: &'static str, text: &str) -> Checked<String> {
-    Ok(redact::redact(&bounded(field, text)?))
+    Ok(redact::typed(&bounded(field, text)?))
 }
 
 /// What is shown of a command must be all that runs.

@@ -39,7 +39,8 @@ pub use work::{Branch, Landing, Pr, PrState, Work};
 
 use crate::config::Config;
 use crate::store::projects::ProjectId;
-use crate::text::plain;
+use crate::system::checkout::Checkout;
+use crate::text::{plain, redact};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -201,6 +202,22 @@ impl Task {
             true => Cow::Owned(proposal::translate_terms(self.spec.clone())),
             false => Cow::Borrowed(&self.spec),
         }
+    }
+
+    /// How many secrets have been taken out of the person's words.
+    pub fn hidden_secrets(&self) -> usize {
+        let words = serde_json::json!([self.spec, self.progress.notes]);
+        words.to_string().matches(redact::MASK).count()
+    }
+
+    /// The person's checkout, with their private files and hooks.
+    pub fn checkout(&self) -> PathBuf {
+        let queued_in = self.spec.checkout.as_deref().and_then(Checkout::at);
+        let repo = Checkout::at(&self.repo);
+        let is_same =
+            |it: &Checkout| repo.as_ref().is_some_and(|repo| repo.common_dir == it.common_dir);
+        let any = || Checkout::linked_to(&repo.as_ref().filter(|it| !it.has_files())?.common_dir);
+        queued_in.filter(is_same).map(|it| it.root).or_else(any).unwrap_or(self.repo.clone())
     }
 
     pub fn title(&self) -> String {

@@ -10,7 +10,7 @@ use crate::workspace::base;
 /// `commit`, or if it holds a task's work, the base on which that work began.
 pub fn at_or_below(db: &Db, repo: &Git, commit: &str) -> Result<String> {
     let remote = base::remote(repo)?;
-    let default = base::resolve(repo, remote.as_deref(), None, None).ok().map(|base| base.commit);
+    let default = base::resolve(repo, remote.as_ref(), None, None).ok().map(|base| base.commit);
     let is_merged =
         |commit: &str| default.as_ref().map_or(Ok(false), |tip| repo.is_ancestor(commit, tip));
     if is_merged(commit)? {

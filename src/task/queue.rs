@@ -1,5 +1,7 @@
 //! The `tasks` table.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
@@ -8,9 +10,10 @@ use super::draft::NewTask;
 use super::record::Record;
 use super::{Difficulty, Status, Task};
 use crate::store::{self, Db, Json, Millis, projects};
+use crate::system::checkout::Checkout;
 use crate::text::{ProblemKind, message, nearest, tr};
 
-const SELECT: &str = "SELECT tasks.id, project_id, root, created_at, status, spec, progress
+const SELECT: &str = "SELECT tasks.id, project_id, root, created_at, status, spec, progress, key
                       FROM tasks JOIN projects ON projects.id = project_id";
 
 pub fn add(db: &Db, new: NewTask, now: Timestamp) -> Result<Task> {
@@ -150,10 +153,14 @@ fn read(row: &Row) -> rusqlite::Result<Task> {
     let status = row.get::<_, String>(4)?.parse::<Status>();
     let status = status.map_err(rusqlite::types::FromSqlError::other)?;
     let (state, progress) = row.get::<_, Json<Record>>(6)?.0.read(status);
+    let root = PathBuf::from(row.get::<_, String>(2)?);
+    let common_dir = PathBuf::from(row.get::<_, String>(7)?);
+    // The checkouts of a bare repository come and go.
+    let other = (!root.exists()).then(|| Checkout::linked_to(&common_dir)).flatten();
     Ok(Task {
         id: row.get(0)?,
         project: row.get(1)?,
-        repo: row.get::<_, String>(2)?.into(),
+        repo: other.unwrap_or(root),
         created_at: row.get::<_, Millis>(3)?.0,
 
         spec: row.get::<_, Json<_>>(5)?.0,
@@ -165,7 +172,11 @@ fn read(row: &Row) -> rusqlite::Result<Task> {
 /// A few of the goal's words and a random end, such as `fix-login-form-3fa9`.
 fn fresh_id(db: &Db, goal: &str) -> Result<String> {
     let goal = goal.to_lowercase();
-    let words = goal.split(|c: char| !c.is_ascii_alphanumeric());
+    // The id is published, and such a word may be a password.
+    let is_odd = |c: char| c.is_ascii_digit() || "!@#%^&*+".contains(c);
+    let plain = goal.split(|c: char| !c.is_ascii_graphic());
+    let plain = plain.filter(|word| word.len() < 8 || !word.contains(is_odd));
+    let words = plain.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()));
     let telling = words.filter(|word| {
         (2..=12).contains(&word.len()) && !["the", "an", "to", "of", "in"].contains(word)
     });

@@ -1,5 +1,7 @@
 //! What the person asked for.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::Schedule;
@@ -31,6 +33,9 @@ pub struct Spec {
     pub after: Option<String>,
     /// A commit of the person's uncommitted work, to start from in place of the tip of `base`.
     pub snapshot: Option<String>,
+    /// The checkout that it was queued in, if the repository is bare and so has no first one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<PathBuf>,
     /// The item of plan.md that it was queued for.
     pub item: Option<String>,
     pub schedule: Schedule,

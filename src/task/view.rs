@@ -38,7 +38,7 @@ pub fn portable(task: &Task) -> Value {
     let local = |instant: Option<_>| instant.map(|instant| schedule::write_local(instant, &zone));
     json!({
         "task_id": task.id,
-        "repo": task.repo,
+        "repo": spec.checkout.as_ref().filter(|it| it.exists()).unwrap_or(&task.repo),
         "next_step": spec.goal,
         "dod": spec.dod,
         "verify": spec.verify,
@@ -80,6 +80,7 @@ fn in_english(task: &Task, slices: &[Slice]) -> Value {
         Landing::Owed { error } => {
             json!({"state": "owed", "error": error.as_ref().map(|error| &error.en)})
         }
+        Landing::Refused { error } => json!({"state": "refused", "error": error.en}),
         other => json!({"state": other, "error": null}),
     };
     let results = json!({

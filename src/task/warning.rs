@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::system::sandbox::{Denial, Obstacle};
 use crate::text::plain::listing;
-use crate::text::{tr, trn};
+use crate::text::{names, tr, trn};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,6 +38,9 @@ pub enum Warning {
     FrozenTestsRestored(Vec<String>),
     FrozenTestsAmended(Vec<String>),
     Leak(Leak),
+    /// The branch holds this commit, which was force-pushed away from the remote.
+    Purged(String),
+    Oversized(Vec<String>),
 }
 
 /// Something in an unpushed commit that must not be published. Never the secret itself.
@@ -67,8 +70,13 @@ impl Warning {
                 | Self::ReviewLeft
                 | Self::EmptyDiff
                 | Self::SandboxDenied(_)
-                | Self::Leak(_)
+                | Self::Oversized(_)
         )
+    }
+
+    /// Such a one stays until a scan no longer finds it.
+    pub fn holds_the_push(&self) -> bool {
+        matches!(self, Self::Leak(_) | Self::Purged(_))
     }
 
     /// A sentence, with every name passed through `quote`.
@@ -164,8 +172,8 @@ impl Warning {
                 "リモートを取得できなかったため、ベースが古い可能性があります。"
             ),
             Self::Unsigned => tr!(
-                "Signing failed, so the runner's commit is unsigned.",
-                "署名に失敗したため、ランナーのコミットは未署名です。"
+                "Signing failed, so commits on this branch are unsigned.",
+                "署名に失敗したため、このブランチには未署名のコミットがあります。"
             ),
             Self::Unsandboxed => tr!(
                 "The agent ran without a sandbox, because this machine has none.",
@@ -182,6 +190,17 @@ impl Warning {
                 "チェックの失敗はサンドボックスが原因かもしれません。{}。",
                 Denial::describe(denials, quote)
             ),
+            Self::Oversized(paths) => tr!(
+                "Files over night.max_file_mb are left out, and stay in the worktree: {}",
+                "night.max_file_mb を超えるファイルはコミットせず、ワークツリーに残しています: {}",
+                list(paths)
+            ),
+            Self::Purged(commit) => tr!(
+                "Commit {commit:.10} has been removed from the remote's history, and a push would \
+                 put it back. Rebase the task's own commits onto what the remote has now.",
+                "コミット {commit:.10} はリモートの履歴から消されており、push すると復活します。\
+                 タスク自身のコミットを現在のリモートの上にリベースしてください。"
+            ),
             Self::Leak(Leak { commit, path, secret: Some(kind) }) => tr!(
                 "Commit {commit:.10} holds what looks like a secret ({kind}) in {}.",
                 "コミット {commit:.10} の {} に秘密情報らしきもの（{kind}）があります。",
@@ -191,7 +210,7 @@ impl Warning {
                 "Commit {commit:.10} holds {}, a private file that must stay on this machine.",
                 "コミット {commit:.10} に、このマシンの外へ出してはいけないファイル {} \
                  があります。",
-                quote(path)
+                quote(&names::escaped(path))
             ),
         }
     }

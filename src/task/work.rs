@@ -32,6 +32,12 @@ pub struct Branch {
     #[serde(rename = "branch_lags")]
     pub lags: bool,
     pub pushed: Option<String>,
+    /// The remote that has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
+    /// Where the remote had the target when the task began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target_tip: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +78,11 @@ impl Branch {
     pub fn has_commits(&self) -> bool {
         self.head != self.base
     }
+
+    pub fn pushed_to(&self) -> Option<&str> {
+        // The first release knew of no other.
+        self.pushed.as_ref().map(|_| self.remote.as_deref().unwrap_or("origin"))
+    }
 }
 
 impl Pr {
@@ -103,6 +114,10 @@ pub enum Landing {
     Landed,
     /// The scan found something that must not be published.
     Held,
+    /// The pre-push hook or the remote will not have these commits, however often we try.
+    Refused {
+        error: Message,
+    },
     PushIsOff,
     NoRemote,
     NoGh,

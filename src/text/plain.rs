@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::names::escaped;
+
 /// Removes what a terminal would obey instead of show. Newlines and tabs stay.
 pub fn inert(text: &str) -> String {
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -36,7 +38,7 @@ pub fn headline(text: &str, max: usize) -> String {
 /// The first ten of `names`, each through `quote`, and how many more there are.
 pub fn listing(names: &[String], quote: fn(&str) -> String) -> String {
     const LISTED: usize = 10;
-    let shown: Vec<String> = names.iter().take(LISTED).map(|name| quote(name)).collect();
+    let shown: Vec<String> = names.iter().take(LISTED).map(|name| quote(&escaped(name))).collect();
     let more = names.len().saturating_sub(LISTED);
     shown.join(", ") + &if more > 0 { format!(" (+{more})") } else { String::new() }
 }

@@ -1,46 +1,37 @@
-//! Finding secrets, and hiding them before text is stored or published.
+//! Hiding secrets before text is stored or published.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::OnceLock;
 
-use regex::bytes::{Regex, RegexBuilder};
 use serde_json::Value;
 
-use super::secret_rules::{GITHUB_TOKEN, MENTIONS, PLACES, TOKENS};
+use super::secrets::rules::{COMMANDS, GITHUB_TOKEN, MENTIONS, PLACES, Rule, TOKENS, URL_PASSWORD};
+use super::secrets::{self, Found, known};
 
 pub const MASK: &str = "[REDACTED]";
-
-static PATTERNS: [OnceLock<Regex>; TOKENS.len() + PLACES.len() + MENTIONS.len()] =
-    [const { OnceLock::new() }; _];
 
 /// Hides secrets of known formats, and the values that it was told about.
 #[derive(Clone, Default)]
 pub struct Redactor {
-    known: Vec<String>,
-    wary: bool,
+    known: BTreeSet<String>,
+    mode: Mode,
 }
 
-struct Match {
-    kind: &'static str,
-    range: Range<usize>,
-    certain: bool,
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Mode {
+    #[default]
+    Quick,
+    Wary,
+    Thorough,
 }
 
 impl Redactor {
-    /// Also knows the values of those variables whose names say that they are secret.
+    /// Also knows the secrets among these variables.
     pub fn knowing(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        // Paths and plain words ("development") also occur in honest text.
-        let distinctive = |value: &str| {
-            value.len() >= 8
-                && !value.starts_with(['/', '~', '$', '<'])
-                && !value.starts_with("http")
-                && (value.len() >= 16 || value.contains(|c: char| c.is_ascii_digit()))
-        };
-        let secrets = variables.into_iter().filter(|(name, value)| {
-            is_secret_name(name) && !name.starts_with("GIT_CONFIG_") && distinctive(value)
-        });
-        Self { known: secrets.map(|(_, value)| value).collect(), wary: false }
+        let secrets =
+            variables.into_iter().flat_map(|(name, value)| known::in_variable(&name, &value));
+        Self { known: secrets.collect(), ..Self::default() }
     }
 
     /// Knows the secret variables of this process.
@@ -48,13 +39,24 @@ impl Redactor {
         Self::knowing(variables())
     }
 
+    pub fn and_values(mut self, secrets: Vec<String>) -> Self {
+        self.known.extend(secrets);
+        self
+    }
+
     /// Also hides what is merely mentioned as a secret, and any long word that looks generated.
     pub fn wary(self) -> Self {
-        Self { wary: true, ..self }
+        Self { mode: Mode::Wary, ..self }
+    }
+
+    /// For what the person wrote, and what we publish. It hides all that would hold a push, but no
+    /// mere word or number.
+    pub fn thorough(self) -> Self {
+        Self { mode: Mode::Thorough, ..self }
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut ranges: Vec<_> = self.matches(text).map(|found| found.range).collect();
+        let mut ranges = self.ranges(text);
         if ranges.is_empty() {
             return text.into();
         }
@@ -102,45 +104,44 @@ impl Redactor {
         }
     }
 
-    /// The kind of the first thing in `text` that is very likely a real secret.
-    pub fn find(&self, text: &str) -> Option<&'static str> {
-        self.matches(text).find(|found| found.certain).map(|found| found.kind)
+    /// All that is very likely a real secret. `text` stands in the file at `path`.
+    pub fn find(&self, path: &str, text: &str) -> Vec<Found> {
+        let known =
+            self.known_in(text).map(|range| Found { kind: "value of a secret variable", range });
+        secrets::find(path, text).into_iter().chain(known).collect()
     }
 
-    fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Match> + 'a {
+    fn ranges(&self, text: &str) -> Vec<Range<usize>> {
         let lower = text.to_ascii_lowercase();
-        let mentions = if self.wary { MENTIONS } else { &[] };
-        let rules = TOKENS.iter().chain(PLACES).chain(mentions).enumerate();
-        let rules =
-            rules.filter(move |(_, (_, signs, _))| signs.iter().any(|sign| lower.contains(sign)));
-        let by_format = rules.flat_map(move |(index, (kind, _, pattern))| {
-            let compile = || RegexBuilder::new(pattern).unicode(false).build().expect("tested");
-            let found = PATTERNS[index].get_or_init(compile).captures_iter(text.as_bytes());
-            found.filter_map(move |groups| {
-                let secret = groups.get(1).or(groups.get(0))?;
-                let certain = index < TOKENS.len() || looks_generated(secret.as_bytes());
-                let is_mention = index >= TOKENS.len() + PLACES.len();
-                (!is_mention || secret.len() >= 5).then(|| Match {
-                    kind,
-                    range: secret.range(),
-                    certain,
-                })
-            })
-        });
-        let words = if self.wary { text } else { "" }.split(|c: char| !c.is_ascii_alphanumeric());
-        let by_look =
-            words.filter(|word| word.len() >= 20 && looks_generated(word.as_bytes())).map(|word| {
-                let start = word.as_ptr().addr() - text.as_ptr().addr();
-                Match { kind: "generated word", range: start..start + word.len(), certain: false }
-            });
-        let by_value = self.known.iter().flat_map(move |value| {
-            text.match_indices(value).map(|(start, found)| Match {
-                kind: "value of a secret variable",
-                range: start..start + found.len(),
-                certain: true,
-            })
-        });
-        by_format.chain(by_value).chain(by_look)
+        let by = |rules: &[&[Rule]]| -> Vec<Range<usize>> {
+            let rules = rules.iter().copied().flatten();
+            rules.flat_map(|rule| rule.secrets_in(text, &lower)).collect()
+        };
+        let mut ranges = by(&[&TOKENS, &URL_PASSWORD, &PLACES]);
+        match self.mode {
+            Mode::Quick => {}
+            Mode::Wary => {
+                ranges.extend(by(&[&MENTIONS, &COMMANDS]).into_iter().filter(|it| it.len() >= 5));
+                let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+                let generated =
+                    words.filter(|word| word.len() >= 20 && secrets::looks_generated(word));
+                ranges.extend(generated.map(|word| secrets::place_of(word, text)));
+            }
+            Mode::Thorough => {
+                ranges.retain(|range| {
+                    text[..range.start].ends_with(':') && text[range.end..].starts_with('@')
+                        || known::is_distinctive(&text[range.clone()])
+                });
+                ranges.extend(secrets::find("", text).into_iter().map(|found| found.range));
+            }
+        }
+        ranges.extend(self.known_in(text));
+        ranges
+    }
+
+    fn known_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let found = self.known.iter().flat_map(|value| text.match_indices(value));
+        found.map(|(start, value)| start..start + value.len())
     }
 }
 
@@ -166,15 +167,6 @@ impl KeyBlock {
     }
 }
 
-/// Whether a variable or a key of this name holds a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    let upper = name.to_uppercase();
-    let parts = ["SECRET", "TOKEN", "PASSW", "APIKEY", "CREDENTIAL", "AUTHORIZATION", "COOKIE"];
-    parts.iter().any(|part| upper.contains(part)) && !upper.contains("TOKENIZER")
-        || upper.split(['_', '.', '-', ' ']).any(|word| ["PASS", "KEY", "PAT"].contains(&word))
-        || name.ends_with("Key")
-}
-
 /// This process's environment, as far as it is text.
 pub fn variables() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
@@ -186,15 +178,15 @@ pub fn redact(text: &str) -> String {
     Redactor::default().redact(text).into_owned()
 }
 
-pub fn has_github_token(text: &str) -> bool {
-    Redactor::default().matches(text).any(|found| found.kind == GITHUB_TOKEN)
+/// Redacts the person's own words. Tell them if that changes any.
+pub fn typed(text: &str) -> String {
+    Redactor::default().thorough().redact(text).into_owned()
 }
 
-/// Whether letters and digits alternate as in a generated value, unlike in `test-password-123`.
-fn looks_generated(value: &[u8]) -> bool {
-    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let changes = value.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
-    value.len() >= 16 && value.iter().any(u8::is_ascii_digit) && changes * 3 >= value.len()
+pub fn has_github_token(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    let mut rules = TOKENS.iter().filter(|rule| rule.kind == GITHUB_TOKEN);
+    rules.any(|rule| rule.secrets_in(text, &lower).next().is_some())
 }
 
 #[cfg(test)]
@@ -230,8 +222,8 @@ mod tests {
             ),
         ];
         assert_eq!(samples.len(), TOKENS.len());
-        for (sample, (kind, ..)) in samples.iter().zip(TOKENS) {
-            assert_eq!(Redactor::default().find(sample), Some(*kind));
+        for (sample, rule) in samples.iter().zip(&TOKENS) {
+            assert_eq!(Redactor::default().find("", sample)[0].kind, rule.kind);
             assert_eq!(redact(&format!("鍵は{sample}です")), "鍵は[REDACTED]です");
         }
     }
@@ -247,8 +239,8 @@ mod tests {
         ] {
             let real = place.replacen("@@", &generated(32), 1);
             let made_up = place.replacen("@@", "test1-password", 1);
-            assert!(Redactor::default().find(&real).is_some(), "{real}");
-            assert_eq!(Redactor::default().find(&made_up), None, "{made_up}");
+            assert!(!Redactor::default().find("", &real).is_empty(), "{real}");
+            assert!(Redactor::default().find("", &made_up).is_empty(), "{made_up}");
             assert_eq!(redact(&made_up), place.replacen("@@", MASK, 1));
         }
     }
@@ -315,7 +307,16 @@ mod tests {
         let line = r#"{"text":"a\nhunter2hunter2 production1 password=\"opensesame\""}"#;
         let clean = r#"{"text":"a\n[REDACTED] production1 password=\"[REDACTED]\""}"#;
         assert_eq!(redactor.redact_line(line), clean);
-        assert!(redactor.find("x = hunter2hunter2").is_some());
+        assert!(!redactor.find("", "x = hunter2hunter2").is_empty());
+    }
+
+    #[test]
+    fn the_persons_words_lose_only_what_may_be_a_secret() {
+        let plain = r#"Set "token": "color.primary", MAX_TOKEN=200000 and KEY=xoxb-your-bot-token"#;
+        assert_eq!(typed(plain), plain);
+        assert_eq!(typed("use DB_PASSWORD=hunter22x"), "use DB_PASSWORD=[REDACTED]");
+        assert_eq!(typed("at redis://:sunshine@db"), "at redis://:[REDACTED]@db");
+        assert_eq!(typed(&format!("key: str = '{}'", generated(20))), "key: str = '[REDACTED]'");
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! What a diff contains, and which files are tests.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -73,6 +74,12 @@ pub fn between(git: &Git, from: &str, to: &str) -> Result<Vec<Change>> {
         }
     };
     Ok(raw.chunks(2).zip(counts).map(change).collect())
+}
+
+/// The same without reading any file.
+pub fn paths(git: &Git, from: &str, to: &str) -> Result<BTreeSet<String>> {
+    let list = ["diff-tree", "-r", "-z", "--no-renames", "--name-only", from, to];
+    Ok(git.list(&list)?.into_iter().collect())
 }
 
 /// Whether two commits differ in more than the ends of their lines.

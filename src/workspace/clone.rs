@@ -14,7 +14,7 @@ use super::{clone_config, git_dir};
 use crate::system::checkout::ORIGIN_FILE;
 use crate::system::files;
 use crate::system::git::Git;
-use crate::text::message;
+use crate::text::{message, names};
 
 /// What a clone keeps when it is reset. None of it makes git start a program in that clone.
 const KEPT: [&str; 6] = ["objects", "refs", "logs", "lfs", "modules", "worktrees"];
@@ -29,6 +29,7 @@ pub struct Origin {
     /// Such as `origin/HEAD`, each with its target.
     symbolic_refs: Vec<(String, String)>,
     hooks: Option<PathBuf>,
+    is_submodule: bool,
 }
 
 pub struct PrivateClone {
@@ -70,7 +71,16 @@ impl Origin {
             symbolic_refs,
             hooks: settings.hooks_folder(&common_dir),
             common_dir,
+            is_submodule: false,
         })
+    }
+
+    /// It has no branches, so that any commit in it is known to be new.
+    pub fn of_submodule(repo: &Git, commit: &str) -> Result<Self> {
+        let mut origin = Self { is_submodule: true, ..Self::of(repo)? };
+        origin.refs.retain(|name, _| !name.starts_with("refs/heads/"));
+        origin.refs.insert("refs/remotes/yonabe/start".into(), commit.into());
+        Ok(origin)
     }
 }
 
@@ -181,7 +191,10 @@ impl PrivateClone {
         }
         let objects = origin.common_dir.join("objects");
         fs::write(path("objects/info/alternates"), objects.as_os_str().as_bytes())?;
-        fs::write(path(ORIGIN_FILE), origin.common_dir.as_os_str().as_bytes())?;
+        if !origin.is_submodule {
+            fs::write(path(ORIGIN_FILE), origin.common_dir.as_os_str().as_bytes())?;
+        }
+        git_dir::link_keys(&origin.common_dir, &self.git_dir)?;
         for name in COPIED.iter().filter(|name| origin.common_dir.join(name).is_file()) {
             fs::copy(origin.common_dir.join(name), path(name))?;
         }
@@ -196,7 +209,7 @@ impl PrivateClone {
         let branch = position.branch.map(|name| format!("refs/heads/{name}"));
         refs.extend(branch.clone().map(|name| (name, position.commit.into())));
         let lines = refs.iter().map(|(name, id)| format!("{id} {name}\n"));
-        fs::write(path("packed-refs"), lines.collect::<String>())?;
+        fs::write(path("packed-refs"), names::bytes(&lines.collect::<String>()))?;
         for (name, target) in &origin.symbolic_refs {
             path(name).parent().map(fs::create_dir_all).transpose()?;
             fs::write(path(name), format!("ref: {target}\n"))?;

@@ -63,12 +63,18 @@ impl Settings {
         });
         // We read its index and refs as plain files.
         let ours = [("core.splitIndex", "false"), ("gc.auto", "0"), ("maintenance.auto", "false")];
+        // The keys are out of reach there, so the runner signs afterwards.
+        let ours = ours.into_iter().chain([("commit.gpgSign", "false"), ("tag.gpgSign", "false")]);
         shared.chain(hooks).chain(ours.map(|(key, value)| entry(key, value))).collect()
     }
 
-    fn hooks_path(&self) -> Option<&str> {
-        let last = self.0.iter().rev().find(|(key, _)| key == "core.hookspath");
-        last.map(|(_, path)| path.as_str())
+    pub fn hooks_path(&self) -> Option<&str> {
+        self.get("core.hookspath")
+    }
+
+    /// Of `key`, only the middle part has capitals.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 }
 
@@ -84,7 +90,7 @@ pub fn entry(key: &str, value: &str) -> String {
     }
 }
 
-fn without_login(text: &str) -> String {
+pub fn without_login(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else { return text.into() };
     let host_ends = rest.find('/').unwrap_or(rest.len());
     match rest[..host_ends].rfind('@').filter(|_| !scheme.ends_with("ssh")) {

@@ -14,6 +14,8 @@ use crate::system::git::Git;
 use crate::system::{digest, files};
 use crate::text::message;
 
+pub const GIT_CRYPT: &str = "git-crypt";
+
 /// Checks out `commit` in place of whatever is at `folder`.
 pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<Git> {
     discard(repo, folder)?;
@@ -25,6 +27,7 @@ pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<Git> {
     let has_reftable = common_dir.join("reftable").is_dir();
     let write = || {
         fs::write(git_dir.join("commondir"), "../..\n")?;
+        link_keys(&common_dir, &git_dir)?;
         if has_reftable {
             fs::create_dir(git_dir.join("reftable"))?;
         }
@@ -39,6 +42,17 @@ pub fn add(repo: &Git, folder: &Path, commit: &str) -> Result<Git> {
     }
     git.run(&["read-tree", "--reset", "-u", commit])?;
     Ok(git)
+}
+
+/// git-crypt looks for its keys in each worktree's own git directory.
+pub fn link_keys(common_dir: &Path, git_dir: &Path) -> std::io::Result<()> {
+    let keys = common_dir.join(GIT_CRYPT);
+    if keys.is_dir() { std::os::unix::fs::symlink(keys, git_dir.join(GIT_CRYPT)) } else { Ok(()) }
+}
+
+/// git can neither read nor replace the files in a folder that a tool has locked.
+pub fn open_up(folder: &Path) {
+    files::open_up(folder, &[".git", "node_modules", ".venv", "target"]);
 }
 
 /// Found from the repository's side, since all in the folder is somebody else's to write.

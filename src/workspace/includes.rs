@@ -7,24 +7,31 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 
+use super::git_dir;
+use crate::system::checkout::Checkout;
 use crate::system::files;
 use crate::system::git::Git;
-use crate::text::message;
+use crate::text::secrets::known;
+use crate::text::{message, names};
 
 const LIST: &str = ".worktreeinclude";
 /// Larger files are dependencies or data, not lists of secrets.
 const MAX_PRIVATE_BYTES: u64 = 64 << 10;
+const FETCHED_OR_BUILT: [&str; 8] =
+    ["target", "deps", "_build", ".build", "Pods", "bower_components", ".next", ".tox"];
 /// A zip file can hold no date before 1980.
 const LONG_AGO: Duration = Duration::from_secs(20 * 365 * 24 * 3600);
 
 pub struct Includes {
     repo: PathBuf,
     pub paths: BTreeSet<String>,
+    /// Tracked files that are published only encrypted, and their keys.
+    encrypted: Vec<PathBuf>,
 }
 
 impl Includes {
     pub fn none() -> Self {
-        Self { repo: PathBuf::new(), paths: BTreeSet::new() }
+        Self { repo: PathBuf::new(), paths: BTreeSet::new(), encrypted: vec![] }
     }
 
     /// Reads the list in the person's checkout, never the agent's copy of it.
@@ -42,7 +49,17 @@ impl Includes {
             // A final slash marks a nested repository.
             paths.retain(|path| !path.ends_with('/'));
         }
-        Ok(Self { repo: repo.into(), paths: paths.into_iter().collect() })
+        let keys = Checkout::at(repo).map(|it| it.common_dir.join(git_dir::GIT_CRYPT));
+        let mut encrypted: Vec<_> = keys.iter().flat_map(|it| files::plain_files(it)).collect();
+        if !encrypted.is_empty() {
+            let tracked = Git::at(repo).list(&["ls-files", "-z", ":(attr:filter=git-crypt)"])?;
+            encrypted.extend(tracked.iter().map(|path| repo.join(names::path(path))));
+        }
+        Ok(Self { repo: repo.into(), paths: paths.into_iter().collect(), encrypted })
+    }
+
+    pub fn checkout(&self) -> Option<&Path> {
+        Some(self.repo.as_path()).filter(|repo| repo.is_absolute())
     }
 
     /// Copies the files that `folder` does not have yet.
@@ -61,8 +78,8 @@ impl Includes {
 
     fn copy<'a>(&self, paths: impl Iterator<Item = &'a String>, folder: &Path) -> Result<()> {
         for path in paths {
-            let from = self.repo.join(path);
-            let to = folder.join(path);
+            let from = self.repo.join(names::path(path));
+            let to = folder.join(names::path(path));
             // A link that the agent committed must not lead a copy out of the folder.
             let linked = to.ancestors().take_while(|part| *part != folder).any(Path::is_symlink);
             if linked || to.exists() {
@@ -93,37 +110,28 @@ impl Includes {
 
     /// The small files outside dependency folders: those that may hold credentials.
     pub fn private_files(&self) -> impl Iterator<Item = PathBuf> {
-        let dependency =
-            |path: &str| is_installed(path) || path.split('/').any(|part| part == "target");
+        let dependency = |path: &str| {
+            is_installed(path) || path.split('/').any(|part| FETCHED_OR_BUILT.contains(&part))
+        };
         let small = |path: &PathBuf| {
             fs::metadata(path)
-                .is_ok_and(|file| file.is_file() && (16..=MAX_PRIVATE_BYTES).contains(&file.len()))
+                .is_ok_and(|file| file.is_file() && (8..=MAX_PRIVATE_BYTES).contains(&file.len()))
         };
         self.paths
             .iter()
             .filter(move |path| !dependency(path))
-            .map(|path| self.repo.join(path))
+            .map(|path| self.repo.join(names::path(path)))
+            .chain(self.encrypted.clone())
             .filter(small)
     }
 
-    /// The named values in those files, be they `.env`, YAML, JSON or a bare key. A long generated
-    /// word counts as a secret under any name.
-    pub fn variables(&self) -> Vec<(String, String)> {
-        let bare = |text: &str| text.trim().trim_matches(['"', '\'', ',']).to_owned();
-        let is_generated = |word: &&str| {
-            word.len() >= 20
-                && word.contains(|c: char| c.is_ascii_digit())
-                && word.contains(|c: char| c.is_ascii_alphabetic())
+    /// The secret values in those files.
+    pub fn secrets(&self) -> Vec<String> {
+        let of = |path: PathBuf| {
+            let text = String::from_utf8_lossy(&fs::read(&path).ok()?).into_owned();
+            Some(known::in_file(&path.file_name()?.to_string_lossy(), &text))
         };
-        let mut variables = vec![];
-        for text in self.private_files().filter_map(|path| files::read_text(&path).ok()?) {
-            let named =
-                text.lines().filter_map(|line| line.split(" #").next()?.split_once(['=', ':']));
-            variables.extend(named.map(|(name, value)| (bare(name), bare(value))));
-            let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_generated);
-            variables.extend(words.map(|word| ("SECRET".into(), word.into())));
-        }
-        variables
+        self.private_files().filter_map(of).flatten().collect()
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::clone::PrivateClone;
+use super::git_dir;
 use crate::system::git::Git;
 use crate::system::{digest, files};
 
@@ -34,4 +35,18 @@ pub fn import(git: &Git) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Does what LFS's own pre-push hook does, with the same arguments and input.
+pub fn upload(git: &Git, remote: &str, url: &str, update: &str) -> Result<()> {
+    let storage = git.config("lfs.storage")?.unwrap_or("lfs".into());
+    let objects = git_dir::common_dir(git)?.join(storage).join("objects");
+    if files::plain_files(&objects).next().is_none() || git.config("filter.lfs.clean")?.is_none() {
+        return Ok(());
+    }
+    git.remote(&["lfs", "pre-push", remote, url], update).map(drop)
+}
+
+pub fn takes(git: &Git, path: &str) -> bool {
+    git.run(&["check-attr", "filter", "--", path]).is_ok_and(|line| line.ends_with(": lfs"))
 }

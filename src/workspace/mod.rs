@@ -1,19 +1,24 @@
 //! Where the work happens: the base, the worktree, and what the diff contains.
 //! Nothing here writes to the person's checkout or moves their branches.
 
+mod added_text;
 pub mod base;
 pub mod changes;
 pub mod clone;
-mod clone_config;
+pub mod clone_config;
+mod commits;
 pub mod git_dir;
 mod includes;
-mod lfs;
+pub mod lfs;
 mod nested;
+pub mod remotes;
 pub mod scan;
 pub mod snapshot;
 pub mod stage;
+pub mod submodules;
 pub mod tree;
 pub mod worktree;
 
+pub use commits::CommitRules;
 pub use includes::{Includes, is_installed};
 pub use worktree::{Conflict, Worktree};

@@ -55,7 +55,8 @@ impl Nested {
         let range: String = own.iter().map(|id| format!("{id}\n")).chain(known).collect();
         let git = git.clone().with_objects_of(&self.git_dir);
         let git = git.with("GIT_SHALLOW_FILE", self.git_dir.join("shallow"));
-        let first = ["rev-list", "--max-count=1", "--ignore-missing", "--stdin"];
+        let first =
+            ["rev-list", "--max-count=1", "--missing=allow-any", "--ignore-missing", "--stdin"];
         Ok(!own.is_empty() && !git.run_with_input(&first, &range)?.is_empty())
     }
 

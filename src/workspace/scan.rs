@@ -3,16 +3,22 @@
 //! Every commit counts, not only the final diff: a secret that was added and removed again is
 //! still in the history.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Includes;
+use super::{Includes, added_text};
 use crate::system::git::Git;
 use crate::system::process;
+use crate::text::names;
 use crate::text::redact::Redactor;
 
 const MAX_HITS: usize = 20;
+/// How many values one search of the published files looks for.
+const BATCH: usize = 200;
 
 #[derive(Debug, PartialEq)]
 pub struct Hit {
@@ -30,22 +36,40 @@ pub fn unpublished(
     includes: &Includes,
     redactor: &Redactor,
 ) -> Result<Vec<Hit>> {
-    let range: String = published
-        .iter()
-        .map(|commit| format!("^{commit}\n"))
-        .chain([format!("{head}\n")])
-        .collect();
-    let commits = git.run_with_input(&["rev-list", "--ignore-missing", "--stdin"], &range)? + "\n";
-    let mut hits = private_files(git, &commits, includes)?;
-    hits.extend(secrets(git, &commits, redactor)?);
+    let listed = beyond(git, head, published, "--boundary")?;
+    let bases: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
+    let own = listed.lines().filter(|line| !line.starts_with('-'));
+    let commits: String = own.map(|id| format!("{id}\n")).collect();
+    let mut hits = private_files(git, &commits, &bases, includes)?;
+    hits.extend(secrets(git, &commits, &bases, redactor)?);
     hits.truncate(MAX_HITS);
     Ok(hits)
 }
 
+/// The oldest commit under `head` that the remote has had, as `once` shows, and has dropped.
+pub fn purged(git: &Git, head: &str, published: &[&str], once: &[&str]) -> Result<Option<String>> {
+    let own = beyond(git, head, &[published, once].concat(), "--topo-order")?;
+    let own: BTreeSet<&str> = own.lines().collect();
+    let all = beyond(git, head, published, "--topo-order")?;
+    Ok(all.lines().rfind(|commit| !own.contains(commit)).map(Into::into))
+}
+
+fn beyond(git: &Git, head: &str, known: &[&str], flag: &str) -> Result<String> {
+    let range: String = known.iter().map(|commit| format!("^{commit}\n")).collect();
+    // Otherwise a partial clone fetches each one that it lacks.
+    let list = ["rev-list", "--missing=allow-any", "--ignore-missing", flag, head, "--stdin"];
+    git.run_with_input(&list, &range)
+}
+
 /// Copied files under their own name or another, and any new `.env`.
-fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hit>> {
-    let originals: String =
-        includes.private_files().map(|path| format!("{}\n", path.display())).collect();
+fn private_files(
+    git: &Git,
+    commits: &str,
+    bases: &[&str],
+    includes: &Includes,
+) -> Result<Vec<Hit>> {
+    let line = |path: PathBuf| names::text(path.as_os_str().as_encoded_bytes()) + "\n";
+    let originals: String = includes.private_files().map(line).collect();
     let blobs = match originals.as_str() {
         "" => String::new(),
         paths => git.run_with_input(&["hash-object", "--no-filters", "--stdin-paths"], paths)?,
@@ -66,8 +90,12 @@ fn private_files(git: &Git, commits: &str, includes: &Includes) -> Result<Vec<Hi
         let mut fields = entry.rsplit(' ');
         let action = fields.next().unwrap_or_default();
         let blob = fields.next().unwrap_or_default();
-        let copied =
-            includes.paths.contains(path) || blobs.lines().any(|original| original == blob);
+        let is_published = || {
+            let listings = bases.iter().flat_map(|base| git.run(&["ls-tree", "-r", base]));
+            listings.into_iter().any(|listing| listing.contains(blob))
+        };
+        let copied = includes.paths.contains(path)
+            || blobs.lines().any(|original| original == blob) && !is_published();
         if !action.starts_with('D') && (copied || action.starts_with('A') && is_env_file(path)) {
             hits.push(Hit { commit: commit.into(), path: path.into(), secret: None });
         }
@@ -83,64 +111,52 @@ pub(super) fn is_env_file(path: &str) -> bool {
     name == ".env" || name.starts_with(".env.") && !is_for_sharing
 }
 
-/// Secrets in added lines, file names and commit messages.
-fn secrets(git: &Git, commits: &str, redactor: &Redactor) -> Result<Vec<Hit>> {
-    // `--text` and the `--no-` flags keep a committed .gitattributes from hiding a file.
-    let mut command = git.command(&[
-        "diff-tree",
-        "--stdin",
-        "--always",
-        "--root",
-        "--cc",
-        "--unified=0",
-        "--text",
-        "--no-textconv",
-        "--no-ext-diff",
-        "--no-prefix",
-        "--format=commit %H%n%w(0,1,1)%B",
-    ]);
-    let patches =
-        Git::output(command.stdin(process::input(commits)?))?.or_error("git diff-tree")?.stdout;
-    let mut commit = String::new();
-    let mut path = String::new();
-    let mut hits = Vec::<Hit>::new();
-    // How many columns of +/- precede a line: one for each parent in a hunk, none outside.
-    let mut columns = 0;
-    for line in BufReader::new(patches).split(b'\n') {
-        let line = line?;
-        let line = String::from_utf8_lossy(&line);
-        let mut added = &*line;
-        if let Some(id) = line.strip_prefix("commit ") {
-            commit = id.into();
-            path = "(commit message)".into();
-            columns = 0;
-        } else if let Some(names) = line.strip_prefix("diff --") {
-            path = names.split_once(' ').map_or(names, |(_, names)| names).into();
-            columns = 0;
-        } else if line.starts_with("@@") {
-            columns = line.bytes().take_while(|byte| *byte == b'@').count() - 1;
-            continue;
-        } else if columns > 0 {
-            match line.split_at_checked(columns) {
-                Some((marks, text)) if marks.bytes().all(|mark| mark == b'+') => added = text,
-                _ => continue,
-            }
-        } else if let Some(name) = line.strip_prefix("+++ ") {
-            path = name.trim_end_matches('\t').into();
+/// Secrets in added lines, file names and commit messages, but for those that `bases` have.
+fn secrets(git: &Git, commits: &str, bases: &[&str], redactor: &Redactor) -> Result<Vec<Hit>> {
+    let mut hits = vec![];
+    let mut suspects = BTreeMap::<String, Vec<Hit>>::new();
+    let mut settle = |suspects: &mut BTreeMap<String, Vec<Hit>>| {
+        let published = published_among(git, bases, suspects.keys())?;
+        let new = std::mem::take(suspects).into_iter().filter(|(it, _)| !published.contains(it));
+        for hit in new.flat_map(|(_, hits)| hits) {
+            add(&mut hits, hit);
         }
-        if let Some(kind) = redactor.find(added) {
-            let hit = Hit {
-                commit: commit.clone(),
-                path: redactor.redact(&path).into_owned(),
-                secret: Some(kind),
-            };
-            if !hits.contains(&hit) {
-                hits.push(hit);
+        Ok(if hits.len() < MAX_HITS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    };
+    added_text::each(git, commits, |piece| {
+        for found in redactor.find(&piece.path, &piece.text) {
+            if piece.is_added(&found.range) {
+                let path = redactor.redact(&piece.path).into_owned();
+                let hit = Hit { commit: piece.commit.clone(), path, secret: Some(found.kind) };
+                add(suspects.entry(piece.text[found.range].into()).or_default(), hit);
             }
         }
-        if hits.len() >= MAX_HITS {
-            break;
-        }
+        if suspects.len() < BATCH { Ok(ControlFlow::Continue(())) } else { settle(&mut suspects) }
+    })?;
+    settle(&mut suspects).map(|_| hits)
+}
+
+/// One for each file of a commit is enough.
+fn add(hits: &mut Vec<Hit>, hit: Hit) {
+    let is_known = hits.iter().any(|known| known.commit == hit.commit && known.path == hit.path);
+    if !is_known && hits.len() < MAX_HITS {
+        hits.push(hit);
     }
-    Ok(hits)
+}
+
+fn published_among<'a>(
+    git: &Git,
+    bases: &[&str],
+    values: impl Iterator<Item = &'a String>,
+) -> Result<BTreeSet<String>> {
+    let patterns: String =
+        values.filter(|value| !value.contains('\n')).map(|value| format!("{value}\n")).collect();
+    if patterns.is_empty() || bases.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let grep = ["grep", "-hoaF", "-f", "-"];
+    let mut command = git.command(&[&grep[..], bases].concat());
+    // Should it fail, nothing counts as published.
+    let found = Git::output(command.stdin(process::input(patterns)?))?.stdout;
+    Ok(BufReader::new(found).lines().map_while(Result::ok).collect())
 }

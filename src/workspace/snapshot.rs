@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Includes, scan, worktree};
+use super::commits::{CommitRules, Committer};
+use super::{Includes, lfs, scan};
 use crate::system::git::Git;
-use crate::text::message;
+use crate::text::{message, names};
 
 const PINS: &str = "refs/yonabe-snapshots";
 
@@ -14,9 +15,11 @@ pub struct Snapshot {
     pub commit: String,
     /// The branch that is checked out, if one is.
     pub branch: Option<String>,
+    /// The files that it lacks for their size.
+    pub oversized: Vec<String>,
 }
 
-pub fn take(checkout: &Path) -> Result<Snapshot> {
+pub fn take(checkout: &Path, rules: CommitRules) -> Result<Snapshot> {
     let git = Git::at(checkout);
     let head = git.resolve("HEAD")?.with_context(|| {
         message!("the repository has no commit yet", "リポジトリにまだコミットがありません")
@@ -26,6 +29,11 @@ pub fn take(checkout: &Path) -> Result<Snapshot> {
     paths
         .retain(|path| !(private.contains(path) || scan::is_env_file(path) || path.ends_with('/')));
     paths.extend(git.list(&["diff", "-z", "--name-only", "--no-renames", "HEAD"])?);
+    let is_oversized = |path: &mut String| {
+        let file = checkout.join(names::path(path)).symlink_metadata();
+        file.is_ok_and(|file| file.len() > rules.max_file_bytes) && !lfs::takes(&git, path)
+    };
+    let oversized = paths.extract_if(.., is_oversized).collect();
 
     let scratch = tempfile::tempdir()?;
     let own = git.clone().with("GIT_INDEX_FILE", scratch.path().join("index"));
@@ -38,18 +46,11 @@ pub fn take(checkout: &Path) -> Result<Snapshot> {
             &(paths.join("\0") + "\0"),
         )?;
         let tree = in_own_index(&["write-tree"], "")?;
-        let make = [
-            "commit-tree",
-            &tree,
-            "-p",
-            &head,
-            "-m",
-            "WIP: uncommitted work at the time of queueing",
-        ]
-        .map(String::from);
-        commit = git.run(&[worktree::identity(&git)?, make.into()].concat())?;
+        let message = "WIP: uncommitted work at the time of queueing\n";
+        commit = Committer::new(&git, rules)?.commit(&tree, &[head], message)?;
     }
-    Ok(Snapshot { commit, branch: git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])? })
+    let branch = git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"])?;
+    Ok(Snapshot { commit, branch, oversized })
 }
 
 /// Keeps a snapshot from being collected before the night.

@@ -11,6 +11,7 @@ use super::clone::{self, PrivateClone};
 use super::lfs;
 use crate::system::git::Git;
 use crate::system::process;
+use crate::text::names;
 
 pub struct Stage<'a> {
     /// The runner's, for the clone's folder.
@@ -19,11 +20,18 @@ pub struct Stage<'a> {
     pub start: &'a str,
     /// A file of patterns for what is nobody's work.
     pub excludes: Option<&'a Path>,
+    pub max_file_bytes: u64,
+}
+
+pub struct Staged {
+    pub tree: String,
+    /// The files that it lacks, or has as they were at the start.
+    pub oversized: Vec<String>,
 }
 
 impl Stage<'_> {
     /// The tree of all that the folder holds. It changes nothing there, so work may go on.
-    pub fn tree(&self) -> Result<String> {
+    pub fn tree(&self) -> Result<Staged> {
         lfs::import(self.git)?;
         // The clone's index knows of `add --force` and `rm --cached`, but may be gone or broken.
         let theirs = PrivateClone::of(self.git.folder()).git_dir().join("index");
@@ -42,7 +50,7 @@ impl Stage<'_> {
         Git::output(&mut unpack)?.or_error("git unpack-objects").map(drop)
     }
 
-    fn tree_from(&self, index: &Path) -> Result<String> {
+    fn tree_from(&self, index: &Path) -> Result<Staged> {
         let scratch = tempfile::tempdir()?;
         let copy = scratch.path().join("index");
         clone::copy_index(index, &copy)?;
@@ -54,17 +62,37 @@ impl Stage<'_> {
         if !links.is_empty() {
             update_index(&git, "--assume-unchanged", &gitlinks(&git)?)?;
         }
-        let added = Git::output(&mut git.command(&["add", "--all", "--ignore-errors"]))?;
+        let oversized = self.oversized(&git)?;
+        let mut add = ["add", "--all", "--ignore-errors", "--", "."].map(String::from).to_vec();
+        add.extend(oversized.iter().map(|path| format!(":(exclude,literal){path}")));
+        let added = Git::output(&mut git.command(&add))?;
         // A repository that the agent began inside the worktree must not cost it the rest.
         let mut errors = added.stderr.lines().filter(|line| line.starts_with("error:"));
         if added.status.code() != Some(1) || !errors.all(|line| line.contains("/'")) {
             added.or_error("git add")?;
         }
+        for path in &oversized {
+            git.run(&["--literal-pathspecs", "reset", "--quiet", self.start, "--", path])?;
+        }
         if unstage_line_endings(&git, self.start)?.is_empty() {
-            return self.git.run(&["rev-parse", &format!("{}^{{tree}}", self.start)]);
+            let tree = self.git.run(&["rev-parse", &format!("{}^{{tree}}", self.start)])?;
+            return Ok(Staged { tree, oversized });
         }
         let tree = git.run(&["write-tree"])?;
-        self.import(&[&tree]).map(|()| tree)
+        self.import(&[&tree]).map(|()| Staged { tree, oversized })
+    }
+
+    /// Found before git reads them. One that LFS takes is no such file.
+    fn oversized(&self, git: &Git) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--modified", "--exclude-standard"];
+        let mut paths = BTreeSet::from_iter(git.list(&list)?);
+        paths.extend(git.list(&["diff-index", "--cached", "-z", "--name-only", self.start])?);
+        paths.retain(|path| {
+            let file = git.folder().join(names::path(path)).symlink_metadata();
+            file.is_ok_and(|file| file.is_file() && file.len() > self.max_file_bytes)
+                && !lfs::takes(git, path)
+        });
+        Ok(paths.into_iter().collect())
     }
 
     fn excluding(&self, git: Git) -> Git {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::system::git::Git;
 use crate::system::process;
 
 /// A larger file is data or generated, and is only ever taken whole.
 const MAX_TEXT_BYTES: u64 = 2 << 20;
+const MAX_TOTAL_BYTES: u64 = 12 << 20;
 const PLAIN_FILE: &str = "100644";
 
 /// One version of a file.
@@ -32,6 +33,10 @@ pub struct Difference {
 pub type Edits = BTreeMap<String, Option<Blob>>;
 
 impl Blob {
+    pub fn is(&self, id: &str) -> bool {
+        self.id.as_deref() == Some(id)
+    }
+
     /// `text`, with the mode of `like`.
     pub fn of(text: String, like: Option<&Blob>) -> Self {
         match like {
@@ -46,6 +51,13 @@ impl Blob {
 
 /// A rename is a deletion and an addition.
 pub fn differences(git: &Git, from: &str, to: &str) -> Result<Vec<Difference>> {
+    let mut differences = entries(git, from, to)?;
+    read_texts(git, &mut differences)?;
+    Ok(differences)
+}
+
+/// The same without their texts.
+pub fn entries(git: &Git, from: &str, to: &str) -> Result<Vec<Difference>> {
     let entries = git.list(&["diff-tree", "-r", "-z", "--no-renames", from, to])?;
     let mut differences = vec![];
     for [header, path] in entries.as_chunks().0 {
@@ -56,28 +68,43 @@ pub fn differences(git: &Git, from: &str, to: &str) -> Result<Vec<Difference>> {
         });
         differences.push(Difference { path: path.clone(), before, after });
     }
-    let blobs =
-        differences.iter_mut().flat_map(|file| file.before.iter_mut().chain(&mut file.after));
-    read_texts(git, blobs.filter(|blob| blob.mode.starts_with("100")).collect())?;
     Ok(differences)
 }
 
-fn read_texts(git: &Git, blobs: Vec<&mut Blob>) -> Result<()> {
-    let ids: String = blobs.iter().flat_map(|blob| &blob.id).map(|id| format!("{id}\n")).collect();
-    let mut command = git.command(&["cat-file", "--batch"]);
-    let output = Git::output(command.stdin(process::input(ids)?))?.or_error("git cat-file")?;
-    let mut output = BufReader::new(output.stdout);
-    for blob in blobs {
-        let mut header = String::new();
-        output.read_line(&mut header)?;
-        let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse().ok());
-        let size: u64 = size.with_context(|| format!("git cat-file: {header}"))?;
-        let wanted = if size <= MAX_TEXT_BYTES { size } else { 0 };
-        let mut bytes = vec![];
-        output.by_ref().take(wanted).read_to_end(&mut bytes)?;
-        output.seek_relative((size - wanted + 1).try_into()?)?;
-        blob.text =
-            String::from_utf8(bytes).ok().filter(|text| wanted == size && !text.contains('\0'));
+/// Small files come first, so that generated ones cannot use up what tests and code need.
+fn read_texts(git: &Git, files: &mut [Difference]) -> Result<()> {
+    let cat_file = |flag: &str, ids: Vec<&str>| {
+        let mut command = git.command(&["cat-file", flag]);
+        command.stdin(process::input(ids.iter().map(|id| format!("{id}\n")).collect::<String>())?);
+        anyhow::Ok(BufReader::new(Git::output(&mut command)?.or_error("git cat-file")?.stdout))
+    };
+    let blobs = files.iter_mut().map(|file| file.before.iter_mut().chain(&mut file.after));
+    let plain = blobs.map(|both| both.filter(|blob| blob.mode.starts_with("100")).collect());
+    let plain: Vec<Vec<&mut Blob>> = plain.collect();
+    let ids = plain.iter().flatten().filter_map(|blob| blob.id.as_deref());
+    let mut sizes = cat_file("--batch-check=%(objectsize)", ids.collect())?.lines();
+    let mut sized = vec![];
+    for both in plain {
+        let sizes = sizes.by_ref().take(both.len()).map(|line| Ok(line?.parse::<u64>()?));
+        let both = both.into_iter().zip(sizes.collect::<Result<Vec<_>>>()?);
+        let both: Vec<_> = both.filter(|(_, size)| *size <= MAX_TEXT_BYTES).collect();
+        sized.push((both.iter().map(|(_, size)| size).sum::<u64>(), both));
+    }
+    sized.sort_by_key(|(size, _)| *size);
+    let mut total = 0;
+    let fitting = sized.into_iter().take_while(|(size, _)| {
+        total += size;
+        total <= MAX_TOTAL_BYTES
+    });
+    let wanted: Vec<_> = fitting.flat_map(|(_, both)| both).collect();
+    let ids = wanted.iter().filter_map(|(blob, _)| blob.id.as_deref());
+    let mut output = cat_file("--batch", ids.collect())?;
+    for (blob, size) in wanted {
+        output.skip_until(b'\n')?;
+        let mut bytes = vec![0; size.try_into()?];
+        output.read_exact(&mut bytes)?;
+        output.seek_relative(1)?;
+        blob.text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     }
     Ok(())
 }

@@ -9,14 +9,16 @@ use anyhow::{Context, Result};
 
 use super::clone::{Origin, Position, PrivateClone};
 use super::clone_config::entry;
+use super::commits::{self, CommitRules, Committer, FALLBACK_IDENTITY};
 use super::nested::{self, Nested};
-use super::stage::Stage;
-use super::{base, git_dir};
+use super::stage::{Stage, Staged};
+use super::submodules::{self, Keep};
+use super::{Includes, git_dir};
 use crate::agent;
 use crate::exec::Environment;
 use crate::system::files;
 use crate::system::git::Git;
-use crate::text::{message, tr};
+use crate::text::{message, names, tr};
 
 /// Files of ours in the runner's git directory, which goes when the worktree goes.
 const COMPLETE: &str = "yonabe-complete";
@@ -24,9 +26,7 @@ const HAS_CLONE: &str = "yonabe-has-clone";
 const PREPARING: &str = "yonabe-preparing";
 const SET_UP_WITH: &str = "yonabe-setup";
 const NOT_THE_AGENTS: &str = "yonabe-excludes";
-
-const FALLBACK_IDENTITY: [(&str, &str); 2] =
-    [("user.name", "yonabe"), ("user.email", "yonabe@localhost")];
+const OVERSIZED: &str = "yonabe-oversized";
 
 pub struct Worktree {
     repo: Git,
@@ -34,6 +34,7 @@ pub struct Worktree {
     git_dir: PathBuf,
     clone: PrivateClone,
     origin: OnceCell<Origin>,
+    rules: CommitRules,
 }
 
 /// What has been done in a worktree. The repository has its objects.
@@ -44,7 +45,7 @@ pub struct Work {
     merging: Option<String>,
     /// Where the clone has the task's branch.
     tip: Option<String>,
-    tree: String,
+    staged: Staged,
     /// It is just as [`Worktree::save`] left it: detached, with nothing changed.
     pub is_untouched: bool,
 }
@@ -75,7 +76,12 @@ impl Worktree {
             git_dir,
             clone: PrivateClone::of(&folder),
             origin: OnceCell::new(),
+            rules: CommitRules::NONE,
         })
+    }
+
+    pub fn under(self, rules: CommitRules) -> Self {
+        Self { rules, ..self }
     }
 
     pub fn create(repo: &Git, folder: &Path, commit: &str) -> Result<Self> {
@@ -129,17 +135,17 @@ impl Worktree {
             if self.git.is_ancestor(other, start)? {
                 continue;
             }
-            let mut merge = identity(&self.git)?;
-            merge.extend(
-                ["merge", "--quiet", "--ff", "--no-edit", "--no-gpg-sign", other].map(String::from),
-            );
-            if let Err(error) = self.git.run(&merge) {
+            let committer = Committer::new(&self.git, self.rules)?;
+            let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-gpg-sign", other];
+            if let Err(error) = committer.git().run(&merge) {
                 return Err(if self.git.ask(&["merge", "--abort"])?.is_some() {
                     Conflict(other.clone()).into()
                 } else {
                     error
                 });
             }
+            let merged = committer.redo(start, &self.head()?)?;
+            self.git.run(&["update-ref", "--no-deref", "HEAD", &merged])?;
         }
         let head = self.head()?;
         self.move_branch(branch, &head)?;
@@ -152,13 +158,16 @@ impl Worktree {
         self.git.run(&["reset", "--quiet", "--hard"])?;
         // An agent's own program runs git there, outside any sandbox.
         self.reset_clone(&self.head()?, Some(branch), true)?;
-        let mut patterns: BTreeSet<String> = self.own_excludes().lines().map(Into::into).collect();
-        let untracked = self.git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut patterns: BTreeSet<String> =
+            self.own_file(NOT_THE_AGENTS).lines().map(Into::into).collect();
+        let mut untracked = self.git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let oversized = self.oversized();
+        untracked.retain(|path| !oversized.contains(path));
         if !untracked.is_empty() {
             patterns.extend(untracked.iter().map(|path| format!("/{}", literal_pattern(path))));
             files::write_atomically(
                 &self.git_dir.join(NOT_THE_AGENTS),
-                Vec::from_iter(patterns).join("\n"),
+                names::bytes(&Vec::from_iter(patterns).join("\n")),
             )?;
         }
         files::remove(&self.git_dir.join(PREPARING))
@@ -171,9 +180,23 @@ impl Worktree {
         }
         self.git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
         let excludes = format!("core.excludesFile={}", self.excludes_file()?.display());
-        self.git.run(&["-c", &excludes, "clean", "--quiet", "--force", "-d"])?;
+        let mut clean =
+            ["-c", &excludes, "clean", "--quiet", "--force", "-d"].map(String::from).to_vec();
+        clean.extend(
+            self.oversized().iter().map(|it| format!("--exclude=/{}", literal_pattern(it))),
+        );
+        self.git.run(&clean)?;
         self.reset_clone(commit, None, false)?;
         files::remove(&self.git_dir.join(PREPARING))
+    }
+
+    pub fn fill_submodules(&self, includes: &Includes) -> Result<()> {
+        submodules::fill(includes.checkout(), &self.git, "HEAD", Keep::Work)
+    }
+
+    /// The files that were left out when it was last saved.
+    pub fn oversized(&self) -> Vec<String> {
+        self.own_file(OVERSIZED).split_terminator('\0').map(Into::into).collect()
     }
 
     pub fn is_set_up_with(&self, setup: &str) -> bool {
@@ -187,13 +210,13 @@ impl Worktree {
     /// Makes the agent's git work in the sandbox, and its pushes fail.
     pub fn configure_for_agent(&self, environment: &mut Environment, scratch: &Path) -> Result<()> {
         let excludes = scratch.join("git-excludes");
-        files::write_atomically(&excludes, placeholder_excludes() + &self.all_excludes()?)?;
+        files::write_atomically(&excludes, self.all_excludes(&placeholder_excludes())?)?;
 
         let mut config = entry("core.excludesFile", &excludes.to_string_lossy());
-        if let Some(remote) = base::remote(&self.git)? {
+        for remote in self.git.run(&["remote"])?.lines() {
             config += &entry(&format!("remote.{remote}.pushurl"), "/only-the-yonabe-runner-pushes");
         }
-        if !identity(&self.git)?.is_empty() {
+        if !commits::has_identity(&self.git)? {
             config.extend(FALLBACK_IDENTITY.map(|(key, value)| entry(key, value)));
         }
         let file = scratch.join("git-config");
@@ -207,6 +230,7 @@ impl Worktree {
 
     /// Removes what a killed git or sandbox left. Call it only when none of our jobs runs.
     pub fn clear_debris(&self, branch: &str) -> Result<()> {
+        git_dir::open_up(self.folder());
         let is_empty_file = |path: &Path| {
             fs::symlink_metadata(path).is_ok_and(|file| file.is_file() && file.len() == 0)
         };
@@ -249,7 +273,7 @@ impl Worktree {
     /// All that has been done since `start`, on whichever branch.
     pub fn collect(&self, branch: &str, start: &str) -> Result<Work> {
         let excludes = self.excludes_file()?;
-        let stage = Stage { git: &self.git, start, excludes: Some(&excludes) };
+        let stage = self.stage(start, &excludes);
         // Commits that cannot be read cost their history, and none of the files.
         let commit = |name: &str| match self.shares_git_state() {
             true => self.git.resolve(name),
@@ -260,7 +284,7 @@ impl Worktree {
             },
         };
         let head = commit("HEAD")?.map_or_else(|| self.head(), Ok)?;
-        let tree = stage.tree()?;
+        let staged = stage.tree()?;
         let merging = commit("MERGE_HEAD")?;
         let (tip, is_detached) = match self.shares_git_state() {
             true => (None, self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.is_none()),
@@ -269,15 +293,16 @@ impl Worktree {
         let is_untouched = is_detached
             && head == start
             && tip.as_ref().is_none_or(|tip| tip == start)
-            && self.tree_of(start)? == tree;
-        Ok(Work { start: start.into(), head, merging, tip, tree, is_untouched })
+            && self.tree_of(start)? == staged.tree
+            && self.oversized() == staged.oversized;
+        Ok(Work { start: start.into(), head, merging, tip, staged, is_untouched })
     }
 
     /// A commit on `start` of what the folder holds now. Work in it may be going on.
     pub fn snapshot(&self, start: &str) -> Result<String> {
         let excludes = self.git_dir.join("yonabe-snapshot-excludes");
-        fs::write(&excludes, placeholder_excludes() + &self.all_excludes()?)?;
-        let tree = Stage { git: &self.git, start, excludes: Some(&excludes) }.tree()?;
+        fs::write(&excludes, self.all_excludes(&placeholder_excludes())?)?;
+        let tree = self.stage(start, &excludes).tree()?.tree;
         super::tree::commit_of(&self.git, &tree, start)
     }
 
@@ -290,28 +315,34 @@ impl Worktree {
         pushed: Option<&str>,
         message: &str,
     ) -> Result<Saved> {
-        let Work { start, mut head, merging, tip: own_tip, tree, .. } = work;
+        let Work { start, head, merging, tip: own_tip, staged, .. } = work;
         let tip = self.git.branch_tip(branch)?;
-        let changed = self.tree_of(&head)? != tree;
-        let mut parents = vec![head.clone()];
-        for other in merging.into_iter().chain(pushed.map(String::from)) {
-            if !self.git.is_ancestor(&other, &head)? {
-                parents.push(other);
-            }
-        }
-        let mut unsigned = false;
-        if let Some(tip) = own_tip.or(tip.clone()).filter(|tip| !changed && *tip != head)
-            && self.git.is_ancestor(&head, &tip)?
+        let committer = Committer::new(&self.git, self.rules)?;
+        let later = own_tip.or(tip.clone()).filter(|tip| *tip != head);
+        let head = if let Some(later) = later
+            && self.tree_of(&head)? == staged.tree
+            && self.git.is_ancestor(&head, &later)?
         {
             // The agent committed on its branch and then looked at an older commit.
+            let later = committer.redo(&start, &later)?;
             self.git.run(&["read-tree", "--reset", &head])?;
-            self.git.run(&["read-tree", "--reset", "-u", &tip])?;
-            head = tip;
-        } else if changed || parents.len() > 1 {
-            (head, unsigned) = self.commit(&tree, &parents, message)?;
-        }
+            self.git.run(&["read-tree", "--reset", "-u", &later])?;
+            later
+        } else {
+            let mut parents = vec![committer.redo(&start, &head)?];
+            for other in merging.into_iter().chain(pushed.map(String::from)) {
+                if !self.git.is_ancestor(&other, &head)? {
+                    parents.push(committer.redo(&start, &other)?);
+                }
+            }
+            match parents.len() > 1 || self.tree_of(&parents[0])? != staged.tree {
+                true => committer.commit(&staged.tree, &parents, message)?,
+                false => parents.remove(0),
+            }
+        };
         self.git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
         self.git.run(&["read-tree", "--reset", &head])?;
+        self.set_aside(staged.oversized, &head)?;
         if self.shares_git_state() {
             let unfinished = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
             for name in unfinished.iter().chain(&["rebase-merge", "rebase-apply"]) {
@@ -324,7 +355,7 @@ impl Worktree {
             Some(tip) if *tip != start && !self.git.is_ancestor(tip, &head)? => false,
             _ => self.move_branch(branch, &head)?,
         };
-        Ok(Saved { head, branch_lags: !follows, unsigned })
+        Ok(Saved { head, branch_lags: !follows, unsigned: committer.signing_failed.get() })
     }
 
     /// Points a ref that only we write at `commit`, whatever lock a killed git left on it.
@@ -335,7 +366,9 @@ impl Worktree {
 
     /// Whether the repository has all that it holds. It was saved at `head`, and began at `base`.
     pub fn is_spare(&self, branch: &str, head: &str, base: &str) -> Result<bool> {
-        if !self.collect(branch, head)?.is_untouched {
+        let work = self.collect(branch, head)?;
+        let is_as_saved = work.head == head && work.staged.tree == self.tree_of(head)?;
+        if !is_as_saved || !work.staged.oversized.is_empty() {
             return Ok(false);
         }
         // A stash, or another branch, that was made in the clone.
@@ -364,7 +397,7 @@ impl Worktree {
         let mut paths = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         paths.retain(|path| path.ends_with('/'));
         for (_, path) in nested::gitlinks(&self.git, head)? {
-            if let Some(nested) = Nested::at(&self.folder().join(&path))
+            if let Some(nested) = Nested::at(&self.folder().join(names::path(&path)))
                 && nested.holds_work(&self.git, &self.published_submodules(base)?)
             {
                 paths.push(path);
@@ -402,17 +435,23 @@ impl Worktree {
         self.git.run(&["rev-parse", &format!("{commit}^{{tree}}")])
     }
 
-    /// Returns the commit, and whether a wanted signature is missing.
-    fn commit(&self, tree: &str, parents: &[String], message: &str) -> Result<(String, bool)> {
-        let identity = identity(&self.git)?;
-        let mut args: Vec<&str> =
-            identity.iter().map(String::as_str).chain(["commit-tree", tree]).collect();
-        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        let signs = self.git.signs_commits()?;
-        if signs && let Ok(commit) = self.git.run_signing(&[&args[..], &["-S"]].concat(), message) {
-            return Ok((commit, false));
+    fn stage<'a>(&'a self, start: &'a str, excludes: &'a Path) -> Stage<'a> {
+        let max_file_bytes = self.rules.max_file_bytes;
+        Stage { git: &self.git, start, excludes: Some(excludes), max_file_bytes }
+    }
+
+    /// Notes the oversized files. A tracked one gets another name, or a checkout would replace it.
+    fn set_aside(&self, mut paths: Vec<String>, head: &str) -> Result<()> {
+        for path in &mut paths {
+            if self.git.ask(&["cat-file", "-e", &format!("{head}:{path}")])?.is_some() {
+                let aside = format!("{path}.too-large-{head:.7}");
+                let [from, to] = [&*path, &aside].map(|it| self.folder().join(names::path(it)));
+                fs::rename(from, to)?;
+                self.git.check_out(head, &std::mem::replace(path, aside))?;
+            }
         }
-        Ok((self.git.run_with_input(&args, message)?, signs))
+        paths.sort();
+        Ok(fs::write(self.git_dir.join(OVERSIZED), names::bytes(&paths.join("\0")))?)
     }
 
     /// False if it is checked out in any worktree.
@@ -440,23 +479,23 @@ impl Worktree {
 
     fn excludes_file(&self) -> Result<PathBuf> {
         let file = self.git_dir.join("yonabe-all-excludes");
-        fs::write(&file, self.all_excludes()?)
+        fs::write(&file, self.all_excludes("")?)
             .with_context(|| message!("cannot write {}", "{} に書き込めません", file.display()))?;
         Ok(file)
     }
 
     /// git takes one excludes file, so ours carries the person's along.
-    fn all_excludes(&self) -> Result<String> {
+    fn all_excludes(&self, first: &str) -> Result<Vec<u8>> {
         let configured =
             self.git.ask(&["config", "--type=path", "core.excludesFile"])?.map(PathBuf::from);
-        let theirs =
-            fs::read_to_string(configured.unwrap_or(files::config_home().join("git/ignore")))
-                .unwrap_or_default();
-        Ok(format!("{}\n{}", theirs.trim_start_matches('\u{feff}'), self.own_excludes()))
+        let theirs = fs::read(configured.unwrap_or(files::config_home().join("git/ignore")));
+        let theirs = names::text(&theirs.unwrap_or_default());
+        let theirs = theirs.trim_start_matches('\u{feff}');
+        Ok(names::bytes(&format!("{first}{theirs}\n{}", self.own_file(NOT_THE_AGENTS))))
     }
 
-    fn own_excludes(&self) -> String {
-        fs::read_to_string(self.git_dir.join(NOT_THE_AGENTS)).unwrap_or_default()
+    fn own_file(&self, name: &str) -> String {
+        names::text(&fs::read(self.git_dir.join(name)).unwrap_or_default())
     }
 }
 
@@ -488,15 +527,4 @@ fn literal_pattern(path: &str) -> String {
         _ => c.into(),
     };
     path.chars().map(escaped).collect()
-}
-
-/// Arguments that name a committer, if the person has configured none.
-pub(super) fn identity(git: &Git) -> Result<Vec<String>> {
-    if git.ask(&["var", "GIT_COMMITTER_IDENT"])?.is_some() {
-        return Ok(vec![]);
-    }
-    Ok(FALLBACK_IDENTITY
-        .iter()
-        .flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")])
-        .collect())
 }

@@ -163,7 +163,7 @@ fn a_vendor_is_named_only_by_its_driver_the_settings_and_the_launcher() {
     ];
     // The last has the shapes of many vendors' keys.
     let others =
-        ["agent/claude/", "agent/codex/", "agent/mod.rs", "config/", "text/secret_rules.rs"];
+        ["agent/claude/", "agent/codex/", "agent/mod.rs", "config/", "text/secrets/rules.rs"];
     assert_eq!(offenders("(?i)claude|codex|anthropic", &[&launcher[..], &others].concat()), NONE);
 }
 

@@ -4,10 +4,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn pushed_branches(world: &World) -> String {
-    world.remote_git(&["for-each-ref", "--format=%(refname:short)"])
-}
-
 #[test]
 fn verified_work_becomes_one_draft_pr_built_from_facts() {
     let world = World::new().with_github().with_claude();
@@ -110,66 +106,11 @@ fn the_base_is_the_remotes_default_branch_or_the_named_one() {
 }
 
 #[test]
-fn anything_private_in_any_unpushed_commit_holds_the_push() {
-    let token = "cat \"$WORLD/token\"";
-    for (leak, warning) in [
-        (
-            format!("{token} > key; git add -A; git commit -qm a; git rm -q key; git commit -qm b"),
-            "(GitHub token) in key",
-        ),
-        (
-            format!("echo '* -diff' > .gitattributes; {{ printf '\\0'; {token}; }} > blob"),
-            "in blob",
-        ),
-        (format!("git commit -q --allow-empty -m \"$({token})\""), "(commit message)"),
-        ("echo A=1 > .env.production".into(), ".env.production, a private file"),
-        (
-            "tail_of() { sed 's/.*: //' $1; }; tail_of secrets.yml > fixture".into(),
-            "(value of a secret variable) in fixture",
-        ),
-        ("git add -f .env".into(), ".env, a private file"),
-        ("cp .env settings.txt".into(), "settings.txt, a private file"),
-        (
-            "echo 'connect(\"correct-horse-9\")' > db.py".into(),
-            "(value of a secret variable) in db.py",
-        ),
-    ] {
-        let world = World::new().with_github();
-        world.write("token", &fake_token());
-        world.write("shop/.worktreeinclude", ".env\nsecrets.yml\n");
-        world.write("shop/secrets.yml", "db_password: correcthorsebattery\n");
-        world.write("shop/.env", "DB_PASSWORD='correct-horse-9'\n");
-        world.agent(&[&format!("{leak}; {FIX}")]);
-        let task = world.run(&[]);
-        assert_eq!(task["status"], "waiting", "{leak}");
-        assert_has(&task["warnings"], &[warning]);
-        world.tick();
-        assert_eq!((pushed_branches(&world).as_str(), world.pr_count()), ("main", 0));
-    }
-}
-
-#[test]
-fn a_held_branch_lands_once_its_history_is_clean() {
-    let world = World::new().with_github();
-    world.agent(&[&format!("echo {} > key; {FIX}", fake_token())]);
-    world.run(&[]);
-    world.git(&["checkout", "-q", "yonabe/t"]);
-    world.git(&["rm", "-q", "key"]);
-    world.git(&["commit", "-q", "--amend", "--no-edit"]);
-    let task = world.json(&["done", "--task", "t", "--summary", "Removed the key"]);
-    assert_eq!(
-        json!([task["status"], task["warnings"], task["pr_state"]]),
-        json!(["verified", [], "open"])
-    );
-    assert!(!world.remote_git(&["log", "-p", "--all"]).contains(&fake_token()));
-}
-
-#[test]
 fn only_the_runner_pushes() {
     let world = World::new().with_github();
     world.agent(&[&format!("git push origin HEAD:sneaky 2>/dev/null; {FIX}")]);
     world.run(&[]);
-    assert_eq!(pushed_branches(&world), "main\nyonabe/t");
+    assert_eq!(world.pushed_branches(), "main\nyonabe/t");
 }
 
 #[test]
@@ -214,7 +155,7 @@ fn without_gh_or_with_push_off_the_result_is_the_local_branch() {
             world.yonabe(&["run", "x", "--id", "t", "--check", CHECK]).ok().stdout,
             &["local branch yonabe/t", said],
         );
-        assert_eq!(pushed_branches(&world), "main");
+        assert_eq!(world.pushed_branches(), "main");
     }
 }
 
@@ -245,33 +186,4 @@ fn the_persons_unpushed_commits_are_mentioned_when_left_out_and_when_carried() {
     world.agent(&[FIX]);
     world.run(&["--base", "mine"]);
     assert_has(world.read("prs/1/body"), &["1 commit that the target branch lacks"]);
-}
-
-#[test]
-fn the_persons_pre_push_hook_runs_and_its_words_are_kept() {
-    let world = World::new().with_github();
-    world.write_program("shop/.git/hooks/pre-push", "echo 'lint failed'; exit 1");
-    world.agent(&[FIX]);
-    assert_has(&world.run(&[])["landing"]["error"], &["lint failed"]);
-    assert_has(world.yonabe(&["queue", "list"]).stdout, &["landing fails"]);
-}
-
-#[test]
-fn a_long_key_or_a_token_at_the_cut_of_a_failing_agents_output_is_kept_nowhere() {
-    let body: String =
-        (0..60).map(|line| format!("KEYBODY{line:02}{}\n", "Ab+9".repeat(14))).collect();
-    let key = format!("-----BEGIN RSA {0}-----\n{body}-----END RSA {0}-----\n", "PRIVATE KEY");
-    // Only the token's end is among the last 2,000 characters.
-    let token = format!("{} {}", fake_token(), "x ".repeat(985));
-    for (printed, secret) in [(key, "KEYBODY"), (token, "aB3xQ9")] {
-        let world = World::new().with_github();
-        world.night("max_failures = 2");
-        world.write("printed", &printed);
-        world.agent(&[DEFER, r#"cat "$WORLD/printed"; cat "$WORLD/printed" >&2; exit 1"#]);
-        let task = world.run(&[]);
-        assert_has(&task["handoff"]["reason"], &["The agent failed", "(exit status: 1)"]);
-        for text in [task.to_string(), world.read("prs/1/body"), world.read("prompt-3")] {
-            assert!(text.contains("The agent failed") && !text.contains(secret), "{text}");
-        }
-    }
 }

@@ -3,6 +3,7 @@
 
 mod deltaselect;
 mod memory;
+mod secrets;
 #[path = "../support/mod.rs"]
 mod support;
 mod verdicts;

@@ -40,7 +40,11 @@ case $verb in
         new=$(mktemp -d "$WORLD/new-pr.XXXXXX")
         cat >"$new/body"
         printf '%s\n' "$title" >"$new/title"
-        echo "$head" >"$new/head"; echo "$base" >"$new/base"
+        case $head in *:*)
+            echo ",\"isCrossRepository\":true,\"headRepositoryOwner\":{\"login\":\"${head%:*}\"}" \
+                >"$new/more"
+        esac
+        echo "${head#*:}" >"$new/head"; echo "$base" >"$new/base"
         echo "$draft" >"$new/draft"; echo OPEN >"$new/state"
         number=$(($(ls "$prs" | wc -l) + 1))
         mv "$new" "$prs/$number"

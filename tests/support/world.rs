@@ -174,6 +174,15 @@ impl World {
         self.git(&[&["--git-dir", self.path("remote.git").to_str().unwrap()], args].concat())
     }
 
+    pub fn pushed_branches(&self) -> String {
+        self.remote_git(&["for-each-ref", "--format=%(refname:short)"])
+    }
+
+    /// Runs a script in the repository, as the person.
+    pub fn sh(&self, script: &str) -> String {
+        Ran::of(self.command("sh").args(["-ec", script]), "").ok().stdout.trim().into()
+    }
+
     pub fn commit(&self, message: &str) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-qm", message]);

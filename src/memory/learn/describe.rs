@@ -9,6 +9,7 @@ use crate::memory::experience::Action;
 use crate::memory::heuristics::{error_line, prompt, risk};
 use crate::text::plain;
 use crate::text::redact::{self, Redactor};
+use crate::text::secrets::known;
 
 const MAX_COMMAND_CHARS: usize = 200;
 const MAX_SIDE_CHARS: usize = 80;
@@ -107,7 +108,7 @@ fn hide_by_name(value: &mut Value, is_secret: bool) {
         Value::Array(items) => items.iter_mut().for_each(|item| hide_by_name(item, is_secret)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                hide_by_name(field, is_secret || redact::is_secret_name(name));
+                hide_by_name(field, is_secret || known::is_secret_name(name));
             }
         }
         _ => {}

@@ -1,4 +1,4 @@
-//! Clearing away what a merged or cancelled task no longer needs.
+//! Clearing away what a task no longer needs once it is merged, closed or cancelled.
 
 use anyhow::Result;
 
@@ -6,21 +6,18 @@ use crate::night::context::Context;
 use crate::night::scheduler::readiness;
 use crate::system::git::Git;
 use crate::system::{clock, files};
-use crate::task::{Branch, Task, queue};
+use crate::task::{Branch, PrState, Status, Task, queue};
 use crate::text::{redact, tr};
-use crate::workspace::{Worktree, git_dir, snapshot};
+use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, snapshot};
 
-/// Cleans up after the tasks that have no PR, and whose work the person has merged themselves.
-pub fn after_merges_by_hand(night: Context) {
+/// Looks at each worktree that no task works in: the person may have merged its branch themselves,
+/// or saved what it was kept for.
+pub fn of_idle_worktrees(night: Context) {
     let folders = std::fs::read_dir(night.paths.worktrees()).into_iter().flatten().flatten();
     let tasks = folders.filter_map(|it| queue::find(night.db, it.file_name().to_str()?).ok()?);
-    for task in tasks.filter(|task| task.status().is_finished() && !task.is_active()) {
-        let Some(work) = task.work().filter(|work| !work.cleaned_up) else { continue };
-        let Branch { head, target, .. } = &work.branch;
-        let is_merged = || Git::at(&task.repo).is_ancestor(head, &format!("refs/heads/{target}"));
-        if work.branch.has_commits()
-            && is_merged().unwrap_or(false)
-            && let Err(error) = run(night, &task, &work.branch)
+    for task in tasks.filter(|task| !task.is_active() && task.status() != Status::Waiting) {
+        if let Some(branch) = task.branch().filter(|branch| is_over(&task, branch).unwrap_or(false))
+            && let Err(error) = run(night, &task, branch)
         {
             night.say(&task, &redact::redact(&format!("{error:#}")));
         }
@@ -37,17 +34,20 @@ pub fn run(night: Context, task: &Task, branch: &Branch) -> Result<()> {
     let repo = Git::at(&task.repo);
     let folder = night.paths.worktree(&task.id);
     let is_spare = |worktree: Worktree| {
+        let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
         // The person may have deleted the branch, and made the last commit themselves.
         let kept = worktree.keep(&format!("refs/yonabe/{}/last", task.id), &branch.head);
         kept.and_then(|()| worktree.is_spare(&branch.name, &branch.head, &branch.base))
             .unwrap_or(false)
     };
+    let was_looked_at = task.work().is_some_and(|work| work.cleaned_up);
     if !folder.exists() || Worktree::open(&repo, &folder).is_some_and(is_spare) {
         git_dir::discard(&repo, &folder)?;
-        if !branch.has_commits() || branch.pushed.as_ref() == Some(&branch.head) {
+        let is_pushed = !branch.has_commits() || branch.pushed.as_ref() == Some(&branch.head);
+        if is_pushed && (task.is_merged() || task.status() == Status::Cancelled) {
             files::remove(&night.paths.task_logs(&task.id))?;
         }
-    } else {
+    } else if !was_looked_at {
         night.say(
             task,
             &tr!(
@@ -56,6 +56,9 @@ pub fn run(night: Context, task: &Task, branch: &Branch) -> Result<()> {
                 folder.display()
             ),
         );
+    }
+    if was_looked_at {
+        return Ok(());
     }
     if let Some(commit) = task.spec.snapshot.as_ref().filter(|_| task.is_merged()) {
         snapshot::unpin(&repo, commit)?;
@@ -66,4 +69,26 @@ pub fn run(night: Context, task: &Task, branch: &Branch) -> Result<()> {
         }
     })
     .map(drop)
+}
+
+fn is_over(task: &Task, branch: &Branch) -> Result<bool> {
+    if task.status() == Status::Cancelled || task.pr().is_some_and(|it| it.state != PrState::Open) {
+        return Ok(true);
+    }
+    let repo = Git::at(&task.repo);
+    if repo.branch_tip(&branch.name)?.is_none() {
+        return Ok(true);
+    }
+    let tracking = base::remote(&repo)?.map(|remote| remote.tracking(&branch.target));
+    let ours = changes::paths(&repo, &branch.base, &branch.head)?;
+    for target in tracking.into_iter().chain([format!("refs/heads/{}", branch.target)]) {
+        let Some(target) = repo.resolve(&target)?.filter(|_| !ours.is_empty()) else { continue };
+        // After a squash or a rebase, only the files show it.
+        if repo.is_ancestor(&branch.head, &target)?
+            || ours.is_disjoint(&changes::paths(&repo, &branch.head, &target)?)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -1,7 +1,10 @@
 //! Scanning, pushing and opening the draft PR. Each step can be repeated, and none needs the agent.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
+use super::{github, pre_push};
 use crate::night::context::Context;
 use crate::night::notify;
 use crate::night::report::pull_request::PrText;
@@ -10,9 +13,28 @@ use crate::night::slice::context::SliceContext;
 use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Branch, Landing, Leak, Pr, PrState, Task, Warning, queue, slices};
-use crate::text::Message;
-use crate::workspace::base::{self, RemoteHeads};
-use crate::workspace::{changes, scan};
+use crate::text::{Message, plain};
+use crate::workspace::remotes::{Remote, Remotes};
+use crate::workspace::{changes, lfs, scan};
+
+/// What git prints when the remote will never take these commits from this login.
+const FOR_GOOD: [&str; 9] = [
+    "GH001",
+    "GH006",
+    "GH007",
+    "GH013",
+    "[rejected]",
+    "protected branch",
+    "refusing to allow",
+    "push declined",
+    "Permission to",
+];
+/// A server's hook also declines while it is down, so these count the second time.
+const IF_AGAIN: [&str; 4] = ["hook declined", "prohibited", "not allowed", "deny updating"];
+
+#[derive(Debug, thiserror::Error)]
+#[error("the push was refused")]
+struct Refused(Message);
 
 /// One try at landing a task's head.
 struct Attempt<'a> {
@@ -42,7 +64,7 @@ pub fn if_owed(night: Context, id: &str) -> Result<()> {
     if is_news {
         notify::of_failed_landing(night, &task);
     }
-    if *task.landing() == Landing::Held {
+    if matches!(task.landing(), Landing::Held | Landing::Refused { .. }) {
         notify::if_stuck(night, &task);
     }
     night.say(&task, &status_text::whereabouts(&task).unwrap_or_default());
@@ -61,12 +83,17 @@ fn failed(error: &anyhow::Error) -> Landing {
     match error.downcast_ref() {
         Some(Refusal::NotGitHub) => Landing::NotGitHub,
         Some(Refusal::NoDrafts) => Landing::DraftsRefused,
+        None if let Some(Refused(error)) = error.downcast_ref() => {
+            Landing::Refused { error: error.clone() }
+        }
         None => Landing::Owed { error: Some(Message::of(error)) },
     }
 }
 
 fn record(task: &mut Task, landing: Landing, found: Option<(String, PrState)>) {
-    if landing == Landing::Held {
+    // Unfinished work may well fail a hook, and its next slice is told why.
+    let is_stuck = matches!(landing, Landing::Refused { .. }) && task.status().is_finished();
+    if landing == Landing::Held || is_stuck {
         task.wait_for_person();
     }
     // Cancelling drops the debt, but a PR that now exists must be known.
@@ -86,31 +113,52 @@ fn record(task: &mut Task, landing: Landing, found: Option<(String, PrState)>) {
 
 impl Attempt<'_> {
     fn run(&mut self) -> Result<Landing> {
-        let remote = base::remote(&self.repo)?;
-        let github = remote.as_ref().map(|remote| Repository::behind(&self.task.repo, remote));
+        let task = self.task.clone();
+        let context = SliceContext::new(self.night, &task, task.progress.last_slice)?;
+        let remotes = Remotes::of(&self.repo, self.branch.pushed_to())?;
+        let pr = task.pr().map(|pr| pr.url.as_str());
+        let github = remotes.as_ref().map(|remotes| github::behind(&self.repo, remotes, pr));
         let pushes = self.night.config.night.push;
-        let stays_local = match (remote, github.transpose()?.flatten()) {
-            (Some(remote), Some(github)) if pushes => return self.publish(&remote, &github),
+        let stays_local = match (remotes, github.transpose()?.flatten()) {
+            (Some(remotes), Some(github)) if pushes => {
+                return self.publish(&context, &remotes, &github);
+            }
             (None, _) => Landing::NoRemote,
             _ if pushes => Landing::NoGh,
             _ => Landing::PushIsOff,
         };
         // The person may push it themselves, so they hear of a leak all the same.
-        self.scan(&[&self.branch.base.clone()])?;
+        self.scan(&context, &[&self.branch.base.clone()], &[])?;
         Ok(stays_local)
     }
 
-    fn publish(&mut self, remote: &str, github: &Repository) -> Result<Landing> {
+    fn publish(
+        &mut self,
+        context: &SliceContext,
+        remotes: &Remotes,
+        github: &Repository,
+    ) -> Result<Landing> {
         let Branch { name, base, head, target, default_branch, .. } = self.branch.clone();
-        // What is public is what the remote says. The agent can write the tracking refs.
-        let heads = RemoteHeads::list(&self.repo, remote)?;
-        if let Some(tip) = heads.tip(&target).filter(|tip| *tip != base)
-            && self.repo.resolve(tip)?.is_none()
-        {
-            base::fetch(&self.repo, remote, &target)?;
+        // What is public is what the remotes say now.
+        let heads = remotes.base.heads(&self.repo)?;
+        let is_one = remotes.push == remotes.base;
+        let own = if is_one { heads.clone() } else { remotes.push.heads(&self.repo)? };
+        // Only a branch that is still there can have been rewritten. Others were merged.
+        let mut once = Vec::from_iter(self.branch.target_tip.clone());
+        once.retain(|_| heads.tip(&target).is_some());
+        for branch in BTreeSet::from([&target, &default_branch]) {
+            let Some(tip) = heads.tip(branch) else { continue };
+            if tip != base {
+                remotes.base.fetch(&self.repo, branch)?;
+            }
+            once.extend(remotes.base.earlier_tips(&self.repo, branch)?);
         }
-        let published: Vec<&str> = heads.branches.iter().map(|(_, tip)| tip.as_str()).collect();
-        if self.scan(&published)? {
+        if own.tip(&name).is_some_and(|tip| Some(tip) != self.branch.pushed.as_deref()) {
+            remotes.push.fetch(&self.repo, &name)?;
+            once.extend(self.branch.pushed.clone());
+        }
+        let published: Vec<&str> = heads.tips().chain(own.tips()).collect();
+        if self.scan(context, &published, &Vec::from_iter(once.iter().map(String::as_str)))? {
             return Ok(Landing::Held);
         }
         let target = if heads.tip(&target).is_some() { target } else { default_branch };
@@ -127,17 +175,20 @@ impl Attempt<'_> {
                 return Ok(Landing::PrEnded);
             }
         }
-        self.push(remote, heads.tip(&name))?;
+        self.push(context, &remotes.push, own.tip(&name))?;
 
         let changes = changes::between(&self.repo, &base, &head)?;
         let slices = slices::of(self.night.db, &self.task.id)?;
-        let text = self.night.for_the_person(|| PrText::of(&self.task, &slices, &changes));
+        let redactor = context.scope.redactor.clone().thorough();
+        let text =
+            self.night.for_the_person(|| PrText::of(&self.task, &slices, &changes, &redactor));
         match existing? {
             Some(pr) => {
                 github.rewrite(&pr.url, &text.title_over(&pr.title), &text.body_over(&pr.body))?
             }
             None => {
-                let title = text.title_over(&self.night.for_the_person(|| self.task.title()));
+                let goal = self.night.for_the_person(|| self.task.terms().goal.clone());
+                let title = text.title_over(&plain::headline(&redactor.redact(&goal), 72));
                 let body = text.body_over(&pulls::template(&self.repo, &base)?.unwrap_or_default());
                 self.found =
                     Some((github.open_draft(&name, &target, &title, &body)?, PrState::Open));
@@ -146,50 +197,62 @@ impl Attempt<'_> {
         Ok(Landing::Landed)
     }
 
-    /// Records what the unpublished commits leak, and says whether they do.
-    fn scan(&mut self, published: &[&str]) -> Result<bool> {
-        let SliceContext { includes, scope, .. } =
-            SliceContext::new(self.night, &self.task, self.task.progress.last_slice)?;
-        let hits = scan::unpublished(
-            &self.repo,
-            &self.branch.head,
-            published,
-            &includes,
-            &scope.redactor,
-        )?;
-        let leaks = hits.iter().map(|hit| Leak {
-            commit: hit.commit.clone(),
-            path: hit.path.clone(),
-            secret: hit.secret.map(Into::into),
+    /// Records what the unpublished commits leak, and says whether they do. `once` are commits
+    /// that the remote has had.
+    fn scan(&mut self, context: &SliceContext, published: &[&str], once: &[&str]) -> Result<bool> {
+        let SliceContext { includes, scope, .. } = context;
+        let head = &self.branch.head;
+        let hits = scan::unpublished(&self.repo, head, published, includes, &scope.redactor)?;
+        let leaks = hits.into_iter().map(|hit| {
+            Warning::Leak(Leak {
+                commit: hit.commit,
+                path: hit.path,
+                secret: hit.secret.map(Into::into),
+            })
         });
+        let is_news = once.iter().any(|commit| !published.contains(commit));
+        let purged = if is_news { scan::purged(&self.repo, head, published, once)? } else { None };
         self.update(|task| {
-            task.progress.warnings.retain(|warning| !matches!(warning, Warning::Leak(_)));
-            task.progress.warnings.extend(leaks.map(Warning::Leak));
+            task.progress.warnings.retain(|warning| !warning.holds_the_push());
+            task.progress.warnings.extend(purged.map(Warning::Purged).into_iter().chain(leaks));
         })?;
-        Ok(!hits.is_empty())
+        Ok(self.task.progress.warnings.iter().any(Warning::holds_the_push))
     }
 
     /// Pushes the commit that was scanned, not whatever the local branch points at by now.
-    fn push(&self, remote: &str, remote_tip: Option<&str>) -> Result<()> {
-        let Branch { name, head, pushed, .. } = &self.branch;
-        let is_there = match remote_tip {
-            Some(tip) if tip == head => true,
-            Some(tip) if Some(tip) != pushed.as_deref() => {
-                self.repo.is_ancestor(head, &base::fetch(&self.repo, remote, name)?)?
+    fn push(&self, context: &SliceContext, remote: &Remote, tip: Option<&str>) -> Result<()> {
+        let Branch { name, head, .. } = &self.branch;
+        if !tip.map_or(Ok(false), |tip| self.repo.is_ancestor(head, tip))? {
+            let url = remote.urls(&self.repo)?.pop().unwrap_or_default();
+            let before = tip.map_or("0".repeat(head.len()), Into::into);
+            let update = format!("refs/heads/{name} {head} refs/heads/{name} {before}\n");
+            let push = pre_push::Push { remote: &remote.name, url: &url, update: &update };
+            if let Some(refusal) = pre_push::refusal(context, &self.task, &self.branch, &push)? {
+                return Err(Refused(refusal).into());
             }
-            _ => false,
-        };
-        if !is_there {
-            let refspec = format!("{head}:refs/heads/{name}");
-            let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
-            self.repo.remote(&[&push[..], &[remote, &refspec]].concat())?;
+            lfs::upload(&self.repo, &remote.name, &url, &update)?;
+            remote.push(&self.repo, head, name, &[]).map_err(|error| self.if_for_good(error))?;
         }
         queue::update(self.night.db, &self.task.id, |task| {
             if let Some(work) = task.work_mut() {
                 work.branch.pushed = Some(head.clone());
+                work.branch.remote = Some(remote.name.clone());
             }
         })
         .map(drop)
+    }
+
+    fn if_for_good(&self, error: anyhow::Error) -> anyhow::Error {
+        let says = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+        let said = format!("{error:#}");
+        let is_again = matches!(
+            self.task.landing(),
+            Landing::Owed { error: Some(last) } if says(&last.en, &IF_AGAIN)
+        );
+        match says(&said, &FOR_GOOD) || is_again && says(&said, &IF_AGAIN) {
+            true => Refused(Message::of(&error)).into(),
+            false => error,
+        }
     }
 
     /// An ended PR with the same branch name may be an older task's.

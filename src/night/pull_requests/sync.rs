@@ -2,17 +2,15 @@
 
 use anyhow::{Context as _, Result};
 
-use super::{cleanup, land};
+use super::{cleanup, github, land};
 use crate::night::context::Context;
 use crate::night::learning;
 use crate::night::slice::budget;
-use crate::pulls::{Repository, same_login};
+use crate::pulls::same_login;
 use crate::store::Db;
 use crate::system::clock;
-use crate::system::git::Git;
 use crate::task::{Pr, PrState, Status, Task, Warning, queue};
 use crate::text::{ProblemKind, plain, redact, tr};
-use crate::workspace::base;
 
 const MAX_REVIEW_CHARS: usize = 20_000;
 
@@ -43,7 +41,7 @@ fn try_to_follow(night: Context, mut task: Task) -> Result<()> {
 
 fn take_up_reviews(night: Context, task: &Task, pr: &Pr) -> Result<()> {
     let settings = &night.config.night;
-    let github = github_of(task)?;
+    let github = github::of(task)?;
     let is_trusted =
         |login: &str| settings.follow_up_from.iter().any(|trusted| same_login(trusted, login));
     let mut reviews = github.reviews(&pr.url)?;
@@ -55,16 +53,9 @@ fn take_up_reviews(night: Context, task: &Task, pr: &Pr) -> Result<()> {
     if reviews.is_empty() {
         return Ok(());
     }
-    let mut comments = match github.line_comments(&pr.url) {
-        Err(error) if reviews.iter().all(|review| review.body.trim().is_empty()) => {
-            return Err(error);
-        }
-        comments => comments.unwrap_or_default(),
-    };
-    comments.retain(|comment| {
-        reviews.iter().any(|review| same_login(&review.author, &comment.author))
-            && !pr.seen_reviews.contains(&comment.id)
-    });
+    // If this fails, the next tick finds the same reviews unseen.
+    let mut comments = github.comments_of(&pr.url, &reviews)?;
+    comments.retain(|comment| !pr.seen_reviews.contains(&comment.id));
     let remarks: Vec<_> = reviews.iter().chain(&comments).collect();
     let text: String = remarks
         .iter()
@@ -97,7 +88,7 @@ fn take_up_reviews(night: Context, task: &Task, pr: &Pr) -> Result<()> {
 /// Asks GitHub how the task's PR stands, if it has one, and returns the task with that.
 pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
     let Some((branch, pr)) = task.branch().zip(task.pr()) else { return Ok(task.clone()) };
-    let found = github_of(task)?.of_branch(&branch.name)?;
+    let found = github::of(task)?.of_branch(&branch.name)?;
     match found.iter().find(|found| found.url == pr.url).map(land::state_of) {
         Some(state) if state != pr.state => queue::update(db, &task.id, |task| task.note_pr(state)),
         _ => Ok(task.clone()),
@@ -111,7 +102,7 @@ pub fn reopen_pr(db: &Db, task: &Task) -> Result<()> {
     let id = &task.id;
     ensure_not_merged(&task)?;
     let Some(closed) = task.pr().filter(|pr| pr.state != PrState::Open) else { return Ok(()) };
-    github_of(&task)?.reopen(&closed.url).with_context(|| {
+    github::of(&task)?.reopen(&closed.url).with_context(|| {
         tr!(
             "the PR of {id} is closed, and cannot be reopened",
             "{id} の PR は閉じられていて、再開できません"
@@ -132,11 +123,4 @@ pub fn ensure_not_merged(task: &Task) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-pub fn github_of(task: &Task) -> Result<Repository> {
-    let remote = base::remote(&Git::at(&task.repo))?
-        .with_context(|| tr!("the repository has no remote", "リポジトリにリモートがありません"))?;
-    Repository::behind(&task.repo, &remote)?
-        .with_context(|| tr!("gh is not installed", "gh がインストールされていません"))
 }

@@ -133,6 +133,9 @@ pub fn command_by_status(task: &Task) -> String {
         (Status::Waiting, ..) if task.question().is_some() => {
             format!("yonabe queue answer {id} \"…\"")
         }
+        (Status::Waiting, ..) if matches!(task.landing(), Landing::Refused { .. }) => {
+            format!("yonabe queue retry {id}")
+        }
         (Status::Waiting, ..) => format!("yonabe done --task {id} --summary \"…\""),
         (Status::Stopped, ..) => format!("yonabe queue retry {id} --note \"…\""),
         (Status::Running, ..) => format!("yonabe queue log {id} -f"),

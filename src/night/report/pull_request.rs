@@ -5,11 +5,13 @@
 
 use super::proof_text;
 use super::status_text::grounds_with;
+use crate::pulls;
 use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Report, Slice, Spend};
 use crate::task::{Proof, Status, Task, criteria};
-use crate::text::{plain, redact, tr, trn};
+use crate::text::redact::Redactor;
+use crate::text::{names, plain, tr, trn};
 use crate::workspace::changes::Change;
 
 const MARKERS: [&str; 2] = ["verdict", "facts"];
@@ -25,7 +27,7 @@ pub struct PrText {
 }
 
 impl PrText {
-    pub fn of(task: &Task, slices: &[Slice], changes: &[Change]) -> Self {
+    pub fn of(task: &Task, slices: &[Slice], changes: &[Change], redactor: &Redactor) -> Self {
         let tag = match task.status() {
             Status::Verified if task.open_findings().is_empty() => String::new(),
             Status::Verified => tr!("[open finding] ", "[指摘あり] "),
@@ -37,7 +39,7 @@ impl PrText {
             .filter(|home| home.len() > 2);
         let publishable = |text: String| {
             // Quoted text must not be able to pass for one of our markers.
-            let text = redact::redact(&text)
+            let text = names::escaped(&redactor.redact(&text))
                 .replace("<!-- yonabe", "<!--  yonabe")
                 .replace("<!-- /yonabe", "<!--  /yonabe");
             home.iter().fold(text, |text, home| text.replace(home, "~/"))
@@ -66,36 +68,12 @@ impl PrText {
                     body.replace_range(start..end + close.len(), &marked)
                 }
                 _ if *marker == "verdict" => body.insert_str(0, &format!("{marked}\n")),
-                _ => body.insert_str(place_for_facts(&body), &format!("\n{marked}\n\n")),
+                _ => body
+                    .insert_str(pulls::place_for_a_description(&body), &format!("\n{marked}\n\n")),
             }
         }
         body
     }
-}
-
-/// Under the template's heading for a description, or else before the template.
-fn place_for_facts(template: &str) -> usize {
-    use pulldown_cmark::{Event, Parser, Tag};
-    const WORDS: [&str; 9] = [
-        "summary",
-        "description",
-        "what",
-        "change",
-        "overview",
-        "概要",
-        "変更",
-        "説明",
-        "やったこと",
-    ];
-    let mut headings = Parser::new(template)
-        .into_offset_iter()
-        .filter(|(event, _)| matches!(event, Event::Start(Tag::Heading { .. })));
-    let describes = |heading: &str| {
-        WORDS.iter().any(|word| heading.contains(word)) && !heading.contains("type")
-    };
-    headings
-        .find(|(_, range)| describes(&template[range.clone()].to_lowercase()))
-        .map_or(0, |(_, range)| range.end)
 }
 
 fn verdict(task: &Task) -> Document {

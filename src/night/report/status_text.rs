@@ -55,6 +55,13 @@ pub fn grounds_with(task: &Task, quote: fn(&str) -> String) -> String {
             "the push is held back; see the warnings.",
             "push を保留しています。警告を確認してください。"
         ),
+        (Status::Waiting, _)
+            if let Landing::Refused { error } = task.landing()
+                && task.question().is_none() =>
+        {
+            let cause = quote(&plain::tail(&error.to_string(), 300));
+            tr!("the push was refused: {cause}", "push が拒否されました: {cause}")
+        }
         (Status::Waiting, _) if let Some(wait) = task.obstacle() => {
             tr!("{}.", "{}。", wait.describe(&task.spec.schedule.zone()))
         }
@@ -106,6 +113,12 @@ pub fn whereabouts(task: &Task) -> Option<String> {
             "ローカルブランチ {branch}。内容に問題があるため push していません。\
              履歴を直して（または自分で push して）から `yonabe done --task {id} --summary …` \
              を実行してください"
+        ),
+        Landing::Refused { error } => tr!(
+            "local branch {branch}; `yonabe queue retry {id}` tells the agent, and `yonabe done \
+             --task {id} --summary …` pushes again. Not pushed, as {error}",
+            "ローカルブランチ {branch}。`yonabe queue retry {id}` でエージェントに伝え、\
+             `yonabe done --task {id} --summary …` で再度 push します。拒否の理由: {error}"
         ),
         Landing::NotGitHub => tr!(
             "branch {branch}, pushed; no PR, because gh does not know the remote's host",

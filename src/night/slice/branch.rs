@@ -8,8 +8,8 @@ use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::task::{Branch, Task, Warning, queue};
 use crate::text::tr;
-use crate::workspace::Worktree;
-use crate::workspace::base::{self, RemoteHeads};
+use crate::workspace::remotes::{RemoteHeads, Remotes};
+use crate::workspace::{CommitRules, Worktree, base};
 
 /// A task's branch, checked out.
 pub struct Entered {
@@ -29,9 +29,9 @@ pub fn enter(night: Context, task: &mut Task) -> Result<Entered> {
     let checkout = Checkout::around(&task.repo).filter(|checkout| checkout.root == task.repo);
     let checkout = checkout.ok_or_else(|| Detail::RepositoryGone { path: task.repo.clone() })?;
     let repo = Git::at(&task.repo);
-    let remote = base::remote(&repo)?;
+    let remotes = Remotes::of(&repo, task.branch().and_then(Branch::pushed_to))?;
     let mut branch = match task.branch().cloned() {
-        None => begin(night, task, remote.as_deref(), &checkout)?,
+        None => begin(night, task, remotes.as_ref(), &checkout)?,
         Some(branch) => save(night, task, branch, "Changes made in the worktree between slices")?,
     };
     let folder = night.paths.worktree(&task.id);
@@ -39,17 +39,29 @@ pub fn enter(night: Context, task: &mut Task) -> Result<Entered> {
         Some(worktree) => worktree,
         None => Worktree::create(&repo, &folder, &branch.head)?,
     };
+    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
     // The branch is the truth, even if the person rewrote it, unless it could not follow us.
-    let (start, mut others) = match repo.branch_tip(&branch.name)? {
+    let (mut start, mut others) = match repo.branch_tip(&branch.name)? {
         Some(tip) if branch.lags => (branch.head.clone(), vec![tip]),
         tip => (tip.unwrap_or(branch.head.clone()), vec![]),
     };
-    if let (Some(remote), Some(pushed)) = (&remote, &branch.pushed) {
-        others.extend(base::fetch(&repo, remote, &branch.name).ok().filter(|tip| tip != pushed));
+    if let Some((remotes, pushed)) = remotes.as_ref().zip(branch.pushed.clone())
+        && let Some(tip) = remotes.push.fetch(&repo, &branch.name).ok().filter(|tip| *tip != pushed)
+    {
+        // If it was rewritten there, a merge would bring back what was taken out.
+        if !repo.is_ancestor(&pushed, &tip)? {
+            if start == pushed {
+                start = tip.clone();
+            }
+            if !repo.is_ancestor(&pushed, &start)? {
+                branch.pushed = Some(tip.clone());
+            }
+        }
+        others.push(tip);
     }
     let head = worktree.enter(&branch.name, &start, &others)?;
     if head != branch.head {
-        branch.base = base_after_update(&repo, remote.as_deref(), &branch, &head)?;
+        branch.base = base_after_update(&repo, &branch, &head)?;
         branch.head = head;
     }
     *task = queue::update(night.db, &task.id, |task| task.set_branch(branch.clone()))?;
@@ -62,6 +74,7 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     let Some(worktree) = Worktree::open(&repo, &night.paths.worktree(&task.id)) else {
         return Ok(branch);
     };
+    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
     worktree.clear_debris(&branch.name)?;
     worktree.undo_preparing(&branch.head)?;
     let work = worktree.collect(&branch.name, &branch.head)?;
@@ -71,6 +84,9 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     let saved = worktree.save(&branch.name, work, branch.pushed.as_deref(), message)?;
     // The checkpoint keeps this slice's result, whatever later happens to the branch.
     worktree.keep(&format!("refs/yonabe/{}/{}", task.id, task.progress.last_slice), &saved.head)?;
+    if task.progress.warnings.iter().any(|warning| matches!(warning, Warning::Purged(_))) {
+        branch.base = base_after_update(&repo, &branch, &saved.head)?;
+    }
     branch.head = saved.head;
     branch.lags = saved.branch_lags;
     *task = queue::update(night.db, &task.id, |task| {
@@ -86,11 +102,12 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
 fn begin(
     night: Context,
     task: &mut Task,
-    remote: Option<&str>,
+    remotes: Option<&Remotes>,
     checkout: &Checkout,
 ) -> Result<Branch> {
     let repo = Git::at(&task.repo);
-    let heads = remote.and_then(|remote| RemoteHeads::list(&repo, remote).ok());
+    let remote = remotes.map(|remotes| &remotes.base);
+    let heads = remote.and_then(|remote| remote.heads(&repo).ok());
     let mut base = base::resolve(&repo, remote, heads.as_ref(), task.spec.base.as_deref())?;
     let earlier = task.spec.after.as_ref().map(|id| queue::get(night.db, id)).transpose()?;
     if let Some(theirs) =
@@ -109,14 +126,18 @@ fn begin(
         task,
         &tr!("starting from {commit:.10} ({from})", "{commit:.10}（{from}）から始めます"),
     );
+    let fork = remotes.filter(|remotes| remotes.push != remotes.base);
+    let taken = fork.map_or(heads, |remotes| remotes.push.heads(&repo).ok());
     let branch = Branch {
-        name: free_name(&repo, heads.as_ref(), night.config.branch_prefix(checkout), &task.id)?,
+        name: free_name(&repo, taken.as_ref(), night.config.branch_prefix(checkout), &task.id)?,
         head: base.commit.clone(),
         base: base.commit,
         target: base.target,
         default_branch: base.default_branch,
         lags: false,
         pushed: None,
+        remote: None,
+        target_tip: base.published,
     };
     *task = queue::update(night.db, &task.id, |task| {
         task.set_branch(branch.clone());
@@ -148,19 +169,24 @@ fn free_name(repo: &Git, heads: Option<&RemoteHeads>, prefix: &str, id: &str) ->
 }
 
 /// If the person has merged or rebased onto a newer target, its commits are not the task's change.
-fn base_after_update(
-    repo: &Git,
-    remote: Option<&str>,
-    branch: &Branch,
-    head: &str,
-) -> Result<String> {
-    let target = match remote {
-        Some(remote) => base::fetch(repo, remote, &branch.target).ok(),
+fn base_after_update(repo: &Git, branch: &Branch, head: &str) -> Result<String> {
+    let target = match base::remote(repo)? {
+        Some(remote) => remote.fetch(repo, &branch.target).ok(),
         None => repo.branch_tip(&branch.target)?,
     };
     let Some(target) = target else { return Ok(branch.base.clone()) };
-    Ok(match repo.ask(&["merge-base", head, &target])? {
-        Some(newer) if newer != head && repo.is_ancestor(&branch.base, &newer)? => newer,
-        _ => branch.base.clone(),
+    let Some(newer) = repo.ask(&["merge-base", head, &target])?.filter(|it| it != head) else {
+        return Ok(branch.base.clone());
+    };
+    let is_purged = !repo.is_ancestor(&branch.base, head)?
+        && branch
+            .target_tip
+            .as_ref()
+            .is_none_or(|tip| !repo.is_ancestor(tip, &target).unwrap_or(true))
+        && !repo.is_ancestor(&branch.base, &target)?;
+    Ok(if is_purged || repo.is_ancestor(&branch.base, &newer)? {
+        newer
+    } else {
+        branch.base.clone()
     })
 }

@@ -58,6 +58,17 @@ pub fn scope_for_setup<'a>(
     if task.spec.setup.is_some() { scope(context, task, base) } else { Ok(context.scope.sibling()) }
 }
 
+/// The same for a command besides the task's own, even if it has none.
+pub fn scope_for_a_hook<'a>(
+    context: &SliceContext<'a>,
+    task: &Task,
+    base: &str,
+) -> Result<Scope<'a>> {
+    let mut task = task.clone();
+    task.spec.check.get_or_insert(":".into());
+    scope(context, &task, base)
+}
+
 /// Decides anew, and leaves the task as it is.
 pub fn rehearse<'a>(context: &SliceContext<'a>, task: &Task, base: &str) -> Result<Rehearsed<'a>> {
     decide(context, task, base, false)

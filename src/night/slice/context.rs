@@ -37,10 +37,10 @@ impl<'a> SliceContext<'a> {
     pub fn new(night: Context<'a>, task: &Task, number: u32) -> Result<Self> {
         let dir = SliceDir::of(night.paths, &task.id, number);
         files::create_private_dir(dir.path())?;
-        let includes = Includes::of(&task.repo)?;
+        let includes = Includes::of(&task.checkout())?;
         let agent = night.config.agent(task.agent(night.config));
         let mut scope = Scope::new(night.config, agent.as_ref(), dir.path())
-            .hiding(includes.variables())
+            .hiding(includes.secrets())
             .cancelled_when(status_has_changed(night, task));
         if agent.is_some_and(|agent| agent.settings.confined.is_some()) {
             scope.agent_policy =
@@ -57,6 +57,7 @@ impl<'a> SliceContext<'a> {
         entered: &Entered,
     ) -> Result<Result<(), SetupFailed>> {
         let worktree = &entered.worktree;
+        worktree.fill_submodules(&self.includes)?;
         self.includes.copy_into(worktree.folder())?;
         let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
         if let Some(setup) = setup {

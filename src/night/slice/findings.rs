@@ -100,6 +100,8 @@ pub fn gather(
     let conflicts = changes::with_conflict_markers(&repo, &branch.base, &branch.head)?;
     warnings.extend((!conflicts.is_empty()).then(|| Warning::ConflictMarkers(conflicts.clone())));
     let worktree = Worktree::open(&repo, &night.paths.worktree(&task.id));
+    let oversized = worktree.as_ref().map(Worktree::oversized);
+    warnings.extend(oversized.filter(|paths| !paths.is_empty()).map(Warning::Oversized));
     let left_behind =
         worktree.map(|worktree| worktree.left_behind(&branch.head, &branch.base)).transpose()?;
     warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));

@@ -19,9 +19,10 @@ use crate::system::git::Git;
 use crate::system::{clock, signals};
 use crate::task::review::{Review, Round};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Branch, Landing, Outcome, Status, Strength, Task, Warning, queue};
+use crate::task::{Branch, Landing, Outcome, Status, Strength, Task, queue};
+use crate::text::redact::Redactor;
 use crate::text::{message, plain, tr};
-use crate::workspace::Worktree;
+use crate::workspace::{Includes, Worktree};
 
 pub enum Finish {
     /// It has its outcome, or stays open for a later runner.
@@ -196,10 +197,7 @@ fn record(
         Some(Report::Done(claim)) => Some(claim.clone()),
         _ => None,
     };
-    // A leak stays until a scan no longer finds it.
-    progress
-        .warnings
-        .retain(|warning| !warning.is_about_the_diff() || matches!(warning, Warning::Leak(_)));
+    progress.warnings.retain(|warning| !warning.is_about_the_diff());
     findings.warnings.iter().for_each(|warning| progress.warn(warning.clone()));
     if let Some(Judged { handoff, frozen, .. }) = tests {
         progress.handoff = Some(handoff);
@@ -227,6 +225,8 @@ fn announcement(outcome: Outcome, evidence: &Evidence) -> String {
 /// The subject is the person's goal. The agent's words could close an issue when this is merged.
 fn commit_message(task: &Task, slice: &Slice, run: &AgentRun) -> String {
     let unfinished = if matches!(run.report, Some(Report::Done(_))) { "" } else { "WIP: " };
-    let subject = plain::headline(&task.terms().goal, 66);
+    let secrets = Includes::of(&task.checkout()).map(|it| it.secrets()).unwrap_or_default();
+    let redactor = Redactor::of_environment().and_values(secrets).thorough();
+    let subject = plain::headline(&redactor.redact(&task.terms().goal), 66);
     format!("{unfinished}{subject}\n\nYonabe-Task: {}\nYonabe-Slice: {}\n", task.id, slice.number)
 }

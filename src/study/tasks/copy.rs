@@ -44,7 +44,7 @@ impl<'a> WorkingCopy<'a> {
         agent: Option<&Agent>,
         log: &Path,
     ) -> Result<Self> {
-        let included = task.includes()?.map(|includes| includes.variables()).unwrap_or_default();
+        let included = task.includes()?.map(|includes| includes.secrets()).unwrap_or_default();
         let mut scope = Scope::new(config, agent, &place.join("agent")).hiding(included);
         scope.environment.use_own_home(place.join("yonabe"), &config.night.pass_env);
         scope.environment.set("PWD", place.join("repo"));
@@ -140,7 +140,8 @@ impl<'a> WorkingCopy<'a> {
     pub fn changes(&self) -> Result<String> {
         let git = self.git();
         let start = git.run(&["rev-parse", "HEAD"])?;
-        let tree = Stage { git: &git, start: &start, excludes: None }.tree()?;
+        let stage = Stage { git: &git, start: &start, excludes: None, max_file_bytes: u64::MAX };
+        let tree = stage.tree()?.tree;
         git.run(&["diff", "--no-ext-diff", "--no-textconv", "--no-color", &start, &tree])
     }
 

@@ -34,6 +34,8 @@ fn task() -> Task {
         head: "b".into(),
         lags: false,
         pushed: None,
+        remote: None,
+        target_tip: None,
     });
     task.set_proof(serde_json::from_value(proof).unwrap());
     task

@@ -14,7 +14,7 @@ pub use gaps::Gap;
 use super::next_step;
 use crate::agent::Span;
 use crate::config::{Config, Paths};
-use crate::night::pull_requests::sync;
+use crate::night::pull_requests::{github, sync};
 use crate::night::scheduler::heartbeat;
 use crate::pulls::Checks;
 use crate::quota::readings::{self, Reading};
@@ -99,7 +99,7 @@ impl Morning {
                 task = sync::note_pr_state(db, &task).unwrap_or(task);
                 task.expire(now);
                 checks = task.pr().and_then(|pr| {
-                    sync::github_of(&task).and_then(|github| github.checks(&pr.url)).ok()
+                    github::of(&task).and_then(|github| github.checks(&pr.url)).ok()
                 });
             }
             let slices = slices::of(db, &task.id)?;

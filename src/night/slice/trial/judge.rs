@@ -16,7 +16,7 @@ use crate::task::handoff::NextStep;
 use crate::task::slices::{AgentRun, Report};
 use crate::task::{Branch, Claim, Handoff, Outcome, Proof, Strength};
 use crate::text::plain;
-use crate::workspace::{Worktree, changes};
+use crate::workspace::{CommitRules, Worktree, changes};
 
 const CLOSED: &str = "This run had only its own loopback and the project's domains. The run after \
     the slice has the usual network.";
@@ -36,7 +36,7 @@ impl<'a> Judge<'a> {
         let Trials { config, paths, task, dir, includes, branch, .. } = *trials;
         let agent = config.agent(task.agent(config));
         let mut scope = Scope::new(config, agent.as_ref(), dir.path())
-            .hiding(includes.variables())
+            .hiding(includes.secrets())
             .cancelled_when(is_over);
         dir.announce(&task.id, &mut scope);
         scope.check_policy = trials.policy.clone();
@@ -64,9 +64,11 @@ impl<'a> Judge<'a> {
 
     /// A commit of the worktree's files, as the runner would save them.
     pub fn snapshot(&self) -> Result<String> {
-        let Trials { paths, task, branch, .. } = *self.trials;
+        let Trials { config, paths, task, branch, .. } = *self.trials;
         let worktree = Worktree::open(&self.prover.repo, &paths.worktree(&task.id));
-        let commit = worktree.context("the worktree is gone")?.snapshot(&branch.head)?;
+        let rules = CommitRules::of(config, &task.repo);
+        let commit =
+            worktree.context("the worktree is gone")?.under(rules).snapshot(&branch.head)?;
         let Some(tests) = task.frozen_tests() else { return Ok(commit) };
         let split = self.split(&branch.head, &commit)?;
         let mut edits = frozen::restoring(&split, &tests.paths);

@@ -1,0 +1,136 @@
+//! Which remote the work starts from, and which one gets the branch. With a fork they differ.
+
+use anyhow::{Context, Result};
+
+use super::clone_config::Settings;
+use crate::system::git::Git;
+use crate::text::message;
+
+pub struct Remotes {
+    /// It has the default branch, and gets the PR.
+    pub base: Remote,
+    pub push: Remote,
+    /// `OWNER/NAME`, if `gh repo set-default` has named a repository that is no remote.
+    pub default_repository: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Remote {
+    pub name: String,
+    /// Where pushes go, if that is not where the remote is read.
+    pub push_url: Option<String>,
+}
+
+/// A remote's branches with their commits, and its default branch.
+#[derive(Clone, Default)]
+pub struct RemoteHeads {
+    pub default_branch: Option<String>,
+    pub branches: Vec<(String, String)>,
+}
+
+impl Remotes {
+    /// `None` if there is none. A branch that is on the remote `pushed_to` stays there.
+    pub fn of(git: &Git, pushed_to: Option<&str>) -> Result<Option<Self>> {
+        let names = git.run(&["remote"])?;
+        let names: Vec<&str> = names.lines().collect();
+        let Some(first) = names.first() else { return Ok(None) };
+        let settings = Settings::of(git)?;
+        let of_remote = |name: &str, key: &str| settings.get(&format!("remote.{name}.{key}"));
+        let of_trunk = |key: &str| {
+            let trunks = ["main", "master", "trunk", "develop"].iter();
+            trunks.filter_map(|branch| settings.get(&format!("branch.{branch}.{key}"))).next()
+        };
+        let first_known = |wanted: &[Option<&str>]| {
+            wanted.iter().flatten().find(|name| names.contains(name)).unwrap_or(first).to_string()
+        };
+        // A remote that is only called `upstream` may be a stranger's, and must get no PR.
+        let chosen = names.iter().copied().find(|name| of_remote(name, "gh-resolved").is_some());
+        let base = first_known(&[chosen, of_trunk("remote"), Some("origin")]);
+        let push = first_known(&[
+            pushed_to,
+            of_trunk("pushremote"),
+            settings.get("remote.pushdefault"),
+            Some("origin"),
+            Some(&base),
+        ]);
+        let named = of_remote(&base, "gh-resolved").filter(|it| it.contains('/'));
+        Ok(Some(Self {
+            default_repository: named.map(Into::into),
+            base: Remote { name: base, push_url: None },
+            push: Remote { push_url: of_remote(&push, "pushurl").map(Into::into), name: push },
+        }))
+    }
+}
+
+impl Remote {
+    pub fn heads(&self, git: &Git) -> Result<RemoteHeads> {
+        let mut heads = RemoteHeads::default();
+        let list = ["ls-remote", "--symref", self.address(), "HEAD", "refs/heads/*"];
+        for (value, name) in git.remote(&list, "")?.lines().filter_map(|it| it.split_once('\t')) {
+            match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
+                (Some(branch), None) if name == "HEAD" => {
+                    heads.default_branch = Some(branch.into())
+                }
+                (None, Some(branch)) => heads.branches.push((branch.into(), value.into())),
+                _ => {}
+            }
+        }
+        Ok(heads)
+    }
+
+    /// Updates the remote-tracking ref of one branch and no other, and returns its commit.
+    pub fn fetch(&self, git: &Git, branch: &str) -> Result<String> {
+        let tracking = self.tracking(branch);
+        let refspec = format!("+refs/heads/{branch}:{tracking}");
+        let only = ["--no-tags", "--no-prune", "--refmap=", "--no-recurse-submodules"];
+        let fetch = ["fetch", "--quiet", "--no-write-fetch-head", self.address(), &refspec];
+        git.remote(&[&fetch[..], &only].concat(), "")?;
+        git.resolve(&tracking)?.with_context(|| {
+            message!("{tracking} is missing after a fetch", "取得後も {tracking} がありません")
+        })
+    }
+
+    /// It pushes nothing else, and never by force.
+    pub fn push(&self, git: &Git, commit: &str, branch: &str, flags: &[&str]) -> Result<()> {
+        let git = git.clone().configured(format!("remote.{}.mirror=false", self.name));
+        let refspec = format!("{commit}:refs/heads/{branch}");
+        let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"];
+        git.remote(&[&push, flags, &[&self.name, &refspec]].concat(), "").map(drop)
+    }
+
+    /// The commits at which this repository has seen `branch` there.
+    pub fn earlier_tips(&self, git: &Git, branch: &str) -> Result<Vec<String>> {
+        let walk = ["rev-list", "--walk-reflogs", &self.tracking(branch), "--"];
+        let mut tips: Vec<String> =
+            git.ask(&walk)?.iter().flat_map(|it| it.lines()).map(Into::into).collect();
+        // A clone's first commit there is only the old value of an entry.
+        let first = format!("{}@{{{}}}", self.tracking(branch), tips.len());
+        tips.extend(git.resolve(&first)?);
+        Ok(tips)
+    }
+
+    pub fn tracking(&self, branch: &str) -> String {
+        format!("refs/remotes/{}/{branch}", self.name)
+    }
+
+    /// As written and as git reads it, since `insteadOf` may turn it into a mirror's.
+    pub fn urls(&self, git: &Git) -> Result<Vec<String>> {
+        let written = self.push_url.clone().or(git.config(&format!("remote.{}.url", self.name))?);
+        let read = git.ask(&["ls-remote", "--get-url", self.address()])?;
+        Ok(written.into_iter().chain(read).collect())
+    }
+
+    fn address(&self) -> &str {
+        self.push_url.as_ref().unwrap_or(&self.name)
+    }
+}
+
+impl RemoteHeads {
+    pub fn tip(&self, branch: &str) -> Option<&str> {
+        self.branches.iter().find(|(name, _)| name == branch).map(|(_, commit)| commit.as_str())
+    }
+
+    pub fn tips(&self) -> impl Iterator<Item = &str> {
+        self.branches.iter().map(|(_, commit)| commit.as_str())
+    }
+}
