@@ -39,7 +39,9 @@ pub fn ten_times() -> bool {
         write_lines(&world, "tasks.jsonl", (0..count).map(task));
         (measure(&world, &["queue", "import", "../tasks.jsonl"]), world)
     });
-    compare("10,000 tasks, queue import", queues.each_ref().map(|(figures, _)| *figures), LINEAR);
+    compare("10,000 tasks, queue import", queues.each_ref().map(|(figures, _)| *figures), STREAMED);
+    let exports = queues.each_ref().map(|(_, world)| repeated(world, &["queue", "export"]));
+    compare("10,000 tasks, queue export", exports, STREAMED);
     for command in ["queue list", "status", "morning"] {
         let figures = queues
             .each_ref()
@@ -66,8 +68,10 @@ pub fn ten_times() -> bool {
     compare(
         "100,000 experiences, memory import",
         memories.each_ref().map(|(figures, _)| *figures),
-        LINEAR,
+        STREAMED,
     );
+    let exports = memories.each_ref().map(|(_, world)| repeated(world, &["memory", "export"]));
+    compare("100,000 experiences, memory export", exports, STREAMED);
     compare(
         "100,000 experiences, memory search",
         memories
@@ -84,7 +88,41 @@ pub fn ten_times() -> bool {
         logs.each_ref().map(|(_, world)| repeated(world, &["queue", "log", "t"])),
         STREAMED,
     );
+    compare("100 MB from the check, run", [10, 100].map(slice_with_check_output), STREAMED);
+    compare(
+        "a diff of 100 MB in 1,000 files, run",
+        [100, 1000].map(|it| slice_with_diff(it, 1)),
+        STREAMED,
+    );
+    compare(
+        "a diff of 90 MB in one file, run",
+        [90, 900].map(|it| slice_with_diff(1, it)),
+        STREAMED,
+    );
     met
+}
+
+fn slice_with_check_output(megabytes: usize) -> Figures {
+    let world = World::new();
+    world.write(
+        "output",
+        &"test shop::cart::adds ... a line of output\n".repeat(megabytes * 23_000),
+    );
+    world.agent(&[support::FIX]);
+    measure(&world, &["run", "Work", "--check", &format!("cat \"$WORLD/output\"; {CHECK}")])
+}
+
+/// Each of `files` has `tenths` of a megabyte. It is reviewed, scanned and pushed.
+fn slice_with_diff(files: u32, tenths: u32) -> Figures {
+    let world = World::new().with_github().with_claude();
+    for file in 0..files {
+        let lines =
+            (0..tenths * 2500).map(|line| format!("export const part{file}_{line} = 'a value';\n"));
+        world.write(&format!("generated/{file}.js"), &lines.collect::<String>());
+    }
+    world.night("probe_minutes = 0");
+    world.agent(&[&format!("init; cp -R \"$WORLD/generated\" .; {}; result 1", support::FIX)]);
+    measure(&world, &["run", "Work", "--check", CHECK])
 }
 
 /// Each conversation is 2 MB.

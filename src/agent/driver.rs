@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use rustix::process::Signal;
 use serde_json::Value;
 
 use super::transcript_event::Entry;
-use super::{Layout, Observed, Request, Takeover, Terms};
+use super::{Layout, Observed, Payer, Request, Takeover, Terms};
 use crate::system::sandbox::Shortfall;
 
 pub trait Driver: Send + Sync {
@@ -47,6 +48,16 @@ pub trait Driver: Send + Sync {
         None
     }
 
+    /// What that check has printed.
+    fn read_login(&self, _output: &str) -> Login {
+        Login::default()
+    }
+
+    /// What would pay for a run, as far as its settings and variables show.
+    fn payer(&self, _surroundings: &Surroundings) -> Option<Payer> {
+        None
+    }
+
     /// Whether `model` is sure to be one of its own.
     fn owns_model(&self, _model: &str) -> bool {
         false
@@ -82,6 +93,21 @@ pub trait Driver: Send + Sync {
     fn read_transcript(&self, _line: &[u8], _awaited: &dyn Fn(&str) -> bool) -> Option<Entry> {
         None
     }
+}
+
+/// Where and how an agent would be started.
+pub struct Surroundings<'a> {
+    pub folder: &'a Path,
+    pub args: &'a [String],
+    /// Its variables, less those that are withheld.
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+}
+
+#[derive(Default)]
+pub struct Login {
+    pub expires_at: Option<Timestamp>,
+    /// Where its API key is from, if it runs on one.
+    pub key_source: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -66,6 +66,8 @@ pub enum FaultKind {
     /// Login failed, and we had withheld an API key.
     ApiKeyDropped,
     Billing,
+    /// The run would be billed in a way that the person has not allowed.
+    NotAllowedToPay,
     Service,
     Model,
     PermissionMode,
@@ -95,6 +97,7 @@ pub enum Detail {
     },
     NoSandbox(Shortfall),
     Unconfined(sandbox::Obstacle),
+    LoginExpired(Timestamp),
     NoAnswer,
     WrongShape {
         error: String,
@@ -184,6 +187,12 @@ impl fmt::Display for Fault {
             FaultKind::Billing => tr!(
                 "the account has no credit; see its billing page",
                 "アカウントの残高がありません。請求設定を確認してください"
+            ),
+            FaultKind::NotAllowedToPay => tr!(
+                "the agent would be billed through an API key or a provider; take that away, or \
+                 set night.use_api_key = true. It is set by",
+                "エージェントが API キーかプロバイダー経由で課金されます。その設定を外すか \
+                 night.use_api_key = true にしてください。設定元"
             ),
             FaultKind::Service => tr!(
                 "the model's service or the network is unavailable",
@@ -294,6 +303,9 @@ impl fmt::Display for Detail {
             }
             Self::NoSandbox(shortfall) => shortfall.to_string(),
             Self::Unconfined(obstacle) => obstacle.describe(str::to_owned),
+            Self::LoginExpired(at) => {
+                tr!("its login expired at {at:.0}", "ログインの有効期限は {at:.0} に切れています")
+            }
             Self::NoAnswer => tr!(
                 "the agent gave no structured answer",
                 "エージェントが構造化された回答を返しませんでした"

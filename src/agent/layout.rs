@@ -20,6 +20,8 @@ pub struct Layout {
     pub model_variables: Names,
     /// Variables that say where its files and its model are. None holds a secret.
     pub location_variables: Names,
+    /// How the names of its other variables begin. Some of those do hold one.
+    pub setting_prefixes: Names,
     /// The file at the top of a repository from which it takes instructions.
     pub instructions_file: Option<&'static str>,
     /// The language of its settings file, such as JSON.
@@ -84,6 +86,7 @@ impl Layout {
         session_id_variable: None,
         model_variables: &[],
         location_variables: &[],
+        setting_prefixes: &[],
         instructions_file: None,
         settings_format: None,
         study_model: None,

@@ -20,12 +20,14 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-pub use driver::{Capabilities, Commits, Driver, Input, Launch, ModelNames, Session};
+pub use driver::{
+    Capabilities, Commits, Driver, Input, Launch, Login, ModelNames, Session, Surroundings,
+};
 pub use ending::{Detail, Ending, Fault, FaultKind, Obstacle};
 pub use layout::{Container, Guidance, Layout};
 pub use observed::{Conduct, Observed};
 pub use request::{Allowed, Confinement, Effort, Isolation, Job, Request, Takeover, Terms};
-pub use usage::{Cost, CostBasis, Prices, QuotaWindow, Span, Tokens};
+pub use usage::{Cost, CostBasis, Payer, Prices, QuotaWindow, Span, Tokens};
 
 use crate::system::sandbox::{self, Shortfall};
 
@@ -99,7 +101,7 @@ impl Agent {
         let estimate = observed.tokens.zip(self.settings.prices).map(|(tokens, prices)| Cost {
             usd: prices.of(tokens),
             basis: CostBasis::Estimated,
-            billed: observed.billed,
+            billed: observed.is_billed(),
         });
         observed.cost.or(estimate)
     }

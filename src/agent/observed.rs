@@ -30,8 +30,12 @@ pub struct Observed {
     pub overage: Option<Option<Timestamp>>,
     /// Quota figures that nobody has taken yet.
     pub quota: Vec<QuotaWindow>,
-    /// Whether it runs on an API key.
-    pub billed: bool,
+    /// The one model that the limit or the overage is about.
+    pub limited_model: Option<String>,
+    /// Where its API key is from, if it runs on one.
+    pub key_source: Option<String>,
+    /// It has given figures that only a subscription has.
+    pub is_on_subscription: bool,
     pub conduct: Conduct,
     /// The answer to a run that was given a schema.
     pub structured: Option<serde_json::Value>,
@@ -64,6 +68,17 @@ pub(super) fn skills_named_in(text: &str) -> impl Iterator<Item = String> {
 }
 
 impl Observed {
+    /// As far as its events show.
+    pub fn is_billed(&self) -> Option<bool> {
+        let is_billed = self.key_source.is_some() || self.overage.is_some();
+        (is_billed || self.is_on_subscription).then_some(is_billed)
+    }
+
+    /// The limit at which it cannot go on.
+    pub fn hard_limit(&self) -> Option<Option<Timestamp>> {
+        self.limit.filter(|_| self.overage.is_none())
+    }
+
     pub(super) fn append_message(&mut self, line: &str) {
         append(&mut self.last_message, line);
     }

@@ -51,7 +51,7 @@ impl Session for TwoWay {
                 input.send(if path.starts_with('/') { "no\n" } else { "yes\n" })
             }
             Some(("cost", usd)) => {
-                let cost = |usd| Cost { usd, basis: CostBasis::Reported, billed: false };
+                let cost = |usd| Cost { usd, basis: CostBasis::Reported, billed: None };
                 observed.cost = usd.parse().ok().map(cost);
             }
             Some(("done", message)) => {

@@ -7,8 +7,19 @@ use serde::{Deserialize, Serialize};
 pub struct Cost {
     pub usd: f64,
     pub basis: CostBasis,
-    /// False on a subscription, where dollars are only the API's equivalent.
-    pub billed: bool,
+    /// False on a subscription, where dollars are only the API's equivalent. `None` if the run
+    /// has shown neither.
+    pub billed: Option<bool>,
+}
+
+/// What pays for a run in place of the subscription, each with where it is set.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Payer {
+    Key(String),
+    /// A cloud or another provider that the person has chosen.
+    Provider(String),
+    /// One that only the work's own files name.
+    ForeignProvider(String),
 }
 
 impl std::ops::Add for Cost {
@@ -18,7 +29,10 @@ impl std::ops::Add for Cost {
         Self {
             usd: self.usd + other.usd,
             basis: if self.basis == other.basis { self.basis } else { CostBasis::Estimated },
-            billed: self.billed || other.billed,
+            billed: self
+                .billed
+                .max(other.billed)
+                .filter(|billed| *billed || self.billed == other.billed),
         }
     }
 }

@@ -1,6 +1,5 @@
 //! One command of the person's, with its log and the end of its output.
 
-use std::io::Write;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -8,15 +7,13 @@ use anyhow::{Context, Result, ensure};
 
 use super::Checker;
 use super::runners::Listener;
-use crate::exec::{Cancelled, Event, Signal, Stop};
+use crate::exec::{Cancelled, Event, Log, Signal, Stop};
 use crate::system::files;
 use crate::system::process::{self, ShellRun};
 use crate::text::{message, plain};
 
 const KEPT_CHARS: usize = 4000;
 const LONG_LINE_BYTES: usize = 64 << 10;
-/// A command that prints in a loop must not fill the disk.
-const MAX_LOG_BYTES: usize = 64 << 20;
 
 #[derive(PartialEq)]
 enum Cut {
@@ -41,8 +38,8 @@ pub fn run(
     mut listener: Option<&mut Listener>,
 ) -> Result<ShellRun> {
     let Checker { scope, folder, .. } = *checker;
-    let mut log = files::append_to(checker.log)?;
-    writeln!(log, "$ {}", scope.redactor.redact(script))?;
+    let mut log = Log::append_to(checker.log, &scope.redactor)?;
+    log.write(&format!("$ {script}"))?;
     command.current_dir(folder);
 
     let limit = Duration::try_from_secs_f64(minutes * 60.0).unwrap_or(Duration::MAX);
@@ -51,7 +48,6 @@ pub fn run(
     let mut output = String::new();
 
     let mut logged = Ok(());
-    let mut printed = 0;
     let mut cut = None;
     let status = loop {
         match shell.next_event()? {
@@ -63,12 +59,8 @@ pub fn run(
                 if listener.as_mut().is_some_and(|listener| !listener.read(&line)) {
                     continue;
                 }
-                let line = line + "\n";
-                printed += line.len();
-                if logged.is_ok() && printed <= MAX_LOG_BYTES {
-                    logged = log.write_all(line.as_bytes());
-                }
-                output.push_str(&line);
+                logged = logged.and_then(|()| log.write_clean(&line));
+                output += &(line + "\n");
                 if output.len() > 16 * KEPT_CHARS {
                     output = plain::tail(&output, 2 * KEPT_CHARS).into_owned();
                 }
@@ -85,12 +77,9 @@ pub fn run(
         }
     };
     ensure!(cut != Some(Cut::Cancelled), Cancelled);
-    if printed > MAX_LOG_BYTES {
-        logged = logged.and_then(|()| write!(log, "[cut at 64 MiB; it ended with:]\n{output}"));
-    }
     // On a full disk the command's failure says nothing about the code.
     logged
-        .and_then(|()| writeln!(log, "[{status}]"))
+        .and_then(|()| log.write_clean(&format!("[{status}]")))
         .with_context(|| message!("cannot write the log", "ログを書き込めません"))?;
     ensure!(
         status.success() || !files::is_disk_full(folder),

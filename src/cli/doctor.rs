@@ -5,12 +5,23 @@ use serde_json::json;
 
 use super::{Ui, ui};
 use crate::config::Paths;
-use crate::ops;
+use crate::ops::{self, Permit};
 use crate::setup::doctor::{self, Finding, Health};
 use crate::text::Language;
 
-pub fn run(ui: &Ui) -> Result<ExitCode> {
-    let findings = doctor::examine(&Paths::locate()?, ops::settings(ui).map(|(_, config)| config));
+/// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also take a tiny task through your agent, in the timer's environment, for $0.50 at most
+    #[arg(long)]
+    live: bool,
+}
+
+pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
+    let live = args.live.then(|| ops::live::run(Permit::get()?, ui));
+    let mut findings =
+        doctor::examine(&Paths::locate()?, ops::settings(ui).map(|(_, config)| config));
+    findings.extend(live.map(|found| found.unwrap_or_else(|error| doctor::failed("live", &error))));
     let healthy = findings.iter().all(|finding| finding.status != Health::Error);
     let row = |finding: &Finding| {
         let remedy =
@@ -42,6 +53,9 @@ pub fn label(name: &str) -> String {
         "hooks" => "フック",
         "timer" => "タイマー",
         "store" => "ストア",
+        "live" => "試運転",
+        "disk" => "ディスク",
+        "backups" => "バックアップ",
         "projects" => "プロジェクト",
         "memory" => "メモリ",
         "hook faults" => "フックの障害",

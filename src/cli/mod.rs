@@ -19,6 +19,7 @@ mod progress;
 mod queue;
 #[cfg(test)]
 mod reference;
+mod restore;
 mod retro;
 mod run;
 mod schedule;
@@ -92,8 +93,8 @@ enum Command {
     /// Take our hooks, status line and skills out of Claude Code, and remove the timer; data is
     /// kept
     Uninstall,
-    /// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
-    Doctor,
+    Doctor(doctor::Args),
+    Restore(restore::Args),
     /// Show the whole loop in a scratch repository, with a script standing in for the agent
     Demo,
     /// Show the settings
@@ -168,7 +169,8 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Retro(args) => retro::run(&args, ui),
         Command::Init(args) => init::init(&args, ui),
         Command::Uninstall => init::uninstall(ui),
-        Command::Doctor => return doctor::run(ui),
+        Command::Doctor(args) => return doctor::run(&args, ui),
+        Command::Restore(args) => restore::run(&args, ui),
         Command::Statusline(args) => statusline::run(&args, ui),
         Command::Completions(args) => completions::run(&args, ui),
         Command::Demo => demo::run(ui),

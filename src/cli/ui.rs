@@ -121,6 +121,37 @@ impl Caller for Ui {
     }
 }
 
+/// Prints an array one item at a time.
+pub struct JsonArray {
+    /// What comes before the next item. Nothing is printed until there is one, or the end.
+    pending: String,
+    indent: String,
+    is_empty: bool,
+}
+
+impl JsonArray {
+    /// Its items are `depth` levels deep.
+    pub fn new(before: &str, depth: usize) -> Self {
+        Self {
+            pending: format!("{before}["),
+            indent: format!("\n{}", "  ".repeat(depth)),
+            is_empty: true,
+        }
+    }
+
+    pub fn push(&mut self, item: &Value) -> Result<()> {
+        let text = format!("\n{item:#}").replace('\n', &self.indent);
+        self.is_empty = false;
+        Ok(write!(io::stdout(), "{}{text}", std::mem::replace(&mut self.pending, ",".into()))?)
+    }
+
+    pub fn end(self, after: &str) -> Result<()> {
+        let last =
+            if self.is_empty { &self.pending } else { &self.indent[..self.indent.len() - 2] };
+        Ok(writeln!(io::stdout(), "{last}]{after}")?)
+    }
+}
+
 /// Prints help, the version or a usage error.
 pub fn usage_error(error: &clap::Error) -> ExitCode {
     let wants_json = std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");

@@ -126,6 +126,11 @@ impl Paths {
         self.data.join("paused")
     }
 
+    /// The variables of the last cron line that was printed.
+    pub fn cron_environment(&self) -> PathBuf {
+        self.data.join("cron-environment.json")
+    }
+
     pub fn probe_request(&self) -> PathBuf {
         self.data.join("probe-request.json")
     }

@@ -190,12 +190,16 @@ pub struct Night {
     /// A larger file is left out of commits, unless LFS takes it. GitHub's limit is 100.
     #[serde(deserialize_with = "positive")]
     pub max_file_mb: f64,
-    /// Pass an inherited API key to the agent, and so pay for it.
+    /// Let the agent [run on an API key](night.md#who-pays), and so pay for it.
     pub use_api_key: bool,
+    /// Let it go on when a subscription's run is billed as credits.
+    pub use_credits: bool,
     /// Added to the command line of `night.agent`. A `--settings` is merged with ours.
     pub agent_args: Vec<String>,
     /// Withheld variables to pass on after all.
     pub pass_env: Vec<String>,
+    /// More variables for [the timer](night.md#the-timer) to record. They are written to disk.
+    pub timer_env: Vec<String>,
     /// Hold off sleep while tasks wait for tonight.
     pub keep_awake: bool,
     /// A program and its arguments, in place of the desktop's notification.
@@ -269,8 +273,10 @@ impl Default for Night {
             sign_off: None,
             max_file_mb: 100.0,
             use_api_key: false,
+            use_credits: false,
             agent_args: vec![],
             pass_env: vec![],
+            timer_env: vec![],
             keep_awake: true,
             notify_command: vec![],
             follow_up_from: vec![],

@@ -35,7 +35,7 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let scratch = tempfile::Builder::new().prefix("yonabe-demo-").tempdir()?;
     let repo = scratch.path().join("shop");
     let paths = Paths::under(&scratch.path().join("home"));
-    let git = create_project(&repo)?;
+    let git = create_project(&repo, &PROJECT)?;
     let mut config = Config { language: Some(Language::current()), ..Config::default() };
     let command: Vec<String> = ["sh", "-c", STAND_IN].map(String::from).into();
     config
@@ -131,7 +131,8 @@ fn queue_a_brief(
     Ok(import::admit(db, config, draft, clock::now())?.map_err(|flaw| anyhow!(flaw.cause))?.id)
 }
 
-fn create_project(folder: &Path) -> Result<Git> {
+/// A repository with one commit of `content`, by name.
+pub fn create_project(folder: &Path, content: &[(&str, &str)]) -> Result<Git> {
     files::create_private_dir(folder)?;
     let git = Git::at(folder);
     git.run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
@@ -144,10 +145,10 @@ fn create_project(folder: &Path) -> Result<Git> {
     for (key, value) in own_settings {
         git.run(&["config", key, value])?;
     }
-    for (name, content) in PROJECT {
+    for (name, content) in content {
         fs::write(folder.join(name), content)?;
     }
     git.run(&["add", "--all", "--force"])?;
-    git.run(&["commit", "--quiet", "--message", "Add the order total"])?;
+    git.run(&["commit", "--quiet", "--message", "Start"])?;
     Ok(git)
 }

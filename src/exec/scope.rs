@@ -120,6 +120,13 @@ impl<'a> Scope<'a> {
         keys.filter(|name| self.environment.withholds(name)).collect()
     }
 
+    /// One that its programs inherit, unless it is empty.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        std::env::var(name)
+            .ok()
+            .filter(|value| !value.is_empty() && !self.environment.withholds(name))
+    }
+
     /// `command` comes from [`crate::system::process::command`].
     pub fn spawn(&self, mut command: Command, lines: Lines) -> io::Result<Process> {
         self.environment.apply_to(&mut command);

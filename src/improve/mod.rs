@@ -57,7 +57,8 @@ pub fn queue_if_due(
     // The person has just run it themselves.
     let by_hand = key_value::get(db, LAST_QUEUED)?.and_then(|at| at.parse::<Timestamp>().ok());
     if by_hand.is_some_and(|at| {
-        clock::seconds_between(at, reset) <= config.improve.hours_before_reset * 3600.0
+        at <= clock::horizon(now)
+            && clock::seconds_between(at, reset) <= config.improve.hours_before_reset * 3600.0
     }) {
         return Ok(None);
     }

@@ -33,7 +33,7 @@ pub fn work(job: &Job) -> Result<AgentRun> {
     let store = |review: &SelfReview| {
         queue::update(job.db, &job.task.id, |task| task.progress.self_review = Some(review.clone()))
     };
-    let free = Cost { usd: 0.0, basis: CostBasis::Reported, billed: false };
+    let free = Cost { usd: 0.0, basis: CostBasis::Reported, billed: Some(false) };
     let (mut review, cost) = match job.task.progress.self_review.clone() {
         Some(review) => (review, Some(free)),
         None => match ask(job)? {

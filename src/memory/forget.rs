@@ -10,7 +10,6 @@ use super::tables::scopes::Scope;
 use super::tables::{bookmarks, forgotten, injections, vectors};
 use super::{FORMAT, Memory};
 use crate::store::Db;
-use crate::system::files;
 use crate::text::{ProblemKind, tr};
 
 #[derive(Default)]
@@ -94,7 +93,7 @@ impl Memory<'_> {
             })?;
             vectors::empty_cache(db)
         })?;
-        FORMAT.backups(&self.paths.memory()).try_for_each(|backup| files::remove(&backup))?;
+        FORMAT.remove_backups(&self.paths.memory())?;
         // Deleted rows stay in free pages and in the log until both are rewritten.
         db.execute_batch("VACUUM")?;
         if db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {

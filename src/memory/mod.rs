@@ -29,7 +29,7 @@ use learn::describe::Describer;
 /// Set to `off`, it switches memory off for a process and all that it starts.
 pub const VARIABLE: &str = "YONABE_MEMORY";
 
-const FORMAT: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
+pub const FORMAT: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
 
 pub struct Memory<'a> {
     pub db: Db,
@@ -48,6 +48,12 @@ impl<'a> Memory<'a> {
     /// For a hook, which neither waits long nor migrates.
     pub fn open_briefly(config: &'a Config, paths: &'a Paths) -> Result<Self> {
         Ok(Self { db: FORMAT.open_briefly(&paths.memory())?, config, paths })
+    }
+
+    /// The same even if the file is damaged, which `true` says.
+    pub fn open_to_export(config: &'a Config, paths: &'a Paths) -> Result<(Self, bool)> {
+        let (db, is_damaged) = FORMAT.open_to_export(&paths.memory())?;
+        Ok((Self { db, config, paths }, is_damaged))
     }
 
     fn settings(&self) -> &'a config::Memory {

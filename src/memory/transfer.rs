@@ -1,6 +1,7 @@
 //! `episodes.jsonl`: one experience or lesson on each line. Export writes what import reads.
 
 use std::collections::HashMap;
+use std::io::{BufReader, BufWriter, Read, Seek};
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
@@ -18,6 +19,7 @@ use super::tables::experience_rows::{self, Stored};
 use super::tables::lessons::{self, Lesson};
 use super::tables::scopes::Scope;
 use crate::system::clock;
+use crate::system::json_items::{self, NotJson};
 use crate::text::grams::stable_hash;
 use crate::text::{ProblemKind, message, plain, tr};
 
@@ -100,27 +102,35 @@ impl Memory<'_> {
         experience_rows::count(&self.db, scope, self.horizon())
     }
 
-    pub fn export(&self, scope: Scope) -> Result<Vec<Value>> {
-        let lessons = lessons::of(self, scope)?;
-        let lessons = lessons.iter().filter(|lesson| !lesson.retired).map(lesson_json);
-        Ok(self
-            .experiences(scope, u32::MAX)?
-            .iter()
-            .rev()
-            .map(experience_json)
-            .chain(lessons)
-            .collect())
+    /// Oldest first. With `is_damaged`, what can be read, in the order in which it was stored.
+    pub fn export(
+        &self,
+        scope: Scope,
+        is_damaged: bool,
+        mut write: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
+        let visit = |stored: Stored| write(experience_json(&stored));
+        match is_damaged {
+            true => experience_rows::salvage(&self.db, scope, self.horizon(), visit),
+            false => experience_rows::each(&self.db, scope, self.horizon(), visit),
+        }?;
+        let lessons =
+            lessons::of(self, scope).or_else(|it| if is_damaged { Ok(vec![]) } else { Err(it) })?;
+        lessons.iter().filter(|lesson| !lesson.retired).map(lesson_json).try_for_each(write)
     }
 
-    /// Takes in all of `text` or nothing. `name` is the file's, for errors.
-    pub fn import(&self, scope: Scope, name: &str, text: &str) -> Result<Imported> {
+    /// Takes in all of `source` or nothing. `name` is the file's, for errors.
+    pub fn import(&self, scope: Scope, name: &str, source: impl Read) -> Result<Imported> {
         let describer = super::describer();
         let zone = self.config.zone();
-        let mut episodes = vec![];
+        // Nothing can be stored before the newest line is known.
+        let mut episodes = BufWriter::new(tempfile::tempfile()?);
+        let mut newest = Timestamp::default();
         let mut lessons = vec![];
         let mut seen = HashMap::<i64, u32>::new();
-        for (number, value) in values(name, text)? {
-            let value = with_plain_keys(value, 2);
+        let read = json_items::each(source, "", |item| {
+            let value =
+                with_plain_keys(serde_json::from_str(item.json.get()).unwrap_or_default(), 2);
             let read = || -> Result<()> {
                 ensure!(
                     value.is_object(),
@@ -142,20 +152,28 @@ impl Memory<'_> {
                     .as_deref()
                     .and_then(origin_of)
                     .unwrap_or(content.wrapping_add((*repeat).into()));
-                episodes.push((origin, experience_of(line, &describer, &zone)?));
-                Ok(())
+                let experience = experience_of(line, &describer, &zone)?;
+                newest = newest.max(experience.timestamp);
+                Ok(serde_json::to_writer(&mut episodes, &(origin, experience))?)
             };
-            read().map_err(|error| bad_line(name, number, &format!("{error:#}")))?;
-        }
+            let number = item.index.unwrap_or(item.line);
+            read().map_err(|error| bad_line(name, number, &format!("{error:#}")))
+        });
+        read.map_err(|error| match error.downcast_ref() {
+            Some(NotJson { line, cause, .. }) => bad_line(name, *line, cause),
+            None => error,
+        })?;
+        let mut episodes = episodes.into_inner()?;
+        episodes.rewind()?;
+        let episodes = serde_json::Deserializer::from_reader(BufReader::new(episodes));
 
-        // A memory that lay in a file was not in use, so it has not aged since its last line.
-        let newest =
-            episodes.iter().map(|(_, experience)| experience.timestamp).max().unwrap_or_default();
         let mut report = Imported::default();
         let now = clock::now();
         let before = self.counts(scope)?.experiences as usize;
         report.added = self.write(|writer| {
-            for (origin, experience) in episodes {
+            for episode in episodes.into_iter() {
+                let (origin, experience): (i64, Experience) = episode?;
+                // A memory that lay in a file was not in use, so it has not aged since.
                 let kept_at = clock::after(
                     now,
                     clock::seconds_between(newest.min(now), experience.timestamp),
@@ -204,32 +222,6 @@ fn with_plain_keys(value: Value, levels: u32) -> Value {
         }
         other => other,
     }
-}
-
-/// JSON Lines or one array, each value with its line or place.
-fn values<'a>(
-    name: &'a str,
-    text: &'a str,
-) -> Result<Box<dyn Iterator<Item = (usize, Value)> + 'a>> {
-    let fault = |error: serde_json::Error| {
-        bad_line(
-            name,
-            error.line(),
-            &tr!("not valid JSON: {error}", "JSON として読めません: {error}"),
-        )
-    };
-    if text.trim_start().starts_with('[') {
-        return Ok(Box::new((1..).zip(serde_json::from_str::<Vec<Value>>(text).map_err(fault)?)));
-    }
-    let raw = serde_json::Deserializer::from_str(text).into_iter::<&serde_json::value::RawValue>();
-    let mut line = 1;
-    let mut counted = 0;
-    let numbered = raw.collect::<Result<Vec<_>, _>>().map_err(fault)?.into_iter().map(move |raw| {
-        let start = raw.get().as_ptr().addr() - text.as_ptr().addr();
-        line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
-        (line, serde_json::from_str(raw.get()).unwrap_or_default())
-    });
-    Ok(Box::new(numbered))
 }
 
 fn bad_line(name: &str, number: usize, cause: &str) -> anyhow::Error {

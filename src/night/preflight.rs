@@ -11,6 +11,7 @@ use crate::agent::Confinement;
 use crate::check::{ALL_TESTS, SetupFailed};
 use crate::exec::{Cancelled, confinement_of};
 use crate::proof::is_listed;
+use crate::run::billing;
 use crate::system::git::Git;
 use crate::system::process::ShellRun;
 use crate::task::{Task, Warning};
@@ -104,6 +105,11 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
     );
     // Slice 0 is no slice, so these logs stay apart.
     let context = SliceContext::new(night, task, 0)?;
+    // The project may have settings of its own for the agent.
+    let agent = night.config.agent(task.agent(night.config));
+    let payer = agent.and_then(|agent| billing::payer(&agent, &context.scope, &task.checkout()));
+    let refusal = payer.and_then(|payer| billing::refusal(&payer, &night.config.night));
+    rehearsal.problems.extend(refusal.map(|fault| fault.to_string()));
     let Rehearsed { scope, obstacle, on_base } = confine::rehearse(&context, task, &commit)?;
     if let Some(obstacle) = obstacle {
         let consequence = obstacle.describe(str::to_owned);

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::pull_requests::github;
-use crate::agent::Detail;
+use crate::agent::{Detail, Payer};
 use crate::config::Config;
-use crate::run::login;
+use crate::run::login::{self, Ready};
+use crate::system::clock;
 use crate::system::git::Git;
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, redact, tr, when};
 use crate::workspace::remotes::Remotes;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,14 +31,29 @@ pub fn all(config: &Config, agents: BTreeSet<&str>, repos: BTreeSet<PathBuf>) ->
 
 fn login(config: &Config, name: &str) -> Result<String> {
     let agent = config.agent(name).ok_or(Detail::NotInSettings { agent: name.into() })?;
-    match login::fault(config, &agent) {
-        Some(fault) => bail!("{fault}"),
-        None if agent.capabilities().streams_events => Ok(tr!(
+    let Ready { payer, expires_at } = login::check(config, &agent).map_err(|it| anyhow!("{it}"))?;
+    let zone = config.zone();
+    let morning = when::next_at(config.day.start.0, clock::now(), &zone);
+    Ok(match (payer, expires_at.map(|at| (at, when::show(at, &zone)))) {
+        (
+            Some(Payer::Key(source) | Payer::Provider(source) | Payer::ForeignProvider(source)),
+            _,
+        ) => {
+            tr!("its runs are billed, through {source}", "実行は {source} 経由で課金されます")
+        }
+        (_, Some((at, shown))) if at < morning => bail!(tr!(
+            "its login expires at {shown}, before the night is over; log in again",
+            "ログインが夜のうち（{shown}）に期限切れになります。ログインし直してください"
+        )),
+        (_, Some((_, shown))) => {
+            tr!("its login holds until {shown}", "ログインは {shown} まで有効です")
+        }
+        _ if agent.capabilities().streams_events => tr!(
             "a login is there; only a model call shows whether it has expired",
             "ログイン情報はあります。期限切れかどうかはモデルを呼ぶまでわかりません"
-        )),
-        None => Ok(tr!("the program is there", "プログラムはあります")),
-    }
+        ),
+        _ => tr!("the program is there", "プログラムはあります"),
+    })
 }
 
 fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {

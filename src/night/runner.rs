@@ -8,10 +8,14 @@ use super::preflight::{self, Rehearsal};
 use super::pull_requests::{cleanup, land, sync};
 use super::slice::{lifecycle, self_review};
 use crate::config::{Config, Paths};
-use crate::store::Db;
+use crate::quota::{ledger, readings};
+use crate::store::{Db, backup};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
-use crate::task::{Status, StopReason, Task, Wait, queue, schedule};
+use crate::task::{Status, StopReason, Task, Wait, backoff, queue, schedule};
+
+/// The start of 2026.
+const EARLIEST_SECOND: i64 = 1_767_225_600;
 
 /// It holds the lock for as long as it lives.
 pub struct Runner<'a> {
@@ -31,6 +35,7 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
+        correct_dates(db, config)?;
         let night = Context { db, config, paths, tell, is_scheduled: false };
         Ok(Some(Self { night, self_review, _lock: lock }))
     }
@@ -45,8 +50,12 @@ impl<'a> Runner<'a> {
             .take_while(|_| !signals::stop_requested())
             .for_each(|task| sync::follow(night, task));
         cleanup::of_idle_worktrees(night);
-        for _ in 0..max_slices {
+        for done in 0..max_slices {
             let Some(task) = next_due(night)? else { break };
+            if done > 0 {
+                // A night is long. The tick tells of a failure at its end.
+                let _ = backup::after_changes(night.db);
+            }
             lifecycle::run(night, &task.id, self.self_review)?;
             if !touched.contains(&task.id) {
                 touched.push(task.id);
@@ -90,6 +99,18 @@ impl<'a> Runner<'a> {
     pub fn notify(&self, title: &str, body: &str) {
         notify::send(self.night, title, body);
     }
+}
+
+/// What a rehearsal or a wrong clock has dated in the future would block the night that it names.
+fn correct_dates(db: &Db, config: &Config) -> Result<()> {
+    let now = clock::now();
+    // A machine that has just started may believe that it is 1970.
+    if clock::is_shifted() || now.as_second() < EARLIEST_SECOND {
+        return Ok(());
+    }
+    ledger::correct_dates(db, config, now)?;
+    readings::correct_dates(db, now)?;
+    backoff::lift(db, |hold| hold.placed_at > clock::horizon(now))
 }
 
 fn finish_leftovers(night: Context) -> Result<Vec<String>> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{App, Caller};
 use crate::exec;
 use crate::night::SliceDir;
-use crate::store::health;
+use crate::store::{backup, health};
 use crate::text::{ProblemKind, tr};
 
 /// Proof that this process was not started by a slice, or by any other unattended run.
@@ -64,5 +64,12 @@ impl Deref for Writer {
 
     fn deref(&self) -> &App {
         &self.0
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // The change itself is stored, and `doctor` tells of backups that fail.
+        let _ = backup::after_changes(&self.db);
     }
 }

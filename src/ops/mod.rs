@@ -6,11 +6,13 @@
 mod access;
 mod admit;
 mod app;
+pub mod backups;
 pub mod brief;
 pub mod check;
 pub mod done;
 pub mod improve;
 pub mod items;
+pub mod live;
 pub mod memory;
 pub mod plan;
 pub mod preflight;

@@ -11,6 +11,7 @@ use crate::night::scheduler::forecast::{self, Fit, Typical};
 use crate::night::scheduler::readiness::Situation;
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::quota::allowance::Allowance;
+use crate::setup::timer::rehearsal;
 use crate::system::{clock, desktop};
 use crate::task::{Status, Task, queue};
 use crate::text::tr;
@@ -40,6 +41,7 @@ impl Preflight {
 /// No `ids` means all the pending tasks.
 pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Preflight> {
     let config = &app.config;
+    let evening = rehearsal::enter(&app.paths, config)?;
     let now = clock::now();
     let wanted = ids.iter().map(|id| Ok(app.task(id)?.id)).collect::<Result<Vec<_>>>()?;
     let mut pending = queue::active(&app.db)?;
@@ -81,7 +83,9 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
     });
     let warnings: Vec<String> =
         battery.into_iter().chain(TimerStatus::read(&app.paths).warning()).collect();
-    Ok(Preflight { tasks: results, probes, allowance, typical, warnings })
+    let mut found = Preflight { tasks: results, probes, allowance, typical, warnings };
+    found.warnings.extend(evening.warnings(!found.passes()));
+    Ok(found)
 }
 
 fn rehearse(runner: &Runner, task: Task, fit: Fit) -> Result<Tried> {

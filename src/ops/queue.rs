@@ -1,5 +1,7 @@
 //! Changing the queue.
 
+use std::io::Read;
+
 use anyhow::Result;
 
 use super::admit::{self, flag_error};
@@ -11,6 +13,7 @@ use crate::night::pull_requests::sync;
 use crate::night::takeover::{self, Opened};
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
+pub use crate::task::import::Imported;
 use crate::task::{Status, Task, backoff, import, queue};
 use crate::text::{ProblemKind, redact, tr};
 
@@ -69,21 +72,21 @@ fn take_from_item(
     Ok(())
 }
 
-pub struct Imported {
-    pub tasks: Vec<Task>,
-    /// How many were finished already.
-    pub skipped: usize,
-}
-
-/// Queues all the tasks in `text`, or none. An error calls it `name`.
-pub fn import(app: &Writer, name: &str, text: &str, caller: &dyn Caller) -> Result<Imported> {
-    let imported = import::import(&app.db, &app.config, name, text, clock::now())?;
-    let tasks = imported.tasks.iter().map(|task| app.task(&task.id)).collect::<Result<Vec<_>>>()?;
-    tasks.iter().for_each(|task| admit::warn_of_hidden_secrets(task, 0, caller));
-    if !tasks.is_empty() {
+/// Queues all the tasks in `source`, or none. An error calls it `name`.
+pub fn import(
+    app: &Writer,
+    name: &str,
+    source: impl Read,
+    caller: &dyn Caller,
+) -> Result<Imported> {
+    let imported = import::import(&app.db, &app.config, name, source, clock::now())?;
+    for id in &imported.ids {
+        admit::warn_of_hidden_secrets(&app.task(id)?, 0, caller);
+    }
+    if !imported.ids.is_empty() {
         app.see_to_the_night(caller);
     }
-    Ok(Imported { tasks, skipped: imported.skipped_lines.len() })
+    Ok(imported)
 }
 
 /// Sets the fields that `draft` has. An empty value clears one.

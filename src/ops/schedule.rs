@@ -41,7 +41,14 @@ pub struct TimerFile {
 /// The timer's files, for a person who installs them by hand.
 pub fn render(_: Permit, app: &App, scheduler: Scheduler) -> Result<Vec<TimerFile>> {
     let mut paths = scheduler.files().into_iter();
-    let texts = scheduler.render(&timer::describe(&app.paths, app.config.language())?)?;
+    let timer = timer::describe(&app.paths, &app.config)?;
+    let texts = scheduler.render(&timer)?;
+    if scheduler == Scheduler::Cron {
+        files::write_atomically(
+            &app.paths.cron_environment(),
+            serde_json::to_vec(&timer.environment)?,
+        )?;
+    }
     // cron's shell does not make the folder of the log.
     files::create_private_dir(&app.paths.logs)?;
     Ok(texts.into_iter().map(|text| TimerFile { path: paths.next(), text }).collect())

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{App, Caller, Permit, items};
+use super::{App, Caller, Permit, backups, items};
 use crate::agent::Effort;
 use crate::agent::claude::interactive::Passed;
 use crate::config::{Config, Paths};
 use crate::day::launch::{self, Decision};
 use crate::day::launch_log;
 use crate::day::today::{Item, Today};
+use crate::memory::upkeep;
 use crate::retro::prompts;
 use crate::store;
 use crate::system::clock;
@@ -163,6 +164,10 @@ fn decide(
     if !asked.dry_run {
         launch_log::record(&app.db, &folder, &request, &decision, clock::now())?;
         prompts::save_once_in_background(&app.db)?;
+        // This may be the only command that the person uses.
+        if backups::are_due(&app.paths) && !store_is_broken {
+            upkeep::start(None)?;
+        }
     }
     let title = request.item.as_ref().map_or(tr!("no item", "項目なし"), |item| {
         format!("{} [{}]", item.full_title(), item.id)

@@ -2,8 +2,11 @@
 
 use anyhow::Result;
 
-use super::App;
-use crate::task::{Status, Task, schedule};
+use super::{App, Caller, backups};
+use crate::store;
+use crate::system::clock;
+use crate::task::{Status, Task, queue, schedule};
+use crate::text::tr;
 
 /// The open tasks in the order in which they will run, then the finished ones. No `statuses` means
 /// all.
@@ -17,24 +20,47 @@ pub fn list(app: &App, statuses: &[Status]) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-/// The tasks as another queue can take them in. No `ids` means all.
-pub fn export(app: &App, ids: &[String]) -> Result<Vec<Task>> {
-    let mut tasks = if ids.is_empty() {
-        app.tasks()?
-    } else {
-        ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?
+/// Gives `write` the tasks as another queue can take them in. No `ids` means all that can be read.
+pub fn export(
+    ids: &[String],
+    caller: &dyn Caller,
+    mut write: impl FnMut(&Task) -> Result<()>,
+) -> Result<()> {
+    let (paths, config) = super::settings(caller)?;
+    let (db, is_damaged) = store::MAIN.open_to_export(&paths.store())?;
+    let app = App { paths, config, db };
+    let mut count = 0;
+    let mut visit = |mut task: Task| {
+        task.expire(clock::now());
+        count += 1;
+        write(&unlinked(task, &app, caller))
     };
-    // An import skips a finished task, so the one after it names the branch to start from instead.
-    for task in tasks.iter_mut().filter(|task| !task.status().is_finished()) {
-        let earlier = task.spec.after.as_ref().map(|id| app.task(id)).transpose()?;
-        if let Some(earlier) =
-            earlier.filter(|earlier| earlier.status().is_finished() && !earlier.has_failed())
-        {
-            let branch =
-                earlier.branch().filter(|_| !earlier.is_merged()).map(|branch| branch.name.clone());
-            task.spec.after = None;
-            task.spec.base = branch.or(task.spec.base.take());
+    match ids {
+        [] => queue::each(&app.db, visit)?,
+        _ => {
+            let named = ids.iter().map(|id| app.task(id)).collect::<Result<Vec<_>>>()?;
+            named.into_iter().try_for_each(&mut visit)?
         }
     }
-    Ok(tasks)
+    if is_damaged { backups::after_a_salvage(&app.paths.store(), count, caller) } else { Ok(()) }
+}
+
+/// An import skips a finished task, so the one after it names the branch to start from instead.
+fn unlinked(mut task: Task, app: &App, caller: &dyn Caller) -> Task {
+    let Some(id) = task.spec.after.clone().filter(|_| !task.status().is_finished()) else {
+        return task;
+    };
+    match app.task(&id) {
+        Ok(earlier) if !earlier.status().is_finished() || earlier.has_failed() => return task,
+        Ok(earlier) => {
+            let branch = earlier.branch().filter(|_| !earlier.is_merged());
+            task.spec.base = branch.map(|branch| branch.name.clone()).or(task.spec.base);
+        }
+        Err(error) => caller.warn(
+            &error,
+            &tr!("{} no longer comes after {id}", "{} の先行タスク {id} の指定を外します", task.id),
+        ),
+    }
+    task.spec.after = None;
+    task
 }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::study::tonight::{self, Advanced};
-use super::{App, Caller, Permit};
+use super::{App, Caller, Permit, backups};
 use crate::improve;
 use crate::night::scheduler::{heartbeat, keep_awake};
 use crate::retro::prompts;
 use crate::setup::timer;
+use crate::store::backup;
 use crate::system::clock;
 use crate::task::Task;
 use crate::text::tr;
@@ -44,11 +45,12 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
     let Some(runner) = app.runner(&tell)? else { return Ok(Ticked::Busy) };
     // After a reboot nothing else would start it again. A refusal was reported at queueing.
     let _ = keep_awake::ensure(&app.db, &app.config, &app.paths);
-    // Neither may keep the tasks from running.
+    // None may keep the tasks from running.
     let now = clock::now();
     let chores = [
         improve::queue_if_due(&app.db, &app.config, &app.paths, now).map(drop),
         prompts::save_daily(&app.db, &app.paths, now),
+        backups::daily(&app.paths),
     ];
     chores
         .into_iter()
@@ -59,6 +61,9 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
         if request.once && !ids.is_empty() { vec![] } else { tonight::tick(app, &runner, caller)? };
     if ids.is_empty() && studies.is_empty() {
         return Ok(Ticked::Idle);
+    }
+    if let Err(error) = backup::after_changes(&app.db) {
+        caller.warn(&error, &tr!("the work itself is stored", "作業そのものは保存済みです"));
     }
     let tasks = ids.iter().map(|id| app.task(id)).collect::<Result<_>>()?;
     Ok(Ticked::Worked { tasks, studies })

@@ -7,6 +7,7 @@ use rusqlite::params;
 
 use crate::config::Config;
 use crate::store::{self, Db, Millis};
+use crate::system::clock;
 use crate::text::when;
 
 /// Less than this is a float's error.
@@ -66,7 +67,7 @@ impl<'a> Budget<'a> {
         store::atomically(db, || {
             let mut left_usd = f64::INFINITY;
             for limit in &self.limits {
-                left_usd = left_usd.min(limit.left_usd(db, name)?);
+                left_usd = left_usd.min(limit.left_usd(db, name, now)?);
             }
             if left_usd < DUST_USD || left_usd + DUST_USD < self.least_usd {
                 return Ok(None);
@@ -96,9 +97,9 @@ impl Limit {
         Self::All { since: night_start(config, now), usd: config.night.max_night_usd }
     }
 
-    fn left_usd(self, db: &Db, name: &str) -> Result<f64> {
+    fn left_usd(self, db: &Db, name: &str, now: Timestamp) -> Result<f64> {
         Ok(match self {
-            Self::All { since: start, usd } => usd - since(db, start)?,
+            Self::All { since: start, usd } => usd - since(db, start, now)?,
             Self::Purpose { since, usd } => usd - of_purpose_since(db, name, since)?,
             Self::Task { after_slice, usd } => usd - of_task(db, name, after_slice)?,
         })
@@ -127,8 +128,9 @@ pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
 
 pub fn of_purpose_since(db: &Db, purpose: &str, since: Timestamp) -> Result<f64> {
     let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger
-        WHERE task_id = ?1 AND reserved_at >= ?2";
-    Ok(db.query_row(sql, params![purpose, Millis(since)], |row| row.get(0))?)
+        WHERE task_id = ?1 AND reserved_at BETWEEN ?2 AND ?3";
+    let until = Millis(clock::horizon(clock::now()));
+    Ok(db.query_row(sql, params![purpose, Millis(since), until], |row| row.get(0))?)
 }
 
 /// What a task's slices after number `after_slice` have spent or reserved.
@@ -140,7 +142,20 @@ pub fn of_task(db: &Db, task: &str, after_slice: u32) -> Result<f64> {
 
 /// What all calls have spent or reserved since the last `day.start`.
 pub fn tonight(db: &Db, config: &Config, now: Timestamp) -> Result<f64> {
-    since(db, night_start(config, now))
+    since(db, night_start(config, now), now)
+}
+
+/// Takes what is dated in a later night out of the way of that night.
+pub fn correct_dates(db: &Db, config: &Config, now: Timestamp) -> Result<()> {
+    let next = when::next_at(config.day.start.0, now, &config.zone()).max(clock::horizon(now));
+    // An idle tick takes no write lock for this.
+    if store::row(db, "SELECT 1 FROM ledger WHERE reserved_at >= ?1", [Millis(next)], |_| Ok(()))?
+        .is_some()
+    {
+        let sql = "UPDATE ledger SET reserved_at = ?2 - 1 WHERE reserved_at >= ?1";
+        db.execute(sql, [Millis(next), Millis(night_start(config, now))])?;
+    }
+    Ok(())
 }
 
 /// Whole ten-thousandths, so that no float's tail ends up on a command line.
@@ -152,9 +167,12 @@ fn night_start(config: &Config, now: Timestamp) -> Timestamp {
     when::last_at(config.day.start.0, now, &config.zone())
 }
 
-fn since(db: &Db, since: Timestamp) -> Result<f64> {
-    let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger WHERE reserved_at >= ?1";
-    Ok(db.prepare_cached(sql)?.query_row([Millis(since)], |row| row.get(0))?)
+/// To the end of that night, so that a clock that is put back a little forgets nothing.
+fn since(db: &Db, since: Timestamp, now: Timestamp) -> Result<f64> {
+    let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger
+        WHERE reserved_at >= ?1 AND reserved_at < ?2";
+    let until = clock::after(since, 86_400.0).max(clock::horizon(now));
+    Ok(db.prepare_cached(sql)?.query_row([Millis(since), Millis(until)], |row| row.get(0))?)
 }
 
 #[cfg(test)]
@@ -178,7 +196,7 @@ mod tests {
                 });
             }
         });
-        assert_eq!(since(&db, NOW).unwrap(), 10.0);
+        assert_eq!(since(&db, NOW, NOW).unwrap(), 10.0);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::agent::{QuotaWindow, Span};
 use crate::store::{self, Db, Millis};
+use crate::system::clock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Reading {
@@ -76,12 +77,25 @@ pub fn current(db: &Db, agent: &str, now: Timestamp) -> Result<Quota> {
     let latest = |span: Span| -> Result<Option<Reading>> {
         let sql =
             "SELECT used_percent, resets_at, seen_at FROM readings WHERE agent = ?1 AND span = ?2
-                   ORDER BY id DESC LIMIT 1";
-        Ok(store::rows(db, sql, [agent, span.into()], read)?
+                   AND seen_at <= ?3 ORDER BY id DESC LIMIT 1";
+        Ok(store::rows(db, sql, (agent, <&str>::from(span), Millis(clock::horizon(now))), read)?
             .pop()
             .filter(|reading| reading.resets_at > now))
     };
     Ok(Quota { five_hour: latest(Span::FiveHour)?, seven_day: latest(Span::SevenDay)? })
+}
+
+/// Drops the latest readings if they are dated in the future, where they would one day count.
+pub fn correct_dates(db: &Db, now: Timestamp) -> Result<()> {
+    let horizon = clock::horizon(now);
+    let sql = "SELECT max(seen_at) FROM (SELECT seen_at FROM readings ORDER BY id DESC LIMIT 100)";
+    if db
+        .query_row(sql, [], |row| row.get::<_, Option<Millis>>(0))?
+        .is_some_and(|it| it.0 > horizon)
+    {
+        db.execute("DELETE FROM readings WHERE seen_at > ?1", [Millis(horizon)])?;
+    }
+    Ok(())
 }
 
 /// The readings of a period, oldest first.

@@ -83,10 +83,8 @@ impl Retro {
             tr!("Unattended tasks: no data.", "無人実行のタスク: データなし")
         } else {
             tr!(
-                "The cost counts unmerged tasks too. On a subscription it is API-equivalent, \
-                     not billed.",
-                "費用には未マージのタスクも含みます。サブスクリプションでは API 換算で、\
-                     請求はありません。"
+                "The cost counts unmerged tasks too. On a subscription it is API-equivalent.",
+                "費用には未マージのタスクも含みます。サブスクリプションでは API 換算です。"
             )
         }));
         Document { title: tr!("Retrospective", "振り返り"), blocks }

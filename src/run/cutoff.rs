@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::agent::{Agent, Cost, CostBasis, Detail, Ending, FaultKind, Observed};
+use super::billing;
+use crate::agent::{Agent, Cost, CostBasis, Detail, Ending, FaultKind, Observed, Payer};
 use crate::config::Night;
 
 /// How long an agent may stay after giving its result.
@@ -54,6 +55,7 @@ pub struct Rules<'a> {
     pub cap_usd: f64,
     /// The mode that it must run in, if it works under one of the person's choosing.
     pub permission_mode: Option<&'a str>,
+    pub may_pay: bool,
 }
 
 impl Limits<'_> {
@@ -74,11 +76,16 @@ impl Rules<'_> {
         if (self.limits.is_wasted)(observed) {
             return Some(Ending::Interrupted);
         }
+        let key = observed.key_source.clone().filter(|_| !self.may_pay).map(Payer::Key);
+        if let Some(fault) = key.and_then(|key| billing::refusal(&key, self.night)) {
+            return Some(Ending::Fault(fault));
+        }
+        let overage = observed.overage.filter(|_| !self.night.use_credits);
         match (self.permission_mode, &observed.permission_mode) {
             (Some(wanted), Some(got)) if got != wanted => {
                 Some(Ending::WrongMode { got: got.clone() })
             }
-            _ => observed.overage.map(|resets_at| Ending::Overage { resets_at }),
+            _ => overage.map(|resets_at| Ending::Overage { resets_at }),
         }
     }
 
@@ -94,7 +101,7 @@ impl Rules<'_> {
         let is_past_cap =
             |cost: Cost| cost.basis == CostBasis::Estimated && cost.usd > self.cap_usd;
         let first_output = self.night.first_output_seconds;
-        match (&observed.ending, observed.limit) {
+        match (&observed.ending, observed.hard_limit()) {
             (Some(own), _) => (is_over || moment.is_cancelled).then(|| own.clone()),
             _ if self.agent.cost(observed).is_some_and(is_past_cap) => Some(Ending::OutOfBudget),
             _ if moment.is_cancelled => Some(Ending::Interrupted),

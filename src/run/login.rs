@@ -3,36 +3,63 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use crate::agent::{Agent, Fault, FaultKind};
+use super::billing;
+use crate::agent::{Agent, Detail, Fault, FaultKind, Payer};
 use crate::config::Config;
 use crate::exec::{Event, Lines, Scope};
-use crate::system::process;
+use crate::system::{clock, process};
 use crate::text::message;
 
 const LIMIT: Duration = Duration::from_secs(30);
 
-/// What keeps the agent from starting: it is missing, or has no login. A login that is there but
-/// has expired shows only when the model is called.
-pub fn fault(config: &Config, agent: &Agent) -> Option<Fault> {
-    if process::find(agent.program()).is_none() {
-        return Some(Fault::new(FaultKind::Launch, agent.program()));
-    }
-    check(config, agent, agent.login_check()?)
-        .unwrap_or_else(|error| Some(Fault::new(FaultKind::Launch, &error)))
+/// What is known of a login that works.
+#[derive(Default)]
+pub struct Ready {
+    pub payer: Option<Payer>,
+    pub expires_at: Option<Timestamp>,
 }
 
-fn check(config: &Config, agent: &Agent, args: &[&str]) -> Result<Option<Fault>> {
-    let scratch = tempfile::tempdir()?;
+/// Fails if the agent is missing, has no valid login, or would be billed without leave.
+pub fn check(config: &Config, agent: &Agent) -> Result<Ready, Fault> {
+    if process::find(agent.program()).is_none() {
+        return Err(Fault::new(FaultKind::Launch, agent.program()));
+    }
+    let unstarted = |error: anyhow::Error| Fault::new(FaultKind::Launch, &error);
+    let scratch = tempfile::tempdir().map_err(|error| unstarted(error.into()))?;
     let scope = Scope::new(config, Some(agent), scratch.path());
+    let mut ready =
+        Ready { payer: billing::payer(agent, &scope, scratch.path()), expires_at: None };
+    // The check knows only of a stored login.
+    if let Some(args) = agent.login_check().filter(|_| ready.payer.is_none()) {
+        let Some(output) = ask(&scope, agent, args).map_err(unstarted)? else {
+            let withheld = scope.withheld_keys();
+            let kind =
+                if withheld.is_empty() { FaultKind::Login } else { FaultKind::ApiKeyDropped };
+            return Err(Fault::new(kind, &*withheld.join(", ")));
+        };
+        let login = agent.read_login(&output);
+        ready = Ready { payer: login.key_source.map(Payer::Key), expires_at: login.expires_at };
+    }
+    if let Some(at) = ready.expires_at.filter(|at| *at <= clock::now()) {
+        return Err(Fault::new(FaultKind::Login, Detail::LoginExpired(at)));
+    }
+    ready.payer.as_ref().and_then(|it| billing::refusal(it, &config.night)).map_or(Ok(ready), Err)
+}
+
+/// What it prints, or `None` if it fails.
+fn ask(scope: &Scope, agent: &Agent, args: &[&str]) -> Result<Option<String>> {
     let mut command = process::command(agent.program());
-    command.args(args);
+    command.args(args).current_dir(scope.scratch());
     let mut process = scope.spawn(command, Lines::Text)?;
+    let mut output = String::new();
     while process.running_for() < LIMIT {
-        let Event::Exited(status) = process.next_event()? else { continue };
-        let withheld = scope.withheld_keys();
-        let kind = if withheld.is_empty() { FaultKind::Login } else { FaultKind::ApiKeyDropped };
-        return Ok((!status.success()).then(|| Fault::new(kind, &*withheld.join(", "))));
+        match process.next_event()? {
+            Event::Stdout(line) => output += &line,
+            Event::Exited(status) => return Ok(status.success().then_some(output)),
+            _ => {}
+        }
     }
     let program = agent.program();
     let seconds = LIMIT.as_secs();

@@ -1,6 +1,7 @@
 //! The one loop over a running agent, whoever it is and whatever it is for. It reserves the
 //! agent's cap, keeps its log and quota readings, cuts it off, and settles its cost.
 
+pub mod billing;
 mod confined;
 mod cutoff;
 mod finished;
@@ -43,6 +44,10 @@ impl Run<'_> {
             Ok(confinement) => confinement,
             Err(fault) => return Ok(Finished::unstarted(Ending::Fault(fault))),
         };
+        let payer = billing::payer(self.agent, self.scope, self.request.folder);
+        if let Some(fault) = payer.as_ref().and_then(|it| billing::refusal(it, &config.night)) {
+            return Ok(Finished::unstarted(Ending::Fault(fault)));
+        }
         let reserved = self.budget.as_ref().map(|budget| budget.reserve(db, clock::now()));
         let reservation = match reserved.transpose()? {
             Some(None) => return Ok(Finished::unstarted(Ending::Reserve)),
@@ -57,10 +62,13 @@ impl Run<'_> {
             extra_args: &self.agent.settings.args,
             scratch: self.scope.scratch(),
         };
-        let finished = match Monitor::launch(self, &terms, confinement.policy.as_ref()) {
-            Ok(monitor) => monitor.follow(db, &config.night, &self.limits),
+        let mut finished = match Monitor::launch(self, &terms, confinement.policy.as_ref()) {
+            Ok(monitor) => monitor.follow(db, &config.night, &self.limits, payer.is_some()),
             Err(error) => Finished::unstarted(Ending::fault(FaultKind::Launch, &error)),
         };
+        if let Some(cost) = finished.cost.as_mut().filter(|_| payer.is_some()) {
+            cost.billed = Some(true);
+        }
         // What the agent leaves is read only once nothing of its own can still change it.
         self.scope.end();
         if let Some((reservation, usd)) = reservation.zip(finished.charge_usd) {

@@ -57,9 +57,10 @@ impl<'a> Monitor<'a> {
         })
     }
 
-    pub fn follow(mut self, db: &Db, night: &Night, limits: &Limits) -> Finished {
+    /// `may_pay` says that it has a payer which the person allows.
+    pub fn follow(mut self, db: &Db, night: &Night, limits: &Limits, may_pay: bool) -> Finished {
         let Self { agent, cap_usd, permission_mode, .. } = self;
-        let rules = Rules { agent, night, limits, cap_usd, permission_mode };
+        let rules = Rules { agent, night, limits, cap_usd, permission_mode, may_pay };
         let mut wrap_up = limits.wrap_up.as_ref();
         let mut cut = None;
         let exit = loop {
@@ -151,7 +152,8 @@ impl<'a> Monitor<'a> {
             self.weekly.get_or_insert((window.used_percent, 0.0)).1 = window.used_percent;
         }
         // At a usage limit the agent ends by itself, and says until when.
-        (self.observed.limit.is_none() && (limits.is_at_reserve)()).then_some(Ending::Reserve)
+        (self.observed.hard_limit().is_none() && (limits.is_at_reserve)())
+            .then_some(Ending::Reserve)
     }
 
     /// How a run that we did not cut off has ended.
@@ -164,7 +166,7 @@ impl<'a> Monitor<'a> {
         let streams_events = self.agent.capabilities().streams_events;
         let observed = &self.observed;
         let complaint = exited(observed, status);
-        match (&observed.ending, observed.limit) {
+        match (&observed.ending, observed.hard_limit()) {
             (Some(ending), _) => ending.clone(),
             (_, Some(resets_at)) => Ending::UsageLimit { resets_at },
             _ if was_stopped => Ending::Interrupted,

@@ -31,8 +31,10 @@ pub(super) enum Unusable {
 /// files.
 pub(super) fn check_file(path: &Path) -> Result<()> {
     ensure!(access(path, Access::WRITE_OK).is_ok(), Unusable::ReadOnly);
+    let bytes = path.metadata()?.len();
+    ensure!(bytes > 0, Unusable::Damaged(tr!("it is empty", "空になっています")));
     ensure!(
-        path.metadata()?.len() % SMALLEST_PAGE == 0,
+        bytes % SMALLEST_PAGE == 0,
         Unusable::Damaged(tr!(
             "it is cut short, or is not a database",
             "途中で切れているか、データベースではありません"
@@ -52,6 +54,12 @@ pub fn ensure_sound(db: &Db) -> Result<()> {
     let found = damage(db)
         .and_then(|damage| damage.map_or(Ok(()), |damage| Err(Unusable::Damaged(damage).into())));
     found.map_err(|error| cannot_use(db.path().unwrap_or_default().as_ref(), &error))
+}
+
+pub(super) fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(error.downcast_ref(), Some(Unusable::Damaged(_)))
+        || matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
 }
 
 pub(super) fn cannot_use(path: &Path, error: &anyhow::Error) -> anyhow::Error {
@@ -96,12 +104,12 @@ pub fn remedy(error: &anyhow::Error) -> String {
                  を使っているほかのプログラムを終了してからやり直してください"
             )
         }
-        (Some(Unusable::Damaged(_)), _)
-        | (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => tr!(
-            "restore the damaged file (`yonabe doctor` names it) from a backup, or move it aside \
-             to start afresh; `sqlite3 FILE .recover` can save what is left",
-            "壊れたファイル（`yonabe doctor` で分かります）をバックアップから戻すか、\
-             別の場所に移して作り直してください。`sqlite3 FILE .recover` で残りを救出できます"
+        _ if is_damage(error) => tr!(
+            "`yonabe restore` goes back to the last backup; or save what is readable with `yonabe \
+             queue export` or `yonabe memory export`, and move it aside to start afresh",
+            "`yonabe restore` で直近のバックアップに戻せます。または `yonabe queue export` か \
+             `yonabe memory export` で読める分を救出し、\
+             ファイルを別の場所に移して作り直してください"
         ),
         _ => tr!(
             "check the free space, and run `yonabe doctor`",

@@ -1,9 +1,12 @@
 //! The SQLite store: opening, migrating and transactions. Each table has one owning module.
 
+pub mod backup;
 pub mod health;
 pub mod key_value;
 pub mod projects;
+pub mod salvage;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -25,7 +28,7 @@ use crate::text::{Problem, ProblemKind, message};
 #[derive(Clone, Copy)]
 pub struct Format(pub &'static [M<'static>]);
 
-const MAIN: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
+pub const MAIN: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
 /// The next process to open the file reads the whole log, so a hook leaves no more than this.
 const MAX_LEFT_LOG_BYTES: u64 = 256 << 10;
 
@@ -73,12 +76,6 @@ impl Format {
             self.open_and_migrate(path, PATIENCE)?
         };
         db.busy_timeout(MOMENT)?;
-        // Another process may be creating it at this moment.
-        let db = if version(&db)? == 0 && is_blank(&db)? {
-            self.open_and_migrate(path, PATIENCE)?
-        } else {
-            db
-        };
         let found = version(&db)?;
         let ours = self.0.len();
         ensure!(
@@ -108,26 +105,69 @@ impl Format {
         Ok(db)
     }
 
-    /// Where the file at `path` was copied before each of its migrations.
-    pub fn backups(self, path: &Path) -> impl Iterator<Item = PathBuf> {
-        (1..=self.0.len()).map(move |version| backup_of(path, version))
+    /// Removes the rolling backups of the file at `path`, and those from before its migrations.
+    pub fn remove_backups(self, path: &Path) -> Result<()> {
+        (1..=self.0.len()).try_for_each(|version| files::remove(&backup_of(path, version)))?;
+        backup::remove_all(path)
+    }
+
+    /// For an export. If the store is damaged, it is opened only to be read, and `true` says so.
+    pub fn open_to_export(self, path: &Path) -> Result<(Db, bool)> {
+        match self.open_if_sound(path) {
+            Ok(db) => Ok((db, false)),
+            Err(error) => {
+                let has_tables =
+                    |db: &Db| db.query_row("SELECT 1 FROM sqlite_schema", [], |_| Ok(())).is_ok();
+                let db = health::is_damage(&error).then(|| salvage::open(path).ok()).flatten();
+                Ok((db.filter(has_tables).ok_or_else(|| health::cannot_use(path, &error))?, true))
+            }
+        }
+    }
+
+    /// One that is locked, read-only or newer gives an error instead.
+    pub fn is_damaged(self, path: &Path) -> Result<bool> {
+        match self.open_if_sound(path) {
+            Err(error) if !health::is_damage(&error) => Err(health::cannot_use(path, &error)),
+            opened => Ok(opened.is_err()),
+        }
+    }
+
+    fn open_if_sound(self, path: &Path) -> Result<Db> {
+        let db = self.open_and_migrate(path, PATIENCE)?;
+        health::damage(&db)?.map_or(Ok(db), |it| Err(health::Unusable::Damaged(it).into()))
     }
 
     fn open_and_migrate(self, path: &Path, wait: Duration) -> Result<Db> {
         if !path.exists() {
-            // SQLite would create it readable by everyone.
-            files::append_to(path)?;
+            self.create(path)?;
         }
         health::check_file(path)?;
         let mut db = Db::open(path)?;
         db.busy_timeout(wait)?;
         if version(&db)? != self.0.len() {
-            // Two first runs at once must not both switch to WAL and migrate.
-            let turn = files::append_to(&path.with_extension("db.lock"))?;
-            turn.lock()?;
+            let _turn = take_turn(path)?;
             self.migrate(&mut db, path)?;
         }
         Ok(db)
+    }
+
+    /// It appears whole, so that an empty file can only mean damage.
+    fn create(self, path: &Path) -> Result<()> {
+        let _turn = take_turn(path)?;
+        if path.exists() {
+            return Ok(());
+        }
+        backup::before_a_fresh_start(path)?;
+        let new = path.with_extension("new");
+        ["new", "new-wal", "new-shm"]
+            .iter()
+            .try_for_each(|it| files::remove(&path.with_extension(it)))?;
+        // SQLite would create it readable by everyone.
+        files::append_to(&new)?;
+        let mut db = Db::open(&new)?;
+        self.migrate(&mut db, &new)?;
+        db.close().map_err(|(_, error)| error)?;
+        Ok(std::fs::rename(new, path)?)
     }
 
     fn migrate(self, db: &mut Db, path: &Path) -> Result<()> {
@@ -153,8 +193,11 @@ impl Format {
     }
 }
 
-fn is_blank(db: &Db) -> Result<bool> {
-    Ok(row(db, "SELECT 1 FROM sqlite_schema", [], |_| Ok(()))?.is_none())
+/// Held while a store is created, migrated or replaced.
+fn take_turn(path: &Path) -> Result<File> {
+    let turn = files::append_to(&path.with_extension("db.lock"))?;
+    turn.lock()?;
+    Ok(turn)
 }
 
 fn backup_of(path: &Path, version: usize) -> PathBuf {

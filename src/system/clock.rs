@@ -49,3 +49,8 @@ pub fn after(instant: Timestamp, seconds: f64) -> Timestamp {
 pub fn seconds_between(from: Timestamp, to: Timestamp) -> f64 {
     to.duration_since(from).as_secs_f64()
 }
+
+/// What is dated after this was written under a wrong clock, or in a rehearsal.
+pub fn horizon(now: Timestamp) -> Timestamp {
+    after(now, 3600.0)
+}

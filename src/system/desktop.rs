@@ -5,11 +5,21 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::{process, sweep};
+use crate::text::tr;
 
 const LIMIT: Duration = Duration::from_secs(30);
+const GNOME_INHIBIT: [&str; 7] = [
+    "gnome-session-inhibit",
+    "--inhibit",
+    "suspend",
+    "--app-id",
+    "yonabe",
+    "--reason",
+    "Tasks are queued",
+];
 
 pub fn notify(title: &str, body: &str) -> Result<()> {
     if cfg!(target_os = "macos") {
@@ -31,8 +41,11 @@ pub fn notify(title: &str, body: &str) -> Result<()> {
     .map(drop)
 }
 
-/// Runs `argv` detached from us, and keeps the machine from sleeping for as long as it runs.
+/// Runs `argv` detached from us, and keeps the machine from sleeping for as long as it runs. After
+/// an error it may sleep, though `argv` may be running.
 pub fn keep_awake_during(argv: &[&str]) -> Result<()> {
+    let refusal = refusal_by_gnome();
+    let of_gnome = if is_gnome() && refusal.is_none() { &GNOME_INHIBIT[..] } else { &[] };
     let mut words = if cfg!(target_os = "macos") {
         vec!["caffeinate", "-i", "-s"]
     } else {
@@ -43,8 +56,11 @@ pub fn keep_awake_during(argv: &[&str]) -> Result<()> {
         let allowed = |words: Vec<&'static str>| {
             run(words[0], &[&words[1..], &["true"]].concat()).map(|_| words)
         };
-        allowed(inhibit("--what=idle:sleep")).or_else(|_| allowed(inhibit("--what=idle")))?
+        let found =
+            allowed(inhibit("--what=idle:sleep")).or_else(|_| allowed(inhibit("--what=idle")));
+        found.or_else(|error| if of_gnome.is_empty() { Err(error) } else { Ok(vec![]) })?
     };
+    words.extend(of_gnome);
     words.extend(argv);
     // When a systemd service ends, so does all in its group. A scope of its own outlives the tick.
     if std::env::var_os("INVOCATION_ID").is_some()
@@ -56,7 +72,32 @@ pub fn keep_awake_during(argv: &[&str]) -> Result<()> {
     sweep::unmark(&mut command);
     // It is meant to outlive us, so nobody waits for it.
     command.args(&words[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    Ok(())
+    refusal.map_or(Ok(()), |refusal| Err(anyhow!(refusal)))
+}
+
+/// Why GNOME will suspend all the same. It heeds only its own inhibitors.
+pub fn refusal_by_gnome() -> Option<String> {
+    if !is_gnome() {
+        return None;
+    }
+    let mut probe = process::command(GNOME_INHIBIT[0]);
+    let output = process::capture(probe.args(&GNOME_INHIBIT[1..]).arg("true"), LIMIT);
+    // Refused, it runs its command anyway.
+    let holds = output.is_ok_and(|it| it.status.success() && !it.stderr.contains("Failed"));
+    (!holds).then(|| {
+        tr!(
+            "GNOME may suspend, as gnome-session-inhibit does not work here; turn off Automatic \
+             Suspend in its settings",
+            "gnome-session-inhibit が使えないため GNOME がサスペンドする可能性があります。\
+             設定で自動サスペンドを切ってください"
+        )
+    })
+}
+
+fn is_gnome() -> bool {
+    let desktops =
+        ["XDG_CURRENT_DESKTOP", "XDG_SESSION_DESKTOP"].into_iter().flat_map(std::env::var);
+    desktops.into_iter().any(|name| name.to_lowercase().contains("gnome"))
 }
 
 pub fn is_on_battery() -> bool {

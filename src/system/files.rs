@@ -193,9 +193,14 @@ pub fn config_home() -> PathBuf {
         .map_or(expand_home("~/.config".as_ref()), PathBuf::from)
 }
 
-/// Whether less than a megabyte is free where `path` is.
+/// Where `path` is, or would be. A disk with no inodes left has none.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    let has_inodes = disk.f_files == 0 || disk.f_favail > 0;
+    let bytes = disk.f_bavail.saturating_mul(disk.f_frsize);
+    (disk.f_blocks > 0).then_some(if has_inodes { bytes } else { 0 })
+}
+
 pub fn is_disk_full(path: &Path) -> bool {
-    rustix::fs::statvfs(path).is_ok_and(|disk| {
-        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 20
-    })
+    free_bytes(path).is_some_and(|bytes| bytes < 1 << 20)
 }

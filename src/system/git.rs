@@ -168,14 +168,20 @@ impl Git {
 
     /// Runs a command that talks to a remote, without prompts.
     pub fn remote(&self, args: &[&str], input: &str) -> Result<String> {
-        let mut git = self.clone();
-        if std::env::var_os("GIT_SSH").is_none() {
-            let ssh = std::env::var("GIT_SSH_COMMAND").ok().or(self.config("core.sshCommand")?);
-            let ssh = ssh.as_deref().unwrap_or("ssh");
-            git =
-                git.with("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes -o ConnectTimeout=30"));
-        }
+        let git = self.clone().with("GIT_SSH_COMMAND", self.quiet_ssh()?);
         git.feed(args, input, NETWORK_LIMIT)
+    }
+
+    /// The person's command for SSH, asking nothing.
+    pub fn quiet_ssh(&self) -> Result<String> {
+        let own = std::env::var("GIT_SSH_COMMAND").ok().or(self.config("core.sshCommand")?);
+        Ok(match (own, std::env::var("GIT_SSH")) {
+            // Such a program may not be OpenSSH.
+            (None, Ok(program)) => shell_words::quote(&program).into(),
+            (own, _) => {
+                format!("{} -o BatchMode=yes -o ConnectTimeout=30", own.as_deref().unwrap_or("ssh"))
+            }
+        })
     }
 
     pub fn config(&self, key: &str) -> Result<Option<String>> {

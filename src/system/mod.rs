@@ -10,6 +10,7 @@ pub mod gh;
 pub mod git;
 pub mod http;
 
+pub mod json_items;
 pub mod lock;
 pub mod poll;
 pub mod process;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use crate::agent::{Fault, FaultKind};
+use crate::agent::{Ending, Fault, FaultKind};
 use crate::store::{self, Db, Json};
 use crate::system::clock;
 use crate::text::tr;
@@ -15,6 +15,8 @@ use crate::text::tr;
 /// Under a quarter of an hour, so that the timer's next tick tries again.
 const FIRST_WAIT_SECONDS: f64 = 600.0;
 const LONGEST_WAIT_SECONDS: f64 = 2.0 * 3600.0;
+/// No window is longer than a week.
+const LONGEST_HOLD_SECONDS: f64 = 8.0 * 86_400.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
@@ -29,8 +31,14 @@ pub struct Hold {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
+    /// Only in stores of the first release.
     Queue,
     Agent(String),
+    /// What draws on one of an agent's quotas: that of one model, or the common one.
+    Quota {
+        agent: String,
+        model: Option<String>,
+    },
     /// The tasks of one project that have this setup command.
     Setup(i64, String),
     Task(String),
@@ -45,6 +53,10 @@ pub enum Cause {
 }
 
 impl Hold {
+    pub fn is_in_force(&self, now: Timestamp) -> bool {
+        self.until > now && self.placed_at <= clock::horizon(now)
+    }
+
     pub fn is_about_quota(&self) -> bool {
         self.cause.fault_kind().is_none()
     }
@@ -58,6 +70,8 @@ impl Scope {
             Launch | Login | ApiKeyDropped | Billing | Service | PermissionMode | Sandbox => {
                 Self::Agent(agent.into())
             }
+            // It may come from one project's settings, and a refusal is free.
+            NotAllowedToPay => Self::Task(task.id.clone()),
             Setup => Self::Setup(task.project, task.spec.setup.clone().unwrap_or_default()),
             Check | CheckSandbox | Model | PromptBlocked | Repository => {
                 Self::Task(task.id.clone())
@@ -65,10 +79,18 @@ impl Scope {
         }
     }
 
+    /// Whether it is a quota that a run of `agent` with `model` draws on. One name may be an alias.
+    pub fn is_quota_of(&self, agent: &str, model: Option<&str>) -> bool {
+        let Self::Quota { agent: name, model: limited } = self else { return *self == Self::Queue };
+        let is_same = |(a, b): (&str, &str)| a.contains(b) || b.contains(a);
+        name == agent && limited.as_deref().zip(model).is_none_or(is_same)
+    }
+
+    /// It leaves the model aside.
     pub fn covers(&self, task: &Task, agent: &str) -> bool {
         match self {
             Self::Queue => true,
-            Self::Agent(name) => name == agent,
+            Self::Agent(name) | Self::Quota { agent: name, .. } => name == agent,
             Self::Setup(project, setup) => {
                 *project == task.project && task.spec.setup.as_ref() == Some(setup)
             }
@@ -112,12 +134,29 @@ pub fn place(
     let repeats = earlier.map_or(0, |hold| hold.repeats + 1);
     let wait = (FIRST_WAIT_SECONDS * 2f64.powf(repeats.into())).min(LONGEST_WAIT_SECONDS);
     let until = until.filter(|until| *until > now).unwrap_or(clock::after(now, wait));
+    let until = until.min(clock::after(now, LONGEST_HOLD_SECONDS));
     let hold = Hold { scope, cause, placed_at: now, until, repeats };
     db.execute(
         "INSERT OR REPLACE INTO holds (scope, record) VALUES (?1, ?2)",
         (Json(&hold.scope), Json(&hold)),
     )?;
     Ok(hold)
+}
+
+/// Parks what draws on the quota that `ending` has run out of, if it has. `model` is the only one
+/// that it is about.
+pub fn at_limit(
+    db: &Db,
+    ending: &Ending,
+    agent: &str,
+    model: Option<String>,
+) -> Result<Option<Hold>> {
+    let (cause, until) = match *ending {
+        Ending::UsageLimit { resets_at } => (Cause::UsageLimit, resets_at),
+        Ending::Overage { resets_at } => (Cause::Overage, resets_at),
+        _ => return Ok(None),
+    };
+    place(db, Scope::Quota { agent: agent.into(), model }, cause, until, clock::now()).map(Some)
 }
 
 /// Every hold, those too that have run out but are not yet known to be over.

@@ -13,7 +13,8 @@ use crate::store::{self, Db, Json, Millis, projects};
 use crate::system::checkout::Checkout;
 use crate::text::{ProblemKind, message, nearest, tr};
 
-const SELECT: &str = "SELECT tasks.id, project_id, root, created_at, status, spec, progress, key
+const SELECT: &str =
+    "SELECT tasks.id, project_id, root, created_at, status, spec, progress, key, position
                       FROM tasks JOIN projects ON projects.id = project_id";
 
 pub fn add(db: &Db, new: NewTask, now: Timestamp) -> Result<Task> {
@@ -68,6 +69,22 @@ pub fn all(db: &Db) -> Result<Vec<Task>> {
 /// The tasks for which a tick has something to do, oldest first.
 pub fn active(db: &Db) -> Result<Vec<Task>> {
     store::rows(db, &format!("{SELECT} WHERE active ORDER BY position"), [], read)
+}
+
+/// It holds only one at a time.
+pub fn any_active(db: &Db, is_meant: impl Fn(&Task) -> Result<bool>) -> Result<bool> {
+    for task in db.prepare(&format!("{SELECT} WHERE active"))?.query_map([], read)? {
+        if is_meant(&task?)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Every task that can be read, oldest first and one at a time.
+pub fn each(db: &Db, visit: impl FnMut(Task) -> Result<()>) -> Result<()> {
+    let sql = format!("{SELECT} WHERE position >= ?1 ORDER BY position");
+    store::salvage::each(db, &sql, read, visit)
 }
 
 /// The active tasks, and those that wait for the person.

@@ -48,6 +48,9 @@ pub struct AgentRun {
     /// What a study of its work cost. That has its own entries in the ledger.
     #[serde(default)]
     pub study_usd: f64,
+    /// The one model that its usage limit is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limited_model: Option<String>,
 }
 
 impl AgentRun {
@@ -63,6 +66,7 @@ impl AgentRun {
             tokens: None,
             weekly_percent: None,
             study_usd: 0.0,
+            limited_model: None,
         }
     }
 }
@@ -73,6 +77,7 @@ impl From<Finished> for AgentRun {
         Self {
             denied: run.observed.denied,
             session_id: run.observed.session_id,
+            limited_model: run.observed.limited_model,
             cost: run.cost,
             tokens: run.observed.tokens,
             weekly_percent: run.weekly_percent,
@@ -144,9 +149,11 @@ impl Spend {
             CostBasis::Reported => tr!("reported", "報告値"),
             CostBasis::Estimated => tr!("estimated from tokens", "トークン数からの推定"),
         }];
-        if !cost.billed {
-            labels.push(tr!("API-equivalent, not billed", "API 換算で請求はありません"));
-        }
+        labels.push(match cost.billed {
+            Some(true) => tr!("billed", "請求あり"),
+            Some(false) => tr!("API-equivalent, not billed", "API 換算で請求はありません"),
+            None => tr!("API-equivalent, may be billed", "API 換算で請求の有無は不明"),
+        });
         if self.unknown_slices > 0 {
             labels.push(trn!(
                 self.unknown_slices,

@@ -137,8 +137,8 @@ impl Warning {
                 "ベースでのチェックは失敗ではなく時間切れでした。"
             ),
             Self::LeftBehind(paths) => tr!(
-                "Changes in a submodule or a nested repository stay in the worktree, and \
-                 are not pushed: {}",
+                "Changes in a submodule or a nested repository stay in the worktree and are not \
+                 pushed, be they committed there or uncommitted: {}",
                 "サブモジュールや入れ子のリポジトリの変更は、\
                  push されずワークツリーに残っています: {}",
                 list(paths)

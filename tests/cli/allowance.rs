@@ -70,7 +70,7 @@ fn a_five_hour_window_that_reaches_into_the_day_is_not_drained() {
 }
 
 #[test]
-fn a_usage_limit_or_paid_overage_parks_the_whole_queue_until_the_reset() {
+fn a_usage_limit_or_paid_overage_parks_the_agents_tasks_until_the_reset() {
     let reset = unix(SOON);
     for script in [
         format!("init; quota rejected 1 0.1 {reset}; ending usage-limit; exit 1"),
@@ -79,7 +79,7 @@ fn a_usage_limit_or_paid_overage_parks_the_whole_queue_until_the_reset() {
         let mut world = world();
         world.agent(&[&script, &fix(1.0)]);
         world.add("a", &[]);
-        world.add("b", &["--agent", "script"]);
+        world.add("b", &[]);
         for now in [NIGHT, "2026-07-21T00:59:00+09:00"] {
             world.set_now(now);
             world.tick();

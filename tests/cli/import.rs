@@ -113,3 +113,24 @@ fn a_bad_task_is_named_by_field_and_line_and_nothing_is_imported() {
     );
     assert_eq!(exported(&world), json!([]));
 }
+
+#[test]
+fn whatever_the_tasks_come_after_an_export_and_a_list_import() {
+    let world = World::new();
+    world.agent(&[FIX]);
+    world.run(&[]);
+    for id in ["early", "late", "dropped"] {
+        world.add(id, &[]);
+    }
+    world.add("next", &["--after", "t"]);
+    world.add("orphan", &["--after", "dropped"]);
+    world.json(&["queue", "edit", "early", "--after", "late"]);
+    world.json(&["queue", "cancel", "dropped"]);
+    for text in [exported(&world), world.json(&["queue", "list"])] {
+        world.remove("yonabe/yonabe.db");
+        assert_has(import(&world, &format!("{text:#}")).ok().stdout, &["Imported 4; skipped 2"]);
+        assert_eq!(world.show("early")["after"], "late");
+        assert_eq!(world.show("next")["status"], "pending");
+        assert_has(&world.show("orphan")["handoff"]["question"], &["after dropped, which failed"]);
+    }
+}

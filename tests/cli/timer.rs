@@ -147,3 +147,83 @@ fn a_refusal_to_stay_awake_is_a_warning() {
         &["cannot be kept awake", "no timer"],
     );
 }
+
+#[test]
+fn the_timer_records_toolchains_and_providers_and_no_secret() {
+    let mut world = World::new();
+    world.night("timer_env = ['SHOP_REGION', 'SHOP_TOKEN']");
+    let file = world.path("notify.sh").display().to_string();
+    let recorded = [
+        ("JAVA_HOME", "/usr/lib/jvm/21"),
+        ("RUSTUP_TOOLCHAIN", "1.95.0"),
+        ("GOFLAGS", "-mod=mod"),
+        ("ANTHROPIC_FOUNDRY_RESOURCE", "shop-east"),
+        ("ANTHROPIC_DEFAULT_OPUS_MODEL", "claude-opus-4-5@20251101"),
+        ("MAX_THINKING_TOKENS", "8000"),
+        ("CLAUDE_CODE_USE_VERTEX", "1"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", &file),
+        ("OUR_OWN_SDK", &file),
+        ("SHOP_REGION", "east"),
+    ];
+    let left_out = [
+        ("ANTHROPIC_API_KEY", "horse"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "x-gateway: horse"),
+        ("AWS_SECRET_ACCESS_KEY", "/horse"),
+        ("PIP_INDEX_URL", "https://me:horse@example.com/simple"),
+        ("JAVA_TOOL_OPTIONS", "-Xmx2g -Dhttp.proxyPassword=horse"),
+        ("BUNDLE_GEMS__EXAMPLE__COM", "me:horse"),
+        ("NPM_CONFIG__AUTH", "horse"),
+        ("SHOP_TOKEN", "horse"),
+        ("SHOP_PIN", "horse"),
+        ("VIRTUAL_ENV", &file),
+    ];
+    recorded.iter().chain(&left_out).for_each(|(name, value)| world.set_env(name, value));
+    let printed = world.yonabe(&["schedule", "install", "--print", "launchd"]).ok().stdout;
+    let agent: serde_json::Value = plist::from_bytes(printed.as_bytes()).unwrap();
+    for (name, value) in recorded {
+        assert_eq!(agent["EnvironmentVariables"][name], value, "{name}");
+    }
+    assert!(!printed.contains("horse") && !printed.contains("VIRTUAL_ENV"), "{printed}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn preflight_and_a_live_doctor_run_in_the_environment_that_the_timer_has() {
+    let mut world = World::new().with_env("JAVA_HOME", "/old 100%");
+    let unit = "home/.config/systemd/user/yonabe.service";
+    let files = world.json(&["schedule", "install", "--print", "systemd"]);
+    world.write(unit, files["files"][0]["text"].as_str().unwrap());
+    world.set_env("JAVA_HOME", "/new");
+    world.set_env("SHOP_TOKEN", "dummy");
+    world.add("t", &["--setup", "[ \"$JAVA_HOME $SHOP_TOKEN\" = '/old 100% dummy' ]"]);
+    world.agent(&[
+        "[ -n \"$SHOP_TOKEN\" ] && echo hello > greeting.txt && yonabe done --summary ok",
+    ]);
+    for command in [["queue", "preflight"], ["doctor", "--live"]] {
+        let ran = world.yonabe(&[&["--json"], &command[..]].concat());
+        assert_eq!(ran.code, Some(1));
+        assert_has(ran.stdout, &["this shell's JAVA_HOME", "which lack: SHOP_TOKEN"]);
+    }
+    world.write(&format!("{unit}.d/token.conf"), "[Service]\nEnvironmentFile=%h/token\n");
+    world.write("home/token", "SHOP_TOKEN='dummy'\n");
+    world.json(&["queue", "preflight"]);
+    assert_has(world.yonabe(&["--json", "doctor", "--live"]).stdout, &["a task was verified"]);
+    assert_eq!(world.json(&["queue", "list"])["tasks"].as_array().unwrap().len(), 1);
+    assert_eq!(world.sh("ls ../yonabe/worktrees; ls ../yonabe | grep live- || true"), "");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn on_gnome_its_own_inhibitor_is_held_or_the_person_is_told() {
+    let world = World::new().with_env("XDG_CURRENT_DESKTOP", "ubuntu:GNOME");
+    let add = || world.yonabe(&["queue", "add", "x", "--check", "true", "--now"]).ok().stderr;
+    world.write_program("bin/systemd-inhibit", "true");
+    world.write_program("bin/gnome-session-inhibit", "echo 'Failed to call Inhibit' >&2");
+    assert_has(add(), &["cannot be kept awake", "Automatic Suspend"]);
+    assert_has(world.yonabe(&["queue", "preflight"]).stdout, &["Automatic Suspend"]);
+    world.remove("bin/systemd-inhibit");
+    let hold = "case $* in *suspend*stay-awake) touch \"$WORLD/awake\" ;; esac";
+    world.write_program("bin/gnome-session-inhibit", hold);
+    assert!(!add().contains("awake"));
+    world.wait_for_file("awake");
+}

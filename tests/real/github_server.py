@@ -31,7 +31,9 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
     def __init__(self, socket: Path):
         super().__init__(str(socket), Handler)
         self.prs: list[Json] = []
-        self.line_comments: list[Json] = []
+        # With None, asking for them fails.
+        self.line_comments: list[Json] | None = []
+        self.numbered_reviews: list[Json] = []
         self.allows_drafts = True
         self.allows_projects = True
         self.searches = 0
@@ -97,15 +99,17 @@ class GitHubServer(socketserver.ThreadingUnixStreamServer):
             message = "Draft pull requests are not supported in this repository."
             return {"errors": [{"message": message, "path": ["createPullRequest"]}]}
         number = len(self.prs) + 1
-        pr = {key: new[key] for key in ("title", "body", "headRefName", "baseRefName")} | {
+        owner, _, branch = new["headRefName"].rpartition(":")
+        pr = {key: new[key] for key in ("title", "body", "baseRefName")} | {
+            "headRefName": branch,
             "id": f"PR_{number}",
             "number": number,
             "url": f"http://github.localhost/acme/shop/pull/{number}",
             "state": "OPEN",
             "createdAt": self.now,
             "isDraft": new["draft"],
-            "isCrossRepository": False,
-            "headRepositoryOwner": {"login": "acme"},
+            "isCrossRepository": bool(owner),
+            "headRepositoryOwner": {"login": owner or "acme"},
         }
         self.prs.append(pr)
         return {"data": {"createPullRequest": {"pullRequest": {"id": pr["id"], "url": pr["url"]}}}}
@@ -119,8 +123,12 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(self.server.answer(request["query"], request.get("variables") or {}))
 
     def do_GET(self) -> None:
-        assert "/pulls/1/comments" in self.path
-        self.reply(self.server.line_comments)
+        if "/pulls/1/reviews" in self.path:
+            self.reply(self.server.numbered_reviews)
+        elif "/pulls/1/comments" in self.path and self.server.line_comments is not None:
+            self.reply(self.server.line_comments)
+        else:
+            self.send_error(502)
 
     def do_PATCH(self) -> None:
         number = int(self.path.removeprefix("/repos/acme/shop/pulls/"))

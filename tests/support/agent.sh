@@ -1,7 +1,10 @@
 #!/bin/sh
 # Stands in for an agent, under any name. Run n plays $WORLD/script-n, or else the last script.
 if [ "$1" = --version ]; then echo '2.1.358 (stand-in)'; exit; fi
-if [ "$1 $2" = 'auth status' ]; then [ ! -f "$WORLD/logged-out" ]; exit; fi
+if [ "$1 $2" = 'auth status' ]; then
+    cat "$WORLD/login" 2>/dev/null
+    [ ! -f "$WORLD/logged-out" ]; exit
+fi
 
 # A reviewer is known by the answer that it is asked for. Its files begin with "review-".
 prefix=

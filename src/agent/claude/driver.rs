@@ -8,11 +8,13 @@ use serde_json::{Map, Value};
 
 use super::interactive::{Additions, Passed};
 use super::stream::{self, Stream};
-use super::{PLUGIN, PROGRAM, headless, home, isolated, sandbox, transcript, transcript_events};
+use super::{
+    PLUGIN, PROGRAM, billing, headless, home, isolated, sandbox, transcript, transcript_events,
+};
 use crate::agent::transcript_event::Entry;
 use crate::agent::{
-    BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Job, Launch, Layout, ModelNames,
-    Request, Session, Takeover, Terms,
+    BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Job, Launch, Layout, Login,
+    ModelNames, Payer, Request, Session, Surroundings, Takeover, Terms,
 };
 use crate::system::sandbox::Shortfall;
 use crate::system::{files, process};
@@ -34,16 +36,12 @@ const LAYOUT: Layout = Layout {
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
         "MAX_THINKING_TOKENS",
     ],
-    location_variables: &[
-        "CLAUDE_CONFIG_DIR",
-        "ANTHROPIC_BASE_URL",
-        "CLAUDE_CODE_USE_BEDROCK",
-        "CLAUDE_CODE_USE_VERTEX",
-        "CLAUDE_CODE_USE_FOUNDRY",
-        "AWS_PROFILE",
-        "AWS_REGION",
-        "CLOUD_ML_REGION",
-        "ANTHROPIC_VERTEX_PROJECT_ID",
+    location_variables: &["CLAUDE_CONFIG_DIR", "ANTHROPIC_BASE_URL", "ANTHROPIC_VERTEX_PROJECT_ID"],
+    setting_prefixes: &[
+        "ANTHROPIC_",
+        "CLAUDE_CODE_USE_",
+        "CLAUDE_CODE_SKIP_",
+        "CLAUDE_CODE_DISABLE_",
     ],
     instructions_file: Some("CLAUDE.md"),
     settings_format: Some("JSON"),
@@ -133,6 +131,14 @@ impl Driver for Claude {
 
     fn login_check(&self) -> Option<&'static [&'static str]> {
         Some(&["auth", "status"])
+    }
+
+    fn read_login(&self, output: &str) -> Login {
+        billing::login(output)
+    }
+
+    fn payer(&self, surroundings: &Surroundings) -> Option<Payer> {
+        billing::payer(surroundings)
     }
 
     fn owns_model(&self, model: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Claude Code. Its public modules are for the launcher: `start`, the hooks and `init`.
 
+mod billing;
 mod conduct;
 mod driver;
 mod headless;

@@ -39,8 +39,9 @@ fn read(line: &str, observed: &mut Observed, api_error: &mut Option<String>) {
                 "default" => "manual".into(),
                 other => other.into(),
             });
-            observed.billed = event["apiKeySource"].as_str().is_some_and(|source| source != "none")
-                || std::env::var_os("ANTHROPIC_AUTH_TOKEN").is_some();
+            let source = event["apiKeySource"].as_str();
+            observed.key_source =
+                source.filter(|it| !["none", "oauth"].contains(it)).map(Into::into);
         }
         ("assistant", _) if event["parent_tool_use_id"].is_null() => {
             read_message(&event, observed, api_error)
@@ -49,8 +50,11 @@ fn read(line: &str, observed: &mut Observed, api_error: &mut Option<String>) {
         // A stream can hold several results; the last one counts.
         ("result", _) => {
             let cost = event["total_cost_usd"].as_f64().filter(|usd| *usd >= 0.0);
-            observed.cost =
-                cost.map(|usd| Cost { usd, basis: CostBasis::Reported, billed: observed.billed });
+            observed.cost = cost.map(|usd| Cost {
+                usd,
+                basis: CostBasis::Reported,
+                billed: observed.is_billed(),
+            });
             observed.denied = items(&event["permission_denials"])
                 .map(|denial| text(&denial["tool_name"]).into())
                 .collect();
@@ -81,8 +85,18 @@ fn read_message(event: &Value, observed: &mut Observed, api_error: &mut Option<S
 fn read_quota(info: &Value, observed: &mut Observed) {
     let resets_at = unix_seconds(&info["resetsAt"]);
     observed.limit = (info["status"] == "rejected").then_some(resets_at);
+    observed.is_on_subscription = true;
+    let kind = text(&info["rateLimitType"]);
+    let family = ["opus", "sonnet", "haiku"].into_iter().find(|family| kind.ends_with(family));
+    if observed.limit.is_some() {
+        observed.limited_model = family.map(Into::into);
+    }
     if info["isUsingOverage"] == true {
         observed.overage = Some(resets_at);
+    } else if info["overageInUse"] == true {
+        // Some models use credits while the subscription has room.
+        observed.overage = Some(resets_at);
+        observed.limited_model = observed.conduct.model.clone();
     }
     for span in [Span::FiveHour, Span::SevenDay] {
         let window = &info["unifiedWindows"][<&str>::from(span)];
@@ -230,7 +244,7 @@ mod tests {
         );
         assert_eq!(
             observed.cost,
-            Some(Cost { usd: 0.0013, basis: CostBasis::Reported, billed: false })
+            Some(Cost { usd: 0.0013, basis: CostBasis::Reported, billed: Some(false) })
         );
     }
 

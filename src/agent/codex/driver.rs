@@ -12,7 +12,7 @@ use super::{PROGRAM, home, isolated, sandbox, stream, transcript_events};
 use crate::agent::transcript_event::Entry;
 use crate::agent::{
     BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Input, Job, Launch, Layout,
-    ModelNames, Observed, Request, Session, Takeover, Terms,
+    ModelNames, Observed, Payer, Request, Session, Surroundings, Takeover, Terms,
 };
 use crate::system::sandbox::Shortfall;
 use crate::system::{files, process};
@@ -26,6 +26,7 @@ const LAYOUT: Layout = Layout {
     api_keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
     shell_marks: &["CODEX_THREAD_ID", "CODEX_SANDBOX"],
     location_variables: &["CODEX_HOME"],
+    setting_prefixes: &["OPENAI_"],
     instructions_file: Some("AGENTS.md"),
     settings_format: Some("TOML"),
     sensitive_paths: &[".codex/"],
@@ -119,12 +120,27 @@ impl Driver for Codex {
         vec![home()]
     }
 
-    /// Another provider has its own key, of which `codex login status` knows nothing.
     fn login_check(&self) -> Option<&'static [&'static str]> {
-        let text = files::read_text(&home().join("config.toml")).ok().flatten();
-        let config: toml::Table = text.and_then(|text| text.parse().ok()).unwrap_or_default();
-        let provider = config.get("model_provider");
-        provider.is_none_or(|name| name.as_str() == Some("openai")).then_some(&["login", "status"])
+        Some(&["login", "status"])
+    }
+
+    fn payer(&self, around: &Surroundings) -> Option<Payer> {
+        let read =
+            |name: &str| files::read_text(&home().join(name)).ok().flatten().unwrap_or_default();
+        let config: toml::Table = read("config.toml").parse().unwrap_or_default();
+        let mut passed = around.args.iter().filter_map(|arg| {
+            let named = arg.split_once("model_provider=").map(|(_, name)| name.trim_matches('"'));
+            named.or((arg == "--oss").then_some("oss"))
+        });
+        let provider =
+            passed.next_back().or(config.get("model_provider").and_then(|it| it.as_str()));
+        if let Some(name) = provider.filter(|name| *name != "openai") {
+            return Some(Payer::Provider(name.into()));
+        }
+        let login: Value = serde_json::from_str(&read("auth.json")).unwrap_or_default();
+        let has_key = login["OPENAI_API_KEY"].is_string() && login["auth_mode"] != "chatgpt";
+        let variable = (around.variable)("CODEX_API_KEY").map(|_| "CODEX_API_KEY");
+        variable.or(has_key.then_some("auth.json")).map(|source| Payer::Key(source.into()))
     }
 
     fn settings_fault(&self, text: &str) -> Option<String> {

@@ -73,10 +73,6 @@ fn read(payload: &Value, observed: &mut Observed, skills: &mut BTreeSet<String>)
     );
     observed.tokens =
         super::stream::tokens(&payload["info"]["total_token_usage"]).or(observed.tokens);
-    // Some models have a quota of their own.
-    if payload["rate_limits"]["limit_id"].as_str().is_some_and(|id| id != "codex") {
-        return;
-    }
     let window = |name: &str| {
         let window = &payload["rate_limits"][name];
         let span = if window["window_minutes"].as_u64()? <= 24 * 60 {
@@ -93,14 +89,19 @@ fn read(payload: &Value, observed: &mut Observed, skills: &mut BTreeSet<String>)
     let windows: Vec<QuotaWindow> =
         ["primary", "secondary"].into_iter().filter_map(window).collect();
     let full = windows.iter().filter(|window| window.used_percent >= 100.0);
-    observed.limit = full.map(|window| window.resets_at).max().map(Some);
+    let limit = full.map(|window| window.resets_at).max().map(Some);
+    // Some models have a quota of their own.
+    let is_of_a_model = payload["rate_limits"]["limit_id"].as_str().is_some_and(|id| id != "codex");
+    if limit.is_some() || !is_of_a_model && observed.limited_model.is_none() {
+        observed.limit = limit;
+        observed.limited_model = observed.conduct.model.clone().filter(|_| is_of_a_model);
+    }
     if payload["rate_limits"]["credits"]["has_credits"] == true {
         // Past a full window it goes on, on paid credits.
-        observed.overage = observed.limit;
+        observed.overage = observed.overage.or(limit);
     }
-    // Only a subscription has windows.
-    observed.billed = windows.is_empty();
-    observed.quota.extend(windows);
+    observed.is_on_subscription |= !windows.is_empty();
+    observed.quota.extend(windows.into_iter().filter(|_| !is_of_a_model));
 }
 
 /// Any line of the opening instructions may list skills, and we can read between two of them. The
@@ -168,9 +169,9 @@ mod tests {
     }
 
     #[test]
-    fn credits_past_a_full_window_are_overage_and_another_models_quota_is_passed_over() {
+    fn credits_past_a_full_window_are_overage_and_another_models_quota_gives_no_reading() {
         for (id, has_credits, readings, is_overage) in
-            [("codex", true, 1, true), ("codex", false, 1, false), ("codex_other", true, 0, false)]
+            [("codex", true, 1, true), ("codex", false, 1, false), ("codex_other", true, 0, true)]
         {
             let full = json!({"used_percent": 100, "window_minutes": 300, "resets_at": 1.8e9});
             let credits = json!({"has_credits": has_credits});

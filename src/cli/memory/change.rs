@@ -64,7 +64,7 @@ pub fn forget(args: &ForgetArgs, project: &Writer, ui: &Ui) -> Result<()> {
 }
 
 pub fn import(file: &Path, project: &Writer, ui: &Ui) -> Result<()> {
-    let imported = memory::import(project, &file.display().to_string(), || input::read(file), ui)?;
+    let imported = memory::import(project, &file.display().to_string(), || input::open(file), ui)?;
     let Imported { added, known, lessons, .. } = imported;
     let text = || {
         Ok(tr!(

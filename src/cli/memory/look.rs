@@ -4,12 +4,14 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::cli::{Ui, ui};
+use crate::config::{Config, Paths};
 use crate::memory::recall::wording;
 use crate::memory::tables::experience_rows::{self, Counts, Stored};
 use crate::memory::tables::injections::{self, Occasion, Past};
 use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes;
 use crate::memory::transfer::{experience_json, lesson_json};
+use crate::ops::Permit;
 use crate::ops::memory::{Found, Project};
 use crate::system::checkout::Checkout;
 use crate::text::{plain, tr, trn, when};
@@ -254,13 +256,13 @@ pub fn why(project: &Project, ui: &Ui) -> Result<()> {
     })
 }
 
-pub fn export(project: &Project, ui: &Ui) -> Result<()> {
-    let lines = project.memory.export(project.scope()?)?;
-    if ui.json {
-        ui.line_raw(&Value::from(lines).to_string())
-    } else {
-        lines.iter().try_for_each(|line| ui.line_raw(&line.to_string()))
-    }
+pub fn export(config: &Config, paths: &Paths, name: Option<&str>, ui: &Ui) -> Result<()> {
+    let mut array = ui.json.then(|| ui::JsonArray::new("", 1));
+    Project::export(Permit::get()?, config, paths, name, ui, |line| match &mut array {
+        Some(array) => array.push(&line),
+        None => ui.line_raw(&line.to_string()),
+    })?;
+    array.map_or(Ok(()), |array| array.end(""))
 }
 
 fn outcome_of(stored: &Stored) -> String {

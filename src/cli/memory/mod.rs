@@ -83,7 +83,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         Command::Why => look::why(&project()?, ui),
         Command::Add(args) => change::add(args, &writer()?, ui),
         Command::Forget(args) => change::forget(args, &writer()?, ui),
-        Command::Export => look::export(&project()?, ui),
+        Command::Export => look::export(&config, &paths, name, ui),
         Command::Import { file } => change::import(file, &writer()?, ui),
         Command::Ingest { path } => {
             let report =

@@ -56,7 +56,7 @@ pub fn run(command: Command, ui: &Ui) -> Result<ExitCode> {
     match command {
         Command::Add(args) => add::run(args, &writer()?, ui),
         Command::Import(args) => transfer::import(&args, &writer()?, ui),
-        Command::Export(args) => transfer::export(&args, &app()?, ui),
+        Command::Export(args) => transfer::export(&args, ui),
         Command::List(args) => list::run(&args, &app()?, ui),
         Command::Show { id } => {
             let app = app()?;

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
+use crate::cli::ui::JsonArray;
 use crate::cli::{Ui, input, task_text};
 use crate::ops::queue::{self, Imported};
-use crate::ops::{App, Writer, tasks};
+use crate::ops::{Writer, tasks};
 use crate::task::view;
 use crate::text::tr;
 
@@ -31,26 +31,23 @@ pub struct ExportArgs {
 pub fn import(args: &ImportArgs, app: &Writer, ui: &Ui) -> Result<()> {
     let name = args.file.display().to_string();
     let name = if name == "-" { "stdin" } else { &name };
-    let Imported { tasks, skipped } = queue::import(app, name, &input::read(&args.file)?, ui)?;
-    let count = tasks.len();
-    ui.data(
-        || Ok(json!({"tasks": task_text::json_array(app, &tasks)?, "skipped": skipped})),
-        || {
-            let receipts = tasks
-                .iter()
-                .map(|task| Ok(task_text::receipt(app, task)? + "\n"))
-                .collect::<Result<String>>()?;
-            Ok(tr!(
-                "{receipts}Imported {count}; skipped {skipped} finished.",
-                "{receipts}{count} 件を取り込み、終了済みの {skipped} 件を飛ばしました。"
-            ))
-        },
-    )
+    let Imported { ids, skipped } = queue::import(app, name, input::open(&args.file)?, ui)?;
+    let mut tasks = ids.iter().map(|id| app.task(id));
+    if ui.json {
+        let mut array = JsonArray::new("{\n  \"tasks\": ", 2);
+        tasks.try_for_each(|task| array.push(&task_text::json(app, &task?)?))?;
+        return array.end(&format!(",\n  \"skipped\": {skipped}\n}}"));
+    }
+    tasks.try_for_each(|task| ui.line(&task_text::receipt(app, &task?)?))?;
+    let count = ids.len();
+    ui.line(&tr!(
+        "Imported {count}; skipped {skipped} finished.",
+        "{count} 件を取り込み、終了済みの {skipped} 件を飛ばしました。"
+    ))
 }
 
-pub fn export(args: &ExportArgs, app: &App, ui: &Ui) -> Result<()> {
-    let tasks = tasks::export(app, &args.ids)?;
-    ui.line_raw(&serde_json::to_string_pretty(
-        &tasks.iter().map(view::portable).collect::<Value>(),
-    )?)
+pub fn export(args: &ExportArgs, ui: &Ui) -> Result<()> {
+    let mut array = JsonArray::new("", 1);
+    tasks::export(&args.ids, ui, |task| array.push(&view::portable(task)))?;
+    array.end("")
 }

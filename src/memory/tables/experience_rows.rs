@@ -267,16 +267,43 @@ pub fn mark_to_grade(db: &Db, steps: &[Stored], waits: bool) -> Result<()> {
     steps.iter().try_for_each(|step| store::change(db, sql, (step.id, waits)).map(drop))
 }
 
+/// Those kept from `since` on, oldest first and one at a time.
+pub fn each(
+    db: &Db,
+    scope: Scope,
+    since: Timestamp,
+    mut visit: impl FnMut(Stored) -> Result<()>,
+) -> Result<()> {
+    let clause = "WHERE scope = ?1 AND kept_at >= ?2 ORDER BY kept_at, id";
+    let mut query = db.prepare(&format!("SELECT {COLUMNS} FROM experiences {clause}"))?;
+    query.query_map((scope, Millis(since)), read)?.try_for_each(|stored| visit(stored?))
+}
+
+/// The same from a damaged store.
+pub fn salvage(
+    db: &Db,
+    scope: Scope,
+    since: Timestamp,
+    mut visit: impl FnMut(Stored) -> Result<()>,
+) -> Result<()> {
+    let sql = format!("SELECT {COLUMNS}, id FROM experiences WHERE id >= ?1 ORDER BY id");
+    store::salvage::each(db, &sql, read, |stored| {
+        if stored.scope == scope && stored.kept_at >= since { visit(stored) } else { Ok(()) }
+    })
+}
+
 fn select(db: &Db, clause: &str, parameters: impl rusqlite::Params) -> Result<Vec<Stored>> {
-    store::rows(db, &format!("SELECT {COLUMNS} FROM experiences {clause}"), parameters, |row| {
-        Ok(Stored {
-            id: row.get(0)?,
-            scope: row.get(1)?,
-            origin: row.get(2)?,
-            kept_at: row.get::<_, Millis>(3)?.0,
-            went_well: row.get(4)?,
-            went_badly: row.get(5)?,
-            experience: row.get::<_, Json<_>>(6)?.0,
-        })
+    store::rows(db, &format!("SELECT {COLUMNS} FROM experiences {clause}"), parameters, read)
+}
+
+fn read(row: &rusqlite::Row) -> rusqlite::Result<Stored> {
+    Ok(Stored {
+        id: row.get(0)?,
+        scope: row.get(1)?,
+        origin: row.get(2)?,
+        kept_at: row.get::<_, Millis>(3)?.0,
+        went_well: row.get(4)?,
+        went_badly: row.get(5)?,
+        experience: row.get::<_, Json<_>>(6)?.0,
     })
 }

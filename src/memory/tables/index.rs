@@ -16,6 +16,8 @@ pub type SituationId = i64;
 
 const MAX_LISTED: usize = 400;
 const MAX_READ: usize = 4000;
+/// How many entries wait in memory to be written.
+const MAX_GATHERED: usize = 1 << 20;
 /// Four bytes of id or hash, and one of weight.
 const ENTRY: usize = 5;
 /// The gram that stands for every situation, and so counts them.
@@ -42,6 +44,7 @@ pub struct Survey {
 pub struct Changes {
     added: FnvHashMap<i64, Vec<u8>>,
     removed: FnvHashMap<i64, Vec<u32>>,
+    entries: usize,
 }
 
 impl Changes {
@@ -55,6 +58,7 @@ impl Changes {
         let sql = "INSERT INTO situations (scope, hash, text, grams) VALUES (?1, ?2, ?3, ?4)";
         store::change(db, sql, (scope, grams::stable_hash(&[text]), text, packed))?;
         let id = db.last_insert_rowid();
+        self.make_room(db, grams.0.len())?;
         for (gram, weight) in grams.0.into_iter().chain([(EVERY, 0.0)]) {
             self.added
                 .entry(posting(scope, gram))
@@ -68,9 +72,18 @@ impl Changes {
         let sql = "DELETE FROM situations WHERE id = ?1 RETURNING scope, grams";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, row.get::<_, Vec<u8>>(1)?));
         let Some((scope, grams)) = store::row(db, sql, [id], read)? else { return Ok(()) };
+        self.make_room(db, grams.len() / ENTRY)?;
         for gram in unpack(&grams).map(|(gram, _)| gram).chain([EVERY]) {
             self.removed.entry(posting(scope, gram)).or_default().push(id.try_into()?);
         }
+        Ok(())
+    }
+
+    fn make_room(&mut self, db: &Db, entries: usize) -> Result<()> {
+        if self.entries > MAX_GATHERED {
+            std::mem::take(self).write(db)?;
+        }
+        self.entries += entries;
         Ok(())
     }
 

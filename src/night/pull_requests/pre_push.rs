@@ -42,6 +42,7 @@ pub fn refusal(
     let source = hooks.with_scripts(&hooks.theirs);
     scope.check_policy = scope.check_policy.take().map(|policy| policy.reading(source));
     scope.environment.set("GIT_LFS_SKIP_PUSH", "1");
+    scope.environment.set("GIT_SSH_COMMAND", Git::at(&task.repo).quiet_ssh()?);
     let script = hooks.script(&branch.name, push);
     let prover = Prover { check: &script, ..prove::prover(context, task, scope) };
     let run = prover.run_once("the pre-push hook", &branch.head)?;

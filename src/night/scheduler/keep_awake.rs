@@ -2,6 +2,7 @@
 //!
 //! A small process of ours runs under the system's sleep inhibitor, and exits when nothing is left.
 
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,7 +12,7 @@ use crate::config::{Config, Paths};
 use crate::quota::allowance::{Allowance, Exhausted};
 use crate::store::{Db, key_value};
 use crate::system::{clock, desktop, lock, process};
-use crate::task::{Status, Wait, queue};
+use crate::task::{Status, Task, Wait, queue};
 use crate::text::when;
 
 const POLL: Duration = Duration::from_secs(2);
@@ -28,7 +29,10 @@ pub fn ensure(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
 /// The body of that process.
 pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
     let Some(_only_one) = lock::try_hold(&paths.awake_lock())? else { return Ok(()) };
-    while paths.store().exists() && is_needed(db, config, paths)? {
+    // A restore puts another file in its place.
+    let file = || paths.store().metadata().ok().map(|file| file.ino());
+    let first = file();
+    while file() == first && is_needed(db, config, paths)? {
         std::thread::sleep(POLL);
     }
     Ok(())
@@ -36,11 +40,10 @@ pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
 
 /// Whether a task or a study runs, or can start before the next `day.start`.
 fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
-    let mut tasks = queue::active(db)?;
-    tasks.retain(|task| matches!(task.status(), Status::Pending | Status::Running));
+    let is_open = |task: &Task| matches!(task.status(), Status::Pending | Status::Running);
     let has_study =
         key_value::get(db, key_value::QUEUED_STUDIES)?.is_some_and(|list| !list.is_empty());
-    if tasks.is_empty() && !has_study || !config.night.keep_awake {
+    if !config.night.keep_awake || !has_study && !queue::any_active(db, |it| Ok(is_open(it)))? {
         return Ok(false);
     }
     let situation = Situation::read(db, config, paths, clock::now())?;
@@ -55,19 +58,15 @@ fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
             return Ok(true);
         }
     }
-    for task in &tasks {
-        let start = match situation.wait(task)? {
-            _ if task.status() == Status::Running => return Ok(true),
-            None | Some(Wait::Unchecked | Wait::WithPerson) => situation.now,
-            Some(wait) => match wait.until() {
-                Some(until) => situation.due_from(task, until),
-                // That takes the person, or an earlier task, which decides for itself.
-                None => continue,
-            },
-        };
-        if start < morning && !task.spec.schedule.is_over(start) {
-            return Ok(true);
+    queue::any_active(db, |task| {
+        if task.status() != Status::Pending {
+            return Ok(is_open(task));
         }
-    }
-    Ok(false)
+        let start = match situation.wait(task)? {
+            None | Some(Wait::Unchecked | Wait::WithPerson) => Some(situation.now),
+            // With no time, it takes the person, or an earlier task, which decides for itself.
+            Some(wait) => wait.until().map(|until| situation.due_from(task, until)),
+        };
+        Ok(start.is_some_and(|start| start < morning && !task.spec.schedule.is_over(start)))
+    })
 }

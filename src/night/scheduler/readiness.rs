@@ -4,10 +4,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::config::{Config, Paths};
+use crate::night::slice::model_choice;
 use crate::quota::allowance::Allowance;
 use crate::store::Db;
 use crate::system::lock;
-use crate::task::backoff::{self, Hold};
+use crate::task::backoff::{self, Hold, Scope};
 use crate::task::{Earlier, PrState, Task, Wait, queue};
 
 pub struct Situation<'a> {
@@ -21,7 +22,7 @@ pub struct Situation<'a> {
 impl<'a> Situation<'a> {
     pub fn read(db: &'a Db, config: &'a Config, paths: &'a Paths, now: Timestamp) -> Result<Self> {
         let mut holds = backoff::all(db)?;
-        holds.retain(|hold| hold.until > now);
+        holds.retain(|hold| hold.is_in_force(now));
         Ok(Self { db, config, paths, now, holds })
     }
 
@@ -81,10 +82,15 @@ impl<'a> Situation<'a> {
 
     /// The hold that parks `task` the longest.
     pub fn hold_over(&self, task: &Task) -> Option<&Hold> {
-        self.holds
-            .iter()
-            .filter(|hold| hold.scope.covers(task, task.agent(self.config)))
-            .max_by_key(|hold| hold.until)
+        let agent = task.agent(self.config);
+        let model = || model_choice::choose(self.db, self.config, task, self.now).ok()??.model;
+        let covers = |hold: &&Hold| match hold.scope {
+            Scope::Quota { model: Some(_), .. } => {
+                hold.scope.is_quota_of(agent, model().as_deref())
+            }
+            _ => hold.scope.covers(task, agent),
+        };
+        self.holds.iter().filter(covers).max_by_key(|hold| hold.until)
     }
 
     /// A hold that keeps even the check of `task` from running.

@@ -8,7 +8,7 @@ mod findings;
 mod finish;
 pub mod folder;
 pub mod lifecycle;
-mod model_choice;
+pub mod model_choice;
 mod parking;
 pub mod prompt;
 pub mod prove;

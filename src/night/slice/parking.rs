@@ -5,7 +5,6 @@ use anyhow::Result;
 use crate::agent::{Detail, Ending, Fault, FaultKind};
 use crate::night::context::Context;
 use crate::routing::Ladder;
-use crate::store::Db;
 use crate::system::clock;
 use crate::task::Task;
 use crate::task::backoff::{self, Cause, Scope};
@@ -20,7 +19,23 @@ pub fn after(
     ending: &Ending,
 ) -> Result<Option<Fault>> {
     match ending {
-        Ending::UsageLimit { .. } | Ending::Overage { .. } => at_limit(night.db, ending)?,
+        Ending::UsageLimit { .. } | Ending::Overage { .. } => {
+            let agent = task.agent(night.config);
+            let model = slice.run.as_ref().and_then(|run| run.limited_model.clone());
+            let hold = backoff::at_limit(night.db, ending, agent, model)?;
+            // A subagent can run into another model's limit, and would do so again at once.
+            if let Some(hold) =
+                hold.filter(|it| !it.scope.is_quota_of(agent, slice.model.as_deref()))
+            {
+                backoff::place(
+                    night.db,
+                    Scope::Task(task.id.clone()),
+                    hold.cause,
+                    None,
+                    clock::now(),
+                )?;
+            }
+        }
         Ending::Fault(fault) => return for_fault(night, task, fault.clone()),
         Ending::WrongMode { got } => {
             let ladder = Ladder(&night.config.routing);
@@ -41,16 +56,6 @@ pub fn after(
         }
     }
     Ok(None)
-}
-
-/// Parks the whole queue if `ending` is at a usage limit.
-pub fn at_limit(db: &Db, ending: &Ending) -> Result<()> {
-    let (cause, until) = match *ending {
-        Ending::UsageLimit { resets_at } => (Cause::UsageLimit, resets_at),
-        Ending::Overage { resets_at } => (Cause::Overage, resets_at),
-        _ => return Ok(()),
-    };
-    backoff::place(db, Scope::Queue, cause, until, clock::now()).map(drop)
 }
 
 /// Returns the fault unless the same one has parked the same tasks before.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::context::SliceContext;
-use super::{budget, parking, prompt};
+use super::{budget, prompt};
 use crate::agent::{self, Agent, Effort, Ending};
 use crate::check::CleanCheckout;
 use crate::exec::Cancelled;
@@ -18,7 +18,7 @@ use crate::system::{clock, signals};
 use crate::task::proof::Hold;
 use crate::task::review::{Finding, NoReview, Recheck, Review, Round};
 use crate::task::slices::{self, Report, Slice};
-use crate::task::{Branch, Proof, Status, Task, queue};
+use crate::task::{Branch, Proof, Status, Task, backoff, queue};
 use crate::text::{Language, markdown, plain, tr};
 use crate::workspace::Includes;
 
@@ -122,7 +122,7 @@ fn ask(
     let Reply { answer, run } = question.ask::<Answer>(db, config)?;
     // After a signal the next runner reviews it. After `queue cancel` nobody does.
     ensure!(!signals::stop_requested(), Cancelled);
-    parking::at_limit(db, &run.ending)?;
+    backoff::at_limit(db, &run.ending, &agent.name, run.observed.limited_model.clone())?;
     let review = Review { cost: run.cost, ..Review::default() };
     Ok(match answer {
         Ok(answer) => Review { findings: shortlist(answer.findings), ..review },

@@ -147,7 +147,8 @@ fn prepare(
     files::create_private_dir(&dir.outbox())?;
     // `yonabe done` must reach this very binary, whatever is on PATH.
     let bin = dir.path().join("bin");
-    files::create_private_dir(&bin)?;
+    // After a restore, a slice's number may come again.
+    files::make_empty(&bin)?;
     std::os::unix::fs::symlink(process::own_path()?, bin.join("yonabe"))?;
     scope.environment.put_first_on_path(bin);
     worktree.configure_for_agent(&mut scope.environment, dir.path())?;

@@ -1,5 +1,6 @@
 //! Adding to memory, and taking from it.
 
+use std::fs::File;
 use std::ops::Deref;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes;
 use crate::memory::transfer::Imported;
 use crate::ops::{Caller, Permit};
-use crate::store::health;
+use crate::store::{backup, health};
 use crate::text::{ProblemKind, tr, trn};
 
 /// A [`Project`] that may be changed: it takes a [`Permit`] and a sound store.
@@ -33,6 +34,13 @@ impl<'a> Deref for Writer<'a> {
 
     fn deref(&self) -> &Project<'a> {
         &self.0
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        // The change itself is stored, and `doctor` tells of backups that fail.
+        let _ = backup::after_changes(&self.memory.db);
     }
 }
 
@@ -120,18 +128,18 @@ pub fn forget(project: &Writer, request: &Forget, caller: &dyn Caller) -> Result
     Ok(forgotten)
 }
 
-/// Takes in all that `text` gives, or nothing. A refusal comes before it is called, and an error
+/// Takes in all that `open` gives, or nothing. A refusal comes before it is called, and an error
 /// calls it `name`.
 pub fn import(
     project: &Writer,
     name: &str,
-    text: impl FnOnce() -> Result<String>,
+    open: impl FnOnce() -> Result<File>,
     caller: &dyn Caller,
 ) -> Result<Imported> {
     ensure_the_person_calls()?;
     let memory = &project.memory;
-    let text = text()?;
-    let imported = memory.import(scopes::register(&memory.db, &project.folder)?, name, &text)?;
+    let file = open()?;
+    let imported = memory.import(scopes::register(&memory.db, &project.folder)?, name, file)?;
     let Imported { expired, evicted, .. } = imported;
     if expired > 0 {
         caller.note(&trn!(

@@ -10,7 +10,7 @@ use crate::config::{Config, Paths};
 use crate::memory::learn::capture::Live;
 use crate::memory::learn::ingest::Report;
 use crate::memory::{Memory, upkeep};
-use crate::ops::{App, Caller, Permit};
+use crate::ops::{App, Caller, Permit, backups};
 use crate::retro::prompts;
 use crate::setup::faults;
 use crate::store::{self, health};
@@ -57,6 +57,7 @@ pub struct Unfinished {
 
 /// Finishes what the hooks have left. Like a hook, it never migrates, and logs its fault.
 pub fn upkeep(_: Permit, config: &Config, paths: &Paths, left: Option<Unfinished>) -> Result<()> {
+    let _ = backups::daily(paths).inspect_err(faults::log);
     let upkeep = Memory::open_briefly(config, paths).and_then(|memory| {
         memory.db.busy_timeout(Duration::from_secs(60))?;
         if let Some(Unfinished { transcript, session, folder, ended }) = &left {

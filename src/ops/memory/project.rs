@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::config::{Config, Embedder, Paths};
 use crate::memory::Memory;
@@ -11,7 +12,7 @@ use crate::memory::recall::advice::Neighbour;
 use crate::memory::tables::experience_rows::{self, Stored};
 use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes::{self, Scope};
-use crate::ops::{Caller, Permit};
+use crate::ops::{Caller, Permit, backups};
 use crate::text::{ProblemKind, plain, tr};
 
 pub struct Project<'a> {
@@ -32,9 +33,32 @@ impl<'a> Project<'a> {
         if name.is_some() {
             Permit::get()?;
         }
+        Self::in_store(Memory::open(config, paths)?, config, name)
+    }
+
+    /// Gives `write` each experience and lesson that can be read.
+    pub fn export(
+        _: Permit,
+        config: &'a Config,
+        paths: &'a Paths,
+        name: Option<&str>,
+        caller: &dyn Caller,
+        mut write: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
+        let (memory, is_damaged) = Memory::open_to_export(config, paths)?;
+        let project = Self::in_store(memory, config, name)?;
+        let mut count = 0;
+        project.memory.export(project.scope()?, is_damaged, |line| {
+            count += 1;
+            write(line)
+        })?;
+        if is_damaged { backups::after_a_salvage(&paths.memory(), count, caller) } else { Ok(()) }
+    }
+
+    fn in_store(memory: Memory<'a>, config: &'a Config, name: Option<&str>) -> Result<Self> {
         let project = Self {
             folder: std::path::absolute(name.map_or(".".into(), |name| config.folder_of(name)))?,
-            memory: Memory::open(config, paths)?,
+            memory,
             config,
             is_named: name.is_some(),
         };

@@ -1,6 +1,7 @@
 //! Memory for an arm: a frozen copy of a project's, with nothing newer than the task's base.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -75,9 +76,11 @@ impl Frozen {
 
 fn export(repository: &Path, config: &Config, paths: &Paths) -> Result<String> {
     let memory = Memory::open(config, paths)?;
-    let lines =
-        scopes::find(&memory.db, repository)?.map(|scope| memory.export(scope)).transpose()?;
-    Ok(lines.into_iter().flatten().map(|line| format!("{line}\n")).collect())
+    let mut lines = String::new();
+    if let Some(scope) = scopes::find(&memory.db, repository)? {
+        memory.export(scope, false, |line| Ok(writeln!(lines, "{line}")?))?;
+    }
+    Ok(lines)
 }
 
 /// Makes a store of `lines` in `home` for the project in `folder`, and returns the task's
@@ -88,7 +91,7 @@ pub fn instruction_with(lines: &str, task: &Task, home: &Path, folder: &Path) ->
     let paths = Paths::under(home);
     let memory = Memory::open(&config, &paths)?;
     let scope = scopes::register(&memory.db, folder)?;
-    memory.import(scope, "memory", lines)?;
+    memory.import(scope, "memory", lines.as_bytes())?;
     let lookup = Lookup::for_slice(&task.instruction, None);
     let recalled = crate::text::Language::En.scope(|| {
         anyhow::Ok([

@@ -24,6 +24,9 @@ pub struct Summary {
     pub spent_usd: Option<f64>,
     pub cost_is_estimated: bool,
     pub cost_is_billed: bool,
+    /// Each run is known to have been on a subscription.
+    #[serde(skip)]
+    pub cost_is_unbilled: bool,
     pub f2p_passed: u32,
     pub f2p_total: u32,
     /// The mean over tasks, as are the next two.
@@ -102,7 +105,8 @@ impl Summary {
             cost_usd: cost(arm, terms),
             spent_usd: total(costs().map(|cost| cost.usd)),
             cost_is_estimated: costs().any(|cost| cost.basis == CostBasis::Estimated),
-            cost_is_billed: costs().all(|cost| cost.billed),
+            cost_is_billed: costs().all(|cost| cost.billed == Some(true)),
+            cost_is_unbilled: costs().all(|cost| cost.billed == Some(false)),
             f2p_passed: f2p.passed,
             f2p_total: f2p.total,
             f2p: over_tasks(Metric::F2p),

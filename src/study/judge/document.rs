@@ -82,10 +82,15 @@ impl Report {
             "1 巡は各タスク 1 回の実行です。ばらつきは、何も変えなくても 10 回に 9 \
              回は差がその中に収まる幅です。"
         );
-        if !self.arms.iter().all(|arm| arm.cost_is_billed) {
+        if self.arms.iter().all(|arm| arm.cost_is_unbilled) {
             legend += &tr!(
                 " Dollars are API-equivalent, not billed.",
                 "金額は API 換算で、請求額ではありません。"
+            );
+        } else if !self.arms.iter().all(|arm| arm.cost_is_billed) {
+            legend += &tr!(
+                " Dollars are API-equivalent, and may have been billed.",
+                "金額は API 換算で、請求された可能性があります。"
             );
         }
         if self.arms.iter().any(|arm| arm.cost_is_estimated) {

@@ -125,8 +125,11 @@ fn lines(name: &str, text: &str, selection: Option<&Selection>) -> Result<Vec<Li
             );
             return Err(row.bad_cell(column, hint));
         }
-        let cost =
-            row.dollars(cost)?.map(|usd| Cost { usd, basis: CostBasis::Reported, billed: true });
+        let cost = row.dollars(cost)?.map(|usd| Cost {
+            usd,
+            basis: CostBasis::Reported,
+            billed: Some(true),
+        });
         let outcome = Outcome { results, cost, ..details.read(row)? };
         lines.push(Line { arm, row: row.number(), run: Run { task, outcome } });
         Ok(())

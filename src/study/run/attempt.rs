@@ -1,6 +1,5 @@
 //! What came of trying a cell, on any back end.
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Cost, Ending, FaultKind, Observed};
@@ -11,7 +10,6 @@ use crate::study::judge::Outcome;
 use crate::study::results::cells::{self, Label};
 use crate::study::snapshot::{Metric, Results};
 use crate::system::signals;
-use crate::task::backoff::Cause;
 
 /// A cell that is about to run, with its cap.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,10 +24,8 @@ pub struct CappedCell {
 /// Why there is no result.
 pub enum CellError {
     Fault(FaultScope, CellFault),
-    Limit {
-        cause: Cause,
-        resets_at: Option<Timestamp>,
-    },
+    /// With the agent, and the one model that it is about.
+    Limit(Ending, String, Option<String>),
     /// The rest of the budget was less than the cell's cap, and ran out.
     Budget,
     Interrupted,
@@ -90,15 +86,15 @@ pub fn of_agent(
     was_short: bool,
 ) -> Result<Outcome, CellError> {
     let fault = |scope, fault| Err(CellError::Fault(scope, fault));
-    let limit = |cause, resets_at| Err(CellError::Limit { cause, resets_at });
     let cut = match ending.clone() {
         Ending::Finished => Ok(None),
         Ending::OutOfTime => Ok(Some(Shortfall::OutOfTime)),
         Ending::OutOfBudget if !was_short => Ok(Some(Shortfall::OutOfBudget)),
         Ending::OutOfBudget | Ending::Reserve => Err(CellError::Budget),
         Ending::Interrupted | Ending::Conflict { .. } => Err(CellError::Interrupted),
-        Ending::UsageLimit { resets_at } => limit(Cause::UsageLimit, resets_at),
-        Ending::Overage { resets_at } => limit(Cause::Overage, resets_at),
+        limit @ (Ending::UsageLimit { .. } | Ending::Overage { .. }) => {
+            Err(CellError::Limit(limit, arm.agent.name.clone(), observed.limited_model.clone()))
+        }
         Ending::Hung => fault(FaultScope::Cell, CellFault::AgentSilent),
         Ending::Failed(detail) => fault(FaultScope::Cell, CellFault::AgentFailed(detail)),
         Ending::WrongMode { got } => fault(FaultScope::Arm, CellFault::WrongMode { got }),

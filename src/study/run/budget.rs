@@ -34,9 +34,10 @@ pub fn next_batch(
     let first = waiting[0];
     let design = &runner.plan.study.design;
     let now = clock::now();
-    let parked = backoff::all(runner.db)?
-        .into_iter()
-        .filter(|hold| hold.is_about_quota() && hold.until > now);
+    let arm = runner.plan.arm(first);
+    let parked = backoff::all(runner.db)?.into_iter().filter(|hold| {
+        hold.is_in_force(now) && hold.scope.is_quota_of(&arm.agent.name, arm.model.as_deref())
+    });
     if let Some(until) = parked.map(|hold| hold.until).max() {
         return Ok(Err(Halt::UsageLimit { until }));
     }

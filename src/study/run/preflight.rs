@@ -82,7 +82,9 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
         }
     }
     let fault = agents.into_iter().find_map(|agent| {
-        login::fault(config, agent).or_else(|| confinement_of(agent, config.night.sandbox).err())
+        login::check(config, agent)
+            .err()
+            .or_else(|| confinement_of(agent, config.night.sandbox).err())
     });
     fault.map_or(Ok(()), |fault| {
         Err(ProblemKind::Environment.error(

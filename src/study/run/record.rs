@@ -13,7 +13,7 @@ use crate::study::results::cells::{self, Label, Record};
 use crate::study::snapshot::Metric;
 use crate::study::wording::{percent, usd};
 use crate::system::clock;
-use crate::task::backoff::{self, Scope};
+use crate::task::backoff;
 use crate::text::tr;
 
 /// Returns how far the attempt's fault reaches, if it had one.
@@ -49,9 +49,9 @@ pub fn attempt(
             say(&fault(runner, id, label, &cause, progress)?);
             return Ok(Some(scope));
         }
-        Err(CellError::Limit { cause, resets_at }) => {
-            let hold = backoff::place(db, Scope::Queue, cause, resets_at, clock::now())?;
-            Halt::UsageLimit { until: hold.until }
+        Err(CellError::Limit(ending, agent, model)) => {
+            let hold = backoff::at_limit(db, &ending, &agent, model)?;
+            Halt::UsageLimit { until: hold.map_or(clock::now(), |hold| hold.until) }
         }
         Err(CellError::Budget) if progress.spent_usd + capped.cap_usd < runner.budget_usd => {
             Halt::Allowance

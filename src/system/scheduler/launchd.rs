@@ -35,6 +35,15 @@ pub fn plist(timer: &Timer) -> Result<String> {
     Ok(String::from_utf8(xml)? + "\n")
 }
 
+pub fn environment() -> Result<Vec<(String, String)>> {
+    let mut agent: serde_json::Value = plist::from_file(file())?;
+    let recorded: BTreeMap<String, String> =
+        serde_json::from_value(agent["EnvironmentVariables"].take())?;
+    let of_the_session = ["SHELL", "TMPDIR", "SSH_AUTH_SOCK"].into_iter();
+    let given = of_the_session.filter_map(|name| Some((name.into(), std::env::var(name).ok()?)));
+    Ok(given.chain(recorded).collect())
+}
+
 pub fn load() -> Result<()> {
     // Neither has anything to do the first time. A loaded or a disabled job cannot be bootstrapped.
     let _ = (unload(), call("launchctl", &["enable", &service()]));

@@ -10,6 +10,9 @@ use anyhow::{Result, ensure};
 
 use super::{files, process};
 
+/// The variables that every scheduler sets by itself.
+pub const GIVEN: [&str; 3] = ["HOME", "LOGNAME", "USER"];
+
 /// A command to run at :00, :15, :30 and :45.
 pub struct Timer {
     pub argv: Vec<String>,
@@ -77,6 +80,11 @@ impl Scheduler {
     /// Has the scheduler run the command now.
     pub fn fire(self) -> Result<()> {
         if self == Self::Launchd { launchd::fire() } else { systemd::fire() }
+    }
+
+    /// The further variables with which it runs the installed command. Of two, the later counts.
+    pub fn environment(self) -> Result<Vec<(String, String)>> {
+        if self == Self::Launchd { launchd::environment() } else { systemd::environment() }
     }
 
     pub fn is_loaded(self) -> bool {

@@ -54,6 +54,42 @@ WantedBy=timers.target
     [service, timer.into()]
 }
 
+/// The manager's, then the unit's with its drop-ins, then those in the files that they name.
+pub fn environment() -> Result<Vec<(String, String)>> {
+    let words = |line: &str| shell_words::split(line).unwrap_or_default();
+    let managers = call("systemctl", &["--user", "show-environment"]).unwrap_or_default();
+    let mut pairs: Vec<String> =
+        managers.lines().flat_map(|line| words(&line.replacen("=$'", "='", 1))).collect();
+    let [service, _] = files();
+    let drop_ins = files::tree(&service.with_extension("service.d")).unwrap_or_default();
+    let drop_ins = drop_ins.iter().filter(|file| file.extension().is_some_and(|it| it == "conf"));
+    let drop_ins = drop_ins.map(|file| service.with_extension("service.d").join(file));
+    let home = files::expand_home("~".as_ref());
+    let expand = |text: &str| {
+        let parts = text
+            .split("%%")
+            .map(|part| part.replace("%h", home.to_string_lossy().trim_end_matches('/')));
+        parts.collect::<Vec<_>>().join("%")
+    };
+    let mut from_files = vec![];
+    for unit in [service.clone()].into_iter().chain(drop_ins) {
+        let text = files::read_text(&unit)?.unwrap_or_default();
+        for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            match key.trim() {
+                "Environment" => pairs.extend(words(&expand(value))),
+                "EnvironmentFile" => {
+                    let file = expand(value.trim().trim_start_matches('-'));
+                    let text = files::read_text(file.as_ref())?.unwrap_or_default();
+                    from_files.extend(text.lines().map(|line| words(line).join(" ")));
+                }
+                _ => {}
+            }
+        }
+    }
+    let pairs = pairs.iter().chain(&from_files).filter_map(|pair| pair.split_once('='));
+    Ok(pairs.map(|(name, value)| (name.into(), value.into())).collect())
+}
+
 pub fn load() -> Result<()> {
     systemctl(&["daemon-reload"])?;
     systemctl(&["enable", "--now", TIMER])

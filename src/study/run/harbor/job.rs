@@ -93,7 +93,7 @@ fn read(runner: &Runner, cell: &Cell, capped: &CappedCell, job: &Path) -> Option
     let theirs = trial.usage().cost_usd.map(|usd| Cost {
         usd,
         basis: CostBasis::Estimated,
-        billed: observed.billed,
+        billed: observed.is_billed(),
     });
     let cost = observed.cost.or(theirs).or(cost);
     let never_began = observed.session_id.is_none() && !trial.has_agent_begun();

@@ -1,71 +1,32 @@
 //! The timer that calls `yonabe tick`, and the probe that shows whether a night would work under
 //! it.
 
+pub mod rehearsal;
+mod variables;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::agent;
 use crate::config::{Config, Paths};
 use crate::night::probe::{self, Probe};
-use crate::night::scheduler::heartbeat::{self, TIMER_VARIABLE};
+use crate::night::scheduler::heartbeat;
 use crate::store::Db;
 use crate::system::checkout::Checkout;
 use crate::system::scheduler::{Scheduler, Timer};
 use crate::system::{files, poll, process};
 use crate::task::queue;
-use crate::text::{Language, ProblemKind, tr};
+use crate::text::{ProblemKind, tr};
 
-/// Where things are, and nothing secret: a unit file is no place for a token.
-const RECORDED: &[&str] = &[
-    "YONABE_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
-    "GH_CONFIG_DIR",
-    "TZ",
-    "GH_HOST",
-    "HTTPS_PROXY",
-    "https_proxy",
-    "HTTP_PROXY",
-    "http_proxy",
-    "NO_PROXY",
-    "no_proxy",
-    "NODE_EXTRA_CA_CERTS",
-    "SSL_CERT_FILE",
-];
 const PICK_UP: Duration = Duration::from_secs(20);
 const PROBING: Duration = Duration::from_secs(180);
 
-/// The timer as this shell would have it: with its PATH, its folders and its language.
-pub fn describe(paths: &Paths, language: Language) -> Result<Timer> {
-    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let path = variable("PATH").unwrap_or_default();
-    let path: Vec<&str> = path.split(':').filter(|folder| folder.starts_with('/')).collect();
-    let locale = ["LC_ALL", "LC_MESSAGES", "LANG"]
-        .into_iter()
-        .find_map(variable)
-        .filter(|locale| locale.starts_with("ja") == (language == Language::Ja));
-    let fallback = if language == Language::Ja { "ja_JP.UTF-8" } else { "en_US.UTF-8" };
-    let mut environment = vec![
-        ("PATH".into(), path.join(":")),
-        ("LANG".into(), locale.unwrap_or(fallback.into())),
-        (TIMER_VARIABLE.into(), "1".into()),
-    ];
-    for name in RECORDED.iter().copied().chain(agent::layouts(|layout| layout.location_variables)) {
-        let has_login = |value: &str| !value.starts_with('/') && value.contains(['@', '?']);
-        // It may have been given as a relative path.
-        let value = variable(name).filter(|value| name == "YONABE_HOME" || !has_login(value)).map(
-            |value| {
-                if name == "YONABE_HOME" { paths.data.to_string_lossy().into() } else { value }
-            },
-        );
-        environment.extend(value.map(|value| (name.into(), value)));
-    }
+/// The timer as this shell would have it.
+pub fn describe(paths: &Paths, config: &Config) -> Result<Timer> {
     Ok(Timer {
         argv: vec![process::own_path()?.to_string_lossy().into(), "tick".into()],
-        environment,
+        environment: variables::to_record(paths, config),
         log: paths.logs.join("timer.log"),
     })
 }
@@ -82,7 +43,7 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     // launchd runs a tick as soon as it has loaded the job, so the request comes first.
     files::write_atomically(&request, serde_json::to_string(&repos)?)?;
     let fired = Scheduler::NATIVE
-        .install(&describe(paths, config.language())?)
+        .install(&describe(paths, config)?)
         .and_then(|()| Scheduler::NATIVE.fire());
     let picked_up = fired.is_ok() && poll::until(PICK_UP, || !request.exists());
     files::remove(&request)?;
@@ -145,5 +106,6 @@ pub fn remove(paths: &Paths) -> Result<()> {
         Scheduler::NATIVE.remove()?;
     }
     files::remove(&paths.paused())?;
+    files::remove(&paths.cron_environment())?;
     files::remove(&paths.probe_result())
 }

@@ -1,17 +1,18 @@
 //! Checking each thing that yonabe depends on, with the remedy for what is wrong.
 
+mod stores;
+
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{faults, relink, timer};
+use super::{faults, timer};
+use crate::agent::FaultKind;
 use crate::agent::claude::{home, wiring};
 use crate::config::{Config, Paths, Sandbox};
-use crate::memory::Memory;
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
-use crate::store;
 use crate::system::gh::Gh;
 use crate::system::{clock, process, sandbox};
 use crate::text::{Problem, plain, redact, tr, when};
@@ -48,7 +49,7 @@ fn fine(name: &'static str, detail: String) -> Finding {
     Finding { name, status: Health::Ok, detail, remedy: None }
 }
 
-fn failed(name: &'static str, error: &anyhow::Error) -> Finding {
+pub fn failed(name: &'static str, error: &anyhow::Error) -> Finding {
     let hint = error.downcast_ref::<Problem>().map(|problem| problem.hint.clone());
     Health::Error.found(
         name,
@@ -71,15 +72,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     findings.extend(agent(&config));
     findings.extend(sandboxes(&config));
     findings.extend([hooks(), git(), gh(), the_timer(paths)]);
-    findings
-        .extend(the_store(paths, &config).unwrap_or_else(|error| vec![failed("store", &error)]));
-    // Nothing else depends on memory, so its faults are only warnings.
-    findings.push(
-        memory(paths, &config).unwrap_or_else(|error| Finding {
-            status: Health::Warning,
-            ..failed("memory", &error)
-        }),
-    );
+    findings.extend(stores::examine(paths, &config));
     findings
         .push(hook_faults(paths, &config).unwrap_or_else(|error| failed("hook faults", &error)));
     findings
@@ -120,12 +113,14 @@ fn agent(config: &Config) -> Vec<Finding> {
             tr!("install it again", "インストールし直してください"),
         ),
     }];
-    if let Some(fault) = login::fault(config, &agent) {
-        findings.push(Health::Error.found(
-            "login",
-            tr!("{program} is not logged in", "{program} はログインしていません"),
-            fault.to_string(),
-        ));
+    if let Err(fault) = login::check(config, &agent) {
+        let detail = match fault.kind {
+            FaultKind::NotAllowedToPay => {
+                tr!("{program} would be billed", "{program} は課金されます")
+            }
+            _ => tr!("{program} is not logged in", "{program} はログインしていません"),
+        };
+        findings.push(Health::Error.found("login", detail, fault.to_string()));
     }
     findings
 }
@@ -308,66 +303,6 @@ fn the_timer(paths: &Paths) -> Finding {
             tr!("unless the machine has just woken, {install}", "スリープ明けでなければ {install}"),
         ),
     }
-}
-
-fn the_store(paths: &Paths, config: &Config) -> Result<Vec<Finding>> {
-    let db = store::open(&paths.store())?;
-    if let Some(damage) = store::health::damage(&db)? {
-        let remedy = tr!(
-            "move the file aside to start afresh; `yonabe queue export` or `sqlite3 FILE \
-             .recover` may save what is left",
-            "ファイルを移動すれば作り直されます。`yonabe queue export` か `sqlite3 FILE \
-             .recover` で残りを救出できる場合があります"
-        );
-        return Ok(vec![Health::Error.found(
-            "store",
-            format!("{}: {damage}", paths.store().display()),
-            remedy,
-        )]);
-    }
-    store::atomically(&db, || Ok(()))?;
-    let projects =
-        relink::moved_projects(&db, config, paths)?.into_iter().map(|(old, new)| match new {
-            Some(new) => fine(
-                "projects",
-                tr!(
-                    "re-linked {} to {}",
-                    "{} を {} につなぎ直しました",
-                    old.display(),
-                    new.display()
-                ),
-            ),
-            None => Health::Warning.found(
-                "projects",
-                tr!(
-                    "{} has open tasks and is gone",
-                    "未完了タスクのある {} が見つかりません",
-                    old.display()
-                ),
-                tr!(
-                    "run `yonabe doctor` in its new place",
-                    "移動先で `yonabe doctor` を実行してください"
-                ),
-            ),
-        });
-    Ok([fine("store", paths.store().display().to_string())].into_iter().chain(projects).collect())
-}
-
-fn memory(paths: &Paths, config: &Config) -> Result<Finding> {
-    if !config.memory.enabled {
-        return Ok(fine("memory", tr!("off", "無効")));
-    }
-    let memory = Memory::open(config, paths)?;
-    let file = paths.memory().display().to_string();
-    if let Some(damage) = store::health::damage(&memory.db)? {
-        let remedy = tr!(
-            "move the file aside and run `yonabe memory ingest`",
-            "ファイルを移動してから `yonabe memory ingest` を実行してください"
-        );
-        return Ok(Health::Warning.found("memory", format!("{file}: {damage}"), remedy));
-    }
-    let fault = memory.searcher().fault;
-    fault.map_or(Ok(fine("memory", format!("{file} ({})", config.memory.embedder))), Err)
 }
 
 fn hook_faults(paths: &Paths, config: &Config) -> Result<Finding> {
