@@ -44,7 +44,9 @@ static PREFIXED: LazyLock<Regex> = LazyLock::new(|| {
 /// `text` stands in the file at `path`, which is empty if there is none.
 pub fn find(path: &str, text: &str) -> Vec<Found> {
     // Most of what people write has no such word, and so compiles no pattern.
-    if !text.split(|c: char| !c.is_ascii_graphic()).any(may_hold_a_secret) {
+    if !text.split(|c: char| !c.is_ascii_graphic()).any(may_hold_a_secret)
+        && !text.contains(['"', '\''])
+    {
         return vec![];
     }
     let path = path.to_lowercase();
@@ -98,10 +100,14 @@ pub fn find(path: &str, text: &str) -> Vec<Found> {
     for line in text.lines() {
         let start = place_of(line, text).start;
         let shifted = |range: Range<usize>| start + range.start..start + range.end;
-        let of_vendors = vendors::find(line).into_iter();
+        let of_vendors = vendors::find(if is_lock_file { "" } else { line }).into_iter();
         found.extend(of_vendors.map(|(kind, range)| Found { kind, range: shifted(range) }));
         let last = line.rsplit(':').next().unwrap_or_default();
-        if is_all_secret && !line.contains([' ', '"']) && is_token(last, 16) {
+        if is_all_secret
+            && !line.starts_with('#')
+            && !last.contains([' ', '"'])
+            && is_token(last, 16)
+        {
             let range = shifted(line.len() - last.len()..line.len());
             found.push(Found { kind: "file of secrets", range });
         }
@@ -117,5 +123,5 @@ pub fn place_of(part: &str, text: &str) -> Range<usize> {
 
 fn may_hold_a_secret(word: &str) -> bool {
     word.len() >= 20
-        || word.len() >= 10 && (word.contains(char::is_numeric) || looks_generated(word))
+        || word.len() >= 9 && (word.contains(char::is_numeric) || looks_generated(word))
 }

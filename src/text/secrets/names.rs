@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::values::{is_password, is_token};
+use super::values::{is_passphrase, is_password, is_token};
 
 /// How far after its name a value may begin.
 const REACH: usize = 120;
@@ -21,11 +21,11 @@ const PUBLIC: &str = "public publishable pub site sitekey anon page next continu
 /// Before `key`, these make it one that finds things.
 const FINDS: &str = "cache project gpg pgp partition sort row object storage verify verification \
     host issue lookup unique foreign routing dedup message translation i18n react query lock \
-    websocket accept";
+    websocket accept recv";
 /// What may stand between a name and its value, right before the `=` or `:`.
 const GLUE: &str = "value val default defaultvalue fallback str string secretstr bytes";
 /// Calls whose arguments are a login.
-const CALLS: &str = "login connect connection authenticate sign";
+const CALLS: &str = "login connect connection authenticate sign bind mysqli pdo";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -38,7 +38,7 @@ enum Kind {
 }
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "pass|pw|secret|token|key|auth|cred|bearer|login|connect|sign|identified by";
+    let words = "pass|pw|secret|token|key|auth|cred|bearer|login|connect|sign|psk|bind|mysqli|pdo|identified by";
     Regex::new(&format!(r"(?i-u)[\w.-]{{0,60}}(?:{words})[\w.-]{{0,60}}")).expect("tested")
 });
 static BARE: LazyLock<Regex> = LazyLock::new(|| {
@@ -51,7 +51,7 @@ static BARE: LazyLock<Regex> = LazyLock::new(|| {
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = concat!(
         r#"(?:([A-Za-z0-9_]+)\\?["']?[ \t]*(?:=>|[:=])[ \t]*\\?)?["'`>]"#,
-        r#"(?:base64:|(?:[Bb]earer|Basic|[Tt]oken) +)?([^\s"'`\\<]{8,})\\?["'`<]"#,
+        r#"(?:base64:|(?:[Bb]earer|Basic|[Tt]oken) +)?([^\s"'`\\<]{8,}|(?:[a-z]{4} ){3}[a-z]{4})\\?["'`<]"#,
     );
     Regex::new(pattern).expect("tested")
 });
@@ -73,7 +73,10 @@ pub fn find(text: &str, made_up: bool) -> impl Iterator<Item = Range<usize>> {
         let kind =
             kind_of(name.as_str()).filter(|it| *it != Kind::Call || rest.starts_with('('))?;
         let is_secret = |value: &str| match kind {
-            Kind::Password | Kind::Call if !made_up => is_password(value),
+            Kind::Password | Kind::Call if !made_up => {
+                let is_of_a_person = !name.as_str().to_lowercase().contains("secret");
+                is_password(value) || is_of_a_person && is_passphrase(value)
+            }
             Kind::Key => is_token(value, 20) && !is_an_id(value),
             _ => is_token(value, 16),
         };
@@ -85,9 +88,10 @@ pub fn find(text: &str, made_up: bool) -> impl Iterator<Item = Range<usize>> {
         }
         let line = rest.lines().next().unwrap_or_default();
         // In a sentence, a word after `token` is as likely a commit.
-        let is_prose = text[..name.start()].strip_suffix(' ').is_some_and(|before| {
-            before.rsplit([' ', '\n']).take(3).all(|word| word.len() > 1 && is_letters(word))
-        });
+        let is_prose = is_letters(name.as_str())
+            && text[..name.start()].strip_suffix(' ').is_some_and(|before| {
+                before.rsplit([' ', '\n']).take(3).all(|word| word.len() > 1 && is_letters(word))
+            });
         let bare = BARE.captures(line).and_then(|found| found.get(1)).filter(|value| {
             let is_code = value.as_str().contains(['(', '[']) || value.as_str().contains("::");
             !(is_code || is_prose && is_an_id(value.as_str()))
@@ -123,8 +127,10 @@ pub fn is_public(name: &str) -> bool {
 fn kind_of(name: &str) -> Option<Kind> {
     let words = words_of(name);
     let kind_of_word = |word: &String| match word.as_str() {
-        "bypass" | "compass" | "monkey" | "hotkey" | "pubkey" | "jsonwebtoken" => None,
-        "pw" | "pwd" | "passphrase" | "by" => Some(Kind::Password),
+        "bypass" | "compass" | "monkey" | "hotkey" | "pubkey" | "signingkey" | "jsonwebtoken" => {
+            None
+        }
+        "pw" | "pwd" | "psk" | "userpwd" | "passphrase" | "by" => Some(Kind::Password),
         "auth" | "authorization" | "bearer" => Some(Kind::Token),
         "key" | "keys" => Some(Kind::Key),
         word if ["pass", "passwd", "password", "secret", "credential", "credentials"]
@@ -138,7 +144,11 @@ fn kind_of(name: &str) -> Option<Kind> {
     let Some((at, kind)) =
         words.iter().enumerate().rev().find_map(|(at, word)| Some((at, kind_of_word(word)?)))
     else {
-        return words.last().filter(|word| has(CALLS, word)).map(|_| Kind::Call);
+        return words
+            .iter()
+            .rfind(|word| word.len() > 1)
+            .filter(|word| has(CALLS, word))
+            .map(|_| Kind::Call);
     };
     let any = |list: &str, words: &[String]| words.iter().any(|word| has(list, word));
     let before = &words[at.saturating_sub(1)..at];

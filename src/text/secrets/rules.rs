@@ -74,7 +74,9 @@ pub static TOKENS: [Rule; 12] = [
     ),
 ];
 /// The same, of services whose formats the library knows only beside their names.
-pub static MORE_TOKENS: [Rule; 4] = [
+pub static MORE_TOKENS: [Rule; 6] = [
+    rule("signed URL", &["sig="], r"[?&]sig=([\w%+/=-]{40,})"),
+    rule("token", &["sk_"], r"\bsk_([0-9a-f]{32,})"),
     rule(
         "webhook",
         &["webhook", "/hooks/"],
@@ -213,9 +215,21 @@ pub static COMMANDS: [Rule; 3] = [
     ),
     rule(
         "secret in a command",
-        &["mongo", "requirepass", "secret", "curl", "pass:", "htpasswd", "zip ", "7z", "pw"],
+        &[
+            "mongo",
+            "signtool",
+            "requirepass",
+            "secret",
+            "curl",
+            "pass:",
+            "htpasswd",
+            "zip ",
+            "7z",
+            "pw",
+        ],
         concat!(
             r#"(?:mongo\w* (?:.* )?-p ?|requirepass +|secret set (?:.* )?(?:--body[ =]|-b )|"#,
+            r"signtool (?:.* )?/p |",
             r#"curl (?:.* )?(?:-b|--cookie) |\bpass:|htpasswd -\w*b\w* \S+ \S+ |zip "#,
             r#"(?:.* )?-P ?|7z\w? (?:.* )?-p|(?i:\bpwd?) ?[:=] ?)("[^"]+"|'[^']+'|[^\s"']+)"#,
         ),

@@ -38,10 +38,15 @@ fn held(samples: &[Sample], expected: bool) -> f64 {
 
 #[test]
 fn the_labelled_secrets_are_caught_and_their_look_alikes_pass() {
-    let set: Set = toml::from_str(include_str!("../../../tests/data/secrets.toml")).unwrap();
-    assert!(set.secret.len() >= 100 && set.harmless.len() >= 100);
-    let caught = held(&set.secret, true);
-    let stopped = held(&set.harmless, false);
-    println!("caught {caught:.3}, held {stopped:.3}");
-    assert!(caught >= 0.95 && stopped <= 0.05);
+    for text in [
+        include_str!("../../../tests/data/secrets.toml"),
+        include_str!("../../../tests/data/more-secrets.toml"),
+    ] {
+        let set: Set = toml::from_str(text).unwrap();
+        assert!(set.secret.len() >= 100 && set.harmless.len() >= 100);
+        let caught = held(&set.secret, true);
+        let stopped = held(&set.harmless, false);
+        println!("caught {caught:.3}, held {stopped:.3}");
+        assert!(caught >= 0.95 && stopped <= 0.05);
+    }
 }

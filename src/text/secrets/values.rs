@@ -102,20 +102,38 @@ pub fn is_token(value: &str, length: usize) -> bool {
 
 /// A password that a person or a password manager has made, and that is meant for use.
 pub fn is_password(value: &str) -> bool {
-    let has = |class: fn(&char) -> bool| value.chars().any(|c| class(&c));
-    let is_mixed = has(char::is_ascii_uppercase) && has(char::is_ascii_lowercase)
-        || value.contains(['!', '@', '#', '%', '^', '*']);
+    // As in `sha256Hash`, these are part of a name.
+    let rest = ["256", "512", "128", "64", "32", "16"]
+        .iter()
+        .fold(value.to_owned(), |rest, number| rest.replacen(number, "", 1));
+    let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).count();
+    let has_sign = value.contains(['!', '@', '#', '%', '^', '*']);
+    let is_a_name = value.contains(['-', '_', '.'])
+        && !(value.contains(char::is_uppercase) && value.contains(char::is_lowercase));
+    let is_odd =
+        has_sign && digits(value) > 0 || (digits(&rest) > 1 || digits(value) > 3) && !is_a_name;
     let lower = value.to_ascii_lowercase().replace(['0'], "o").replace('@', "a").replace('3', "e");
     let is_stock = ["passw", "secret", "test", "admin", "demo", "local", "qwerty", "hunter"]
         .iter()
         .any(|word| lower.contains(word));
     is_token(value, 12)
-        || (10..=64).contains(&value.len())
+        || (9..=64).contains(&value.len())
             && is_literal(value)
-            && has(char::is_ascii_digit)
-            && is_mixed
+            && is_odd
+            && value.bytes().filter(u8::is_ascii_alphabetic).count() > 3
             && !is_stock
             && !value.contains(['(', '[', '{', '/', '\\', ':', '='])
+}
+
+/// Random words in a row. The name of a secret looks the same, but that of a password is rare.
+pub fn is_passphrase(value: &str) -> bool {
+    let words: Vec<&str> = value.split(['-', ' ']).collect();
+    let is_of_an_app = words.iter().all(|word| word.len() == 4) && looks_generated(&words.concat());
+    words.len() >= 4
+        && words.iter().all(|word| word.chars().all(char::is_alphanumeric))
+        && (is_of_an_app || !value.contains(' ') && value.contains(char::is_numeric))
+        && is_literal(value)
+        && !["pass", "secret", "test", "dev", "local"].iter().any(|word| value.contains(word))
 }
 
 /// Whether it is the value itself, and no reference, path, address or digest.
