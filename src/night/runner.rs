@@ -6,16 +6,13 @@ use super::context::Context;
 use super::notify;
 use super::preflight::{self, Rehearsal};
 use super::pull_requests::{cleanup, land, sync};
+use super::scheduler::wrong_clock;
 use super::slice::{lifecycle, self_review};
 use crate::config::{Config, Paths};
-use crate::quota::{ledger, readings};
 use crate::store::{Db, backup};
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
-use crate::task::{Status, StopReason, Task, Wait, backoff, queue, schedule};
-
-/// The start of 2026.
-const EARLIEST_SECOND: i64 = 1_767_225_600;
+use crate::task::{Status, StopReason, Task, Wait, queue, schedule};
 
 /// It holds the lock for as long as it lives.
 pub struct Runner<'a> {
@@ -35,7 +32,7 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
-        correct_dates(db, config)?;
+        wrong_clock::undo(db, config)?;
         let night = Context { db, config, paths, tell, is_scheduled: false };
         Ok(Some(Self { night, self_review, _lock: lock }))
     }
@@ -101,18 +98,6 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// What a rehearsal or a wrong clock has dated in the future would block the night that it names.
-fn correct_dates(db: &Db, config: &Config) -> Result<()> {
-    let now = clock::now();
-    // A machine that has just started may believe that it is 1970.
-    if clock::is_shifted() || now.as_second() < EARLIEST_SECOND {
-        return Ok(());
-    }
-    ledger::correct_dates(db, config, now)?;
-    readings::correct_dates(db, now)?;
-    backoff::lift(db, |hold| hold.placed_at > clock::horizon(now))
-}
-
 fn finish_leftovers(night: Context) -> Result<Vec<String>> {
     let mut touched = Vec::new();
     for task in queue::active(night.db)? {
@@ -148,7 +133,7 @@ fn next_due(night: Context) -> Result<Option<Task>> {
         task.status() == Status::Pending && task.spec.schedule.is_over(situation.now)
     };
     for task in tasks.extract_if(.., is_late) {
-        queue::update(night.db, &task.id, |task| task.expire(situation.now))?;
+        wrong_clock::expire(night.db, &task.id, situation.now)?;
     }
     for mut task in tasks {
         if task.waits_for_earlier() {

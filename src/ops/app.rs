@@ -10,7 +10,7 @@ use crate::night::Runner;
 use crate::night::report::next_step;
 use crate::night::scheduler::keep_awake;
 use crate::night::scheduler::timer_status::TimerStatus;
-use crate::store::{self, Db};
+use crate::store::{self, Db, backup};
 use crate::system::clock;
 use crate::task::slices::{self, Slice};
 use crate::task::{Task, queue};
@@ -25,6 +25,16 @@ pub struct App {
 impl App {
     pub fn open(caller: &dyn Caller) -> Result<Self> {
         let (paths, config) = settings(caller)?;
+        if !paths.store().exists()
+            && let Some(last) = backup::newest(&paths.store())
+        {
+            let name = last.path_once_kept();
+            caller.note(&tr!(
+                "warning: the store is gone, so a new one begins; `yonabe restore {}` goes back",
+                "警告: ストアがないため新しく作ります。戻すには `yonabe restore {}` を実行します",
+                name.file_name().unwrap_or_default().display()
+            ));
+        }
         Ok(Self { db: store::open(&paths.store())?, paths, config })
     }
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::admit::{self, flag_error};
 use super::{Caller, Writer, items};
+use crate::agent::Detail;
 use crate::day::plans::{self, Subject};
 use crate::memory::Verdict;
 use crate::night::learning;
@@ -81,7 +82,12 @@ pub fn import(
 ) -> Result<Imported> {
     let imported = import::import(&app.db, &app.config, name, source, clock::now())?;
     for id in &imported.ids {
-        admit::warn_of_hidden_secrets(&app.task(id)?, 0, caller);
+        let task = app.task(id)?;
+        admit::warn_of_hidden_secrets(&task, 0, caller);
+        if !task.repo.exists() {
+            let gone = Detail::RepositoryGone { path: task.repo };
+            caller.note(&tr!("warning: {id}: {gone}", "警告: {id}: {gone}"));
+        }
     }
     if !imported.ids.is_empty() {
         app.see_to_the_night(caller);

@@ -14,7 +14,7 @@ const DESCRIBES: [&[&str]; 3] = [
 /// A heading with one of these asks for something else, whatever more it says.
 const ASKS_ELSE: &str = "breaking type kind checklist test tests tested testing release changelog \
     notes screenshot screenshots current facing migration deprecations docs documentation ai risk \
-    rollback security reviewers";
+    rollback security reviewers problem qa";
 const ASKS_ELSE_IN_JAPANESE: [&str; 8] =
     ["破壊", "種類", "種別", "確認", "テスト", "影響", "リリース", "やらな"];
 
@@ -55,7 +55,8 @@ pub fn place_for_a_description(template: &str) -> usize {
     });
     let ranked = headings.filter_map(|(_, range)| {
         let heading = template[range.clone()].to_lowercase();
-        let mut words = heading.split(|c: char| !c.is_ascii_alphabetic());
+        let first_part = heading.split(" and ").next().unwrap_or_default();
+        let mut words = first_part.split(|c: char| !c.is_ascii_alphabetic());
         let asks_else = words.any(|word| ASKS_ELSE.split_whitespace().any(|other| other == word))
             || ASKS_ELSE_IN_JAPANESE.iter().any(|word| heading.contains(word));
         let rank = DESCRIBES.iter().position(|it| it.iter().any(|word| heading.contains(word)))?;
@@ -76,6 +77,8 @@ mod tests {
             "## What is the current behavior?\n\n## What is the new behavior?\n@",
             "## What's the issue?\n\n## Summary\n@\n## How did you test this change?\n",
             "**Checklist**\n\n**Describe your changes**\n@\nmore\n",
+            "## Problem description\n\n## Solution\n@",
+            "## Details for QA\n\n## Description of the change and how it was tested\n@",
             "## 変更の種類\n\n## 変更内容\n@",
             "@## Does this introduce a user-facing change?\n\n## Changelog\n",
         ] {

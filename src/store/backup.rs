@@ -43,6 +43,16 @@ pub enum Kind {
     Replaced,
 }
 
+impl Backup {
+    pub fn path_once_kept(&self) -> PathBuf {
+        if self.kind == Kind::Rolling {
+            self.path.with_extension("kept.db")
+        } else {
+            self.path.clone()
+        }
+    }
+}
+
 /// Newest first.
 pub fn all(store: &Path) -> Vec<Backup> {
     let entries = fs::read_dir(folder(store)).into_iter().flatten().flatten();
@@ -104,8 +114,8 @@ pub fn make(db: &Db) -> Result<()> {
 
 /// For when the store is gone. What is left of it must not be lost, or mix with a new one.
 pub(super) fn before_a_fresh_start(store: &Path) -> Result<()> {
-    if let Some(last) = newest(store).filter(|backup| backup.kind == Kind::Rolling) {
-        fs::rename(&last.path, last.path.with_extension("kept.db"))?;
+    if let Some(last) = newest(store) {
+        fs::rename(&last.path, last.path_once_kept())?;
     }
     set_aside(store).map(drop)
 }

@@ -20,6 +20,8 @@ const SETTINGS: &[&str] = &[
     "color.diff=false",
     "color.grep=false",
     "color.ui=false",
+    // git then streams a larger file, and takes it for binary.
+    "core.bigFileThreshold=4m",
     "core.fsmonitor=false",
     // In a worktree, hooks can be or start files that the agent wrote.
     "core.hooksPath=/dev/null",

@@ -46,6 +46,8 @@ pub struct Draft {
     pub criteria: Option<Vec<Criterion>>,
     pub tests_first: Option<bool>,
     pub is_self_review: bool,
+    /// Then its repository may be gone, and the task waits for that.
+    pub is_exported: bool,
 }
 
 /// A valid task that is not queued yet.
@@ -84,7 +86,10 @@ impl Draft {
         };
         let folder =
             config.folder_of(self.repo.as_deref().filter(|repo| !repo.is_empty()).unwrap_or("."));
-        let Some(checkout) = Checkout::around(&folder) else {
+        let is_gone = self.is_exported && folder.is_absolute() && !folder.exists();
+        let gone =
+            is_gone.then(|| Checkout { root: folder.clone(), common_dir: folder.join(".git") });
+        let Some(checkout) = Checkout::around(&folder).or(gone) else {
             let shown = std::path::absolute(&folder).unwrap_or(folder);
             return flaw(
                 "repo",

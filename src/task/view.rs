@@ -61,6 +61,7 @@ pub fn portable(task: &Task) -> Value {
         "tests_first": spec.tests_first,
         "self_review": self_review,
         "status": task.status(),
+        "question": task.question(),
         "schedule": {
             "timezone": spec.schedule.timezone,
             "startable_at": local(spec.schedule.startable_at),

@@ -5,8 +5,11 @@ use std::ops::{ControlFlow, Range};
 
 use anyhow::Result;
 
+use super::versions::{self, Version};
+use super::{changes, lfs};
 use crate::system::git::Git;
 use crate::system::process;
+use crate::text::names;
 
 const PIECE_BYTES: usize = 64 << 10;
 /// What a piece repeats of the one before it, so that no secret is cut in two.
@@ -47,8 +50,20 @@ impl Piece {
 pub fn each(
     git: &Git,
     commits: &str,
+    versions: &[Version],
     mut visit: impl FnMut(&Piece) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
+    // For a diff, git would hold each of them in memory several times.
+    let large = versions::large_paths(git, versions)?;
+    for Version { commit, path, blob, .. } in versions.iter().filter(|it| large.contains(&*it.path))
+    {
+        let Some(blob) = blob else { continue };
+        let blob = Git::output(&mut git.command(&["cat-file", "blob", blob]))?;
+        let text = path.as_bytes().chain(&b"\n"[..]).chain(blob.or_error("git cat-file")?.stdout);
+        if in_whole_file(commit, path, text, &mut visit)?.is_break() {
+            return Ok(());
+        }
+    }
     // `--text` and the `--no-` flags keep a committed .gitattributes from hiding a file.
     let mut command = git.command(&[
         "diff-tree",
@@ -63,6 +78,7 @@ pub fn each(
         "--no-prefix",
         "--format=commit %H%n%w(0,1,1)%B",
     ]);
+    command.args(changes::all_but(large).iter().map(|spec| names::path(spec)));
     let patches =
         Git::output(command.stdin(process::input(commits)?))?.or_error("git diff-tree")?;
     let mut patches = BufReader::new(patches.stdout);
@@ -79,7 +95,9 @@ pub fn each(
         let is_header = ["commit ", "diff --", "@@"].iter().any(|start| line.starts_with(start));
         let ends_piece = line.is_empty() || starts_a_line && is_header;
         if ends_piece || piece.text.len() >= PIECE_BYTES {
-            if !piece.added.is_empty() && visit(&piece)?.is_break() || line.is_empty() {
+            let is_over = !piece.added.is_empty()
+                && (visit(&piece)?.is_break() || in_lfs_file(git, &piece, &mut visit)?.is_break());
+            if is_over || line.is_empty() {
                 return Ok(());
             }
             piece.keep_last(if ends_piece { 0 } else { OVERLAP_BYTES });
@@ -107,6 +125,39 @@ pub fn each(
         }
         is_added.inspect(|is_added| piece.push(text, *is_added));
         starts_a_line = line.ends_with('\n');
+    }
+}
+
+/// The text that LFS would upload, if `pointer` stands for such a file. Binary ones can be huge.
+fn in_lfs_file(
+    git: &Git,
+    pointer: &Piece,
+    visit: &mut impl FnMut(&Piece) -> Result<ControlFlow<()>>,
+) -> Result<ControlFlow<()>> {
+    let id = pointer.text.lines().find_map(|line| line.strip_prefix("oid sha256:"));
+    let Some(mut file) = id.and_then(|id| lfs::open(git, id)).map(BufReader::new) else {
+        return Ok(ControlFlow::Continue(()));
+    };
+    let bytes = if file.fill_buf()?.contains(&0) { PIECE_BYTES as u64 } else { u64::MAX };
+    in_whole_file(&pointer.commit, &pointer.path, file.take(bytes), visit)
+}
+
+fn in_whole_file(
+    commit: &str,
+    path: &str,
+    mut file: impl Read,
+    visit: &mut impl FnMut(&Piece) -> Result<ControlFlow<()>>,
+) -> Result<ControlFlow<()>> {
+    let mut piece = Piece { commit: commit.into(), path: path.into(), ..Piece::default() };
+    loop {
+        let mut bytes = vec![];
+        file.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut bytes)?;
+        piece.keep_last(OVERLAP_BYTES);
+        piece.push(&String::from_utf8_lossy(&bytes), true);
+        let flow = visit(&piece)?;
+        if flow.is_break() || bytes.len() < PIECE_BYTES {
+            return Ok(flow);
+        }
     }
 }
 

@@ -89,8 +89,16 @@ pub fn differ_in_substance(git: &Git, from: &str, to: &str) -> Result<bool> {
 }
 
 /// The files into which the markers of a conflict came between two commits.
-pub fn with_conflict_markers(git: &Git, from: &str, to: &str) -> Result<Vec<String>> {
+pub fn with_conflict_markers(
+    git: &Git,
+    from: &str,
+    to: &str,
+    changes: &[Change],
+) -> Result<Vec<String>> {
     let search = ["diff-tree", "-r", "-z", "-M", "--name-only", "-S<<<<<<< ", from, to];
+    let only_text = all_but(binary(changes));
+    let search: Vec<&str> =
+        search.into_iter().chain(only_text.iter().map(String::as_str)).collect();
     let mut found = vec![];
     for path in git.list(&search)?.into_iter().filter(|path| !SAMPLES.is_match(path)) {
         let text = git.ask(&["cat-file", "blob", &format!("{to}:{path}")])?.unwrap_or_default();
@@ -105,6 +113,17 @@ pub fn with_conflict_markers(git: &Git, from: &str, to: &str) -> Result<Vec<Stri
         }
     }
     Ok(found)
+}
+
+/// Large files count as binary too. So many that they would not fit a command line are not named.
+pub fn binary(changes: &[Change]) -> impl Iterator<Item = &str> {
+    changes.iter().filter(|change| change.lines.is_none()).map(|change| &*change.path).take(500)
+}
+
+/// The last arguments of a git command that is to leave out `paths`.
+pub fn all_but<'a>(paths: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let excluded = paths.into_iter().map(|path| format!(":(exclude,literal){path}"));
+    ["--".into()].into_iter().chain(excluded).collect()
 }
 
 /// Matches `patterns` in any folder.

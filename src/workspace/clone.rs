@@ -143,6 +143,20 @@ impl PrivateClone {
         (ids(own), ids(fetched))
     }
 
+    /// Those that were made on its HEAD, where no ref may lead to them any more.
+    pub fn logged_commits(&self) -> Vec<String> {
+        let log = self.read("logs/HEAD").unwrap_or_default();
+        let made = log.lines().filter(|line| line.contains("\tcommit"));
+        made.filter_map(|line| line.split(' ').nth(1))
+            .filter(|id| is_id(id))
+            .map(Into::into)
+            .collect()
+    }
+
+    pub fn has_a_remote(&self) -> bool {
+        self.read("config").is_some_and(|config| config.contains("[remote "))
+    }
+
     fn value_of(&self, name: &str) -> Option<String> {
         let loose = self.read(name).and_then(|text| text.lines().next().map(Into::into));
         loose.or_else(|| self.packed_refs().remove(name))

@@ -1,12 +1,12 @@
 //! Git LFS keeps the content of a large file beside git's objects, under its digest.
 
+use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::clone::PrivateClone;
-use super::git_dir;
 use crate::system::git::Git;
 use crate::system::{digest, files};
 
@@ -17,9 +17,7 @@ pub fn import(git: &Git) -> Result<()> {
     if added.peek().is_none() {
         return Ok(());
     }
-    let storage = git.config("lfs.storage")?.unwrap_or("lfs".into());
-    let common_dir = git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
-    let theirs = Path::new(&common_dir).join(storage).join("objects");
+    let theirs = objects_of(git)?;
     for file in added {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let Some((first, second)) = name.get(..2).zip(name.get(2..4)) else { continue };
@@ -39,9 +37,9 @@ pub fn import(git: &Git) -> Result<()> {
 
 /// Does what LFS's own pre-push hook does, with the same arguments and input.
 pub fn upload(git: &Git, remote: &str, url: &str, update: &str) -> Result<()> {
-    let storage = git.config("lfs.storage")?.unwrap_or("lfs".into());
-    let objects = git_dir::common_dir(git)?.join(storage).join("objects");
-    if files::plain_files(&objects).next().is_none() || git.config("filter.lfs.clean")?.is_none() {
+    if files::plain_files(&objects_of(git)?).next().is_none()
+        || git.config("filter.lfs.clean")?.is_none()
+    {
         return Ok(());
     }
     git.remote(&["lfs", "pre-push", remote, url], update).map(drop)
@@ -49,4 +47,16 @@ pub fn upload(git: &Git, remote: &str, url: &str, update: &str) -> Result<()> {
 
 pub fn takes(git: &Git, path: &str) -> bool {
     git.run(&["check-attr", "filter", "--", path]).is_ok_and(|line| line.ends_with(": lfs"))
+}
+
+pub fn open(git: &Git, id: &str) -> Option<File> {
+    let is_an_id = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let objects = is_an_id.then(|| objects_of(git).ok())??;
+    File::open(objects.join(&id[..2]).join(&id[2..4]).join(id)).ok()
+}
+
+fn objects_of(git: &Git) -> Result<PathBuf> {
+    let storage = git.config("lfs.storage")?.unwrap_or("lfs".into());
+    let common_dir = git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
+    Ok(Path::new(&common_dir).join(storage).join("objects"))
 }

@@ -17,6 +17,7 @@ pub mod snapshot;
 pub mod stage;
 pub mod submodules;
 pub mod tree;
+mod versions;
 pub mod worktree;
 
 pub use commits::CommitRules;

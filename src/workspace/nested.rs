@@ -12,7 +12,7 @@ use crate::system::git::Git;
 
 pub struct Nested {
     git_dir: PathBuf,
-    /// `None` for a submodule that has been taken out.
+    /// `None` for a bare one, or a submodule that has been taken out.
     folder: Option<PathBuf>,
 }
 
@@ -30,8 +30,22 @@ impl Nested {
             let entries = entries.filter_entry(move |entry| entry.file_name() != skipped).flatten();
             entries.filter(|entry| entry.file_type().is_dir()).map(|entry| entry.into_path())
         };
-        let folders = walk(top.into(), ".git").filter(|folder| folder.join(".git").exists());
-        let mut all: Vec<Self> = folders.filter_map(|folder| Self::at(&folder)).collect();
+        // A bare one with a remote is some tool's cache, and a tracked one is data for tests.
+        let is_own_and_bare = |folder: &Path| {
+            let head = folder.join("HEAD");
+            head.is_file()
+                && folder.join("objects").is_dir()
+                && !PrivateClone::at(folder).has_a_remote()
+                && git
+                    .run(&["ls-files", "--", &head.to_string_lossy()])
+                    .is_ok_and(|it| it.is_empty())
+        };
+        let found =
+            walk(top.into(), ".git").filter_map(|folder| match folder.join(".git").exists() {
+                true => Self::at(&folder),
+                false => is_own_and_bare(&folder).then_some(Self { git_dir: folder, folder: None }),
+            });
+        let mut all: Vec<Self> = found.collect();
         // The first release kept submodules beside the index.
         for modules in [top.join(".git/modules"), git.index_file().with_file_name("modules")] {
             let git_dirs = walk(modules, "objects").filter(|path| path.join("objects").is_dir());
@@ -50,7 +64,9 @@ impl Nested {
         if self.git_dir.join("reftable").exists() {
             return Ok(true);
         }
-        let (own, fetched) = PrivateClone::at(&self.git_dir).tips();
+        let clone = PrivateClone::at(&self.git_dir);
+        let (mut own, fetched) = clone.tips();
+        own.extend(clone.logged_commits());
         let known = fetched.iter().chain(published).map(|id| format!("^{id}\n"));
         let range: String = own.iter().map(|id| format!("{id}\n")).chain(known).collect();
         let git = git.clone().with_objects_of(&self.git_dir);

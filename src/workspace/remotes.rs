@@ -57,9 +57,28 @@ impl Remotes {
         Ok(Some(Self {
             default_repository: named.map(Into::into),
             base: Remote { name: base, push_url: None },
-            push: Remote { push_url: of_remote(&push, "pushurl").map(Into::into), name: push },
+            push: Remote { push_url: push_url(&settings, &push), name: push },
         }))
     }
+}
+
+/// `None` if one of the remote's pushes goes to the repository that it reads. Others are mirrors.
+fn push_url(settings: &Settings, remote: &str) -> Option<String> {
+    let url = settings.get(&format!("remote.{remote}.url"))?;
+    let key = format!("remote.{remote}.pushurl");
+    let listed = settings.all().filter(|(name, _)| *name == key).map(|(_, url)| url.to_owned());
+    let mut urls: Vec<String> = listed.collect();
+    let rewritten = settings.all().filter_map(|(name, start)| {
+        let to = name.strip_prefix("url.")?.strip_suffix(".pushinsteadof")?;
+        Some((start.len(), format!("{to}{}", url.strip_prefix(start)?)))
+    });
+    urls.extend(rewritten.max().map(|(_, url)| url).filter(|_| urls.is_empty()));
+    let owner_and_name = |url: &str| {
+        let path = url.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+        path.rsplit(['/', ':']).take(2).map(String::from).collect::<Vec<_>>()
+    };
+    let is_same = urls.iter().any(|other| owner_and_name(other) == owner_and_name(url));
+    urls.into_iter().next().filter(|_| !is_same)
 }
 
 impl Remote {

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::versions::{self, Version};
 use super::{Includes, added_text};
 use crate::system::git::Git;
 use crate::system::process;
@@ -40,8 +41,9 @@ pub fn unpublished(
     let bases: Vec<&str> = listed.lines().filter_map(|line| line.strip_prefix('-')).collect();
     let own = listed.lines().filter(|line| !line.starts_with('-'));
     let commits: String = own.map(|id| format!("{id}\n")).collect();
-    let mut hits = private_files(git, &commits, &bases, includes)?;
-    hits.extend(secrets(git, &commits, &bases, redactor)?);
+    let versions = versions::of(git, &commits)?;
+    let mut hits = private_files(git, &versions, &bases, includes)?;
+    hits.extend(secrets(git, &commits, &versions, &bases, redactor)?);
     hits.truncate(MAX_HITS);
     Ok(hits)
 }
@@ -64,7 +66,7 @@ fn beyond(git: &Git, head: &str, known: &[&str], flag: &str) -> Result<String> {
 /// Copied files under their own name or another, and any new `.env`.
 fn private_files(
     git: &Git,
-    commits: &str,
+    versions: &[Version],
     bases: &[&str],
     includes: &Includes,
 ) -> Result<Vec<Hit>> {
@@ -74,29 +76,16 @@ fn private_files(
         "" => String::new(),
         paths => git.run_with_input(&["hash-object", "--no-filters", "--stdin-paths"], paths)?,
     };
-    let listing = git.run_with_input(
-        &["diff-tree", "--stdin", "-r", "-c", "--root", "-z", "--no-renames"],
-        commits,
-    )?;
-    let mut entries = listing.split('\0');
-    let mut commit = "";
     let mut hits = Vec::new();
-    while let Some(entry) = entries.next() {
-        if !entry.starts_with(':') {
-            commit = entry;
-            continue;
-        }
-        let path = entries.next().unwrap_or_default();
-        let mut fields = entry.rsplit(' ');
-        let action = fields.next().unwrap_or_default();
-        let blob = fields.next().unwrap_or_default();
+    for Version { commit, path, blob, is_new, .. } in versions {
+        let Some(blob) = blob else { continue };
         let is_published = || {
             let listings = bases.iter().flat_map(|base| git.run(&["ls-tree", "-r", base]));
             listings.into_iter().any(|listing| listing.contains(blob))
         };
         let copied = includes.paths.contains(path)
             || blobs.lines().any(|original| original == blob) && !is_published();
-        if !action.starts_with('D') && (copied || action.starts_with('A') && is_env_file(path)) {
+        if copied || *is_new && is_env_file(path) {
             hits.push(Hit { commit: commit.into(), path: path.into(), secret: None });
         }
     }
@@ -112,7 +101,13 @@ pub(super) fn is_env_file(path: &str) -> bool {
 }
 
 /// Secrets in added lines, file names and commit messages, but for those that `bases` have.
-fn secrets(git: &Git, commits: &str, bases: &[&str], redactor: &Redactor) -> Result<Vec<Hit>> {
+fn secrets(
+    git: &Git,
+    commits: &str,
+    versions: &[Version],
+    bases: &[&str],
+    redactor: &Redactor,
+) -> Result<Vec<Hit>> {
     let mut hits = vec![];
     let mut suspects = BTreeMap::<String, Vec<Hit>>::new();
     let mut settle = |suspects: &mut BTreeMap<String, Vec<Hit>>| {
@@ -123,7 +118,7 @@ fn secrets(git: &Git, commits: &str, bases: &[&str], redactor: &Redactor) -> Res
         }
         Ok(if hits.len() < MAX_HITS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     };
-    added_text::each(git, commits, |piece| {
+    added_text::each(git, commits, versions, |piece| {
         for found in redactor.find(&piece.path, &piece.text) {
             if piece.is_added(&found.range) {
                 let path = redactor.redact(&piece.path).into_owned();

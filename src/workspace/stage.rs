@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::clone::{self, PrivateClone};
-use super::lfs;
+use super::{changes, lfs};
 use crate::system::git::Git;
 use crate::system::process;
 use crate::text::names;
@@ -63,8 +63,8 @@ impl Stage<'_> {
             update_index(&git, "--assume-unchanged", &gitlinks(&git)?)?;
         }
         let oversized = self.oversized(&git)?;
-        let mut add = ["add", "--all", "--ignore-errors", "--", "."].map(String::from).to_vec();
-        add.extend(oversized.iter().map(|path| format!(":(exclude,literal){path}")));
+        let mut add = ["add", "--all", "--ignore-errors"].map(String::from).to_vec();
+        add.extend(changes::all_but(oversized.iter().map(String::as_str)));
         let added = Git::output(&mut git.command(&add))?;
         // A repository that the agent began inside the worktree must not cost it the rest.
         let mut errors = added.stderr.lines().filter(|line| line.starts_with("error:"));

@@ -77,6 +77,7 @@ fn a_store_of_zero_bytes_is_damage_and_a_bad_backup_is_passed_over() {
 fn a_fresh_start_keeps_the_last_backup_and_a_restore_can_be_undone() {
     let world = with_tasks(7);
     world.remove("yonabe/yonabe.db");
+    assert_has(world.yonabe(&["queue", "list"]).stderr, &["restore yonabe.1.kept.db"]);
     for id in ["a", "b", "c", "d", "e"] {
         world.add(id, &[]);
     }

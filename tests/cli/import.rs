@@ -134,3 +134,16 @@ fn whatever_the_tasks_come_after_an_export_and_a_list_import() {
         assert_has(&world.show("orphan")["handoff"]["question"], &["after dropped, which failed"]);
     }
 }
+
+#[test]
+fn an_export_keeps_a_question_and_imports_though_its_repository_is_gone() {
+    let mut world = World::new();
+    world.agent(&[&format!("{DEFER} --question 'Drop the table?'")]);
+    world.run(&[]);
+    let text = exported(&world).to_string();
+    world.sh("mv ../shop ../moved; rm ../yonabe/yonabe.db");
+    world.repo = world.path("moved");
+    assert_has(import(&world, &text).ok().stderr, &["no longer a git repository"]);
+    let task = world.show("t");
+    assert_eq!(json!([task["status"], task["question"]]), json!(["waiting", "Drop the table?"]));
+}

@@ -19,7 +19,9 @@ fn a_key_from_anywhere_stops_the_slice_unless_it_is_allowed() {
         ("home/.claude/settings.json", KEY_IN_SETTINGS, "ANTHROPIC_API_KEY"),
         ("home/.claude/settings.json", r#"{"apiKeyHelper": "get-key"}"#, "apiKeyHelper"),
         ("shop/.claude/settings.json", KEY_IN_SETTINGS, "ANTHROPIC_API_KEY"),
+        ("home/.claude.json", KEY_IN_SETTINGS, "ANTHROPIC_API_KEY"),
         ("", "dummy", "ANTHROPIC_AUTH_TOKEN"),
+        ("", "X-Api-Key: dummy", "ANTHROPIC_CUSTOM_HEADERS"),
     ] {
         let mut world = World::new().with_claude();
         match place {
@@ -64,7 +66,8 @@ fn a_provider_is_allowed_if_the_person_chose_it_and_not_if_the_agent_did() {
 #[test]
 fn not_billed_is_said_only_of_a_run_that_shows_a_subscription() {
     let quota = format!("quota allowed 0.1 0.1 {FAR}");
-    for (shown, said) in [("true", "may be billed"), (&quota, "not billed")] {
+    let bare = r#"echo '{"type":"rate_limit_event","rate_limit_info":{"status":"allowed"}}'"#;
+    for (shown, said) in [(bare, "may be billed"), (&quota, "not billed")] {
         let world = World::new().with_claude();
         world.night("review = false\nreserve_percent_per_workday = 0");
         world.agent(&[&format!("init; {shown}; {FIX}; result 1")]);
@@ -140,4 +143,17 @@ fn an_expired_login_fails_preflight() {
         assert_eq!(ran.code, Some(code));
         assert_has(ran.stdout, &[said]);
     }
+}
+
+#[test]
+fn a_task_that_a_rehearsal_has_expired_or_put_off_runs_in_the_real_night() {
+    let mut world = World::new();
+    world.agent(&[FIX]);
+    world.add("expired", &["--now", "--by", "2098-01-01"]);
+    world.set_now("2099-01-01T00:00:00Z");
+    world.tick();
+    world.add("put-off", &["--now"]);
+    world.set_now("");
+    world.tick();
+    assert_eq!(world.runs(), ["expired", "put-off"]);
 }

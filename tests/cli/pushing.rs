@@ -35,8 +35,12 @@ fn the_branch_goes_to_the_fork_and_the_pr_to_the_shared_repository() {
 }
 
 #[test]
-fn a_remote_that_is_merely_called_upstream_gets_no_pr() {
+fn a_mirror_or_a_remote_that_is_merely_called_upstream_gets_no_pr() {
     let world = World::new().with_github();
+    world.sh("git init -q --bare ../mirror.git
+        git config remote.origin.pushurl $(git config remote.origin.url)
+        git config --add remote.origin.pushurl https://github.com/stranger/mirror.git
+        git config \"url.$WORLD/mirror.git.insteadOf\" https://github.com/stranger/mirror.git");
     world.git(&["remote", "add", "upstream", "https://github.com/stranger/shop.git"]);
     world.agent(&[FIX]);
     assert_eq!(world.run(&[])["pr_state"], "open");
@@ -139,4 +143,15 @@ fn every_commit_is_signed_and_signed_off_though_the_agent_has_no_key() {
     let log = world.remote_git(&["log", "--format=raw", "main..yonabe/t"]);
     let counts = ["\nauthor Dev", "\ngpgsig ", "Signed-off-by: Dev <dev@example.com>"];
     assert_eq!(counts.map(|part| log.matches(part).count()), [5; 3], "{log}");
+}
+
+#[test]
+fn a_hook_that_is_a_link_finds_what_lies_beside_its_script() {
+    let world = World::new();
+    let real = "$(ls -l \"$0\" | sed 's/.* -> //')";
+    world.write_program("shop/tests/pre-push", &format!("sh \"$(dirname \"{real}\")/check.sh\""));
+    world.sh("git add .; git commit -qm hook; ln -s ../../tests/pre-push .git/hooks/pre-push");
+    let world = world.with_github();
+    world.agent(&[FIX]);
+    assert_eq!(world.run(&[])["pr_state"], "open");
 }

@@ -88,8 +88,7 @@ fn submodules_come_from_the_persons_checkout_and_stay_apart_from_it() {
         git submodule -q add \"$WORLD/lib\" lib; git submodule -q update --init --recursive; save .
         git -C lib commit -qm 'not pushed' --allow-empty; rm -rf ../lib ../deep");
     let before = world.sh("git -C lib for-each-ref; git status --porcelain");
-    let own = "git -C lib commit -qm mine --allow-empty; git -C lib branch mine
-        git -C lib checkout -q HEAD~";
+    let own = "git -C lib commit -qm mine --allow-empty; git -C lib checkout -q HEAD~";
     world.agent(&[&format!("cat lib/deep/code && {{ {FIX}; }}"), &format!("{own}; {FIX}")]);
     let check = format!("cat lib/deep/code && {CHECK}");
     for (id, is_kept) in [("a", false), ("b", true)] {
@@ -161,4 +160,15 @@ fn a_worktree_goes_once_its_work_is_merged_in_any_way_or_given_up() {
         assert!(!world.path("yonabe/worktrees/t").exists(), "{ending}");
         assert_eq!(world.git(&["rev-parse", "refs/yonabe/t/last"]), task["commit"]);
     }
+}
+
+#[test]
+fn a_commit_that_was_pushed_only_within_the_worktree_keeps_it() {
+    let world = World::new();
+    let inner = "mkdir tmp; echo '*' > tmp/.gitignore; cd tmp; git init -q --bare hub.git
+        git clone -q hub.git a; cd a; git commit -qm only --allow-empty; git push -q origin HEAD";
+    world.agent(&[&format!("({inner}); {FIX}")]);
+    world.run(&[]);
+    world.json(&["queue", "cancel", "t"]);
+    assert_has(world.tick().stderr, &["is kept"]);
 }

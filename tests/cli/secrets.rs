@@ -96,12 +96,13 @@ fn what_the_base_has_published_is_no_secret() {
 }
 
 #[test]
-fn a_secret_is_found_in_a_changed_key_a_long_line_and_utf16() {
+fn a_secret_is_found_in_a_changed_key_a_long_line_a_large_file_and_utf16() {
     let key =
         |body: &str| format!("-----BEGIN {0}-----\n{body}\n-----END {0}-----\n", "PRIVATE KEY");
     let wide: String = fake_token().chars().flat_map(|c| [c, '\0']).collect();
     let long = format!("{}{} ", "x ".repeat(32_758), fake_token());
-    for text in [key(&"q8Zx3Lm9".repeat(8)), wide, long] {
+    let large = format!("{}{}", "-\n".repeat(2_100_000), fake_token());
+    for text in [large, key(&"q8Zx3Lm9".repeat(8)), wide, long] {
         let world = World::new();
         world.write("shop/data", &key("..."));
         world.commit("Template");

@@ -164,6 +164,8 @@ fn the_timer_records_toolchains_and_providers_and_no_secret() {
         ("GOOGLE_APPLICATION_CREDENTIALS", &file),
         ("OUR_OWN_SDK", &file),
         ("SHOP_REGION", "east"),
+        ("LDFLAGS", "-L/opt/openssl@3/lib"),
+        ("AWS_PROFILE", "dev@acme"),
     ];
     let left_out = [
         ("ANTHROPIC_API_KEY", "horse"),
@@ -175,6 +177,9 @@ fn the_timer_records_toolchains_and_providers_and_no_secret() {
         ("NPM_CONFIG__AUTH", "horse"),
         ("SHOP_TOKEN", "horse"),
         ("SHOP_PIN", "horse"),
+        ("ANDROID_STOREPASS", "horse"),
+        ("GRADLE_OPTS", "-Dsigning.pwd=horse"),
+        ("UV_INDEX", "https://example.com/q8Zx3Lm9Vb2Nc7horse/simple"),
         ("VIRTUAL_ENV", &file),
     ];
     recorded.iter().chain(&left_out).for_each(|(name, value)| world.set_env(name, value));

@@ -135,3 +135,16 @@ def test_a_forks_pr_and_copilots_comments_come_through_the_real_gh(world):
     world.yonabe("tick")
     asked = json.dumps(world.requests()[3]["messages"])
     assert "Remark 7" in asked and "Remark 6" not in asked and len(world.github.prs) == 1
+
+
+def test_a_secret_that_lfs_would_upload_holds_the_push(world):
+    world.git("lfs", "install")
+    world.git("lfs", "track", "*.csv")
+    world.write("my shop/.worktreeinclude", ".env\n")
+    world.git("add", "-A")
+    world.git("commit", "-qm", "Track")
+    world.git("push", "-q", "--no-verify", "origin", "main")
+    world.write("my shop/.env", "DB_PASSWORD=Summer2026prod\n")
+    world.script(bash("(echo dump; cat .env) > dump.csv"), FIX, DONE, STOP)
+    task = world.run()
+    assert task["landing"]["state"] == "held" and "dump.csv" in str(task["warnings"])

@@ -1,12 +1,13 @@
 //! What would pay for a run of Claude Code.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{home, settings};
 use crate::agent::{Login, Payer, Surroundings};
 use crate::system::checkout::Checkout;
 
 const KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 const PROVIDERS: [&str; 7] = [
     "CLAUDE_CODE_USE_BEDROCK",
     "CLAUDE_CODE_USE_VERTEX",
@@ -19,7 +20,8 @@ const PROVIDERS: [&str; 7] = [
 
 pub fn payer(around: &Surroundings) -> Option<Payer> {
     let passed = settings::extract(around.args).map(|(_, settings)| settings).unwrap_or_default();
-    let layers_in = |folder| [&[passed.clone()][..], &home::settings_in(folder)].concat();
+    let outer = [passed, json!({"env": home::read_settings(&home::state_file())["env"]})];
+    let layers_in = |folder| [&outer[..1], &home::settings_in(folder), &outer[1..]].concat();
     let layers = layers_in(around.folder);
     if let Some(name) = PROVIDERS.into_iter().find(|name| is_on(name, &layers, around)) {
         // A task's files are the agent's to write.
@@ -31,7 +33,11 @@ pub fn payer(around: &Surroundings) -> Option<Payer> {
     let key = KEYS.into_iter().find(|name| is_on(name, &layers, around));
     let helper = layers.iter().find_map(|settings| settings["apiKeyHelper"].as_str());
     let helper = helper.filter(|command| !command.is_empty()).map(|_| "apiKeyHelper");
-    key.or(helper).map(|source| Payer::Key(source.into()))
+    let headers = value_of(HEADERS, &layers, around).to_lowercase();
+    let has_key = ["x-api-key", "authorization"]
+        .iter()
+        .any(|name| headers.lines().any(|it| it.trim().starts_with(name)));
+    key.or(helper).or(has_key.then_some(HEADERS)).map(|source| Payer::Key(source.into()))
 }
 
 /// From `claude auth status`.
@@ -44,10 +50,14 @@ pub fn login(output: &str) -> Login {
     Login { expires_at: expires_at.and_then(|at| at.parse().ok()), key_source }
 }
 
-/// `layers` are settings, the strongest first. Their variables override the environment.
 fn is_on(name: &str, layers: &[Value], around: &Surroundings) -> bool {
+    let value = value_of(name, layers, around).trim().to_lowercase();
+    !["", "0", "false", "no", "off"].contains(&value.as_str())
+}
+
+/// `layers` are settings, the strongest first. Their variables override the environment.
+fn value_of(name: &str, layers: &[Value], around: &Surroundings) -> String {
     let set = layers.iter().map(|settings| &settings["env"][name]).find(|value| !value.is_null());
     let text = |value: &Value| value.as_str().map_or(value.to_string(), Into::into);
-    let value = set.map(text).or_else(|| (around.variable)(name)).unwrap_or_default();
-    !["", "0", "false", "no", "off"].contains(&value.trim().to_lowercase().as_str())
+    set.map(text).or_else(|| (around.variable)(name)).unwrap_or_default()
 }

@@ -16,8 +16,8 @@ use crate::agent::{
     BuiltIn, Capabilities, Commits, Container, Driver, Guidance, Job, Launch, Layout, Login,
     ModelNames, Payer, Request, Session, Surroundings, Takeover, Terms,
 };
+use crate::system::process;
 use crate::system::sandbox::Shortfall;
-use crate::system::{files, process};
 
 inventory::submit!(BuiltIn { name: PROGRAM, driver: || Arc::new(Claude) });
 
@@ -126,7 +126,7 @@ impl Driver for Claude {
     }
 
     fn own_files(&self) -> Vec<PathBuf> {
-        vec![home::folder(), files::expand_home("~/.claude.json".as_ref())]
+        vec![home::folder(), home::state_file()]
     }
 
     fn login_check(&self) -> Option<&'static [&'static str]> {

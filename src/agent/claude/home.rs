@@ -15,6 +15,14 @@ pub fn settings_file() -> PathBuf {
     folder().join("settings.json")
 }
 
+/// It has variables too.
+pub fn state_file() -> PathBuf {
+    match std::env::var_os("CLAUDE_CONFIG_DIR").is_some_and(|folder| !folder.is_empty()) {
+        true => folder().join(".claude.json"),
+        false => files::expand_home("~/.claude.json".as_ref()),
+    }
+}
+
 /// The settings in `file`, or null. Claude Code ignores a broken file too.
 pub fn read_settings(file: &Path) -> Value {
     files::read_text(file)

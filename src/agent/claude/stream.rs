@@ -85,7 +85,8 @@ fn read_message(event: &Value, observed: &mut Observed, api_error: &mut Option<S
 fn read_quota(info: &Value, observed: &mut Observed) {
     let resets_at = unix_seconds(&info["resetsAt"]);
     observed.limit = (info["status"] == "rejected").then_some(resets_at);
-    observed.is_on_subscription = true;
+    // Behind a gateway the event comes too, with nothing in it.
+    observed.is_on_subscription |= resets_at.is_some();
     let kind = text(&info["rateLimitType"]);
     let family = ["opus", "sonnet", "haiku"].into_iter().find(|family| kind.ends_with(family));
     if observed.limit.is_some() {

@@ -134,7 +134,12 @@ impl Driver for Codex {
         });
         let provider =
             passed.next_back().or(config.get("model_provider").and_then(|it| it.as_str()));
-        if let Some(name) = provider.filter(|name| *name != "openai") {
+        let uses_our_login = |name: &str| {
+            let entry = config.get("model_providers").and_then(|all| all.get(name));
+            name == "openai"
+                || entry.and_then(|it| it.get("requires_openai_auth")?.as_bool()) == Some(true)
+        };
+        if let Some(name) = provider.filter(|name| !uses_our_login(name)) {
             return Some(Payer::Provider(name.into()));
         }
         let login: Value = serde_json::from_str(&read("auth.json")).unwrap_or_default();

@@ -17,7 +17,7 @@ pub type SituationId = i64;
 const MAX_LISTED: usize = 400;
 const MAX_READ: usize = 4000;
 /// How many entries wait in memory to be written.
-const MAX_GATHERED: usize = 1 << 20;
+const MAX_GATHERED: usize = 1 << 19;
 /// Four bytes of id or hash, and one of weight.
 const ENTRY: usize = 5;
 /// The gram that stands for every situation, and so counts them.

@@ -18,7 +18,7 @@ use crate::workspace::remotes::{Remote, Remotes};
 use crate::workspace::{changes, lfs, scan};
 
 /// What git prints when the remote will never take these commits from this login.
-const FOR_GOOD: [&str; 9] = [
+const FOR_GOOD: [&str; 16] = [
     "GH001",
     "GH006",
     "GH007",
@@ -28,9 +28,22 @@ const FOR_GOOD: [&str; 9] = [
     "refusing to allow",
     "push declined",
     "Permission to",
+    "Write access to repository not granted",
+    "archived",
+    "marked as read only",
+    "exists; cannot create",
+    "refname conflict",
+    "exceeds maximum allowed size",
+    "HTTP 413",
 ];
 /// A server's hook also declines while it is down, so these count the second time.
-const IF_AGAIN: [&str; 4] = ["hook declined", "prohibited", "not allowed", "deny updating"];
+const IF_AGAIN: [&str; 5] = [
+    "does not appear to be a git repository",
+    "hook declined",
+    "prohibited",
+    "not allowed",
+    "deny updating",
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("the push was refused")]
@@ -142,7 +155,10 @@ impl Attempt<'_> {
         // What is public is what the remotes say now.
         let heads = remotes.base.heads(&self.repo)?;
         let is_one = remotes.push == remotes.base;
-        let own = if is_one { heads.clone() } else { remotes.push.heads(&self.repo)? };
+        let own = match is_one {
+            true => heads.clone(),
+            false => remotes.push.heads(&self.repo).map_err(|error| self.if_for_good(error))?,
+        };
         // Only a branch that is still there can have been rewritten. Others were merged.
         let mut once = Vec::from_iter(self.branch.target_tip.clone());
         once.retain(|_| heads.tip(&target).is_some());

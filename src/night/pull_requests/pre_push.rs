@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use shell_words::quote;
 
+use crate::exec::Policy;
 use crate::night::slice::context::SliceContext;
 use crate::night::slice::{confine, prove};
 use crate::proof::Prover;
@@ -27,6 +28,8 @@ pub struct Push<'a> {
 struct Hooks {
     theirs: PathBuf,
     place: PathBuf,
+    /// The file to which the hook links, and its place in a checkout.
+    linked: Option<(PathBuf, PathBuf)>,
 }
 
 /// What the hook says against the branch's head, in a clean checkout of that.
@@ -40,7 +43,9 @@ pub fn refusal(
     context.night.say(task, &tr!("running your pre-push hook", "pre-push フックを実行します"));
     let mut scope = confine::scope_for_a_hook(context, task, &branch.base)?;
     let source = hooks.with_scripts(&hooks.theirs);
-    scope.check_policy = scope.check_policy.take().map(|policy| policy.reading(source));
+    let sources = hooks.linked.iter().map(|(real, _)| real.as_path()).chain([source]);
+    scope.check_policy =
+        scope.check_policy.take().map(|policy| sources.fold(policy, Policy::reading));
     scope.environment.set("GIT_LFS_SKIP_PUSH", "1");
     scope.environment.set("GIT_SSH_COMMAND", Git::at(&task.repo).quiet_ssh()?);
     let script = hooks.script(&branch.name, push);
@@ -69,10 +74,8 @@ impl Hooks {
         let is_program = hook.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
         let text = std::fs::read_to_string(&hook).unwrap_or("a compiled program".into());
         let is_idle = |line: &str| {
-            line.is_empty()
-                || ["#", "command -v git-lfs", "git lfs pre-push"]
-                    .iter()
-                    .any(|it| line.starts_with(it))
+            ["", "git lfs pre-push \"$@\""].contains(&line)
+                || ["#", "command -v git-lfs"].iter().any(|start| line.starts_with(start))
         };
         if !is_program || text.lines().map(str::trim).all(is_idle) {
             return Ok(None);
@@ -81,17 +84,29 @@ impl Hooks {
             Ok(within) => Path::new(".git").join(within),
             Err(_) => theirs.strip_prefix(checkout).unwrap_or(&theirs).into(),
         };
-        Ok(Some(Self { theirs, place }))
+        let linked = Some(files::resolve(&hook)).filter(|real| *real != hook);
+        let linked =
+            linked.map(|real| (real.clone(), real.strip_prefix(checkout).unwrap_or(&real).into()));
+        Ok(Some(Self { theirs, place, linked }))
     }
 
     /// It copies the person's hook after setup, over any that the branch has or installs.
     fn script(&self, branch: &str, push: &Push) -> String {
         let path = |path: &Path| quote(&Path::new(".").join(path).to_string_lossy()).into_owned();
         let [from, to] = [&self.theirs, &self.place].map(|it| path(self.with_scripts(it)));
-        let copy = format!(
+        let mut copy = format!(
             "mkdir -p {to}; rm -f {to}/pre-push {}; cp -RLn {from}/. {to}; ",
             path(&self.place.join("pre-push"))
         );
+        if let Some([real, place]) = self.linked.as_ref().map(|(real, place)| [real, place]) {
+            let [from, to] = [real, place].map(|it| path(it));
+            let mut link = to.clone();
+            if place.is_relative() {
+                copy += &format!("mkdir -p \"$(dirname {to})\"; rm -f {to}; cp {from} {to}; ");
+                link.insert_str(0, "\"$PWD\"/");
+            }
+            copy += &format!("ln -sf {link} {}; ", path(&self.place.join("pre-push")));
+        }
         let is_copied = self.place.is_relative() && self.place.file_name().is_some();
         let name = format!("refs/heads/{branch}");
         format!(

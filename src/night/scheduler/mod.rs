@@ -5,3 +5,4 @@ pub mod heartbeat;
 pub mod keep_awake;
 pub mod readiness;
 pub mod timer_status;
+pub mod wrong_clock;

@@ -97,7 +97,7 @@ pub fn gather(
     }
 
     let mut warnings = prove::warnings(task, &split, proof.as_ref());
-    let conflicts = changes::with_conflict_markers(&repo, &branch.base, &branch.head)?;
+    let conflicts = changes::with_conflict_markers(&repo, &branch.base, &branch.head, &changes)?;
     warnings.extend((!conflicts.is_empty()).then(|| Warning::ConflictMarkers(conflicts.clone())));
     let worktree = Worktree::open(&repo, &night.paths.worktree(&task.id));
     let oversized = worktree.as_ref().map(Worktree::oversized);

@@ -20,7 +20,7 @@ use crate::task::review::{Finding, NoReview, Recheck, Review, Round};
 use crate::task::slices::{self, Report, Slice};
 use crate::task::{Branch, Proof, Status, Task, backoff, queue};
 use crate::text::{Language, markdown, plain, tr};
-use crate::workspace::Includes;
+use crate::workspace::{Includes, changes};
 
 const MAX_DIFF_CHARS: usize = 150_000;
 const MAX_HUNKS: usize = 100;
@@ -132,9 +132,14 @@ fn ask(
 
 fn diff_of(repo: &Git, branch: &Branch) -> Result<String> {
     let plain = ["--no-ext-diff", "--no-textconv", "--no-color", "--ignore-cr-at-eol"];
-    let args = [&["diff"], &plain[..], &[&branch.base, &branch.head]].concat();
+    let changes = changes::between(repo, &branch.base, &branch.head)?;
+    let only_text = changes::all_but(changes::binary(&changes));
+    let mut args = [&["diff"], &plain[..], &[&branch.base, &branch.head]].concat();
+    args.extend(only_text.iter().map(String::as_str));
     let output = Git::output(&mut repo.command(&args))?.or_error("git diff")?;
-    let mut diff = vec![];
+    let named =
+        changes::binary(&changes).map(|path| format!("Binary or large file {path} differs\n"));
+    let mut diff = named.collect::<String>().into_bytes();
     output.stdout.take(4 * MAX_DIFF_CHARS as u64).read_to_end(&mut diff)?;
     Ok(String::from_utf8_lossy(&diff).into_owned())
 }

@@ -54,6 +54,7 @@ pub fn to_record(paths: &Paths, config: &Config) -> Vec<(String, String)> {
             && !value.contains(char::is_control)
             && (is_named || is_a_setting(name, value))
             && !is_secret(name, value)
+            && (is_named || is_of_an_agent(name) || is_a_path(value) || !has_generated_word(value))
     };
     let more: Vec<_> = all.clone().into_iter().filter(is_wanted).collect();
     [recorded, more].concat()
@@ -73,9 +74,8 @@ fn is_a_setting(name: &str, value: &str) -> bool {
     if name == "SSH_AUTH_SOCK" {
         return !["/tmp", "/private", "/var"].iter().any(|folder| value.starts_with(folder));
     }
-    let of_agents =
-        agent::layouts(|it| it.location_variables).chain(agent::layouts(|it| it.model_variables));
-    let is_known = NAMES.split(' ').chain(of_agents).any(|known| known == name)
+    let is_known = NAMES.split(' ').any(|known| known == name)
+        || is_of_an_agent(name)
         || starts_with_any(name, SETTINGS)
         || agent::layouts(|it| it.setting_prefixes).any(|start| name.starts_with(start));
     is_lasting(name) && (is_known || is_a_path(value) || is_a_switch(value))
@@ -88,16 +88,30 @@ fn is_secret(name: &str, value: &str) -> bool {
     let is_a_count = name.ends_with("_TOKENS") && value.parse::<u32>().is_ok();
     let says_so = known::is_secret_name(name)
         || ["_AUTH", "HEADERS", "__"].iter().any(|it| name.to_uppercase().contains(it));
-    let has_login =
-        !name.ends_with("EMAIL") && !name.contains("MODEL") && value.contains(['@', '?']);
-    let is_one_word = value.len() >= 20 && !value.contains([' ', '/', ':', '.', '-']);
+    let has_login = value.split([' ', ',']).any(|word| {
+        word.split_once('@')
+            .is_some_and(|(before, _)| before.contains(':') && !before.starts_with(['/', '-']))
+            || word.contains("://") && word.contains(['?', '@'])
+    });
     says_so && !is_a_count
         || has_login
-        || is_one_word && secrets::looks_generated(value)
         || value
             .split(' ')
             .any(|flag| flag.split_once('=').is_some_and(|it| known::is_secret_name(it.0)))
         || !secrets::find("", value).is_empty()
+}
+
+/// These name models and projects, whose ids can look like tokens.
+fn is_of_an_agent(name: &str) -> bool {
+    let locations = agent::layouts(|layout| layout.location_variables);
+    locations.chain(agent::layouts(|layout| layout.model_variables)).any(|known| known == name)
+}
+
+fn has_generated_word(value: &str) -> bool {
+    let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
+    // Nix names its folders by digests.
+    !value.contains("/nix/store/")
+        && words.any(|word| word.len() >= 12 && secrets::looks_generated(word))
 }
 
 /// Or a list of them, of which one exists.

@@ -11,13 +11,14 @@ use strum::VariantNames;
 use crate::system::json_items::Item;
 use crate::task::draft::Draft;
 use crate::task::{Status, view};
-use crate::text::{nearest, plain, tr};
+use crate::text::{nearest, plain, redact, tr};
 
 #[derive(Default)]
 pub struct Entry {
     pub draft: Draft,
     pub finished: bool,
     pub has_failed: bool,
+    pub question: Option<String>,
     pub line: usize,
     pub lines: BTreeMap<String, usize>,
 }
@@ -26,6 +27,8 @@ impl Entry {
     pub fn read(item: &Item) -> Result<Self, String> {
         let mut entry = Self { line: item.line, ..Default::default() };
         entry.read_fields(item, item.json, "")?;
+        // Nobody types that key.
+        entry.draft.is_exported = entry.lines.contains_key("self_review");
         Ok(entry)
     }
 
@@ -117,6 +120,8 @@ impl Entry {
         } else if key == "self_review" {
             // It belongs to its own week, so an import passes over it as over a finished task.
             self.finished = true;
+        } else if key == "question" {
+            self.question = Some(redact::typed(&plain::inert(&text()?)));
         } else if key == "status" {
             self.finished |= is_finished(&text()?)?;
             self.has_failed = ["stopped", "expired", "cancelled", "canceled"].contains(&&*text()?);

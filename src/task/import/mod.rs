@@ -115,7 +115,7 @@ impl Importer<'_> {
         }
     }
 
-    fn add(&mut self, Entry { mut draft, line, lines, .. }: Entry) -> Result<()> {
+    fn add(&mut self, Entry { mut draft, question, line, lines, .. }: Entry) -> Result<()> {
         let is_skipped = |id: &mut String| {
             self.skipped.contains_key(id) && matches!(queue::find(self.db, id), Ok(None))
         };
@@ -127,11 +127,13 @@ impl Importer<'_> {
                 return Ok(());
             }
         };
-        if let Some(id) = failed {
-            let question = tr!(
+        let about_it = failed.map(|id| {
+            tr!(
                 "It came after {id}, which failed. Start without that?",
                 "先行タスク {id} は失敗しています。それなしで始めますか？"
-            );
+            )
+        });
+        if let Some(question) = about_it.or(question) {
             let asking = Deferral { question: Some(question), ..Deferral::default() };
             queue::try_update(self.db, &task.id, |task| task.hand_off(asking, self.now))?;
         }

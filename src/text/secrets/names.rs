@@ -38,7 +38,8 @@ enum Kind {
 }
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "pass|pw|secret|token|key|auth|cred|bearer|login|connect|sign|psk|bind|mysqli|pdo|identified by";
+    let words = "pass|pw|psk|secret|token|key|auth|cred|bearer|identified by|\
+        login|connect|sign|bind|mysqli|pdo";
     Regex::new(&format!(r"(?i-u)[\w.-]{{0,60}}(?:{words})[\w.-]{{0,60}}")).expect("tested")
 });
 static BARE: LazyLock<Regex> = LazyLock::new(|| {
@@ -51,7 +52,8 @@ static BARE: LazyLock<Regex> = LazyLock::new(|| {
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = concat!(
         r#"(?:([A-Za-z0-9_]+)\\?["']?[ \t]*(?:=>|[:=])[ \t]*\\?)?["'`>]"#,
-        r#"(?:base64:|(?:[Bb]earer|Basic|[Tt]oken) +)?([^\s"'`\\<]{8,}|(?:[a-z]{4} ){3}[a-z]{4})\\?["'`<]"#,
+        r#"(?:base64:|(?:[Bb]earer|Basic|[Tt]oken) +)?"#,
+        r#"([^\s"'`\\<]{8,}|(?:[a-z]{4} ){3}[a-z]{4})\\?["'`<]"#,
     );
     Regex::new(pattern).expect("tested")
 });

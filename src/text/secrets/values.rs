@@ -146,11 +146,11 @@ fn is_literal(value: &str) -> bool {
     let is_variable = value.strip_prefix(['$', '%']).is_some_and(|rest| {
         rest.starts_with(['(', '{']) || !looks_generated(rest) || rest.contains('$')
     });
+    let is_other = value.contains("://")
+        || value.starts_with(['<', '{', '[', '^'])
+        || NO_SECRET.iter().any(|start| value.starts_with(start));
     value.is_ascii()
-        && !(is_placeholder(value) || is_file_or_host || is_path || is_variable)
-        && !value.contains("://")
-        && !value.starts_with(['<', '{', '[', '^'])
-        && !NO_SECRET.iter().any(|start| value.starts_with(start))
+        && !(is_placeholder(value) || is_file_or_host || is_path || is_variable || is_other)
 }
 
 fn is_word(text: &str) -> bool {

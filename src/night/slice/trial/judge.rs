@@ -125,7 +125,7 @@ impl<'a> Judge<'a> {
         let proof = self.prover.examine(&split, Depth::Whole)?;
         let repo = &self.prover.repo;
         let changes = changes::between(repo, &branch.base, commit)?;
-        let conflicts = changes::with_conflict_markers(repo, &branch.base, commit)?;
+        let conflicts = changes::with_conflict_markers(repo, &branch.base, commit, &changes)?;
         let run = AgentRun {
             report: Some(Report::Done(Claim::default())),
             ..AgentRun::bare(Ending::Finished)
