@@ -215,7 +215,7 @@ pub struct Night {
 }
 
 /// Codex reports tokens only, and these prices turn them into an estimate that the dollar caps can
-/// hold. The defaults are a deliberately high guess, not a price list: set your model's.
+/// hold. The defaults are a guess, and too low for some models: set your model's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Codex {

@@ -33,7 +33,10 @@ fn nothing_that_the_agent_or_setup_does_to_git_reaches_the_person_or_the_runner(
          git config filter.x.clean \"$PWD/.git/program\"; echo '* filter=x' > .git/info/attributes
          git config url./nowhere.pushInsteadOf https://"
     );
-    let more = "git config --global alias.a b; echo x > notes.txt; rm -f \"$WORLD/ran\"";
+    // Only later ones can be given another global file.
+    let is_oldest = world.git(&["--version"]).contains(" 2.31.");
+    let global = if is_oldest { "true" } else { "git config --global alias.a b" };
+    let more = format!("{global}; echo x > notes.txt; rm -f \"$WORLD/ran\"");
     world.agent(&[&format!("{meddle}; {more}; {FIX}")]);
     let before = persons_state(&world);
     let task = world.run(&["--setup", &meddle]);
