@@ -49,7 +49,11 @@ fn builtin_injects_falsely_for_a_third_of_long_reports() {
 #[ignore = "needs the public data, and downloads the model"]
 fn local_meets_its_targets_on_short_texts_and_injects_as_falsely_on_long_ones() {
     let settings = local_model();
-    assert_targets(&settings, &[("en", 0.65, 0.20), ("ja", 0.87, 0.65), ("ja-en", 0.88, 0.25)]);
+    assert_targets(&settings, &[("ja-en", 0.88, 0.25)]);
+    if std::env::var_os("YONABE_ALL_SETS").is_none() {
+        return println!("local: only ja-en was run; YONABE_ALL_SETS=1 adds the other three sets");
+    }
+    assert_targets(&settings, &[("en", 0.65, 0.20), ("ja", 0.87, 0.65)]);
     assert_long_reports(&settings, ["0.838", "0.798", "0.378", "0.312"]);
 }
 

@@ -33,7 +33,9 @@ def outcomes(task):
 )
 def test_a_test_that_is_idle_killed_slow_flaky_or_stateful_proves_nothing(world, body):
     change = {"calc.py": FIX, "test_add.py": f"{HEAD}def test_sums():\n    {body}\n"}
-    task = Project(world, START).run("pytest", change, check_minutes=0.25)
+    project = Project(world, START)
+    # In the sandbox, no run could leave anything to the next.
+    task = project.run("pytest", change, check_minutes=0.25, check_sandbox="off")
     assert outcomes(task) == ["unverified"]
 
 

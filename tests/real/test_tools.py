@@ -171,9 +171,12 @@ def test_a_go_project_with_a_cold_cache(world, registry, agent):
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_playwright_test_against_its_own_server(world, agent):
     browser = {"executablePath": shutil.which("chromium") or shutil.which("google-chrome")}
-    server = {"command": "node serve.js", "port": 4567}
+    # The two can run at once.
+    port = {"claude": 4567, "codex": 4568}[agent]
+    files = {path: text.replace("4567", str(port)) for path, text in PLAYWRIGHT.items()}
+    server = {"command": "node serve.js", "port": port}
     config = json.dumps({"use": {"launchOptions": browser}, "webServer": server})
-    made = project(world, PLAYWRIGHT | {"playwright.config.js": f"module.exports = {config};"})
+    made = project(world, files | {"playwright.config.js": f"module.exports = {config};"})
     made.link_node_modules()
     task, said = work(world, agent, [FIX, "yonabe check"], "playwright test")
 
