@@ -115,6 +115,8 @@ fn slice_with_check_output(megabytes: usize) -> Figures {
 /// Each of `files` has `tenths` of a megabyte. It is reviewed, scanned and pushed.
 fn slice_with_diff(files: u32, tenths: u32) -> Figures {
     let world = World::new().with_github().with_claude();
+    // The remote's git is a child of ours here, and its memory would count.
+    world.remote_git(&["config", "core.bigFileThreshold", "4m"]);
     for file in 0..files {
         let lines =
             (0..tenths * 2500).map(|line| format!("export const part{file}_{line} = 'a value';\n"));

@@ -130,6 +130,7 @@ impl Caches {
         tools().filter(|tool| named.contains(&tool.variable)).map(Tool::theirs).collect()
     }
 
+    #[cfg(target_os = "linux")]
     pub(super) fn persons() -> Vec<PathBuf> {
         tools().skip(1).chain([&MAVEN]).map(Tool::theirs).collect()
     }

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::caches::Caches;
 use super::policy::{Access, Policy, rule_for};
 use super::{bubblewrap, private};
 use crate::system::files;
@@ -81,6 +80,8 @@ pub struct Watch {
 impl Watch {
     pub fn start(policy: &Policy) -> Self {
         use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+        use super::caches::Caches;
         let hidden = policy
             .rules
             .iter()
