@@ -111,7 +111,7 @@ fn has_generated_word(value: &str) -> bool {
     let mut words = value.split(|c: char| !c.is_ascii_alphanumeric());
     // Nix names its folders by digests.
     !value.contains("/nix/store/")
-        && words.any(|word| word.len() >= 12 && secrets::looks_generated(word))
+        && words.any(|word| word.len() >= 10 && secrets::looks_generated(word))
 }
 
 /// Or a list of them, of which one exists.

@@ -81,7 +81,7 @@ pub fn is_distinctive(value: &str) -> bool {
 
 /// A commit's id or a UUID is more often in a URL than a token of that look.
 fn is_generated(word: &str) -> bool {
-    word.len() >= 12 && word.contains(char::is_uppercase) && looks_generated(word)
+    word.len() >= 10 && word.contains(char::is_uppercase) && looks_generated(word)
 }
 
 /// `rest` is what follows the scheme.
