@@ -2,7 +2,7 @@
 //! itself: a new driver is one file, and its `mod` line here.
 
 pub mod claude;
-mod codex;
+pub mod codex;
 mod custom;
 mod driver;
 mod ending;

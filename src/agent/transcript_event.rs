@@ -13,11 +13,16 @@ pub struct Entry {
     pub session: Option<String>,
     pub cwd: Option<PathBuf>,
     pub events: Vec<TranscriptEvent>,
+    /// Whether the agent would have marked a long paste in this line's prompt.
+    pub marks_pastes: bool,
+    /// The name of something that we should have been able to read, and could not.
+    pub unknown: Option<String>,
 }
 
 pub enum TranscriptEvent {
     /// No prompt in this conversation has a better claim to be the person's than this.
     Opening(Voice),
+    /// Pasted lines are quoted with `>`, where the agent has marked them.
     Prompt(String, Voice),
     Call {
         id: String,
@@ -26,6 +31,16 @@ pub enum TranscriptEvent {
     Result {
         id: String,
         ended: Ended,
+    },
+    /// The call goes on as a process, whose end a later call will bring.
+    Detached {
+        id: String,
+        process: String,
+    },
+    /// This call asks after that process.
+    Polled {
+        id: String,
+        process: String,
     },
     /// The person stopped the agent.
     Interrupt,

@@ -9,7 +9,7 @@ use crate::ops::{self, App, Permit, memory, setup};
 use crate::setup::Changes;
 use crate::text::tr;
 
-/// Wire hooks, the status line and skills into Claude Code for every launch
+/// Wire hooks, the status line and skills into Claude Code, and memory into Codex
 ///
 /// On a terminal it then offers each of the options below. Elsewhere it takes only those that are
 /// given.
@@ -44,6 +44,12 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
                 "フック・ステータスライン・スキルを設定しました。"
             ),
         ))?;
+    }
+    if changes.codex_needs_trust {
+        ui.note(&tr!(
+            "Codex gets memory's hints once you have trusted the new hooks there, under /hooks.",
+            "Codex では、/hooks で新しいフックを信頼するとメモリのヒントが届きます。"
+        ));
     }
     let mut accepted = vec![];
     let mut offer = |flag: &'static str, given: bool, question: String| -> Result<bool> {

@@ -122,7 +122,7 @@ impl Command {
             | Self::Completions(_)
             | Self::Config(_) => true,
             Self::Queue(command) => command.only_reads(),
-            Self::Memory(args) => args.only_reads(),
+            Self::Memory(args) => args.is_for_agents_too(),
             Self::Plan(plan::Command::Show(_))
             | Self::Today(today::Command::Show | today::Command::Pace) => true,
             _ => false,

@@ -182,6 +182,11 @@ pub fn confirm(question: &str) -> Result<bool> {
     inquire::Confirm::new(question).with_default(false).prompt().map_err(unanswered)
 }
 
+/// A line of text, which starts as `initial`.
+pub fn edit(question: &str, initial: &str) -> Result<String> {
+    inquire::Text::new(question).with_initial_value(initial).prompt().map_err(unanswered)
+}
+
 fn unanswered(error: inquire::InquireError) -> anyhow::Error {
     ProblemKind::Input.error(
         error.to_string(),

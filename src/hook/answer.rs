@@ -16,7 +16,7 @@ use crate::day::launch::{self, Launch};
 use crate::day::plans::{self, Subject};
 use crate::day::today::Today;
 use crate::day::{evening, items};
-use crate::memory::recall::wording::MAX_LESSONS_CHARS;
+use crate::memory::recall::wording::{MAX_INSTRUCTION_CHARS, MAX_LESSONS_CHARS};
 use crate::night::SliceDir;
 use crate::setup::faults;
 use crate::store::{self, Db};
@@ -30,21 +30,23 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
         Some(hooks::context(&event.name, &request))
     };
     match (&event.kind, &slice) {
-        (Kind::ToolFailed { .. }, _) => {}
+        (Kind::AfterTool(Some(_)) | Kind::BeforeTool { call: Call::Shell(_), .. }, _) => {}
         // An unattended run passes the gate, and is not the person's time.
-        (Kind::AfterTool, Some(_)) => return Ok(wrap_up()),
+        (Kind::AfterTool(None), Some(_)) => return Ok(wrap_up()),
         (Kind::Other, _) | (_, Some(_)) => return Ok(None),
         _ => {}
     }
     let paths = Paths::locate()?;
-    let launch = Launch::around_us();
+    // Codex may itself have been started from a conversation with Claude Code.
+    let launch = Launch::around_us().filter(|_| !event.is_from_codex);
     // `start` goes on with the defaults too.
     let loaded = Config::load_for_hook(&paths.config_file()).inspect_err(faults::log);
     // Broken settings may be the ones that switch memory off.
     let may_remember = loaded.is_ok();
     let config = loaded.unwrap_or_default();
     config.language().make_current();
-    let started_in = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let started_in =
+        std::env::var_os("CLAUDE_PROJECT_DIR").filter(|_| !event.is_from_codex).map(PathBuf::from);
     let folder = launch
         .as_ref()
         .map(|launch| launch.folder.clone())
@@ -55,7 +57,8 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
     let remember =
         || may_remember.then(|| remember::on(event, &config, &paths, &folder, slice.as_ref()));
     let answer_day = || match slice {
-        Some(_) => Ok(wrap_up()),
+        Some(_) => Ok(wrap_up().filter(|_| matches!(event.kind, Kind::AfterTool(_)))),
+        None if event.is_from_codex => Ok(None),
         None => config
             .language()
             .scope(|| for_the_day(event, &config, &paths, launch.as_ref(), &folder)),
@@ -66,6 +69,11 @@ pub fn to(event: &Event) -> Result<Option<Value>> {
             let ours = scope.spawn(answer_day);
             (remember(), ours.join().unwrap_or(Ok(None)))
         }),
+        // A call that is denied is not about to run.
+        Kind::BeforeTool { .. } => match answer_day() {
+            Ok(Some(denial)) if hooks::is_denial(&denial) => (None, Ok(Some(denial))),
+            ours => (remember(), ours),
+        },
         _ => (remember(), answer_day()),
     };
     let log = |error: anyhow::Error| faults::log(&error.context(event.name.clone()));
@@ -122,7 +130,7 @@ fn for_the_day(
             visit.approve(plan)?;
             visit.note(Cause::Person)
         }
-        Kind::AfterTool | Kind::ToolFailed { .. } => Visit::open(&gate, event)?.note(Cause::Tool),
+        Kind::AfterTool(_) => Visit::open(&gate, event)?.note(Cause::Tool),
         Kind::TurnEnd | Kind::SessionEnd => Visit::open(&gate, event)?.note(Cause::TurnEnd),
         Kind::Prompt(_) | Kind::Other => Ok(None),
     }
@@ -193,7 +201,7 @@ impl<'a> Visit<'a> {
         let context = launch::context(
             title.as_deref(),
             plan.as_deref(),
-            MAX_CONTEXT_CHARS - 500 - MAX_LESSONS_CHARS,
+            MAX_CONTEXT_CHARS - 500 - MAX_LESSONS_CHARS - MAX_INSTRUCTION_CHARS,
         );
         Ok(context.map(|context| hooks::context("SessionStart", &context)))
     }

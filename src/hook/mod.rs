@@ -1,6 +1,7 @@
 //! `yonabe hook`: one event in, one answer or nothing out, and always exit 0.
 
 mod answer;
+mod proposal;
 mod remember;
 
 use std::io::{Read, Write};

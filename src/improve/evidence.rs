@@ -1,5 +1,7 @@
 //! One project's week, as items that a proposal can cite.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,7 +11,8 @@ use serde::{Serialize, Serializer};
 use crate::agent::Effort;
 use crate::config::{Config, Paths};
 use crate::day::launch_log;
-use crate::memory::tables::{lessons, scopes};
+use crate::memory::tables::remarks::{self, Remark};
+use crate::memory::tables::scopes::{self, Scope};
 use crate::memory::{self, Memory};
 use crate::store::{Db, projects};
 use crate::system::checkout::Checkout;
@@ -23,6 +26,8 @@ const WEEK_SECONDS: f64 = 7.0 * 86_400.0;
 /// With fewer things that happened, a proposal would rest on chance.
 const ENOUGH: usize = 3;
 const MOST_OF_A_KIND: usize = 10;
+/// Most remarks correct nothing, and only a model can tell which do.
+const MOST_REMARKS: usize = 150;
 const MAX_QUOTED_CHARS: usize = 400;
 
 #[derive(Serialize)]
@@ -39,6 +44,9 @@ pub struct Item {
     pub evidence: Evidence,
     /// How often it happened.
     pub count: usize,
+    /// The remarks that it stands for.
+    #[serde(skip)]
+    pub origins: Vec<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -69,8 +77,13 @@ impl Week {
     ) -> Result<Self> {
         let since = clock::after(now, -WEEK_SECONDS);
         let mut found = vec![];
+        let mut remarks = vec![];
         if memory::is_on(config, root) && paths.memory().exists() {
-            found.extend(remembered(&Memory::open(config, paths)?, root, since)?);
+            let memory = Memory::open(config, paths)?;
+            if let Some(scope) = scopes::find(&memory.db, root)? {
+                found.extend(errors(&memory, scope, since)?);
+                remarks = remarks::since(&memory.db, scope, since)?;
+            }
         }
         if let Some(project) = projects::find(db, root)? {
             let mut nights = vec![];
@@ -104,13 +117,16 @@ impl Week {
         let kept = found
             .chunk_by(|a, b| a.kind == b.kind)
             .flat_map(|same| same.iter().take(MOST_OF_A_KIND));
-        let item = |(number, found): (usize, &Found)| Item {
-            id: format!("E{number}"),
+        let item = |found: &Found| Item {
+            id: String::new(),
             kind: found.kind,
             evidence: found.evidence.clone(),
             count: found.count,
+            origins: vec![],
         };
-        Ok(Self { root: root.into(), items: (1..).zip(kept).map(item).collect() })
+        let mut items: Vec<Item> = said(remarks).into_iter().chain(kept.map(item)).collect();
+        (1..).zip(&mut items).for_each(|(number, item)| item.id = format!("E{number}"));
+        Ok(Self { root: root.into(), items })
     }
 
     pub fn is_enough(&self) -> bool {
@@ -118,7 +134,12 @@ impl Week {
     }
 
     fn weight(&self) -> usize {
-        self.items.iter().map(|item| item.count).sum()
+        let sum = |of_remarks: bool| {
+            let items = self.items.iter().filter(|it| (it.kind == Kind::Correction) == of_remarks);
+            items.map(|item| item.count).sum::<usize>()
+        };
+        // Or the project with the most talk would always be the one.
+        sum(false) + sum(true).min(MOST_OF_A_KIND)
     }
 }
 
@@ -153,16 +174,26 @@ pub fn richest(db: &Db, config: &Config, paths: &Paths, now: Timestamp) -> Resul
         .max_by_key(Week::weight))
 }
 
-fn remembered(memory: &Memory, root: &Path, since: Timestamp) -> Result<Vec<Found>> {
-    let Some(scope) = scopes::find(&memory.db, root)? else { return Ok(vec![]) };
-    let repeated = lessons::of(memory, scope)?
-        .into_iter()
-        .filter(|lesson| !lesson.is_note && lesson.stands() && lesson.said_at >= since);
-    let corrections = repeated.map(|lesson| {
-        let times = lesson.origins.len();
-        let evidence = Evidence::Correction { times, words: quoted(&lesson.text) };
-        Found { kind: Kind::Correction, count: times, evidence }
-    });
+/// The person's remarks, with those in the same words as one. Of too many, the shortest stay: a
+/// long one describes work.
+fn said(remarks: Vec<Remark>) -> Vec<Item> {
+    let mut by_words = BTreeMap::<String, Vec<i64>>::new();
+    for remark in remarks {
+        by_words.entry(quoted(&remark.text)).or_default().push(remark.origin);
+    }
+    let mut said = Vec::from_iter(by_words);
+    said.sort_by_key(|(words, origins)| (Reverse(origins.len()), words.chars().count()));
+    let item = |(words, origins): (String, Vec<i64>)| Item {
+        id: String::new(),
+        kind: Kind::Correction,
+        evidence: Evidence::Correction { times: origins.len(), words },
+        count: origins.len(),
+        origins,
+    };
+    said.into_iter().take(MOST_REMARKS).map(item).collect()
+}
+
+fn errors(memory: &Memory, scope: Scope, since: Timestamp) -> Result<Vec<Found>> {
     let errors = memory.recurring_errors(scope, since)?.into_iter().map(|error| {
         let evidence = Evidence::Error {
             conversations: error.conversations,
@@ -171,7 +202,7 @@ fn remembered(memory: &Memory, root: &Path, since: Timestamp) -> Result<Vec<Foun
         };
         Found { kind: Kind::Error, count: error.conversations, evidence }
     });
-    Ok(corrections.chain(errors).collect())
+    Ok(errors.collect())
 }
 
 fn of_slice(task: &Task, slice: &Slice) -> Option<Found> {

@@ -6,6 +6,7 @@ pub mod filter;
 mod guard;
 mod measure;
 mod own_files;
+mod rules;
 mod work;
 
 use std::path::Path;

@@ -12,6 +12,7 @@ use super::filter::{Filter, Idea, MAX_PROPOSALS};
 use super::guard::{self, OUR_SETTINGS};
 use super::measure;
 use super::own_files::{self, OwnFile};
+use super::rules::{self, Rule};
 use crate::agent::{self, Cost, CostBasis, Effort, Ending};
 use crate::night::slice::self_review::Job;
 use crate::run::structured::{Question, Reply};
@@ -26,6 +27,7 @@ use crate::text::{markdown, plain};
 #[derive(Deserialize, JsonSchema)]
 struct Answer {
     proposals: Vec<Idea>,
+    rules: Option<Vec<Rule>>,
 }
 
 /// Each step is stored before the next, so a slice that follows a crash pays for none again.
@@ -80,7 +82,8 @@ fn ask(job: &Job) -> Result<Asked> {
     let titles =
         earlier.iter().filter(|(is_ours, _)| *is_ours).map(|(_, proposal)| proposal.title.as_str());
     let own_files = own_files::read();
-    let prompt = prompt(job, &week, titles.collect(), &own_files)?;
+    let prompt = prompt(job, &week, titles.collect(), &own_files)?
+        + &rules::request(job.config, job.paths, &week)?;
     let question = Question {
         agent: job.agent,
         scope: job.scope,
@@ -92,8 +95,8 @@ fn ask(job: &Job) -> Result<Asked> {
         log: Some(job.log),
     };
     let Reply { answer, run } = question.ask::<Answer>(job.db, job.config)?;
-    let ideas = match answer {
-        Ok(answer) => answer.proposals,
+    let Answer { proposals: ideas, rules } = match answer {
+        Ok(answer) => answer,
         Err(ending) => return Ok(Err(AgentRun { ending, ..run.into() }.into())),
     };
     let mut filter = Filter::new(
@@ -102,7 +105,8 @@ fn ask(job: &Job) -> Result<Asked> {
         earlier.into_iter().map(|(_, proposal)| proposal).collect(),
         &own_files,
     )?;
-    let mut review = SelfReview::default();
+    let rules = rules::propose(job.config, job.paths, &week, rules.unwrap_or_default())?;
+    let mut review = SelfReview { rules, ..SelfReview::default() };
     for idea in ideas {
         let title = plain::headline(&idea.title, 100);
         match filter.pass(idea, review.proposals.len())? {

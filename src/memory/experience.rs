@@ -26,6 +26,8 @@ pub struct Experience {
     pub score: f64,
     /// A model's grade from -3 to 3, which `score` includes.
     pub grade: Option<f64>,
+    /// It was learned along with recipes, which speak for it at a failure.
+    pub is_in_recipes: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +92,17 @@ impl Experience {
     /// Whether it worked or failed, if that is worth telling anyone.
     pub fn advice(&self) -> Option<bool> {
         self.outcome.success.filter(|_| !self.outcome.probe)
+    }
+
+    /// Whether somebody else wrote it down, so that we know no more than it says.
+    pub fn is_imported(&self) -> bool {
+        self.turn == 0 && self.outcome.evidence.is_none()
+    }
+
+    /// The file that it changed, if we have seen it do so.
+    pub fn file(&self) -> Option<&str> {
+        let is_change = !self.is_imported() && !["Bash", ""].contains(&&*self.action.tool_name);
+        self.action.summary.split(": ").next().filter(|_| is_change)
     }
 
     /// Whether it answered an error that only looks like `error`, in a way that fits no other:

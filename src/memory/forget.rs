@@ -1,13 +1,17 @@
 //! Forgetting for good: from every table, the backups and the free pages.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::recipe::vote::Case;
 use super::tables::experience_rows::{self, Stored};
 use super::tables::lessons::{self, Lesson};
+use super::tables::remarks::{self, Remark};
 use super::tables::scopes::Scope;
-use super::tables::{bookmarks, forgotten, injections, vectors};
+use super::tables::{bookmarks, failures, forgotten, injections, passes, vectors};
 use super::{FORMAT, Memory};
 use crate::store::Db;
 use crate::text::{ProblemKind, tr};
@@ -16,6 +20,8 @@ use crate::text::{ProblemKind, tr};
 pub struct Unwanted {
     pub experiences: Vec<Stored>,
     pub lessons: Vec<Lesson>,
+    pub failures: Vec<Case>,
+    pub remarks: Vec<Remark>,
     /// Text that must also go from what is not yet an experience. Empty text is in everything.
     pub texts: Vec<(Scope, String)>,
 }
@@ -24,6 +30,8 @@ pub struct Unwanted {
 pub struct Forgotten {
     pub experiences: usize,
     pub lessons: usize,
+    pub recipes: usize,
+    pub remarks: usize,
 }
 
 impl Unwanted {
@@ -39,37 +47,90 @@ impl Unwanted {
             lesson.scope == Some(scope) || lesson.scope.is_none() && !text.is_empty()
         });
         self.lessons.extend(lessons.filter(|lesson| mentions(&lesson.text, text)));
+        self.failures.extend(failures::all(db, scope)?.into_iter().filter(|case| {
+            let failure = &case.failure;
+            let fix = failure.fix().map(|fix| fix.command.to_string());
+            has_text(&serde_json::json!([failure.command.to_string(), failure.errors, fix]), text)
+        }));
+        let remarks = remarks::since(db, scope, Timestamp::MIN)?;
+        self.remarks.extend(remarks.into_iter().filter(|remark| mentions(&remark.text, text)));
         self.texts.push((scope, text.into()));
         Ok(())
+    }
+
+    /// Adds a recipe with all the failures that have voted for the same fix of the same error.
+    pub fn add_recipe(&mut self, db: &Db, case: Case) -> Result<()> {
+        let Some((scope, _)) = failures::get(db, case.id)? else { return Ok(()) };
+        let mut same = failures::all(db, scope)?;
+        same.retain(|other| other.id == case.id || other.failure.agrees_with(&case.failure));
+        self.failures.extend(same);
+        Ok(())
+    }
+
+    /// Adds what would tell of the same things, and takes out what is there twice.
+    pub fn complete(&mut self, db: &Db) -> Result<()> {
+        // A correction is also the reason given for the steps that it corrected.
+        for lesson in self.lessons.clone().iter().filter(|lesson| !lesson.is_note) {
+            let Some(scope) = lesson.scope else { continue };
+            self.add_matching(db, scope, &lesson.text)?;
+            let remarks = remarks::since(db, scope, Timestamp::MIN)?;
+            self.remarks
+                .extend(remarks.into_iter().filter(|it| lesson.origins.contains(&it.origin)));
+        }
+        let origins: BTreeSet<i64> = self.experiences.iter().map(|stored| stored.origin).collect();
+        for scope in BTreeSet::from_iter(self.experiences.iter().map(|stored| stored.scope)) {
+            let shares_a_step =
+                |case: &Case| case.failure.origins.iter().any(|it| origins.contains(it));
+            self.failures.extend(failures::all(db, scope)?.into_iter().filter(shares_a_step));
+        }
+        once_each(&mut self.experiences, |stored| stored.id);
+        once_each(&mut self.lessons, |lesson| lesson.id);
+        once_each(&mut self.failures, |case| case.id);
+        once_each(&mut self.remarks, |remark| remark.origin);
+        Ok(())
+    }
+
+    pub fn counts(&self) -> Forgotten {
+        Forgotten {
+            experiences: self.experiences.len(),
+            lessons: self.lessons.len(),
+            recipes: self.failures.iter().filter(|case| case.failure.fix().is_some()).count(),
+            remarks: self.remarks.len(),
+        }
     }
 }
 
 impl Memory<'_> {
-    pub fn forget(&self, mut unwanted: Unwanted) -> Result<Forgotten> {
+    /// `unwanted` must be [complete](Unwanted::complete).
+    pub fn forget(&self, unwanted: Unwanted) -> Result<Forgotten> {
         let db = &self.db;
-        // A correction is also the reason given for the steps that it corrected.
-        for lesson in unwanted.lessons.clone().iter().filter(|lesson| !lesson.is_note) {
-            lesson.scope.map(|scope| unwanted.add_matching(db, scope, &lesson.text)).transpose()?;
-        }
-        let Unwanted { mut experiences, mut lessons, texts } = unwanted;
-        experiences.sort_by_key(|stored| stored.id);
-        experiences.dedup_by_key(|stored| stored.id);
-        lessons.sort_by_key(|lesson| lesson.id);
-        lessons.dedup_by_key(|lesson| lesson.id);
+        let counts = unwanted.counts();
+        let Unwanted { experiences, lessons, failures: cases, remarks: said, texts } = unwanted;
         let holds_text = |scope: Option<Scope>, json: &serde_json::Value| {
             texts.iter().any(|(ours, text)| scope == Some(*ours) && has_text(json, text))
         };
 
         self.write(|writer| {
             let of_lessons = lessons.iter().flat_map(|lesson| lesson.origins.clone());
-            let mut origins = experiences.iter().map(|stored| stored.origin).chain(of_lessons);
+            let of_failures = cases.iter().flat_map(|case| case.failure.origins.first().copied());
+            let origins = experiences.iter().map(|stored| stored.origin).chain(of_lessons);
+            let mut origins = origins.chain(of_failures).chain(said.iter().map(|it| it.origin));
             origins.try_for_each(|origin| forgotten::add(db, origin))?;
+            cases.iter().try_for_each(|case| failures::remove(db, case.id))?;
+            said.iter().try_for_each(|remark| remarks::remove(db, remark.origin))?;
+            let mut emptied = texts.iter().filter(|(_, text)| text.is_empty());
+            emptied.try_for_each(|(scope, _)| passes::clear(db, *scope))?;
             experiences.iter().try_for_each(|stored| writer.remove(stored.id))?;
             lessons.iter().try_for_each(|lesson| lessons::remove(db, lesson.id))?;
             injections::remove_where(db, |scope, injection| {
                 let mut told =
                     injection.patterns.iter().flat_map(|(_, figures)| &figures.experiences);
                 told.any(|id| experiences.binary_search_by_key(id, |stored| stored.id).is_ok())
+                    || injection
+                        .recipes
+                        .iter()
+                        .flat_map(|given| &given.voters)
+                        .any(|id| cases.binary_search_by_key(id, |case| case.id).is_ok())
                     || lessons.iter().any(|lesson| injection.lessons.contains(&lesson.id))
                     || holds_text(
                         Some(scope),
@@ -88,6 +149,9 @@ impl Memory<'_> {
                 experiences
                     .iter()
                     .any(|stored| stored.experience.conversation == bookmark.episode.conversation)
+                    || cases
+                        .iter()
+                        .any(|it| it.failure.conversation == bookmark.episode.conversation)
                     || serde_json::to_value(&bookmark.episode)
                         .is_ok_and(|json| holds_text(bookmark.scope, &json))
             })?;
@@ -111,8 +175,13 @@ impl Memory<'_> {
                 ),
             ));
         }
-        Ok(Forgotten { experiences: experiences.len(), lessons: lessons.len() })
+        Ok(counts)
     }
+}
+
+fn once_each<T>(items: &mut Vec<T>, id: fn(&T) -> i64) {
+    items.sort_by_key(id);
+    items.dedup_by_key(|item| id(item));
 }
 
 fn mentions(text: &str, part: &str) -> bool {

@@ -7,6 +7,8 @@ pub mod forget;
 pub mod heuristics;
 pub mod learn;
 pub mod recall;
+pub mod recipe;
+pub mod rules;
 pub mod tables;
 pub mod transfer;
 pub mod upkeep;
@@ -29,12 +31,16 @@ use learn::describe::Describer;
 /// Set to `off`, it switches memory off for a process and all that it starts.
 pub const VARIABLE: &str = "YONABE_MEMORY";
 
-pub const FORMAT: Format = Format(&[M::up(include_str!("migrations/0001_initial.sql"))]);
+const INITIAL: M = M::up(include_str!("migrations/0001_initial.sql"));
+const RECIPES_AND_RULES: &str = include_str!("migrations/0002_recipes_and_rules.sql");
+pub const FORMAT: Format = Format(&[INITIAL, M::up(RECIPES_AND_RULES)]);
 
 pub struct Memory<'a> {
     pub db: Db,
     config: &'a Config,
     paths: &'a Paths,
+    /// The store has yet to be migrated. It can advise, but learns nothing until then.
+    pub is_outdated: bool,
 }
 
 /// Gets what is being done, how much of it is done, and how much there is.
@@ -42,18 +48,24 @@ pub type Progress<'a> = &'a dyn Fn(&str, u64, u64);
 
 impl<'a> Memory<'a> {
     pub fn open(config: &'a Config, paths: &'a Paths) -> Result<Self> {
-        Ok(Self { db: FORMAT.open(&paths.memory())?, config, paths })
+        Ok(Self { db: FORMAT.open(&paths.memory())?, config, paths, is_outdated: false })
     }
 
     /// For a hook, which neither waits long nor migrates.
     pub fn open_briefly(config: &'a Config, paths: &'a Paths) -> Result<Self> {
-        Ok(Self { db: FORMAT.open_briefly(&paths.memory())?, config, paths })
+        let (db, version) = FORMAT.open_briefly_from(1, &paths.memory())?;
+        let is_outdated = version == 1;
+        if is_outdated {
+            // With empty stand-ins for the new tables, the person's notes outlast an upgrade.
+            db.execute_batch(&RECIPES_AND_RULES.replace("CREATE TABLE", "CREATE TEMP TABLE"))?;
+        }
+        Ok(Self { db, config, paths, is_outdated })
     }
 
     /// The same even if the file is damaged, which `true` says.
     pub fn open_to_export(config: &'a Config, paths: &'a Paths) -> Result<(Self, bool)> {
         let (db, is_damaged) = FORMAT.open_to_export(&paths.memory())?;
-        Ok((Self { db, config, paths }, is_damaged))
+        Ok((Self { db, config, paths, is_outdated: false }, is_damaged))
     }
 
     fn settings(&self) -> &'a config::Memory {

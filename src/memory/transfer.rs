@@ -13,11 +13,16 @@ use super::Memory;
 use super::experience::{Action, Experience, Outcome, State};
 use super::heuristics::risk;
 use super::learn::describe::Describer;
-use super::learn::episode::Said;
 use super::learn::reward;
+use super::recipe::command_line::CommandLine;
+use super::recipe::failure::{Ending, Failure};
+use super::recipe::forms;
+use super::recipe::vote::Case;
+use super::rules;
 use super::tables::experience_rows::{self, Stored};
-use super::tables::lessons::{self, Lesson};
+use super::tables::lessons::{self, Lesson, Ruling, Source, Status};
 use super::tables::scopes::Scope;
+use super::tables::{failures, forgotten, passes};
 use crate::system::clock;
 use crate::system::json_items::{self, NotJson};
 use crate::text::grams::stable_hash;
@@ -49,6 +54,20 @@ struct Line {
     score: Option<f64>,
     grade: Option<f64>,
     origin: Option<String>,
+    #[serde(default)]
+    conversation: String,
+    failure: Option<FailureField>,
+}
+
+/// What the recipes know of a step that failed.
+#[derive(Serialize, Deserialize)]
+struct FailureField {
+    #[serde(flatten)]
+    failure: Failure,
+    promoted_to: Option<String>,
+    /// The forms of its command that have since passed.
+    #[serde(default)]
+    passed: Vec<i64>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +79,12 @@ struct LessonLine {
     #[serde(default)]
     origins: Vec<String>,
     timestamp: Timestamp,
+    /// Version 0.1.0 wrote none, and its corrections were guesses.
+    #[serde(default)]
+    status: Status,
+    #[serde(default)]
+    source: Source,
+    promoted_to: Option<String>,
 }
 
 pub fn experience_json(stored: &Stored) -> Value {
@@ -87,6 +112,9 @@ pub fn lesson_json(lesson: &Lesson) -> Value {
         "kind": if lesson.is_note { "note" } else { "correction" },
         "global": lesson.scope.is_none(),
         "standing": lesson.stands(),
+        "status": lesson.ruling.status,
+        "source": lesson.ruling.source,
+        "promoted_to": lesson.ruling.promoted_to,
         "timestamp": lesson.said_at,
         "origins": origins,
     })
@@ -109,14 +137,70 @@ impl Memory<'_> {
         is_damaged: bool,
         mut write: impl FnMut(Value) -> Result<()>,
     ) -> Result<()> {
-        let visit = |stored: Stored| write(experience_json(&stored));
+        let mut visit = |stored: Stored| {
+            let mut line = experience_json(&stored);
+            let case = failures::of_origin(&self.db, scope, stored.origin);
+            if let Some(case) = readable(case, is_damaged)? {
+                line["failure"] = json!(self.failure_field(scope, case)?);
+            }
+            write(line)
+        };
+        // A command that only looks is no experience, and may still have a recipe.
+        for case in readable(failures::recipes(self, scope), is_damaged)?.into_iter().rev() {
+            let stored = step_of(scope, &case.failure);
+            if !readable(experience_rows::has(&self.db, scope, stored.origin), is_damaged)? {
+                visit(stored)?;
+            }
+        }
         match is_damaged {
             true => experience_rows::salvage(&self.db, scope, self.horizon(), visit),
             false => experience_rows::each(&self.db, scope, self.horizon(), visit),
         }?;
-        let lessons =
-            lessons::of(self, scope).or_else(|it| if is_damaged { Ok(vec![]) } else { Err(it) })?;
-        lessons.iter().filter(|lesson| !lesson.retired).map(lesson_json).try_for_each(write)
+        let mut lessons = readable(lessons::of(&self.db, scope), is_damaged)?;
+        lessons.retain(|lesson| lesson.ruling.status != Status::Dropped);
+        lessons.iter().map(lesson_json).try_for_each(write)
+    }
+
+    fn failure_field(&self, scope: Scope, case: Case) -> Result<FailureField> {
+        let Case { failure, promoted_to, .. } = case;
+        let forms = forms::suspects(&failure).into_iter().map(|form| form.key);
+        let mut passed = vec![];
+        for key in forms.chain(failure.keys().iter().map(|key| key.exact)) {
+            passed.extend((passes::count(&self.db, scope, key)? > 0).then_some(key));
+        }
+        Ok(FailureField { failure, promoted_to, passed })
+    }
+
+    fn import_failure(&self, scope: Scope, field: FailureField, kept_at: Timestamp) -> Result<()> {
+        let FailureField { failure, promoted_to, passed } = field;
+        failures::put(&self.db, scope, &failure, kept_at)?;
+        let origin = failure.origins.first().copied().unwrap_or_default();
+        if let Some((file, case)) = promoted_to.zip(failures::of_origin(&self.db, scope, origin)?) {
+            failures::mark_promoted(&self.db, case.id, &file)?;
+        }
+        passes::add(&self.db, scope, passed)
+    }
+
+    fn import_lesson(&self, scope: Scope, line: LessonLine) -> Result<()> {
+        let LessonLine { lesson, global, origins, timestamp, status, source, promoted_to } = line;
+        let origins: Vec<i64> = origins.iter().filter_map(|origin| origin_of(origin)).collect();
+        let ruling = Ruling { status, source, promoted_to, ..Ruling::default() };
+        if origins.is_empty() {
+            let note = rules::add_note(&self.db, (!global).then_some(scope), &lesson)?;
+            let promoted = (status == Status::Promoted).then_some(Lesson { ruling, ..note });
+            return promoted.map_or(Ok(()), |note| lessons::save(&self.db, note).map(drop));
+        }
+        let text = rules::tidied(&lesson)?;
+        let is_known = lessons::of(&self.db, scope)?.iter().any(|known| known.text == text);
+        if !is_known && !forgotten::covers(&self.db, origins[0])? {
+            let scope = Some(scope);
+            let said_at = timestamp;
+            lessons::save(
+                &self.db,
+                Lesson { scope, text, origins, said_at, ruling, ..<_>::default() },
+            )?;
+        }
+        Ok(())
     }
 
     /// Takes in all of `source` or nothing. `name` is the file's, for errors.
@@ -146,15 +230,16 @@ impl Memory<'_> {
                 // The same line twice is two experiences, and the same file twice is not.
                 let content = stable_hash(&[&value.to_string()]);
                 let repeat = seen.entry(content).and_modify(|count| *count += 1).or_default();
-                let line: Line = serde_path_to_error::deserialize(value)?;
+                let mut line: Line = serde_path_to_error::deserialize(value)?;
                 let origin = line
                     .origin
                     .as_deref()
                     .and_then(origin_of)
                     .unwrap_or(content.wrapping_add((*repeat).into()));
+                let failure = line.failure.take().map(|it| redacted(it, &describer));
                 let experience = experience_of(line, &describer, &zone)?;
                 newest = newest.max(experience.timestamp);
-                Ok(serde_json::to_writer(&mut episodes, &(origin, experience))?)
+                Ok(serde_json::to_writer(&mut episodes, &(origin, experience, failure))?)
             };
             let number = item.index.unwrap_or(item.line);
             read().map_err(|error| bad_line(name, number, &format!("{error:#}")))
@@ -172,7 +257,7 @@ impl Memory<'_> {
         let before = self.counts(scope)?.experiences as usize;
         report.added = self.write(|writer| {
             for episode in episodes.into_iter() {
-                let (origin, experience): (i64, Experience) = episode?;
+                let (origin, experience, failure): (i64, Experience, Option<_>) = episode?;
                 // A memory that lay in a file was not in use, so it has not aged since.
                 let kept_at = clock::after(
                     now,
@@ -184,20 +269,11 @@ impl Memory<'_> {
                 } else {
                     report.known += 1;
                     writer.put_new(scope, origin, experience, kept_at)?;
+                    failure.map_or(Ok(()), |field| self.import_failure(scope, field, kept_at))?;
                 }
             }
             for line in lessons {
-                let said = |origin| Said {
-                    origin,
-                    at: line.timestamp,
-                    text: describer.words(&line.lesson),
-                };
-                let sayings: Vec<Said> =
-                    line.origins.iter().filter_map(|origin| origin_of(origin)).map(said).collect();
-                if sayings.is_empty() {
-                    lessons::add_note(&self.db, (!line.global).then_some(scope), &line.lesson)?;
-                }
-                lessons::hear(self, scope, &sayings)?;
+                self.import_lesson(scope, line)?;
                 report.lessons += 1;
             }
             Ok(writer.added)
@@ -207,6 +283,42 @@ impl Memory<'_> {
             (before + report.added).saturating_sub(self.counts(scope)?.experiences as usize);
         Ok(report)
     }
+}
+
+/// Of a damaged store, nothing in place of an error.
+fn readable<T: Default>(read: Result<T>, is_damaged: bool) -> Result<T> {
+    if is_damaged { Ok(read.unwrap_or_default()) } else { read }
+}
+
+/// The experience that a failure would have been.
+fn step_of(scope: Scope, failure: &Failure) -> Stored {
+    let experience = Experience {
+        timestamp: failure.at,
+        conversation: failure.conversation.clone(),
+        action: Action {
+            tool_name: "Bash".into(),
+            summary: failure.command.to_string(),
+            risky: false,
+        },
+        outcome: Outcome {
+            error_summary: failure.errors.first().cloned(),
+            probe: true,
+            ..<_>::default()
+        },
+        ..Experience::default()
+    };
+    let origin = failure.origins.first().copied().unwrap_or_default();
+    Stored { id: 0, scope, origin, kept_at: failure.at, went_well: 0, went_badly: 0, experience }
+}
+
+fn redacted(mut field: FailureField, describer: &Describer) -> FailureField {
+    let Failure { command, errors, ending, .. } = &mut field.failure;
+    let fix = if let Ending::Fixed(fix) = ending { Some(&mut fix.command) } else { None };
+    for line in [command].into_iter().chain(fix) {
+        *line = CommandLine::read(&describer.whole(&line.to_string()), "/".as_ref());
+    }
+    errors.iter_mut().for_each(|line| *line = describer.error(line));
+    field
 }
 
 /// With the keys of the top `levels` in lower case and in order.
@@ -272,6 +384,7 @@ fn experience_of(line: Line, describer: &Describer, zone: &TimeZone) -> Result<E
         outcome,
         score,
         grade: line.grade,
+        conversation: describer.command(&line.conversation),
         ..Experience::default()
     })
 }

@@ -8,7 +8,7 @@ use super::embed::Embedder;
 use super::learn::capture::Live;
 use super::learn::grading;
 use super::recall::Searcher;
-use super::tables::{bookmarks, lessons, scopes, vectors};
+use super::tables::{bookmarks, lessons, passes, remarks, scopes, vectors};
 use super::{Memory, Progress};
 use crate::config::{self, Config};
 use crate::system::{clock, lock, process, sweep};
@@ -62,7 +62,11 @@ impl<'a> Memory<'a> {
             return Ok(());
         }
         self.write(|writer| {
-            scopes::all(&self.db)?.iter().try_for_each(|usage| writer.prune(usage.scope))?;
+            for usage in scopes::all(&self.db)? {
+                writer.prune(usage.scope)?;
+                passes::prune(self, usage.scope)?;
+            }
+            remarks::remove_expired(&self.db)?;
             lessons::remove_expired(self)?;
             bookmarks::clear_rested(&self.db, clock::after(clock::now(), -RESTED_SECONDS))
         })

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::slice::context::SliceContext;
 use crate::config::{Config, Paths};
 use crate::memory::learn::night_results::{self, SliceRecord};
-use crate::memory::recall::Lookup;
+use crate::memory::recall::{Audience, Lookup};
 use crate::memory::tables::scopes;
 use crate::memory::{self, Memory, Verdict};
 use crate::system::git::Git;
@@ -15,28 +15,32 @@ use crate::task::{Outcome, PrState, Proof, Strength, Task, Warning, queue};
 use crate::text::{redact, tr};
 use crate::workspace::changes;
 
-/// The standing lessons and the advice for the slice that is about to start.
+/// The rules, the advice and its own earlier attempts, for the slice that is about to start.
 pub fn recall_for(night: Context, task: &Task) -> Vec<String> {
     let conversation = night_results::conversation_of(&task.id, task.progress.last_slice);
     let failed = task.current_proof().filter(|proof| proof.strength() == Strength::Fails);
     let lookup =
         Lookup::for_slice(&task.spec.goal, failed.map(|proof| proof.on_commit.output.as_str()));
+    let earlier = conversations(task, task.progress.last_slice.saturating_sub(1));
+    let worktree = night.paths.worktree(&task.id);
     let recalled = with_memory(night, task, |memory| {
         let scope = scopes::register(&memory.db, &task.repo)?;
+        let audience =
+            Audience { earlier: &earlier, ..Audience::at(&worktree, scope, &conversation) };
         night.for_the_person(|| {
-            Ok([
-                memory.recall_lessons(scope, &conversation)?,
-                memory.searcher().recall(scope, &conversation, &lookup)?,
-            ])
+            let lessons = memory.recall_lessons(scope, &conversation)?;
+            let advice = memory.recall(&audience, &lookup, |_| {})?;
+            Ok(([lessons, advice], memory.earlier_attempts(&earlier)?))
         })
     });
-    recalled
-        .into_iter()
-        .flatten()
-        .flatten()
-        .inspect(|recalled| night.say(task, &recalled.notice))
-        .map(|recalled| recalled.text)
-        .collect()
+    let (recalled, attempts) = recalled.unwrap_or_default();
+    let told = recalled.into_iter().flatten().inspect(|it| night.say(task, &it.notice));
+    told.map(|recalled| recalled.text).chain(attempts).collect()
+}
+
+/// Those of the task's slices, up to the `last`.
+fn conversations(task: &Task, last: u32) -> Vec<String> {
+    (1..=last).map(|number| night_results::conversation_of(&task.id, number)).collect()
 }
 
 pub fn learn_from_slice(night: Context, task: &Task, slice: &Slice, proof: Option<&Proof>) {
@@ -114,8 +118,6 @@ pub fn judge(config: &Config, paths: &Paths, task: &Task, verdict: Verdict) -> R
     if !memory::is_on(config, &task.repo) {
         return Ok(());
     }
-    let slices: Vec<String> = (1..=task.progress.last_slice)
-        .map(|number| night_results::conversation_of(&task.id, number))
-        .collect();
+    let slices = conversations(task, task.progress.last_slice);
     Memory::open(config, paths)?.judge_task(&task.repo, &slices, verdict)
 }

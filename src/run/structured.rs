@@ -97,13 +97,17 @@ fn json_in(run: &Finished) -> Option<Value> {
     })
 }
 
-/// In the strict form that every vendor takes: no references, and every property required.
+/// In a form that every vendor takes: no references, and every property required unless it may be
+/// null.
 fn schema_of<T: JsonSchema>() -> Value {
     let strict = |schema: &mut Schema| {
         schema.remove("default");
         schema.remove("title");
         if let Some(Value::Object(properties)) = schema.get("properties") {
-            schema.insert("required".into(), properties.keys().cloned().collect());
+            let is_nullable =
+                |it: &Value| it["type"].as_array().is_some_and(|all| all.contains(&"null".into()));
+            let required = properties.iter().filter(|(_, property)| !is_nullable(property));
+            schema.insert("required".into(), required.map(|(name, _)| name.clone()).collect());
             schema.insert("additionalProperties".into(), false.into());
         }
     };

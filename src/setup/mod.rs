@@ -13,13 +13,17 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::agent::claude::{home, wiring};
+use crate::agent::codex;
 use crate::system::{clock, files, process};
 use crate::text::{ProblemKind, tr};
 
 #[derive(Default, Serialize)]
 pub struct Changes {
     pub changed: Vec<PathBuf>,
+    /// Of Claude Code's settings.
     pub backup: Option<PathBuf>,
+    /// Codex runs a new hook only once the person has trusted it.
+    pub codex_needs_trust: bool,
     /// Skills that the person has edited, and that we therefore left alone.
     pub kept: Vec<PathBuf>,
 }
@@ -27,36 +31,39 @@ pub struct Changes {
 /// Adds our hooks, status line and skills for every launch.
 pub fn install() -> Result<Changes> {
     let yonabe = process::own_path()?;
-    let on_path = process::find("yonabe").is_some_and(|found| found == yonabe);
-    let name = if on_path {
-        "yonabe".into()
-    } else {
-        shell_words::quote(&yonabe.to_string_lossy()).into_owned()
-    };
-    let mut changes = edit_settings(|settings| wiring::install(settings, &yonabe, &name))?;
+    let name = process::own_name()?;
+    let mut changes =
+        edit_settings(home::settings_file(), |it| wiring::install(it, &yonabe, &name))?;
     skills::install(&name, &mut changes)?;
+    if codex::hooks::is_installed() {
+        let install = |it: &mut Value| wiring::install_hooks(it, &yonabe, &codex::hooks::EVENTS);
+        let theirs = edit_settings(codex::hooks::file(), install)?;
+        changes.codex_needs_trust = !theirs.changed.is_empty();
+        changes.changed.extend(theirs.changed);
+    }
     Ok(changes)
 }
 
 pub fn uninstall() -> Result<Changes> {
-    let mut changes = edit_settings(|settings| {
+    let remove = |settings: &mut Value| {
         wiring::uninstall(settings);
         Ok(())
-    })?;
+    };
+    let mut changes = edit_settings(home::settings_file(), remove)?;
     skills::uninstall(&mut changes)?;
+    changes.changed.extend(edit_settings(codex::hooks::file(), remove)?.changed);
     Ok(changes)
 }
 
-fn edit_settings(edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<Changes> {
-    let file = home::settings_file();
+fn edit_settings(file: PathBuf, edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<Changes> {
     let refuse = |error: anyhow::Error| {
         ProblemKind::Config.error(
             tr!("cannot edit {}: {error:#}", "{} を編集できません: {error:#}", file.display()),
             tr!(
-                "nothing was changed; make it valid settings, in JSON without comments, and \
-                     try again",
-                "何も変更していません。コメントのない正しい JSON \
-                     に直してからやり直してください"
+                "it was not changed; make it valid settings, in JSON without comments, and try \
+                 again",
+                "このファイルは変更していません。コメントのない正しい JSON \
+                 に直してからやり直してください"
             ),
         )
     };
@@ -68,7 +75,7 @@ fn edit_settings(edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<Changes>
     }
     let backup = file.exists().then(|| back_up(&file)).transpose()?;
     files::rewrite(&file, &format!("{after:#}\n"))?;
-    Ok(Changes { changed: vec![file], backup, kept: vec![] })
+    Ok(Changes { changed: vec![file], backup, ..Changes::default() })
 }
 
 fn read_settings(file: &Path) -> Result<Value> {

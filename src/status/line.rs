@@ -13,10 +13,12 @@ use crate::day::launch::Launch;
 use crate::day::pace::Pace;
 use crate::day::plans::{self, Subject};
 use crate::day::today::Today;
+use crate::memory::rules;
+use crate::memory::tables::scopes;
 use crate::quota::readings::{self, Reading, Source};
 use crate::store;
 use crate::system::{clock, process};
-use crate::text::{plain, tr, when};
+use crate::text::{plain, tr, trn, when};
 
 /// A younger reading is shown without its age.
 const FRESH_SECONDS: f64 = 600.0;
@@ -71,8 +73,14 @@ pub fn ours(input: &Input, config: &Config, paths: &Paths) -> Result<String> {
             tr!("{over} over: drop or queue \"{title}\"", "{over}超過:「{title}」を見送るか夜へ")
         }
     });
-    let parts =
-        [item, Some(gate), window("5h", quota.five_hour), window("7d", quota.seven_day), pace];
+    // Memory's faults are its own.
+    let waiting = rules::waiting(config, paths).unwrap_or_default();
+    let proposals = waiting.iter().find(|(root, _)| *root == scopes::root_of(&folder));
+    let proposals = proposals.map(|(_, count)| {
+        trn!(*count, "{count} rule to review", "{count} rules to review", "ルール案 {count} 件")
+    });
+    let [five_hour, seven_day] = [window("5h", quota.five_hour), window("7d", quota.seven_day)];
+    let parts = [item, Some(gate), five_hour, seven_day, pace, proposals];
     Ok(parts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }
 

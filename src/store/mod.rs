@@ -70,6 +70,11 @@ impl Format {
     }
 
     pub fn open_briefly(self, path: &Path) -> Result<Db> {
+        Ok(self.open_briefly_from(self.0.len(), path)?.0)
+    }
+
+    /// For a reader that knows every version from `oldest` on. Also returns the one that it found.
+    pub fn open_briefly_from(self, oldest: usize, path: &Path) -> Result<(Db, usize)> {
         let db = if path.exists() {
             health::check_file(path).and_then(|()| Ok(Db::open(path)?))?
         } else {
@@ -79,7 +84,7 @@ impl Format {
         let found = version(&db)?;
         let ours = self.0.len();
         ensure!(
-            found == ours,
+            (oldest..=ours).contains(&found),
             message!(
                 "the store has format {found}, not {ours}; `yonabe doctor` migrates {}",
                 "ストアの形式が {ours} ではなく {found} です。`yonabe doctor` が {} \
@@ -96,7 +101,7 @@ impl Format {
         let log = path.with_extension("db-wal").metadata();
         let is_short = log.is_ok_and(|log| log.len() < MAX_LEFT_LOG_BYTES);
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, is_short)?;
-        Ok(db)
+        Ok((db, found))
     }
 
     pub fn in_memory(self) -> Result<Db> {

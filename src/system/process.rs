@@ -160,6 +160,17 @@ pub fn own_path() -> Result<PathBuf> {
     Ok(on_path.unwrap_or(real))
 }
 
+/// What to type in a shell to run this binary.
+pub fn own_name() -> Result<String> {
+    let path = own_path()?;
+    let is_on_path = find("yonabe").is_some_and(|found| found == path);
+    Ok(if is_on_path {
+        "yonabe".into()
+    } else {
+        shell_words::quote(&path.to_string_lossy()).into()
+    })
+}
+
 fn scratch_file() -> Result<File> {
     tempfile::tempfile()
         .with_context(|| message!("cannot create a temporary file", "一時ファイルを作れません"))

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 use crate::system::checkout::Checkout;
 use crate::system::files;
@@ -64,6 +64,12 @@ pub fn steps(script: &str, cwd: &Path, inherited: &[&str]) -> Vec<Step> {
     reader.steps
 }
 
+pub fn parse(script: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    parser.parse(&script[..script.floor_char_boundary(MAX_BYTES)], None)
+}
+
 struct Reader<'a> {
     steps: Vec<Step>,
     variables: Vec<(String, String)>,
@@ -72,15 +78,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&mut self, script: &str, cwd: Option<PathBuf>, nesting: usize) {
-        let script = &script[..script.floor_char_boundary(MAX_BYTES)];
-        let mut parser = Parser::new();
-        let Some(tree) = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(script, None))
-        else {
-            return;
-        };
+        let Some(tree) = parse(script) else { return };
         // Each subshell has its own folder, until the byte at which it ends.
         let mut folders = vec![(usize::MAX, cwd)];
         let mut pending = vec![tree.root_node()];

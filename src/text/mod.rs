@@ -1,6 +1,7 @@
 //! Text that goes to or comes from people: languages, errors, redaction, escaping and times.
 
 pub mod grams;
+pub mod json;
 mod language;
 pub mod markdown;
 mod message;

@@ -89,6 +89,12 @@ impl Words {
         2.0 * shared as f64 / (self.count() + other.count()).max(1) as f64
     }
 
+    /// The share of the shorter one's words that the other has.
+    pub fn overlap(&self, other: &Self) -> f64 {
+        let shared = self.telling.iter().filter(|word| other.has(word)).count();
+        shared as f64 / self.count().min(other.count()).max(1) as f64
+    }
+
     /// Whether one is the other lightly reworded: reordered, corrected, or with a detail more or
     /// less. One word exchanged for another ("login" for "logout") makes it different work.
     pub fn is_rewording_of(&self, other: &Self) -> bool {

@@ -32,7 +32,7 @@ pub fn for_slice(
     ours["permissions"]["allow"] =
         json!(["check", "done", "defer"].map(|name| format!("Bash(yonabe {name}:*)")));
     let hook = wiring::hook_command_for_launch(&process::own_path()?);
-    ours["hooks"] = wiring::hooks(&hook, &["PostToolUse", "PostToolUseFailure"]);
+    ours["hooks"] = wiring::hooks(&hook, &wiring::TOOL_EVENTS);
     configure_with(command, request, terms, ours)
 }
 

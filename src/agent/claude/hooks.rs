@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::transcript_events::never_ran;
+use crate::agent::codex;
+use crate::text::json;
 
 /// Claude Code shows the model only a preview of a longer context.
 pub const MAX_CONTEXT_CHARS: usize = 10_000;
@@ -29,6 +31,8 @@ pub struct Event {
     pub cwd: PathBuf,
     pub transcript: Option<PathBuf>,
     pub kind: Kind,
+    /// Codex sends the same events. It gets memory, and has no part in the day's plan and gate.
+    pub is_from_codex: bool,
 }
 
 pub enum Kind {
@@ -41,15 +45,18 @@ pub enum Kind {
     },
     /// The person approved this plan.
     PlanApproved(String),
-    AfterTool,
-    /// A call ran and failed. `command` is empty for another tool than Bash.
-    ToolFailed {
-        command: String,
-        output: String,
-    },
+    /// With the command, if the call was one and ran to its end.
+    AfterTool(Option<Ran>),
     TurnEnd,
     SessionEnd,
     Other,
+}
+
+pub struct Ran {
+    pub command: String,
+    pub output: String,
+    /// `None` if the agent does not tell.
+    pub has_failed: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +83,7 @@ struct Wire<'a> {
     cwd: Option<PathBuf>,
     transcript_path: Option<PathBuf>,
     agent_id: Option<String>,
+    turn_id: Option<String>,
     source: Option<String>,
     prompt: Option<String>,
     tool_name: Option<String>,
@@ -94,17 +102,21 @@ struct ToolFields {
     notebook_path: Option<PathBuf>,
     command: Option<String>,
     plan: Option<String>,
+    stdout: Option<String>,
+    stderr: Option<String>,
     #[serde(rename = "isAgent")]
     is_agent: Option<bool>,
 }
 
 pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
-    let wire: Wire = serde_json::from_slice(input)?;
+    let input = json::without_lone_surrogates(input);
+    let wire: Wire = serde_json::from_slice(&input)?;
     let fields = |raw: Option<&RawValue>| {
         raw.and_then(|raw| serde_json::from_str::<ToolFields>(raw.get()).ok())
     };
     let tool = wire.tool_name.unwrap_or_default();
     let in_subagent = wire.agent_id.is_some();
+    let command = || fields(wire.tool_input).and_then(|input| input.command).unwrap_or_default();
     let kind = match wire.hook_event_name.as_str() {
         "SessionStart" => Kind::SessionStart(match wire.source.as_deref() {
             Some("clear") => Start::Cleared,
@@ -135,27 +147,33 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
             Some(response) if response.is_agent != Some(true) => {
                 Kind::PlanApproved(response.plan.unwrap_or_default())
             }
-            _ => Kind::AfterTool,
+            _ => Kind::AfterTool(None),
         },
-        "PostToolUseFailure"
-            if let Some(output) =
-                wire.error.filter(|error| wire.is_interrupt != Some(true) && !never_ran(error)) =>
-        {
-            Kind::ToolFailed {
-                command: fields(wire.tool_input)
-                    .and_then(|input| input.command)
-                    .unwrap_or_default(),
-                output,
-            }
+        "PostToolUseFailure" if tool == "Bash" => {
+            let error = wire.error.filter(|it| wire.is_interrupt != Some(true) && !never_ran(it));
+            let has_failed = Some(true);
+            Kind::AfterTool(error.map(|output| Ran { command: command(), output, has_failed }))
         }
-        "PostToolUse" | "PostToolUseFailure" => Kind::AfterTool,
+        "PostToolUse" if tool == "Bash" => {
+            let streams = fields(wire.tool_response).map(|response| {
+                let streams = [response.stdout, response.stderr].map(Option::unwrap_or_default);
+                (streams.join("\n"), Some(false))
+            });
+            let bare = || Some((serde_json::from_str(wire.tool_response?.get()).ok()?, None));
+            let ran = |(output, has_failed)| Ran { command: command(), output, has_failed };
+            Kind::AfterTool(streams.or_else(bare).map(ran))
+        }
+        "PostToolUse" | "PostToolUseFailure" => Kind::AfterTool(None),
         "Stop" => Kind::TurnEnd,
         "SessionEnd" => Kind::SessionEnd,
         _ => Kind::Other,
     };
     let session = wire.session_id.unwrap_or_default();
     let cwd = wire.cwd.unwrap_or(".".into());
-    Ok(Event { name: wire.hook_event_name, session, cwd, transcript: wire.transcript_path, kind })
+    let transcript = wire.transcript_path;
+    let is_from_codex =
+        transcript.as_deref().map_or(wire.turn_id.is_some(), codex::hooks::is_rollout);
+    Ok(Event { name: wire.hook_event_name, session, cwd, transcript, kind, is_from_codex })
 }
 
 /// Whether a person sits at the Claude Code that runs this hook, as against `claude -p`.
@@ -185,6 +203,10 @@ pub fn joined(mut first: Value, mut second: Value) -> Value {
         }
     }
     super::settings::merged(first, second)
+}
+
+pub fn is_denial(answer: &Value) -> bool {
+    answer["hookSpecificOutput"]["permissionDecision"] == "deny"
 }
 
 pub fn deny(reason: &str) -> Value {

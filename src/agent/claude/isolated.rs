@@ -41,7 +41,7 @@ pub fn configure(
     ours["sandbox"]["filesystem"]["denyRead"] = json!(isolation.unreadable);
     if isolation.with_memory {
         ours["hooks"] =
-            wiring::hooks(&wiring::hook_command(&process::own_path()?), &["PostToolUseFailure"]);
+            wiring::hooks(&wiring::hook_command(&process::own_path()?), &wiring::TOOL_EVENTS);
     }
     let unreadable =
         isolation.unreadable.iter().map(|path| format!("Read(/{})", pattern(path, "**")));

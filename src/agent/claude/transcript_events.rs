@@ -29,6 +29,8 @@ struct Line<'a> {
     kind: Cow<'a, str>,
     #[serde(borrow)]
     message: Option<Message<'a>>,
+    #[serde(borrow)]
+    attachment: Option<Attachment<'a>>,
     uuid: Option<String>,
     timestamp: Option<String>,
     session_id: Option<String>,
@@ -52,6 +54,18 @@ struct Message<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Attachment<'a> {
+    #[serde(rename = "type")]
+    kind: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
+    command_mode: Option<String>,
+    origin: Option<Value>,
+    is_meta: Option<bool>,
+}
+
+#[derive(Deserialize)]
 struct Block<'a> {
     #[serde(rename = "type")]
     kind: Cow<'a, str>,
@@ -69,7 +83,14 @@ struct Block<'a> {
 
 /// `None` if the line is not Claude Code's.
 pub fn read(line: &[u8], awaited: &dyn Fn(&str) -> bool) -> Option<Entry> {
-    let line: Line = serde_json::from_slice(line).ok()?;
+    let mut line: Line = serde_json::from_slice(line).ok()?;
+    // What is typed while a tool runs.
+    if let Some(queued) = line.attachment.take().filter(Attachment::is_queued_prompt) {
+        line.kind = "user".into();
+        line.message = queued.prompt.map(|content| Message { content });
+        line.origin = queued.origin;
+        line.is_meta = queued.is_meta;
+    }
     let Some(content) = line.message.as_ref().map(|message| message.content) else {
         return line.session_id.map(|_| Entry::default());
     };
@@ -89,7 +110,37 @@ pub fn read(line: &[u8], awaited: &dyn Fn(&str) -> bool) -> Option<Entry> {
         session: line.session_id,
         cwd: line.cwd,
         events,
+        marks_pastes: line.prompt_source.is_some(),
+        unknown: None,
     })
+}
+
+impl Attachment<'_> {
+    fn is_queued_prompt(&self) -> bool {
+        self.kind.as_deref() == Some("queued_command")
+            && self.command_mode.as_deref().is_none_or(|mode| mode == "prompt")
+    }
+}
+
+/// With the lines inside `<pasted_content>` quoted, and without the tags.
+fn with_pastes_quoted(prompt: &str) -> String {
+    let mut closing = None;
+    let mut lines = vec![];
+    for line in prompt.lines() {
+        match &closing {
+            // The tag's id is random, so the pasted text cannot close it.
+            Some(tag) if line == tag => closing = None,
+            Some(_) => lines.push(format!("> {line}")),
+            None => match line.split_once("<pasted_content") {
+                Some((before, tag)) => {
+                    closing = Some(format!("</pasted_content{tag}"));
+                    lines.push(before.into());
+                }
+                None => lines.push(line.into()),
+            },
+        }
+    }
+    lines.join("\n")
 }
 
 /// Whether `error` comes from a call that was refused or stopped, and so says nothing about the
@@ -177,8 +228,10 @@ fn said(texts: &[String], line: &Line) -> Option<TranscriptEvent> {
         None if is_headless => Voice::Headless,
         None => Voice::Typed,
     };
-    let own: Vec<&str> =
-        texts.iter().map(String::as_str).filter(|text| !is_inserted(text)).collect();
+    let quoted = texts.iter().map(|text| {
+        if text.contains("<pasted_content") { with_pastes_quoted(text) } else { text.clone() }
+    });
+    let own: Vec<String> = quoted.filter(|text| !is_inserted(text)).collect();
     (!own.is_empty()).then(|| TranscriptEvent::Prompt(own.join("\n"), voice))
 }
 

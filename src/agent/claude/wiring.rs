@@ -20,6 +20,9 @@ pub const EVENTS: [&str; 7] = [
     "SessionEnd",
 ];
 
+/// All that an unattended run needs.
+pub const TOOL_EVENTS: [&str; 3] = ["PreToolUse", "PostToolUse", "PostToolUseFailure"];
+
 /// The commands that our skills run. The store cannot be opened from inside the sandbox.
 const UNSANDBOXED: [&str; 5] =
     ["queue add", "queue list", "queue show", "today show", "today pace"];
@@ -55,41 +58,52 @@ pub fn status_line(yonabe: &Path, theirs: &Value) -> Value {
 
 /// The program that each event's hook of ours runs.
 pub fn installed(settings: &Value) -> [Option<PathBuf>; EVENTS.len()] {
-    EVENTS.map(|event| {
-        hook_commands(&settings["hooks"][event]).find_map(|command| program_of(command, "hook"))
-    })
+    EVENTS.map(|event| program_for(settings, event))
+}
+
+pub fn program_for(settings: &Value, event: &str) -> Option<PathBuf> {
+    hook_commands(&settings["hooks"][event]).find_map(|command| program_of(command, "hook"))
 }
 
 /// Adds what is missing of ours to `settings`. `name` is how the skills call the binary.
 pub fn install(settings: &mut Value, yonabe: &Path, name: &str) -> Result<()> {
-    let shaped = |value: &Value, fits: fn(&Value) -> bool| value.is_null() || fits(value);
     let sandbox = &settings["sandbox"];
-    let command = hook_command(yonabe);
     ensure!(
-        [&*settings, &settings["hooks"], &settings["statusLine"], sandbox]
+        [&*settings, &settings["statusLine"], sandbox]
             .iter()
-            .all(|value| shaped(value, Value::is_object))
-            && shaped(&sandbox["excludedCommands"], Value::is_array)
-            && EVENTS.iter().all(|event| shaped(&settings["hooks"][event], Value::is_array)),
-        "hooks, statusLine or sandbox does not have the shape that Claude Code documents"
+            .all(|it| shaped(it, Value::is_object))
+            && shaped(&sandbox["excludedCommands"], Value::is_array),
+        "statusLine or sandbox does not have the shape that Claude Code documents"
     );
-    remove_hooks(settings, |found| found != command);
-    let wired = installed(settings);
-    let missing: Vec<&str> = EVENTS
-        .into_iter()
-        .zip(wired)
-        .filter(|(_, wired)| wired.is_none())
-        .map(|(event, _)| event)
-        .collect();
+    install_hooks(settings, yonabe, &EVENTS)?;
     let exclusions = UNSANDBOXED.map(|command| format!("{name} {command} *"));
     remove_exclusions(settings, |found| !exclusions.iter().any(|wanted| wanted == found));
     let ours = json!({
-        "hooks": hooks(&command, &missing),
         "statusLine": status_line(yonabe, &settings["statusLine"]),
         "sandbox": {"excludedCommands": exclusions},
     });
     *settings = super::settings::merged(settings.take(), ours);
     Ok(())
+}
+
+/// Adds our hook for each of `events` that lacks it.
+pub fn install_hooks(settings: &mut Value, yonabe: &Path, events: &[&str]) -> Result<()> {
+    ensure!(
+        shaped(&settings["hooks"], Value::is_object)
+            && events.iter().all(|event| shaped(&settings["hooks"][event], Value::is_array)),
+        "hooks does not have the shape that is documented"
+    );
+    let command = hook_command(yonabe);
+    remove_hooks(settings, |found| found != command);
+    let mut missing = events.to_vec();
+    missing.retain(|event| program_for(settings, event).is_none());
+    let ours = json!({"hooks": hooks(&command, &missing)});
+    *settings = super::settings::merged(settings.take(), ours);
+    Ok(())
+}
+
+fn shaped(value: &Value, fits: fn(&Value) -> bool) -> bool {
+    value.is_null() || fits(value)
 }
 
 /// Takes our entries out, with the lists and tables that only they had filled.

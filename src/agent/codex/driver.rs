@@ -25,6 +25,7 @@ const LAYOUT: Layout = Layout {
     tested_version: Some("0.177.3"),
     api_keys: &["CODEX_API_KEY", "OPENAI_API_KEY"],
     shell_marks: &["CODEX_THREAD_ID", "CODEX_SANDBOX"],
+    session_id_variable: Some("CODEX_THREAD_ID"),
     location_variables: &["CODEX_HOME"],
     setting_prefixes: &["OPENAI_"],
     instructions_file: Some("AGENTS.md"),
@@ -91,7 +92,7 @@ impl Driver for Codex {
             }
             Job::Read { schema } => {
                 let file = terms.scratch.join("schema.json");
-                files::write_atomically(&file, schema.to_string())?;
+                files::write_atomically(&file, all_required((*schema).clone()).to_string())?;
                 command.args(["--sandbox", "read-only", "--output-schema"]).arg(file);
                 command.args(NO_HOOKS).args(unattended);
             }
@@ -169,6 +170,18 @@ impl Driver for Codex {
     fn read_transcript(&self, line: &[u8], _: &dyn Fn(&str) -> bool) -> Option<Entry> {
         transcript_events::read(line)
     }
+}
+
+/// Its API refuses a schema with an optional property.
+fn all_required(mut schema: Value) -> Value {
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.values_mut().for_each(|property| *property = all_required(property.take()));
+        schema["required"] = properties.keys().cloned().collect();
+    }
+    if let Some(items) = schema.get_mut("items") {
+        *items = all_required(items.take());
+    }
+    schema
 }
 
 /// One `codex exec`.

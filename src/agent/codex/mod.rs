@@ -1,10 +1,12 @@
 //! Codex CLI. It has no dollar cap, and reports tokens and no dollars.
 
 mod driver;
+pub mod hooks;
 mod isolated;
 mod rollout;
 mod sandbox;
 mod stream;
+mod tool_calls;
 mod transcript_events;
 
 use std::path::PathBuf;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::tool_calls;
 use crate::agent::transcript_event::{Act, Ended, Entry, TranscriptEvent, Voice, is_inserted};
 
 pub fn read(line: &[u8]) -> Option<Entry> {
@@ -29,29 +30,25 @@ pub fn read(line: &[u8]) -> Option<Entry> {
             of_item(&payload["item"])?
         }
         ("item.completed", _) => of_item(&line["item"])?,
+        // Up to 0.142 a rollout has no items, but these three.
+        ("event_msg", Some("user_message")) => prompt(payload["message"].as_str()),
+        ("event_msg", Some("patch_apply_end")) => of_changes(payload),
+        ("response_item", _) => match tool_calls::read(payload) {
+            Ok(events) => events,
+            Err(tool) => {
+                entry.unknown = Some(tool);
+                vec![]
+            }
+        },
         _ => vec![],
     };
     Some(entry)
 }
 
 fn of_item(item: &Value) -> Option<Vec<TranscriptEvent>> {
-    let whole_call = |act, ended| {
-        [
-            TranscriptEvent::Call { id: String::new(), act },
-            TranscriptEvent::Result { id: String::new(), ended },
-        ]
-    };
-    let unless_declined =
-        |ended| if item["status"] == "declined" { Ended::Rejected(None) } else { ended };
     Some(match item["type"].as_str()? {
         "UserMessage" => {
-            let texts =
-                item["content"].as_array()?.iter().filter_map(|block| block["text"].as_str());
-            let own: Vec<&str> = texts.filter(|text| !is_inserted(text)).collect();
-            (!own.is_empty())
-                .then(|| TranscriptEvent::Prompt(own.join("\n"), Voice::Typed))
-                .into_iter()
-                .collect()
+            prompt(item["content"].as_array()?.iter().filter_map(|block| block["text"].as_str()))
         }
         "CommandExecution" | "command_execution" => {
             let output = item["aggregated_output"].as_str().unwrap_or_default().to_owned();
@@ -60,35 +57,34 @@ fn of_item(item: &Value) -> Option<Vec<TranscriptEvent>> {
                 Some(_) => Ended::Failed(output),
                 None => Ended::Void,
             };
-            whole_call(Act::Run(script(&item["command"])?), unless_declined(ended)).into()
+            // This replaces the model's own record of the call, if the rollout has one.
+            let id = item["id"].as_str().unwrap_or_default().into();
+            let replaced = TranscriptEvent::Result { id, ended: Ended::Void };
+            let call = whole_call(item, Act::Run(tool_calls::script(&item["command"])?), ended);
+            [replaced].into_iter().chain(call).collect()
         }
-        "FileChange" | "file_change" => {
-            let ended = || {
-                if item["status"] == "completed" {
-                    Ended::Passed(String::new())
-                } else {
-                    Ended::Void
-                }
-            };
-            changes(&item["changes"])
-                .into_iter()
-                .flat_map(|act| whole_call(act, unless_declined(ended())))
-                .collect()
-        }
+        "FileChange" | "file_change" => of_changes(item),
         _ => vec![],
     })
 }
 
-/// The command without the `bash -lc` around it.
-fn script(command: &Value) -> Option<String> {
-    let words: Vec<String> = match command.as_str() {
-        Some(line) => shell_words::split(line).ok()?,
-        None => serde_json::from_value(command.clone()).ok()?,
-    };
-    Some(match &words[..] {
-        [_, flag, script] if flag == "-lc" || flag == "-c" => script.clone(),
-        _ => shell_words::join(&words),
-    })
+fn prompt<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<TranscriptEvent> {
+    let own: Vec<&str> = texts.into_iter().filter(|text| !is_inserted(text)).collect();
+    Vec::from_iter((!own.is_empty()).then(|| TranscriptEvent::Prompt(own.join("\n"), Voice::Typed)))
+}
+
+fn of_changes(item: &Value) -> Vec<TranscriptEvent> {
+    let is_made = item["status"] == "completed" || item["success"] == true;
+    let ended = || if is_made { Ended::Passed(String::new()) } else { Ended::Void };
+    changes(&item["changes"]).into_iter().flat_map(|act| whole_call(item, act, ended())).collect()
+}
+
+fn whole_call(item: &Value, act: Act, ended: Ended) -> [TranscriptEvent; 2] {
+    let ended = if item["status"] == "declined" { Ended::Rejected(None) } else { ended };
+    [
+        TranscriptEvent::Call { id: String::new(), act },
+        TranscriptEvent::Result { id: String::new(), ended },
+    ]
 }
 
 /// A rollout has the changes by path and with their content. The stream only lists the paths.

@@ -1,4 +1,4 @@
-//! `memory add`, `forget`, `import`, `ingest` and `prepare`.
+//! `memory add`, `forget`, `import` and `prepare`.
 
 use std::path::Path;
 
@@ -6,12 +6,14 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser as NotEmpty;
 use serde_json::json;
 
-use crate::cli::{Ui, input};
-use crate::memory::forget::Forgotten;
-use crate::memory::learn::ingest::Report;
+use super::look;
+use crate::cli::{Ui, input, ui};
+use crate::memory::forget::{Forgotten, Unwanted};
 use crate::memory::transfer::{self, Imported};
 use crate::ops::memory::{self, Add, Forget, Writer};
-use crate::text::tr;
+use crate::text::{plain, tr};
+
+const MAX_PREVIEWED: usize = 40;
 
 /// Add a note that comes at the start of every conversation and slice, and never expires
 #[derive(clap::Args)]
@@ -24,10 +26,12 @@ pub struct AddArgs {
 }
 
 /// Forget for good: it leaves every file of ours, and is not learned again
+///
+/// On a terminal, --matching and --all first show what would go.
 #[derive(clap::Args)]
-#[group(required = true)]
+#[command(group(clap::ArgGroup::new("what").args(["ids", "matching", "all"]).required(true).multiple(true)))]
 pub struct ForgetArgs {
-    /// An experience's number, or a lesson's id such as L3
+    /// An experience's number, a lesson's id such as L3, or a recipe's such as R12
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// All of the project's that mention this text
@@ -41,6 +45,9 @@ pub struct ForgetArgs {
     /// All of the project's
     #[arg(long)]
     all: bool,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
 }
 
 pub fn add(args: &AddArgs, project: &Writer, ui: &Ui) -> Result<()> {
@@ -50,17 +57,49 @@ pub fn add(args: &AddArgs, project: &Writer, ui: &Ui) -> Result<()> {
 
 pub fn forget(args: &ForgetArgs, project: &Writer, ui: &Ui) -> Result<()> {
     let matching = args.matching.clone().or(args.all.then(String::new));
-    let forgotten = memory::forget(project, &Forget { ids: args.ids.clone(), matching }, ui)?;
-    let Forgotten { experiences, lessons } = forgotten;
-    ui.data(
-        || Ok(json!(forgotten)),
-        || {
-            Ok(tr!(
-                "Forgotten. Experiences: {experiences}, lessons: {lessons}.",
-                "経験 {experiences} 件と指摘 {lessons} 件を消去しました。"
-            ))
-        },
+    let asks = matching.is_some() && ui.can_ask() && !args.yes;
+    let unwanted = memory::unwanted(project, &Forget { ids: args.ids.clone(), matching })?;
+    let rows = preview(&unwanted);
+    if asks && !rows.is_empty() {
+        let more = rows.len().saturating_sub(MAX_PREVIEWED);
+        ui.line(&ui::table(&[], rows.into_iter().take(MAX_PREVIEWED)))?;
+        if more > 0 {
+            ui.line(&tr!("and {more} more", "ほか {more} 件"))?;
+        }
+        let counts = counted(&unwanted.counts());
+        if !ui::confirm(&tr!("{counts} Forget these for good?", "{counts}完全に消去しますか？"))?
+        {
+            return ui.line(&tr!("Nothing was forgotten.", "何も消去していません。"));
+        }
+    }
+    let forgotten = memory::forget(project, unwanted, ui)?;
+    let text = || Ok(tr!("Forgotten. {}", "消去しました。{}", counted(&forgotten)));
+    ui.data(|| Ok(json!(forgotten)), text)
+}
+
+fn counted(counts: &Forgotten) -> String {
+    let Forgotten { experiences, lessons, recipes, remarks } = counts;
+    tr!(
+        "Experiences: {experiences}, lessons: {lessons}, recipes: {recipes}, remarks: {remarks}.",
+        "経験 {experiences} 件、メモとルール {lessons} 件、レシピ {recipes} 件、発言 {remarks} 件。"
     )
+}
+
+fn preview(unwanted: &Unwanted) -> Vec<Vec<String>> {
+    let row = |id: String, kind: String, text: &str| vec![id, kind, plain::headline(text, 100)];
+    let lessons = unwanted.lessons.iter().map(look::lesson_row);
+    let failures = unwanted.failures.iter().map(|case| match case.failure.fix() {
+        Some(fix) => {
+            row(format!("R{}", case.id), tr!("recipe", "レシピ"), &fix.command.to_string())
+        }
+        None => row(String::new(), tr!("failure", "失敗"), &case.failure.command.to_string()),
+    });
+    let remarks =
+        unwanted.remarks.iter().map(|it| row(String::new(), tr!("remark", "発言"), &it.text));
+    let experiences = unwanted.experiences.iter().map(|stored| {
+        row(stored.id.to_string(), tr!("experience", "経験"), &stored.experience.action.label())
+    });
+    lessons.chain(failures).chain(remarks).chain(experiences).collect()
 }
 
 pub fn import(file: &Path, project: &Writer, ui: &Ui) -> Result<()> {
@@ -89,16 +128,5 @@ pub fn prepare(project: &Writer, ui: &Ui) -> Result<()> {
                 "埋め込み（{embedder}）の準備ができました。"
             ))
         },
-    )
-}
-
-pub fn ingest_summary(report: &Report) -> String {
-    let Report { transcripts, read, added, corrections, skipped, .. } = report;
-    let unchanged = transcripts.saturating_sub(read + skipped + report.unreadable.len());
-    tr!(
-        "Experiences learned: {added}, corrections: {corrections}.\nTranscripts read: {read}, \
-         unchanged since the last time: {unchanged}, empty or with memory off: {skipped}.",
-        "経験 {added} 件と指摘 {corrections} 件を学習しました。\n読んだ会話 {read} 件、\
-         前回から変化なし {unchanged} 件、空またはメモリ対象外 {skipped} 件。"
     )
 }

@@ -1,27 +1,28 @@
-//! `memory stats`, `show`, `why` and `export`.
+//! `memory stats`, `show` and `export`.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::recipe;
 use crate::cli::{Ui, ui};
 use crate::config::{Config, Paths};
 use crate::memory::recall::wording;
-use crate::memory::tables::experience_rows::{self, Counts, Stored};
-use crate::memory::tables::injections::{self, Occasion, Past};
-use crate::memory::tables::lessons::{self, Lesson};
-use crate::memory::tables::scopes;
+use crate::memory::tables::experience_rows::{Counts, Stored};
+use crate::memory::tables::lessons::{self, Lesson, Source, Status};
+use crate::memory::tables::{failures, remarks, scopes};
 use crate::memory::transfer::{experience_json, lesson_json};
 use crate::ops::Permit;
 use crate::ops::memory::{Found, Project};
 use crate::system::checkout::Checkout;
 use crate::text::{plain, tr, trn, when};
 
-/// Show one experience or lesson, or else the lessons and the newest experiences
+/// Show one thing by its id, or else the lessons and the newest recipes and experiences
 #[derive(clap::Args)]
 pub struct ShowArgs {
-    /// An experience's number, or a lesson's id such as L3
+    /// An experience's number, a lesson's id such as L3, or a recipe's such as R12
     id: Option<String>,
-    /// How many experiences to list
+    /// How many of each to list
     #[arg(short, value_name = "N", default_value_t = 20)]
     n: u32,
 }
@@ -35,6 +36,7 @@ pub fn stats(project: &Project, ui: &Ui) -> Result<()> {
     let mut total = Counts::default();
     let mut lookups = 0;
     let mut fired = 0;
+    let mut recipes = 0;
     let mut projects = vec![];
     for usage in scopes::all(&memory.db)? {
         let counts = memory.counts(usage.scope)?;
@@ -46,15 +48,16 @@ pub fn stats(project: &Project, ui: &Ui) -> Result<()> {
             };
             lookups += usage.lookups;
             fired += usage.fired;
+            recipes += recipe::distinct(failures::recipes(memory, usage.scope)?).len();
         }
         projects.extend((counts.experiences > 0).then_some((usage.root, counts.experiences)));
     }
     let lessons =
-        if is_about_all { lessons::all(&memory.db)? } else { lessons::of(memory, scope)? };
-    let standing = lessons::standing(&lessons).len();
+        if is_about_all { lessons::all(&memory.db)? } else { lessons::of(&memory.db, scope)? };
+    let standing = lessons.iter().filter(|lesson| lesson.stands()).count();
+    let waiting = lessons.iter().filter(|lesson| lesson.waits()).count();
     let Counts { experiences, worked, failed } = total;
     let unknown = experiences - worked - failed;
-    let once = lessons.len() - standing;
     let root = (!is_about_all).then(|| project.root());
     let embedder = project.config.memory.embedder;
     let is_on = crate::memory::is_on(project.config, &project.folder);
@@ -70,7 +73,9 @@ pub fn stats(project: &Project, ui: &Ui) -> Result<()> {
             "failed": failed,
             "unknown": unknown,
             "lessons": standing,
-            "other_corrections": once,
+            "other_corrections": lessons.len() - standing,
+            "waiting": waiting,
+            "recipes": recipes,
             "lookups": lookups,
             "fired": fired,
             "cache_bytes": memory.cache_bytes()?,
@@ -98,14 +103,13 @@ pub fn stats(project: &Project, ui: &Ui) -> Result<()> {
                 ),
             ],
             vec![
-                tr!("lessons", "指摘とメモ"),
-                trn!(
-                    once,
-                    "{standing} standing, {once} other correction",
-                    "{standing} standing, {once} other corrections",
-                    "常に伝えるもの {standing} 件、その他の指摘 {once} 件"
+                tr!("lessons", "メモとルール"),
+                tr!(
+                    "{standing} standing, {waiting} waiting",
+                    "有効 {standing} 件、確認待ち {waiting} 件"
                 ),
             ],
+            vec![tr!("recipes", "レシピ"), recipes.to_string()],
             vec![
                 tr!("fired", "注入"),
                 trn!(
@@ -134,20 +138,33 @@ pub fn show(args: &ShowArgs, project: &Project, ui: &Ui) -> Result<()> {
             return ui
                 .data(|| Ok(lesson_json(&lesson)), || Ok(ui::table(&[], [lesson_row(&lesson)])));
         }
+        Some(Found::Recipe(case)) => {
+            return ui.data(|| Ok(recipe::json(&case)), || Ok(recipe::details(&case, project)));
+        }
         None => {}
     }
     let scope = project.scope()?;
-    let mut lessons = lessons::of(&project.memory, scope)?;
+    let mut lessons = lessons::of(&project.memory.db, scope)?;
+    let mut recipes = recipe::distinct(failures::recipes(&project.memory, scope)?);
+    recipes.truncate(args.n as usize);
+    let mut remarks = remarks::since(&project.memory.db, scope, Timestamp::MIN)?;
+    remarks.truncate(args.n as usize);
     let newest = project.memory.experiences(scope, args.n)?;
     lessons.sort_by_key(|lesson| (!lesson.stands(), lesson.id));
     let json = || {
         Ok(json!({
             "lessons": lessons.iter().map(lesson_json).collect::<Value>(),
+            "recipes": recipes.iter().map(|(case, conversations)| {
+                let mut json = recipe::json(case);
+                json["conversations"] = json!(conversations);
+                json
+            }).collect::<Value>(),
+            "remarks": remarks,
             "experiences": newest.iter().map(experience_json).collect::<Value>(),
         }))
     };
     ui.data(json, || {
-        if lessons.is_empty() && newest.is_empty() {
+        if lessons.is_empty() && recipes.is_empty() && newest.is_empty() {
             return Ok(tr!(
                 "Nothing is remembered for {}. `yonabe memory ingest` learns from past \
                      conversations.",
@@ -165,94 +182,10 @@ pub fn show(args: &ShowArgs, project: &Project, ui: &Ui) -> Result<()> {
         };
         let tables = [
             ui::table(&[], lessons.iter().map(lesson_row)),
+            ui::table(&[], recipes.iter().map(|(case, count)| recipe::row(case, *count))),
             ui::table(&[], newest.iter().map(row)),
         ];
-        Ok(tables.join("\n\n").trim().into())
-    })
-}
-
-pub fn why(project: &Project, ui: &Ui) -> Result<()> {
-    let db = &project.memory.db;
-    let Some(Past { injection, conversation, went_well, .. }) =
-        injections::latest(db, project.scope()?, 1)?.pop()
-    else {
-        let text = || {
-            Ok(tr!(
-                "Nothing has been injected in {}.",
-                "{} ではまだ何も注入していません。",
-                project.root().display()
-            ))
-        };
-        return ui.data(|| Ok(json!({"text": null, "patterns": [], "lessons": []})), text);
-    };
-    let mut patterns = vec![];
-    for (worked, figures) in &injection.patterns {
-        let evidence = figures.experiences.iter().map(|id| experience_rows::get(db, *id));
-        patterns.push((
-            worked,
-            figures,
-            evidence.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?,
-        ));
-    }
-    let lessons: Vec<Lesson> = lessons::all(db)?
-        .into_iter()
-        .filter(|lesson| injection.lessons.contains(&lesson.id))
-        .collect();
-    let json = || {
-        let patterns = patterns.iter().map(|(worked, figures, evidence)| {
-            json!({
-                "action": figures.action,
-                "worked": worked,
-                "similarity": figures.similarity,
-                "score": figures.score,
-                "advantage": figures.advantage,
-                "n": figures.n,
-                "evidence": evidence.iter().map(experience_json).collect::<Value>(),
-            })
-        });
-        Ok(json!({
-            "at": injection.at,
-            "conversation": conversation,
-            "occasion": injection.occasion,
-            "subject": injection.subject,
-            "text": injection.text,
-            "went_well": went_well,
-            "patterns": patterns.collect::<Value>(),
-            "lessons": lessons.iter().map(lesson_json).collect::<Value>(),
-        }))
-    };
-    ui.data(json, || {
-        let at = when::show(injection.at, &project.config.zone());
-        let about = &injection.subject;
-        let occasion = match injection.occasion {
-            Occasion::Start => {
-                tr!("At {at}, at the start of {conversation}:", "{at}、{conversation} の開始時:")
-            }
-            Occasion::Prompt | Occasion::Slice => {
-                tr!("At {at}, for \"{about}\":", "{at}、「{about}」に対して:")
-            }
-            Occasion::Error => {
-                tr!("At {at}, for the error \"{about}\":", "{at}、エラー「{about}」に対して:")
-            }
-        };
-        let evidence = patterns
-            .iter()
-            .flat_map(|(.., evidence)| evidence.iter().take(3))
-            .map(|stored| details(stored, project));
-        let sequel = went_well.map(|well| {
-            if well {
-                tr!("What followed went well.", "その後はうまくいきました。")
-            } else {
-                tr!("What followed failed.", "その後は失敗しました。")
-            }
-        });
-        let lessons = (!lessons.is_empty()).then(|| ui::table(&[], lessons.iter().map(lesson_row)));
-        let parts = [occasion, injection.text.clone(), tr!("The evidence:", "根拠:")]
-            .into_iter()
-            .chain(evidence)
-            .chain(lessons)
-            .chain(sequel);
-        Ok(parts.collect::<Vec<_>>().join("\n\n"))
+        Ok(Vec::from_iter(tables.into_iter().filter(|it| !it.trim().is_empty())).join("\n\n"))
     })
 }
 
@@ -273,7 +206,7 @@ fn outcome_of(stored: &Stored) -> String {
     }
 }
 
-fn details(stored: &Stored, project: &Project) -> String {
+pub fn details(stored: &Stored, project: &Project) -> String {
     let Stored { id, went_well, went_badly, experience, .. } = stored;
     let sequels = (went_well + went_badly > 0).then(|| {
         trn!(
@@ -309,13 +242,28 @@ fn details(stored: &Stored, project: &Project) -> String {
     )
 }
 
-fn lesson_row(lesson: &Lesson) -> Vec<String> {
-    let kind = match (lesson.is_note, lesson.scope, lesson.origins.len()) {
-        (true, None, _) => tr!("global note", "共通のメモ"),
-        (true, ..) => tr!("note", "メモ"),
-        _ if lesson.retired => tr!("reversed since", "撤回済み"),
-        (.., 1) => tr!("said once", "1 回の指摘"),
-        (.., times) => tr!("said {times} times", "{times} 回の指摘"),
+pub fn lesson_row(lesson: &Lesson) -> Vec<String> {
+    let times = lesson.origins.len();
+    let file = lesson.ruling.promoted_to.as_deref().unwrap_or_default();
+    let kind = match (lesson.ruling.status, lesson.ruling.source) {
+        (Status::Promoted, _) => tr!("in {file}", "{file} に記載"),
+        _ if lesson.scope.is_none() => tr!("global note", "共通のメモ"),
+        _ if lesson.is_note => tr!("note", "メモ"),
+        (Status::Standing, _) => tr!("rule", "ルール"),
+        (Status::Dropped, _) => tr!("dropped", "却下"),
+        (_, Source::Guess) => {
+            trn!(times, "guess, said once", "guess, said {times} times", "推測（{times} 回の指摘）")
+        }
+        (_, Source::WeeklyJob) => {
+            trn!(
+                times,
+                "proposed, said once",
+                "proposed, said {times} times",
+                "提案（{times} 回の指摘）"
+            )
+        }
+        (_, Source::Slice) => tr!("proposed by a slice", "スライスの提案"),
+        _ => tr!("proposed by the agent", "エージェントの提案"),
     };
     vec![format!("L{}", lesson.id), kind, lesson.text.clone()]
 }

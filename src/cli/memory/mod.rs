@@ -2,21 +2,25 @@
 
 mod change;
 mod eval;
+mod ingest;
 mod look;
+mod recipe;
+mod rules;
 mod search;
+mod why;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-pub use change::ingest_summary;
+pub use ingest::summary as ingest_summary;
 
 use super::Ui;
 use crate::ops::memory::{self, Project, Unfinished, Writer};
 use crate::ops::{self, Permit};
 
-/// What worked and what failed, and the person's standing lessons
+/// Recipes for errors, your rules and notes, and what worked before
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder, or a name under [projects] [default: the current folder's]
@@ -28,13 +32,15 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Count the experiences and lessons, and how often memory has fired
+    /// Count what is remembered, and how often memory has fired
     Stats,
     Search(search::Args),
     Show(look::ShowArgs),
-    /// Show what was last injected, and on what evidence
-    Why,
+    Why(why::Args),
     Add(change::AddArgs),
+    Propose(rules::ProposeArgs),
+    Review(rules::ReviewArgs),
+    Promote(rules::PromoteArgs),
     Forget(change::ForgetArgs),
     /// Print the project's memory as JSON Lines that `memory import` reads
     Export,
@@ -49,6 +55,9 @@ enum Command {
     Ingest {
         /// A transcript or a folder [default: the agents' own folders]
         path: Option<PathBuf>,
+        /// Also read again what was read before. What you have forgotten stays forgotten
+        #[arg(long)]
+        again: bool,
     },
     /// Make the embedder ready: download the local model if it is set, and embed what waits
     Prepare,
@@ -65,9 +74,9 @@ enum Command {
 }
 
 impl Args {
-    pub fn only_reads(&self) -> bool {
-        self.project.is_none()
-            && matches!(self.command, Command::Stats | Command::Show(_) | Command::Why)
+    pub fn is_for_agents_too(&self) -> bool {
+        use Command::{Propose, Show, Stats, Why};
+        self.project.is_none() && matches!(self.command, Stats | Show(_) | Why(_) | Propose(_))
     }
 }
 
@@ -80,14 +89,17 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
         Command::Stats => look::stats(&project()?, ui),
         Command::Search(args) => search::run(args, &project()?, ui),
         Command::Show(args) => look::show(args, &project()?, ui),
-        Command::Why => look::why(&project()?, ui),
+        Command::Why(args) => why::run(args, &project()?, ui),
+        Command::Propose(args) => rules::propose(args, &config, &paths, name, ui),
+        Command::Review(args) => rules::review(args, &writer()?, ui),
+        Command::Promote(args) => rules::promote(args, &writer()?, ui),
         Command::Add(args) => change::add(args, &writer()?, ui),
         Command::Forget(args) => change::forget(args, &writer()?, ui),
         Command::Export => look::export(&config, &paths, name, ui),
         Command::Import { file } => change::import(file, &writer()?, ui),
-        Command::Ingest { path } => {
+        Command::Ingest { path, again } => {
             let report =
-                memory::ingest(Permit::get()?, &config, &paths, path.as_deref(), name, ui)?;
+                memory::ingest(Permit::get()?, &config, &paths, path.as_deref(), name, *again, ui)?;
             ui.data(|| Ok(json!(report)), || Ok(ingest_summary(&report)))
         }
         Command::Prepare => change::prepare(&writer()?, ui),

@@ -11,9 +11,10 @@ use crate::system::shell::{self, Action};
 const READERS: &str = "\
     ls cat head tail grep egrep rg find fd wc sort uniq cut tr awk jq tree pwd which type file \
     stat du df diff echo printf sleep true false : date nl less ps test [ tee column basename \
-    dirname realpath whoami yonabe";
-const GIT_BOOKKEEPING: &str =
-    "status diff log show branch add commit rev-parse ls-files blame grep remote worktree";
+    dirname realpath whoami yonabe od xxd hexdump env lsof pgrep whereis uname";
+/// Subcommands that only ask.
+const ASKING: &str = "status diff log logs show list ls view info doc help version blame grep ps inspect describe checks search";
+const RECORDING: &str = "branch add commit remote worktree";
 const CHECKERS: &str = "\
     test tests check lint build typecheck clippy vet compile pytest unittest jest vitest mocha \
     rspec tsc mypy pyright eslint rubocop phpunit tox nextest precommit credo verify";
@@ -48,7 +49,7 @@ impl Command {
         let hides_status =
             !doing.is_empty() && ends_by_looking && script.contains(['|', ';', '\n']);
         let mut words = if doing.is_empty() { looking } else { doing };
-        words.retain(|word| !is_among(word, QUIET_FLAGS) && !word.starts_with("--tb"));
+        words.retain(|word| !only_changes_output(word));
         Self { words, only_looks, hides_status }
     }
 
@@ -96,11 +97,15 @@ impl Command {
     }
 }
 
+pub fn only_changes_output(word: &str) -> bool {
+    is_among(word, QUIET_FLAGS) || word.starts_with("--tb")
+}
+
 /// Whether `command` runs tests, a build or a linter.
 pub fn is_check(command: &str) -> bool {
     let mut words = command.split(|c: char| !c.is_ascii_alphanumeric());
     let changes = command.split(' ').any(|word| {
-        is_among(word, "install add i --fix --write mv cp rm mkdir touch sed echo printf git")
+        is_among(word, "install add i mv cp rm mkdir touch sed echo printf git") || mends(word)
     });
     // With a target, such as `codegen`, make does whatever that says.
     let builds_all =
@@ -108,13 +113,30 @@ pub fn is_check(command: &str) -> bool {
     builds_all || !changes && words.any(|word| is_among(word, CHECKERS))
 }
 
+/// Whether `word` has a checker correct what it finds, as `lint:fix` and `--write` do.
+pub fn mends(word: &str) -> bool {
+    !word.contains('/') && word.split([':', '-']).any(|part| is_among(part, "fix write update"))
+}
+
 fn only_looks(words: &[String]) -> bool {
+    let keeps_records =
+        matches!(words, [git, verb, ..] if git == "git" && is_among(verb, RECORDING));
+    keeps_records || only_reads(words)
+}
+
+/// Whether a program with these arguments changes nothing.
+pub fn only_reads(words: &[String]) -> bool {
     let has = |flags| words.iter().any(|word| is_among(word, flags));
+    let mut verbs = words.iter().skip(1).filter(|word| !word.contains(['-', '/', '{'])).take(2);
     match words.first().map(String::as_str) {
-        Some("git") => words.get(1).is_some_and(|verb| is_among(verb, GIT_BOOKKEEPING)),
         Some("sed") => !words.iter().any(|word| word.starts_with("-i") || word == "--in-place"),
+        Some("curl") => !has("-X -d -F -o -O --data --json --request --output"),
         Some("find") => !has("-delete -exec"),
-        Some(program) => is_among(program, READERS) || has("--help --version"),
+        Some("git") if has("branch tag remote") => !has("-d -D -m -M -a add set-url"),
+        Some(program) if is_among(program, READERS) => true,
+        Some(_) => {
+            has("--help --version rev-parse ls-files") || verbs.any(|it| is_among(it, ASKING))
+        }
         None => true,
     }
 }

@@ -7,6 +7,8 @@ const MAX_CHARS: usize = 200;
 /// Of a long output, this much is read at each end.
 const END_BYTES: usize = 32 << 10;
 
+const SUMMARY_LINES: usize = 8;
+
 /// Lines that come with every failure of some tool.
 const BOILERPLATE: &[&str] = &[
     "traceback (most recent",
@@ -24,6 +26,11 @@ const BOILERPLATE: &[&str] = &[
     "exit code ",
     "short test summary",
     "expect to encounter",
+    "task failed",
+    "exited with",
+    "exit status",
+    "non-zero",
+    "above exception",
 ];
 const CAUSES: &[&str] = &[
     "error:",
@@ -54,24 +61,56 @@ const SYMPTOMS: &[&str] = &[
     "undefined",
     "denied",
     "expected",
+    "could not",
+    "couldn't",
+    "not permitted",
+    "not allowed",
+    "not supported",
+    "not installed",
+    "not exist",
+    "no matches",
+    "no module",
+    "unrecognized",
+    "illegal",
+    "rejected",
+    "refused",
+    "conflict",
+    "already in use",
+    "timed out",
+    "× ",
+    "✖ ",
+    "✗ ",
     "エラー",
     "失敗",
     "できません",
 ];
 /// The command itself was wrong, and not the code that it ran.
 const MISUSE: &[&str] = &[
-    "command not found",
-    ": not found",
+    "not found",
     "unknown option",
+    "unknown flag",
+    "unknown command",
+    "unknown argument",
+    "illegal option",
+    "invalid option",
+    "invalid choice",
+    "bad option",
+    "no such option",
+    "no module named",
     "unrecognized",
     "unexpected argument",
     "usage:",
     "missing script",
     "no such command",
     "no rule to make",
-    "directory not found",
     "is not installed",
 ];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sign {
+    Cause,
+    Symptom,
+}
 
 /// What `command` complained of.
 pub fn of_failure(command: &str, output: &str) -> String {
@@ -82,16 +121,7 @@ pub fn of_failure(command: &str, output: &str) -> String {
 
 /// An error in text that need not have one, such as a prompt or the output of a pipe.
 pub fn within(text: &str) -> Option<String> {
-    let lower = text.to_ascii_lowercase();
-    let counts_failures = |sign| {
-        lower.match_indices(sign).any(|(at, _)| {
-            let count = lower[..at].rsplit(|c: char| !c.is_ascii_digit()).next();
-            count.is_some_and(|count| !count.trim_start_matches('0').is_empty())
-        })
-    };
-    let shows = has_any(&lower, CAUSES)
-        || has_any(text, &["FAILED", "FAIL ", "FAIL\t"])
-        || [" failed", " failure", " error"].into_iter().any(counts_failures);
+    let shows = has_any(&text.to_ascii_lowercase(), CAUSES) || summary(text) == Some(false);
     shows.then(|| telling(&lines(text)).into_iter().next()).flatten()
 }
 
@@ -147,7 +177,7 @@ pub fn cleaned(line: &str) -> String {
     }
 }
 
-fn lines(output: &str) -> Vec<String> {
+pub fn lines(output: &str) -> Vec<String> {
     let head = &output[..output.floor_char_boundary(END_BYTES)];
     let tail = &output
         [output.ceil_char_boundary(output.len().saturating_sub(END_BYTES)).max(head.len())..];
@@ -161,28 +191,60 @@ fn lines(output: &str) -> Vec<String> {
     all.map(line).filter(|line| line.contains(char::is_alphabetic)).collect()
 }
 
+/// What a line says of a failure, if anything.
+pub fn sign(line: &str) -> Option<Sign> {
+    // Only its start is kept, so that is where it must tell.
+    let lower = plain::head(line, MAX_CHARS).to_ascii_lowercase();
+    let is_cause = line.starts_with("E  ") || has_any(&lower, CAUSES);
+    let tells = (is_cause || has_any(&lower, SYMPTOMS)) && !is_boilerplate(line, &lower);
+    tells.then_some(if is_cause { Sign::Cause } else { Sign::Symptom })
+}
+
+/// Whether it could come with any failure, or with none. `lower` is `line` in lower case.
+pub fn is_boilerplate(line: &str, lower: &str) -> bool {
+    let asides =
+        ["warn", "except ", "raise ", "file \"", "at ", "def ", "hint", "$ ", "> ", "usage"];
+    has_any(lower, BOILERPLATE)
+        || has_any(line, &["PASS", "... ok", "✓", "(pass)", "=== ", "] $ "])
+        || asides.iter().any(|start| lower.starts_with(start))
+        || counts(lower).max().is_some_and(str::is_empty)
+}
+
+/// The numbers, without leading zeros, in a summary such as "3 failed, 0 errors".
+fn counts(lower: &str) -> impl Iterator<Item = &str> {
+    let places = [" fail", " error"].into_iter().flat_map(|sign| lower.match_indices(sign));
+    let numbers = places.filter_map(|(at, _)| lower[..at].rsplit([' ', '\n', '\t', '(']).next());
+    let numbers = numbers.filter(|it| !it.is_empty() && it.bytes().all(|it| it.is_ascii_digit()));
+    numbers.map(|number| number.trim_start_matches('0'))
+}
+
+/// Whether `text` sums up a check as passed or failed, whatever errors it has printed on the way.
+pub fn summary(text: &str) -> Option<bool> {
+    let lower = text.to_ascii_lowercase();
+    let has_failed =
+        has_any(text, &["FAILED", "FAIL ", "FAIL\t", "FAIL:", "ELIFECYCLE", "make: ***"])
+            || has_any(&lower, &["task failed", "exited with code"]);
+    let worst = lower
+        .trim_end()
+        .lines()
+        .rev()
+        .take(SUMMARY_LINES)
+        .flat_map(counts)
+        .max()
+        .map(str::is_empty);
+    if has_failed { Some(false) } else { worst }
+}
+
 /// The lines that name a cause, or else those that show a symptom. The most telling is first.
 fn telling(lines: &[String]) -> Vec<String> {
     let mut causes = vec![];
     let mut symptoms = vec![];
     for (index, line) in lines.iter().enumerate() {
-        // Only its start is kept, so that is where it must tell.
-        let lower = plain::head(line, MAX_CHARS).to_ascii_lowercase();
-        let is_assertion = line.starts_with("E  ");
-        if !is_assertion && !has_any(&lower, SYMPTOMS) && !has_any(&lower, CAUSES)
-            || has_any(&lower, BOILERPLATE)
-            || has_any(line, &["PASSED", "... ok", "✓"])
-            || ["warn", "except ", "raise ", "file \"", "at ", "def "]
-                .iter()
-                .any(|start| lower.starts_with(start))
-        {
-            continue;
-        }
+        let Some(sign) = sign(line) else { continue };
         let next = detail(line, &lines[index + 1..]);
         let line = line.strip_prefix("E  ").unwrap_or(line).trim();
         let whole = next.map_or(line.into(), |next| format!("{line} {next}"));
-        if is_assertion || has_any(&lower, CAUSES) { &mut causes } else { &mut symptoms }
-            .push(whole);
+        if sign == Sign::Cause { &mut causes } else { &mut symptoms }.push(whole);
     }
     if causes.is_empty() { symptoms } else { causes }
 }

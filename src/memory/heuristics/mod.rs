@@ -1,17 +1,16 @@
 //! Guesses at what words, commands and output mean. All of it is pure, and none of it asks a model.
 
 pub mod command;
-pub mod correction;
 pub mod error_line;
 pub mod feedback;
 pub mod prompt;
 pub mod risk;
 
 /// Whether `word` is among the blank-separated words of `list`.
-fn is_among(word: &str, list: &str) -> bool {
+pub fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
-fn has_any(text: &str, parts: &[&str]) -> bool {
+pub fn has_any(text: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| text.contains(part))
 }

@@ -9,6 +9,8 @@ const TAIL_CHARS: usize = 100;
 /// Further down, a prompt is mostly what was pasted into it.
 const OWN_CHARS: usize = 600;
 
+const FULL_STOPS: &str = ".!?。．！？।۔؟።";
+
 /// Words that point at something in the conversation.
 const POINTING: &str = "this these that those same above";
 const JAPANESE_POINTING: &[&str] = &["この", "その", "これ", "それ", "さっき", "先ほど", "上の"];
@@ -66,31 +68,55 @@ fn has_no_subject(prompt: &str, english: &str, japanese: &[&str]) -> bool {
     Words::of(&rest.collect::<Vec<_>>().join(" ")).count() == 0
 }
 
-/// The sentences that the person wrote, as against quoted or pasted ones, each with its ending.
+/// The opening sentences that the person wrote, each with its ending.
 pub fn sentences(prompt: &str) -> Vec<&str> {
     let end = prompt.char_indices().nth(OWN_CHARS).map_or(prompt.len(), |(at, _)| at);
-    let own = prompt[..end].split("```").step_by(2).flat_map(str::lines);
-    let mut sentences = vec![];
-    for line in own
-        .filter(|line| !line.starts_with(['>', '\t', '+', '$', '<']) && !line.starts_with("    "))
-    {
-        let mut start = 0;
-        for (at, c) in line.char_indices() {
-            let after = at + c.len_utf8();
-            if "。！？".contains(c)
-                || ".!?".contains(c)
-                    && !line[after..].starts_with(|next: char| next.is_ascii_graphic())
-            {
-                sentences.push(&line[start..after]);
-                start = after;
-            }
+    own_lines(&prompt[..end]).into_iter().flat_map(sentences_of).collect()
+}
+
+/// The lines that are not quoted or code. A sentence that goes on in the next line stays whole.
+pub fn own_lines(prompt: &str) -> Vec<&str> {
+    let mut lines: Vec<&str> = vec![];
+    for piece in prompt.split("```").step_by(2) {
+        let mut start = None;
+        let mut at = 0;
+        for line in piece.split_inclusive('\n') {
+            let is_own = !line.starts_with(['>', '\t', '+', '$', '<']) && !line.starts_with("    ");
+            let is_open =
+                |last: &&str| last.trim_end().ends_with(|c: char| c.is_alphabetic() || c == ',');
+            let goes_on = line.starts_with(char::is_lowercase) && lines.last().is_some_and(is_open);
+            start = match start {
+                _ if !is_own || line.trim().is_empty() => None,
+                Some(start) if goes_on => lines.pop().and(Some(start)),
+                _ => Some(at),
+            };
+            at += line.len();
+            lines.extend(start.map(|start| &piece[start..at]));
         }
-        sentences.push(&line[start..]);
     }
-    let trimmed = sentences
-        .into_iter()
-        .map(|sentence| sentence.trim_end_matches('\\').trim().trim_start_matches("- "));
-    trimmed.filter(|sentence| !sentence.is_empty()).collect()
+    lines
+}
+
+pub fn sentences_of(line: &str) -> Vec<&str> {
+    let mut sentences = vec![];
+    let mut start = 0;
+    for (at, c) in line.char_indices() {
+        let after = at + c.len_utf8();
+        let ends_a_word = !line[after..].starts_with(|next: char| next.is_ascii_graphic());
+        if FULL_STOPS.contains(c) && (!c.is_ascii() || ends_a_word) {
+            sentences.push(&line[start..after]);
+            start = after;
+        }
+    }
+    sentences.push(&line[start..]);
+    let trimmed = sentences.into_iter().map(|it| it.trim().trim_end_matches('\\').trim_end());
+    trimmed.map(|it| it.trim_start_matches("- ")).filter(|it| !it.is_empty()).collect()
+}
+
+/// The same for a sentence however it is spaced, and with or without its full stop.
+pub fn sentence_id(sentence: &str) -> i64 {
+    let bare = sentence.trim_end_matches(|c| FULL_STOPS.contains(c) && !"?？؟".contains(c));
+    grams::stable_hash(&plain::fold(bare).split_whitespace().collect::<Vec<_>>())
 }
 
 fn is_short(prompt: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Reading transcripts from where the last read stopped.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -9,12 +10,13 @@ use anyhow::{Context as _, Result};
 
 use super::describe::Describer;
 use super::episode::{Episode, Moment, News};
+use crate::agent::transcript_event::TranscriptEvent::{Call, Prompt};
 use crate::agent::transcripts;
 use crate::memory::Memory;
 use crate::memory::recall::Context;
 use crate::memory::tables::bookmarks::{self, Bookmark};
 use crate::memory::tables::experience_rows::Writer;
-use crate::memory::tables::{forgotten, injections, lessons, scopes};
+use crate::memory::tables::{failures, forgotten, injections, passes, remarks, scopes};
 use crate::store;
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
@@ -33,11 +35,28 @@ pub struct Live<'a> {
 /// What was new in a transcript, not yet stored.
 pub struct Delta {
     pub bookmark: Bookmark,
-    from: u64,
-    news: News,
-    pub is_complete: bool,
+    /// Where the stored bookmark stood.
+    pub(super) from: u64,
+    pub(super) news: News,
+    pub reading: Reading,
+}
+
+/// How the reading of some lines went.
+#[derive(Default)]
+pub struct Reading {
+    pub is_cut_short: bool,
     /// Lines that were not JSON.
     pub broken: usize,
+    pub events: usize,
+    /// Tools whose calls were not understood.
+    pub unknown: BTreeSet<String>,
+}
+
+/// What a delta has added, besides experiences.
+#[derive(Default)]
+pub struct Kept {
+    pub recipes: usize,
+    pub remarks: usize,
 }
 
 impl<'a> Live<'a> {
@@ -131,8 +150,8 @@ impl Memory<'_> {
         has_ended: bool,
         deadline: Option<Instant>,
     ) -> Result<bool> {
-        let Some(main) = bookmarks::get(&self.db, transcript)?.filter(|main| main.scope.is_some())
-        else {
+        let main = bookmarks::get(&self.db, transcript)?;
+        let Some(main) = main.filter(|main| main.scope.is_some() && !self.is_outdated) else {
             return Ok(true);
         };
         let subagents = std::fs::read_dir(transcript.with_extension("").join("subagents"))
@@ -160,12 +179,12 @@ impl Memory<'_> {
         let describer = crate::memory::describer();
         for bookmark in bookmarks {
             let delta = self.read(bookmark, has_ended, deadline, &describer)?;
-            let is_complete = delta.is_complete;
+            let is_cut_short = delta.reading.is_cut_short;
             if self.write(|writer| self.keep(writer, delta))?.is_none() {
                 // Another process has just read it, but perhaps not as far, or not as ended.
                 return self.catch_up(transcript, has_ended, deadline);
             }
-            if !is_complete {
+            if is_cut_short {
                 return Ok(false);
             }
         }
@@ -173,7 +192,7 @@ impl Memory<'_> {
     }
 
     pub fn new_bookmark(&self, path: &Path, session: &str, folder: &Path) -> Result<Bookmark> {
-        let root = Checkout::around(folder).map_or(folder.into(), |checkout| checkout.root);
+        let root = top_of(folder);
         let scope = Some(scopes::register(&self.db, folder)?);
         Ok(Bookmark {
             path: path.into(),
@@ -193,8 +212,7 @@ impl Memory<'_> {
     ) -> Result<Delta> {
         let from = bookmark.offset;
         let gamma = self.settings().gamma;
-        let mut is_complete = true;
-        let mut broken = 0;
+        let mut reading = Reading::default();
         // It may not exist yet, and opening a FIFO would block.
         if bookmark.path.is_file() {
             if length(&bookmark.path) < from {
@@ -205,7 +223,7 @@ impl Memory<'_> {
                 message!("cannot read {}", "{} を読めません", bookmark.path.display())
             })?;
             file.seek(SeekFrom::Start(bookmark.offset))?;
-            (is_complete, broken) = read_lines(
+            reading = read_lines(
                 BufReader::with_capacity(256 << 10, file),
                 &mut bookmark.episode,
                 &mut bookmark.offset,
@@ -214,22 +232,24 @@ impl Memory<'_> {
                 deadline,
             )?;
         }
-        if has_ended && is_complete {
+        if has_ended && !reading.is_cut_short {
             bookmark.episode.end();
             bookmark.open = false;
         }
-        Ok(Delta { news: bookmark.episode.news(gamma), bookmark, from, is_complete, broken })
+        Ok(Delta { news: bookmark.episode.news(gamma), bookmark, from, reading })
     }
 
-    /// Stores a delta and returns how many corrections it had, unless another process was quicker.
-    pub fn keep(&self, writer: &mut Writer, delta: Delta) -> Result<Option<usize>> {
+    /// Stores a delta, unless another process was quicker.
+    pub fn keep(&self, writer: &mut Writer, delta: Delta) -> Result<Option<Kept>> {
         let Delta { mut bookmark, from, news, .. } = delta;
         let stored = bookmarks::peek(&self.db, &bookmark.path)?.unwrap_or((bookmark.scope, 0));
         let Some(scope) = bookmark.scope.filter(|_| stored == (bookmark.scope, from)) else {
             return Ok(None);
         };
         let origins = news.experiences.iter().map(|(origin, _)| *origin);
-        for origin in origins.chain(news.corrections.iter().map(|said| said.origin)) {
+        let of_failures = news.failures.iter().flat_map(|failure| failure.origins.clone());
+        let of_remarks = news.remarks.iter().map(|(_, remark)| remark.origin);
+        for origin in origins.chain(of_failures).chain(of_remarks) {
             // The turns that are kept at hand would bring back what was forgotten.
             if forgotten::covers(&self.db, origin)? {
                 bookmark.episode = bookmark.episode.afresh();
@@ -242,11 +262,19 @@ impl Memory<'_> {
             injections::settle(&self.db, &bookmark.episode.conversation, Some(cue), went_well)?;
         }
         bookmarks::save(&self.db, &bookmark)?;
-        lessons::hear(self, scope, &news.corrections).map(Some)
+        let mut kept = Kept::default();
+        for failure in &news.failures {
+            kept.recipes += usize::from(failures::put(&self.db, scope, failure, clock::now())?);
+        }
+        for (_, remark) in &news.remarks {
+            kept.remarks += usize::from(remarks::add(&self.db, scope, remark)?);
+        }
+        passes::add(&self.db, scope, news.passes)?;
+        Ok(Some(kept))
     }
 }
 
-/// Feeds whole lines to `episode`. Returns whether it came to the end, and how many were not JSON.
+/// Feeds whole lines to `episode`.
 pub fn read_lines(
     mut source: impl BufRead,
     episode: &mut Episode,
@@ -254,9 +282,9 @@ pub fn read_lines(
     describer: &Describer,
     gamma: f64,
     deadline: Option<Instant>,
-) -> Result<(bool, usize)> {
+) -> Result<Reading> {
     let mut line = Vec::new();
-    let mut broken = 0;
+    let mut reading = Reading::default();
     while source.read_until(b'\n', &mut line)? > 0 {
         let entry = transcripts::read(&line, &|id| episode.awaits(id));
         match entry {
@@ -269,26 +297,35 @@ pub fn read_lines(
                     at: entry.at.unwrap_or_else(clock::now),
                     describer,
                     gamma,
+                    marks_pastes: entry.marks_pastes,
                 };
+                let is_deed = |event: &&_| matches!(event, Prompt(..) | Call { .. });
+                reading.events += entry.events.iter().filter(is_deed).count();
                 entry.events.into_iter().for_each(|event| episode.take_in(event, &moment));
             }
             // The agent is still writing it.
             None if !line.ends_with(b"\n") => break,
             None => {
-                broken += usize::from(
+                reading.broken += usize::from(
                     !line.trim_ascii().is_empty()
                         && serde_json::from_slice::<serde::de::IgnoredAny>(&line).is_err(),
                 )
             }
-            Some(_) => {}
+            Some(entry) => reading.unknown.extend(entry.unknown),
         }
         *offset += line.len() as u64;
         line.clear();
         if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            return Ok((false, broken));
+            return Ok(Reading { is_cut_short: true, ..reading });
         }
     }
-    Ok((true, broken))
+    Ok(reading)
+}
+
+/// The top of the checkout around `folder`, by way of the same links: commands name it so.
+pub fn top_of(folder: &Path) -> PathBuf {
+    let Some(Checkout { root, .. }) = Checkout::around(folder) else { return folder.into() };
+    folder.ancestors().find(|above| files::resolve(above) == root).map_or(root, Into::into)
 }
 
 pub fn length(path: &Path) -> u64 {

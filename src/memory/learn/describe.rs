@@ -7,6 +7,8 @@ use serde_json::Value;
 use crate::agent::transcript_event::Act;
 use crate::memory::experience::Action;
 use crate::memory::heuristics::{error_line, prompt, risk};
+use crate::memory::recipe::command_line::CommandLine;
+use crate::memory::recipe::symptoms::Symptoms;
 use crate::text::plain;
 use crate::text::redact::{self, Redactor};
 use crate::text::secrets::known;
@@ -14,6 +16,9 @@ use crate::text::secrets::known;
 const MAX_COMMAND_CHARS: usize = 200;
 const MAX_SIDE_CHARS: usize = 80;
 const MAX_WORDS_CHARS: usize = 200;
+const MAX_REMARK_CHARS: usize = 300;
+/// At each end of an output.
+const KEPT_ERRORS: usize = 5;
 /// More than any secret is long, so that one at a cut is still recognised.
 const MARGIN_CHARS: usize = 2000;
 
@@ -39,6 +44,24 @@ impl Describer {
     /// The person's words, on one line.
     pub fn words(&self, text: &str) -> String {
         self.line(text, MAX_WORDS_CHARS)
+    }
+
+    pub fn remark(&self, text: &str) -> String {
+        self.line(text, MAX_REMARK_CHARS)
+    }
+
+    pub fn symptoms(&self, command: &CommandLine, output: &str, has_failed: bool) -> Symptoms {
+        let mut symptoms = Symptoms::of(command, output, Some(has_failed));
+        // Of a pass only hashes are kept.
+        if symptoms.has_failed {
+            let lines = &mut symptoms.lines;
+            // A test suite's noise may come before the error, or after it.
+            if lines.len() > 2 * KEPT_ERRORS {
+                lines.drain(KEPT_ERRORS..lines.len() - KEPT_ERRORS);
+            }
+            lines.iter_mut().for_each(|line| *line = self.error(line));
+        }
+        symptoms
     }
 
     pub fn command(&self, command: &str) -> String {

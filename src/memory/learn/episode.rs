@@ -8,12 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::describe::Describer;
 use super::repair::{self, Failure, Step};
 use super::reward::{self, Verdict};
+use super::typed::Typed;
 use crate::agent;
 use crate::agent::transcript_event::{Act, Ended, TranscriptEvent, Voice};
 use crate::memory::experience::{Action, Evidence, Experience, Outcome, State, cue_id};
 use crate::memory::heuristics::command::Command;
 use crate::memory::heuristics::feedback::{self, Tone};
-use crate::memory::heuristics::{correction, error_line, prompt, risk};
+use crate::memory::heuristics::{error_line, prompt, risk};
+use crate::memory::recipe::command_line::CommandLine;
+use crate::memory::recipe::failure;
+use crate::memory::recipe::symptoms::Symptoms;
+use crate::memory::recipe::tracker::{Run, Tracker};
+use crate::memory::tables::remarks::Remark;
 use crate::text::grams::stable_hash;
 
 /// An error may be met in one turn, mended in the next and seen to be gone in a third.
@@ -34,7 +40,9 @@ pub struct Episode {
     /// A slice has one goal, whatever its subagents are told.
     #[serde(skip)]
     pub ignores_prompts: bool,
+    pub typed: Typed,
     voice: Voice,
+    tracker: Tracker,
     turns: Vec<Turn>,
     calls: Vec<Call>,
     failures: Vec<Failure>,
@@ -51,15 +59,12 @@ pub struct Episode {
 pub struct News {
     /// Each with its origin. One that was given out before may come again, judged anew.
     pub experiences: Vec<(i64, Experience)>,
-    pub corrections: Vec<Said>,
+    pub failures: Vec<failure::Failure>,
+    pub passes: Vec<i64>,
+    /// Each with its turn.
+    pub remarks: Vec<(i64, Remark)>,
     /// Whether things went well after the prompt or error with this [`cue_id`].
     pub sequels: Vec<(i64, bool)>,
-}
-
-pub struct Said {
-    pub origin: i64,
-    pub at: Timestamp,
-    pub text: String,
 }
 
 /// Where an event stands, and what is needed to take it in.
@@ -69,6 +74,7 @@ pub struct Moment<'a> {
     pub at: Timestamp,
     pub describer: &'a Describer,
     pub gamma: f64,
+    pub marks_pastes: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -89,6 +95,8 @@ struct Call {
     origin: i64,
     action: Action,
     command: Option<Command>,
+    #[serde(default)]
+    line: CommandLine,
     file: Option<String>,
     /// A script written for the moment, which nobody would run again.
     is_throwaway: bool,
@@ -121,13 +129,15 @@ impl Episode {
             TranscriptEvent::Call { id, act } => self.note_call(id, &act, moment),
             TranscriptEvent::Result { id, ended } => {
                 if let Ended::Rejected(Some(words)) = &ended {
-                    self.note_corrections(words, true, moment);
+                    self.note_typed(words, moment);
                 }
                 if let Some(place) = self.calls.iter().position(|call| call.id == id) {
                     let call = self.calls.remove(place);
                     self.note_result(call, ended, moment);
                 }
             }
+            TranscriptEvent::Detached { id, process } => self.rename_call(&id, process),
+            TranscriptEvent::Polled { id, process } => self.rename_call(&process, id),
             TranscriptEvent::Interrupt if self.voice == Voice::Typed => {
                 self.turn().verdict = Some(Verdict::Interrupted(None))
             }
@@ -148,7 +158,14 @@ impl Episode {
     pub fn news(&mut self, gamma: f64) -> News {
         let mut news = std::mem::take(&mut self.news);
         news.experiences.extend(self.turns.iter().flat_map(|turn| turn.experiences(gamma)));
+        (news.failures, news.passes) = self.tracker.news();
         news
+    }
+
+    fn rename_call(&mut self, id: &str, name: String) {
+        if let Some(call) = self.calls.iter_mut().find(|call| call.id == id) {
+            call.id = name;
+        }
     }
 
     fn turn(&mut self) -> &mut Turn {
@@ -169,24 +186,7 @@ impl Episode {
             .turns
             .last()
             .is_some_and(|turn| matches!(turn.verdict, Some(Verdict::Interrupted(_))));
-        let mut tone = None;
-        let mut corrections = vec![];
-        if is_persons {
-            tone = feedback::of_prompt(text);
-            // A script's standing orders come with its task every time.
-            if voice == Voice::Typed
-                || !self.turns.is_empty()
-                || prompt::sentences(text).len() == 1 + usize::from(tone.is_some())
-            {
-                corrections = self.note_corrections(text, interrupted, moment);
-            }
-        }
-        // "Use the new client for the export" begins other work. It is no verdict on the last.
-        let is_only_correction = !corrections.is_empty()
-            && corrections.len() + 1 >= prompt::sentences(text).len()
-            && corrections
-                .iter()
-                .any(|said| said.names_a_culprit() || said.text.chars().count() <= 30);
+        let tone = feedback::of_prompt(text).filter(|_| is_persons);
         let words = || {
             moment
                 .describer
@@ -198,12 +198,8 @@ impl Episode {
         match tone {
             _ if !is_persons => {}
             Some(tone) if tone != Tone::Bad => self.conclude_turn(Verdict::Praised(tone, words())),
-            None if interrupted && !is_only_correction => {
-                self.conclude_turn(Verdict::Interrupted(Some(words())))
-            }
-            _ if tone.is_some() || is_only_correction => {
-                self.conclude_turn(Verdict::Corrected(tone, words()))
-            }
+            Some(_) => self.conclude_turn(Verdict::Corrected(tone, words())),
+            None if interrupted => self.conclude_turn(Verdict::Interrupted(Some(words()))),
             // Pointing at an error is a follow-up, though perhaps not the last turn's fault.
             _ if error.is_some()
                 || prompt::leans_on_context(text) && !prompt::is_empty_talk(text) => {}
@@ -212,9 +208,7 @@ impl Episode {
 
         let goes_on = prompt::is_empty_talk(text)
             || follows_work
-                && (is_only_correction
-                    || interrupted && prompt::leans_on_context(text)
-                    || tone == Some(Tone::Bad));
+                && (interrupted && prompt::leans_on_context(text) || tone == Some(Tone::Bad));
         let earlier_goal = self.turns.last().filter(|_| goes_on).map(|turn| turn.goal.clone());
         let goal = earlier_goal.unwrap_or_else(|| moment.describer.goal(text));
         let error = error
@@ -226,6 +220,11 @@ impl Episode {
             error,
             ..Turn::default()
         });
+        match voice {
+            Voice::Typed => self.note_typed(text, moment),
+            Voice::Headless => self.typed.clear(),
+            Voice::Other => {}
+        }
         if self.turns.len() > KEPT_TURNS {
             let turn = self.turns.remove(0);
             self.news.experiences.extend(turn.experiences(moment.gamma));
@@ -256,19 +255,16 @@ impl Episode {
         self.news.sequels.extend(went_well.map(|went_well| (turn.cue, went_well)));
     }
 
-    fn note_corrections(
-        &mut self,
-        text: &str,
-        rebuke: bool,
-        moment: &Moment,
-    ) -> Vec<correction::Correction> {
-        let corrections = correction::all_in(text, rebuke);
-        self.news.corrections.extend(corrections.iter().map(|said| Said {
-            origin: stable_hash(&[moment.place, text]),
-            at: moment.at,
-            text: moment.describer.words(&said.text),
-        }));
-        corrections
+    fn note_typed(&mut self, text: &str, moment: &Moment) {
+        self.typed = Typed::of(text, moment.marks_pastes);
+        let answers_work = self.step_count > 0 || !self.calls.is_empty() || self.turns.len() > 1;
+        let words = prompt::sentences(text).join(" ");
+        if answers_work && !prompt::is_empty_talk(&words) {
+            let origin = stable_hash(&[moment.place, text]);
+            let remark = Remark { origin, at: moment.at, text: moment.describer.remark(&words) };
+            let turn = self.turn().id;
+            self.news.remarks.push((turn, remark));
+        }
     }
 
     fn note_call(&mut self, id: String, act: &Act, moment: &Moment) {
@@ -279,13 +275,14 @@ impl Episode {
             action.risky |= names.any(|name| self.downloads.contains(&hash(name)));
             self.downloads.extend(risk::downloads(&action.summary).into_iter().map(hash));
         }
+        let mut line = CommandLine::default();
         let (command, file, is_throwaway) = match act {
-            // It is kept until the result comes, so it must be free of secrets too.
-            Act::Run(script) => (
-                Some(Command::read(&moment.describer.whole(script))),
-                None,
-                script.trim().contains('\n'),
-            ),
+            Act::Run(script) => {
+                // It is kept until the result comes, so it must be free of secrets too.
+                let script = moment.describer.whole(script);
+                line = CommandLine::read(&script, &self.root);
+                (Some(Command::read(&script)), None, script.trim().contains('\n'))
+            }
             // Plans and notes outside the project are no work on it.
             Act::Change { path, .. }
                 if agent::layouts(|layout| layout.note_paths).any(|part| path.contains(part))
@@ -300,10 +297,37 @@ impl Episode {
             self.calls.remove(0);
         }
         let origin = stable_hash(&[moment.place, &id, &action.summary]);
-        self.calls.push(Call { id, origin, action, command, file, is_throwaway });
+        self.calls.push(Call { id, origin, action, command, line, file, is_throwaway });
     }
 
-    fn note_result(&mut self, call: Call, ended: Ended, moment: &Moment) {
+    /// Shows the tracker of recipes how a call has ended.
+    fn track(&mut self, call: &mut Call, ended: &Ended, moment: &Moment) {
+        let (output, has_failed) = match ended {
+            Ended::Passed(_) if call.command.is_none() => return self.tracker.note_edit(),
+            Ended::Passed(output) => (output, false),
+            Ended::Failed(output) if call.command.is_some() => (output, true),
+            _ => return,
+        };
+        let command = std::mem::take(&mut call.line);
+        let symptoms = moment.describer.symptoms(&command, output, has_failed);
+        let run = failure::Failure {
+            at: moment.at,
+            conversation: self.conversation.clone(),
+            turn: self.turn().id,
+            origins: vec![call.origin],
+            command,
+            errors: symptoms.lines,
+            ..Default::default()
+        };
+        let mut names = call.action.summary.split([' ', '/', '"', '\'', ';']);
+        let is_risky = names.any(|name| self.downloads.contains(&stable_hash(&[name])))
+            || call.action.risky && !run.command.parts.iter().any(|part| part.has_script());
+        let Symptoms { has_failed, is_proven, .. } = symptoms;
+        self.tracker.note_run(Run { run, has_failed, is_proven, is_risky }, &self.root);
+    }
+
+    fn note_result(&mut self, mut call: Call, ended: Ended, moment: &Moment) {
+        self.track(&mut call, &ended, moment);
         let only_looks = call.command.as_ref().is_some_and(|command| command.only_looks);
         let ended = match (ended, &call.command) {
             (Ended::Passed(output), Some(command))
@@ -366,6 +390,7 @@ impl Episode {
                 action: call.action,
                 outcome,
                 score,
+                is_in_recipes: true,
                 ..Experience::default()
             };
             turn.steps.push(Step { origin: call.origin, number, experience });

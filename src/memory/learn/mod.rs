@@ -6,5 +6,7 @@ pub mod episode;
 pub mod grading;
 pub mod ingest;
 pub mod night_results;
+mod relearn;
 pub mod repair;
 pub mod reward;
+mod typed;

@@ -8,14 +8,15 @@ use anyhow::Result;
 
 use super::capture;
 use super::describe::Describer;
-use super::episode::{Episode, Moment, Said};
+use super::episode::{Episode, Moment, News};
 use super::reward::{self, Verdict};
 use crate::agent::transcript_event::{Act, Ended, TranscriptEvent, Voice};
 use crate::memory::Memory;
 use crate::memory::experience::Experience;
-use crate::memory::heuristics::{correction, error_line};
+use crate::memory::heuristics::error_line;
 use crate::memory::tables::experience_rows::{self, Stored};
-use crate::memory::tables::{injections, lessons, scopes};
+use crate::memory::tables::remarks::{self, Remark};
+use crate::memory::tables::{failures, injections, passes, scopes};
 use crate::system::clock;
 use crate::text::grams::stable_hash;
 use crate::text::redact::Redactor;
@@ -45,8 +46,13 @@ impl Memory<'_> {
     pub fn learn_slice(&self, slice: SliceRecord) -> Result<()> {
         let describer = Describer::new(slice.redactor);
         let gamma = self.settings().gamma;
-        let moment =
-            Moment { place: slice.conversation, at: clock::now(), describer: &describer, gamma };
+        let moment = Moment {
+            place: slice.conversation,
+            at: clock::now(),
+            describer: &describer,
+            gamma,
+            marks_pastes: false,
+        };
         let mut episode = Episode::new(slice.conversation, slice.worktree.into());
         episode.take_in(TranscriptEvent::Opening(Voice::Other), &moment);
         episode.take_in(TranscriptEvent::Prompt(slice.goal.into(), Voice::Other), &moment);
@@ -75,8 +81,8 @@ impl Memory<'_> {
                 &moment,
             );
         }
-        let (origins, mut steps): (Vec<i64>, Vec<Experience>) =
-            episode.news(gamma).experiences.into_iter().unzip();
+        let News { experiences, failures, passes, .. } = episode.news(gamma);
+        let (origins, mut steps): (Vec<i64>, Vec<Experience>) = experiences.into_iter().unzip();
         for step in steps
             .iter_mut()
             .filter(|step| slice.edited_its_judge && step.outcome.success != Some(false))
@@ -101,6 +107,10 @@ impl Memory<'_> {
                 .into_iter()
                 .zip(steps)
                 .try_for_each(|(origin, step)| writer.put(scope, origin, step, clock::now()))?;
+            for failure in failures.iter().filter(|_| !slice.edited_its_judge) {
+                failures::put(&self.db, scope, failure, clock::now())?;
+            }
+            passes::add(&self.db, scope, passes)?;
             match verdict.filter(|verdict| verdict.is_against() || !slice.edited_its_judge) {
                 Some(verdict) => {
                     injections::settle(&self.db, slice.conversation, None, !verdict.is_against())
@@ -122,14 +132,10 @@ impl Memory<'_> {
             let verdict = match verdict {
                 Verdict::Retried(note) => {
                     let origin = stable_hash(&[&conversations.concat(), &note]);
-                    let said = |found: correction::Correction| Said {
-                        origin,
-                        at: clock::now(),
-                        text: describer.words(&found.text),
-                    };
-                    let corrections: Vec<Said> =
-                        correction::all_in(&note, true).into_iter().map(said).collect();
-                    lessons::hear(self, scopes::register(&self.db, repo)?, &corrections)?;
+                    let remark = Remark { origin, at: clock::now(), text: describer.remark(&note) };
+                    if !remark.text.is_empty() {
+                        remarks::add(&self.db, scopes::register(&self.db, repo)?, &remark)?;
+                    }
                     Verdict::Retried(describer.words(&note))
                 }
                 other => other,

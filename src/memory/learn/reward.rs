@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::memory::experience::{Evidence, Experience, Outcome};
-use crate::memory::heuristics::correction::{self, Correction};
 use crate::memory::heuristics::feedback::{self, Tone};
 
 pub const SUCCESS: f64 = 5.0;
 pub const FAILURE: f64 = -2.0;
 const NO_FOLLOW_UP: f64 = 2.0;
-/// A verdict against a turn that names no culprit is held against this many of its last steps.
+/// A verdict against a turn is held against this many of its last steps.
 const BLAMED_STEPS: u32 = 3;
 
 /// What became of a whole turn or slice.
@@ -50,24 +49,11 @@ pub fn of_outcome(outcome: &Outcome) -> f64 {
 
 /// Applies a verdict to the steps of its turn, each discounted by its distance from the end.
 pub fn apply(verdict: &Verdict, steps: &mut [Experience], gamma: f64) {
-    let corrections =
-        verdict.words().map(|words| correction::all_in(words, true)).unwrap_or_default();
-    let is_culprit = |step: &Experience| {
-        corrections.iter().any(|said: &Correction| said.forbids(&step.action.summary))
-    };
-    let has_culprit = steps.iter().any(is_culprit);
     for step in steps {
         let discount = gamma.powf(step.steps_after.into());
         if verdict.is_against() {
             let reach = if matches!(verdict, Verdict::Interrupted(_)) { 1 } else { BLAMED_STEPS };
-            match has_culprit {
-                true if is_culprit(step) => {
-                    step.outcome.probe = false;
-                    blame(step, verdict, 1.0, true);
-                }
-                true => {}
-                false => blame(step, verdict, discount, step.steps_after < reach),
-            }
+            blame(step, verdict, discount, step.steps_after < reach);
         } else if step.outcome.success != Some(false) && !step.outcome.unrewarded {
             credit(step, verdict, discount);
         }

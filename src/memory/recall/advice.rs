@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::memory::experience::Evidence;
-use crate::memory::heuristics::{command, risk};
+use crate::memory::heuristics::risk;
 use crate::memory::tables::experience_rows::{ExperienceId, Stored};
 
 const SHOWN_OF_EACH: usize = 2;
@@ -70,14 +69,11 @@ impl Pattern<'_> {
         self.worked && !action.risky && !risk::is_risky_summary(&action.tool_name, &action.summary)
     }
 
-    /// That the tests were run in a turn that went well is the least that it has to teach.
-    fn is_routine(&self) -> bool {
+    fn is_explained(&self) -> bool {
         let experience = &self.best.stored.experience;
-        matches!(
-            experience.outcome.evidence,
-            Some(Evidence::Praised | Evidence::CheckPassed | Evidence::Merged)
-        ) && experience.action.tool_name == "Bash"
-            && command::is_check(&experience.action.summary)
+        let outcome = &experience.outcome;
+        experience.is_imported()
+            && outcome.user_feedback.is_some() | outcome.error_summary.is_some()
     }
 }
 
@@ -159,7 +155,11 @@ pub fn advise<'a>(neighbours: &'a [Neighbour], count: usize, shown: &[i64]) -> A
     let (mut worked, mut avoid): (Vec<_>, Vec<_>) =
         patterns(neighbours).into_iter().partition(|pattern| pattern.worked);
     worked.retain(|pattern| pattern.may_be_recommended() && !pattern.best.has_sunk());
-    worked.sort_by_key(Pattern::is_routine);
+    // A warning helps only beside something to do instead, or with the reason that it came with.
+    let is_new = |pattern: &Pattern| !shown.contains(&pattern.figures.key);
+    if !worked.iter().take(SHOWN_OF_EACH).any(is_new) {
+        avoid.retain(Pattern::is_explained);
+    }
     // The closest and the worst come first.
     let harm = |pattern: &Pattern| rank(pattern.figures.similarity, -pattern.figures.score);
     avoid.sort_by(|a, b| harm(b).total_cmp(&harm(a)));
@@ -178,7 +178,7 @@ pub fn advise<'a>(neighbours: &'a [Neighbour], count: usize, shown: &[i64]) -> A
     worked.truncate(SHOWN_OF_EACH);
     // Once the best has been said, the next best is not worth saying in its place.
     for list in [&mut worked, &mut avoid, &mut recommended] {
-        list.retain(|pattern| !shown.contains(&pattern.figures.key));
+        list.retain(is_new);
     }
     Advice { worked, avoid, recommended }
 }

@@ -66,7 +66,7 @@ pub fn score(
     settings.cache_embeddings = true;
     settings.max_cache_size_mb = f64::MAX;
     settings.max_experiences = u32::MAX;
-    let memory = Memory { db: FORMAT.in_memory()?, config: &config, paths };
+    let memory = Memory { db: FORMAT.in_memory()?, config: &config, paths, is_outdated: false };
 
     let describer = crate::memory::describer();
     let experience = |document: &Document| Experience {

@@ -1,18 +1,33 @@
 //! What a conversation is told, and the record of it.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::lookup::Lookup;
+use super::recipes::Answer;
 use super::search::Searcher;
-use super::{advice, wording};
-use crate::memory::experience::cue_id;
+use super::{advice, fitness, wording};
+use crate::memory::experience::{Experience, cue_id};
+use crate::memory::recipe::vote::Question;
 use crate::memory::tables::injections::{self, Injection, Occasion};
 use crate::memory::tables::lessons;
 use crate::memory::tables::scopes::{self, Scope};
 use crate::memory::{Memory, describer};
 use crate::store;
 use crate::system::clock;
-use crate::text::{plain, tr};
+use crate::text::{Language, plain, tr};
+
+/// Who is to be told, and where they work.
+pub struct Audience<'a> {
+    pub scope: Scope,
+    pub conversation: &'a str,
+    /// The earlier slices of its task.
+    pub earlier: &'a [String],
+    /// The top of its checkout.
+    pub root: PathBuf,
+    pub cwd: &'a Path,
+}
 
 pub struct Recalled {
     /// For the model.
@@ -21,13 +36,28 @@ pub struct Recalled {
     pub notice: String,
 }
 
+impl<'a> Audience<'a> {
+    pub fn at(root: &'a Path, scope: Scope, conversation: &'a str) -> Self {
+        Self { scope, conversation, earlier: &[], root: root.into(), cwd: root }
+    }
+
+    pub(super) fn has_seen(&self, experience: &Experience) -> bool {
+        let theirs = &experience.conversation;
+        !theirs.is_empty() && (theirs == self.conversation || self.earlier.contains(theirs))
+    }
+
+    /// Whether `file` is gone. Of a folder that is empty or out of sight, nothing is known.
+    pub(super) fn has_lost(&self, file: &str) -> bool {
+        [&self.root, self.cwd].iter().all(|folder| !folder.join(file).exists())
+            && self.root.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    }
+}
+
 impl Memory<'_> {
-    /// The standing lessons for the start of a conversation or slice.
+    /// The notes and rules for the start of a conversation or slice.
     pub fn recall_lessons(&self, scope: Scope, conversation: &str) -> Result<Option<Recalled>> {
-        let all = lessons::of(self, scope)?;
-        let Some((text, fitted)) = wording::lessons(&lessons::standing(&all)) else {
-            return Ok(None);
-        };
+        let all = lessons::of(&self.db, scope)?;
+        let Some((text, fitted)) = wording::lessons(&all) else { return Ok(None) };
         let lessons = fitted.iter().map(|lesson| lesson.id).collect();
         let injection = Injection {
             at: clock::now(),
@@ -41,38 +71,56 @@ impl Memory<'_> {
         Ok(Some(Recalled {
             text,
             notice: tr!(
-                "yonabe memory: standing lessons given: {count} (`yonabe memory why`)",
-                "yonabe メモリ: これまでの指摘 {count} 件を伝えました（`yonabe memory why`）"
+                "yonabe memory: notes and rules given: {count} (`yonabe memory why`)",
+                "yonabe メモリ: メモとルール {count} 件を伝えました（`yonabe memory why`）"
             ),
         }))
+    }
+
+    /// The recipes for the lookup's error, and the experiences that stand out for it.
+    /// `on_fault` hears why an embedder could not be used.
+    pub fn recall(
+        &self,
+        audience: &Audience,
+        lookup: &Lookup,
+        on_fault: impl FnOnce(&anyhow::Error),
+    ) -> Result<Option<Recalled>> {
+        if lookup.queries.is_empty() {
+            return Ok(None);
+        }
+        let question = Question { command: &lookup.command, errors: &lookup.errors };
+        let answer = match lookup.errors.is_empty() {
+            true => Answer::Unknown,
+            false => self.recipes_for(audience, lookup.occasion, &question)?,
+        };
+        let recalled = match answer {
+            Answer::Known(Some(recalled)) => Some(recalled),
+            Answer::Known(None) if lookup.occasion != Occasion::Slice => None,
+            _ => {
+                // Its fault is for the log, which is English.
+                let mut searcher = Language::En.scope(|| self.searcher());
+                let recalled = searcher.advise(audience, lookup);
+                searcher.fault.inspect(on_fault);
+                return recalled;
+            }
+        };
+        scopes::count_lookup(&self.db, audience.scope, recalled.is_some()).map(|()| recalled)
     }
 }
 
 impl Searcher<'_> {
-    /// The advice for a lookup, if any stands out that `conversation` has not had.
-    pub fn recall(
-        &mut self,
-        scope: Scope,
-        conversation: &str,
-        lookup: &Lookup,
-    ) -> Result<Option<Recalled>> {
+    fn advise(&mut self, audience: &Audience, lookup: &Lookup) -> Result<Option<Recalled>> {
         let db = &self.memory.db;
-        if lookup.queries.is_empty() {
-            return Ok(None);
-        }
-        let neighbours = self.relevant(scope, conversation, lookup)?;
+        let Audience { scope, conversation, .. } = *audience;
+        let mut neighbours = self.relevant(scope, lookup)?;
+        fitness::sift(&mut neighbours, lookup, audience);
         store::atomically(db, || {
-            let shown = if neighbours.is_empty() {
-                vec![]
-            } else {
-                injections::actions_shown(db, conversation)?
+            let shown = match neighbours.is_empty() {
+                true => vec![],
+                false => injections::shown(db, conversation, lookup.occasion)?,
             };
-            let advice = advice::advise(
-                &neighbours,
-                self.memory.settings().max_experiences_per_search as usize,
-                &shown,
-            );
-            let worded = wording::advice(&advice);
+            let most = self.memory.settings().max_experiences_per_search as usize;
+            let worded = wording::advice(&advice::advise(&neighbours, most, &shown));
             scopes::count_lookup(db, scope, worded.is_some())?;
             let Some((text, patterns)) = worded else { return Ok(None) };
             let subject =
@@ -85,7 +133,7 @@ impl Searcher<'_> {
                 subject,
                 text: text.clone(),
                 patterns,
-                lessons: vec![],
+                ..Injection::default()
             };
             injections::record(db, scope, conversation, cue_id(&lookup.subject), &injection)?;
             let notice = tr!(

@@ -3,6 +3,8 @@
 use crate::memory::describer;
 use crate::memory::experience::with_file_names;
 use crate::memory::heuristics::{error_line, prompt};
+use crate::memory::recipe::command_line::CommandLine;
+use crate::memory::recipe::symptoms::Symptoms;
 use crate::memory::tables::injections::Occasion;
 
 /// What a conversation has been through, for a prompt that leans on it.
@@ -19,6 +21,9 @@ pub struct Lookup {
     pub(super) queries: Vec<String>,
     /// The error line among the queries.
     pub(super) trouble: Option<String>,
+    /// For the recipes: the command that failed, if it is known, and its errors.
+    pub(super) command: CommandLine,
+    pub(super) errors: Vec<String>,
 }
 
 impl Lookup {
@@ -41,24 +46,31 @@ impl Lookup {
         let trouble = own_error.or(error).map(|error| error_line::shortened(&error));
         queries.extend(trouble.as_deref().map(error_line::normalised));
         queries.dedup();
-        Self { occasion: Occasion::Prompt, subject: text.into(), queries, trouble }
+        let errors = Vec::from_iter(trouble.clone());
+        let command = CommandLine::default();
+        Self { occasion: Occasion::Prompt, subject: text.into(), queries, trouble, command, errors }
     }
 
-    pub fn for_failure(command: &str, output: &str) -> Self {
-        let error =
-            error_line::shortened(&describer().whole(&error_line::of_failure(command, output)));
+    /// `errors` are the symptoms in `output`.
+    pub fn for_failure(command: CommandLine, output: &str, errors: Vec<String>) -> Self {
+        let error = describer().error(&error_line::of_failure(&command.to_string(), output));
         Self {
             occasion: Occasion::Error,
             queries: vec![error_line::normalised(&error)],
             trouble: Some(error.clone()),
             subject: error,
+            command,
+            errors,
         }
     }
 
     /// `last_output` is that of the task's check, if it failed.
     pub fn for_slice(goal: &str, last_output: Option<&str>) -> Self {
         let mut lookup = Self::for_prompt(goal, Context::default);
-        if let Some(failure) = last_output.map(|output| Self::for_failure("", output)) {
+        if let Some(output) = last_output {
+            let errors = Symptoms::of(&lookup.command, output, Some(true)).lines;
+            let failure = Self::for_failure(CommandLine::default(), output, errors);
+            lookup.errors = failure.errors;
             lookup.queries.extend(failure.queries);
             lookup.trouble = failure.trouble;
         }

@@ -45,20 +45,11 @@ impl<'a> Memory<'a> {
 }
 
 impl Searcher<'_> {
-    /// The experiences from other conversations that pass the gate and have a known outcome.
-    pub(super) fn relevant(
-        &mut self,
-        scope: Scope,
-        conversation: &str,
-        lookup: &Lookup,
-    ) -> Result<Vec<Neighbour>> {
+    /// The experiences that pass the gate and have a known outcome.
+    pub(super) fn relevant(&mut self, scope: Scope, lookup: &Lookup) -> Result<Vec<Neighbour>> {
         let mut hits = self.hits(scope, lookup)?;
         hits.retain(|hit| hit.passes);
         let mut neighbours = self.neighbours(&hits, &[Some(true), Some(false)], MAX_NEIGHBOURS)?;
-        // What happened in this conversation is in it already.
-        neighbours.retain(|neighbour| {
-            neighbour.stored.experience.conversation != conversation || conversation.is_empty()
-        });
         if let Some(error) = &lookup.trouble {
             neighbours
                 .retain(|neighbour| !neighbour.stored.experience.is_for_a_lookalike_of(error));

@@ -1,5 +1,7 @@
 //! The text that is injected. Whatever was recorded stays on one line, as quoted data.
 
+use std::cmp::Reverse;
+
 use super::advice::{Advice, Figures, Pattern};
 use crate::memory::experience::{Action, Evidence, Experience};
 use crate::memory::heuristics::{error_line, risk};
@@ -8,7 +10,9 @@ use crate::text::{plain, tr};
 
 const MAX_ADVICE_CHARS: usize = 1499;
 const HEADING_CHARS: usize = 210;
-pub const MAX_LESSONS_CHARS: usize = 800;
+const MAX_NOTES_CHARS: usize = 800;
+pub const MAX_LESSONS_CHARS: usize = 3000;
+pub const MAX_INSTRUCTION_CHARS: usize = 299;
 
 /// The text, and the figures of the patterns that fitted into it, each with whether it worked.
 pub fn advice(advice: &Advice) -> Option<(String, Vec<(bool, Figures)>)> {
@@ -50,20 +54,35 @@ pub fn advice(advice: &Advice) -> Option<(String, Vec<(bool, Figures)>)> {
     (!shown.is_empty()).then_some((text, shown))
 }
 
-/// The text, and those of `lessons` that it has. One that does not fit is left out whole.
-pub fn lessons<'a>(lessons: &[&'a Lesson]) -> Option<(String, Vec<&'a Lesson>)> {
+/// The text of those that stand, and those that it has. One that does not fit is left out whole.
+pub fn lessons(all: &[Lesson]) -> Option<(String, Vec<&Lesson>)> {
+    let mut fitted: Vec<&Lesson> = all.iter().filter(|lesson| lesson.stands()).collect();
+    fitted.sort_by_key(|lesson| Reverse((lesson.is_note, lesson.said_at, lesson.id)));
     let mut text = tr!(
-        "Standing lessons, in the person's own words (from yonabe's memory):",
-        "これまでの指摘とメモ（本人の言葉。yonabe のメモリより）:"
+        "Standing lessons from the person, newest first (yonabe's memory):",
+        "本人のメモとルール（新しい順。yonabe のメモリより）:"
     );
-    let mut fitted = lessons.to_vec();
     fitted.retain(|lesson| {
-        let line = format!("\n- {}", one_line(&lesson.text, MAX_LESSONS_CHARS));
-        let fits = text.chars().count() + line.chars().count() <= MAX_LESSONS_CHARS;
+        let room = if lesson.is_note { MAX_NOTES_CHARS } else { MAX_LESSONS_CHARS };
+        let line = format!("\n- {}", one_line(&lesson.text, room));
+        let fits = text.chars().count() + line.chars().count() <= room;
         text.extend(fits.then_some(line));
         fits
     });
     (!fitted.is_empty()).then_some((text, fitted))
+}
+
+/// What every conversation with the person is told. `yonabe` is how its shell can call us.
+pub fn instruction(yonabe: &str) -> String {
+    let text = tr!(
+        "When the user states a lasting preference or repeats a correction, run `{yonabe} memory \
+         propose 'RULE'`. If they said to remember it, add --asked and make RULE their whole \
+         sentences, verbatim.",
+        "ユーザーが今後も続く好みを述べたり同じ指摘を繰り返したりしたら `{yonabe} memory propose \
+         'ルール'` を実行してください。覚えるよう頼まれたときは --asked を付け、\
+         ルールには本人の文を省略せずそのまま使います。"
+    );
+    if text.chars().count() > MAX_INSTRUCTION_CHARS { instruction("yonabe") } else { text }
 }
 
 /// Why an experience counts as it does.
@@ -155,7 +174,7 @@ fn quoted(action: &Action, max_chars: usize) -> String {
 }
 
 /// Nothing in it can end a quotation, start a line or pass for one of the agent's own tags.
-fn one_line(text: &str, max_chars: usize) -> String {
+pub fn one_line(text: &str, max_chars: usize) -> String {
     let line = plain::inert(text).split_whitespace().collect::<Vec<_>>().join(" ");
     plain::head(&line, max_chars)
         .replace('`', "'")

@@ -36,6 +36,18 @@ pub fn peek(db: &Db, path: &Path) -> Result<Option<(Option<Scope>, u64)>> {
     )
 }
 
+/// The transcript that is named after a conversation.
+pub fn of_conversation(db: &Db, session: &str) -> Result<Option<Bookmark>> {
+    let clause = "WHERE substr(path, -length(?1)) = ?1 ORDER BY seen_at";
+    Ok(select(db, clause, [format!("{session}.jsonl")])?.pop())
+}
+
+/// When it was last read.
+pub fn seen_at(db: &Db, path: &Path) -> Result<Option<Timestamp>> {
+    let sql = "SELECT seen_at FROM bookmarks WHERE path = ?1";
+    store::row(db, sql, [path.to_string_lossy()], |row| Ok(row.get::<_, Millis>(0)?.0))
+}
+
 pub fn open_paths(db: &Db) -> Result<Vec<(PathBuf, Timestamp)>> {
     let read =
         |row: &rusqlite::Row| Ok((row.get::<_, String>(0)?.into(), row.get::<_, Millis>(1)?.0));
@@ -76,7 +88,8 @@ pub fn clear_where(db: &Db, unwanted: impl Fn(&Bookmark) -> bool) -> Result<()> 
 /// A conversation that has rested since before `horizon` starts afresh if it is resumed.
 pub fn clear_rested(db: &Db, horizon: Timestamp) -> Result<()> {
     let sql = "UPDATE bookmarks SET episode = json_remove(
-                   episode, '$.turns', '$.calls', '$.failures', '$.files', '$.last_error')
+                   episode, '$.turns', '$.calls', '$.failures', '$.files', '$.last_error',
+                   '$.tracker', '$.typed')
                WHERE seen_at < ?1 AND episode LIKE '%\"turns\"%'";
     store::change(db, sql, [Millis(horizon)]).map(drop)
 }

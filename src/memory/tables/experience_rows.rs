@@ -6,7 +6,7 @@ use rusqlite::params;
 
 use super::index::{self, SituationId};
 use super::scopes::Scope;
-use super::{forgotten, vectors};
+use super::{failures, forgotten, vectors};
 use crate::memory::Memory;
 use crate::memory::experience::Experience;
 use crate::store::{self, Db, Json, Millis};
@@ -150,6 +150,7 @@ impl Writer<'_> {
         if clock::is_shifted() {
             return Ok(());
         }
+        failures::prune(self.memory, scope)?;
         let db = &self.memory.db;
         let sql = "SELECT id FROM experiences WHERE scope = ?1 AND kept_at < ?2";
         for id in store::rows(db, sql, (scope, Millis(self.memory.horizon())), |row| row.get(0))? {
@@ -203,6 +204,11 @@ impl Writer<'_> {
 
 pub fn get(db: &Db, id: ExperienceId) -> Result<Option<Stored>> {
     Ok(select(db, "WHERE id = ?1", [id])?.pop())
+}
+
+pub fn has(db: &Db, scope: Scope, origin: i64) -> Result<bool> {
+    let sql = "SELECT 1 FROM experiences WHERE scope = ?1 AND origin = ?2";
+    Ok(store::row(db, sql, [scope, origin], |_| Ok(()))?.is_some())
 }
 
 /// The newest `limit` experiences of a situation that worked, that failed, or that are no advice.

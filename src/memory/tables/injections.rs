@@ -25,6 +25,15 @@ pub struct Injection {
     /// Each with whether it was given as having worked.
     pub patterns: Vec<(bool, Figures)>,
     pub lessons: Vec<LessonId>,
+    pub recipes: Vec<Given>,
+}
+
+/// A recipe, as it was given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Given {
+    pub key: i64,
+    /// The failures that voted for it.
+    pub voters: Vec<i64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,11 +43,13 @@ pub enum Occasion {
     Start,
     Prompt,
     Error,
+    /// Before a command ran.
+    Command,
     Slice,
 }
 
 pub struct Past {
-    id: i64,
+    pub id: i64,
     pub conversation: String,
     pub went_well: Option<bool>,
     pub injection: Injection,
@@ -60,19 +71,22 @@ pub fn record(
     Ok(())
 }
 
-/// The keys of the actions that a conversation has been told of.
-pub fn actions_shown(db: &Db, conversation: &str) -> Result<Vec<i64>> {
-    let past = select(db, "WHERE conversation = ?1", [conversation])?;
-    Ok(past
-        .iter()
-        .flat_map(|past| &past.injection.patterns)
-        .map(|(_, figures)| figures.key)
-        .collect())
+/// The keys of the actions and recipes that a conversation has been told of. A warning comes
+/// before the error is known, so warnings are counted apart.
+pub fn shown(db: &Db, conversation: &str, occasion: Occasion) -> Result<Vec<i64>> {
+    let mut keys = vec![];
+    for Past { injection, .. } in select(db, "WHERE conversation = ?1", [conversation])? {
+        if (injection.occasion == Occasion::Command) == (occasion == Occasion::Command) {
+            keys.extend(injection.patterns.iter().map(|(_, figures)| figures.key));
+            keys.extend(injection.recipes.iter().map(|recipe| recipe.key));
+        }
+    }
+    Ok(keys)
 }
 
 /// The newest first.
-pub fn latest(db: &Db, scope: Scope, count: u32) -> Result<Vec<Past>> {
-    select(db, "WHERE scope = ?1 ORDER BY id DESC LIMIT ?2", (scope, count))
+pub fn all(db: &Db, scope: Scope) -> Result<Vec<Past>> {
+    select(db, "WHERE scope = ?1 ORDER BY id DESC", [scope])
 }
 
 /// Notes, once, how things went after the injections for `cue`, or after all of a conversation's.

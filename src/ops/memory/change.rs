@@ -10,6 +10,7 @@ use crate::agent;
 use crate::config::{Config, Paths};
 use crate::memory::forget::{Forgotten, Unwanted};
 use crate::memory::recall::wording;
+use crate::memory::rules;
 use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes;
 use crate::memory::transfer::Imported;
@@ -52,7 +53,6 @@ pub struct Add {
 
 pub fn add(project: &Writer, request: &Add, caller: &dyn Caller) -> Result<Lesson> {
     ensure_the_person_calls()?;
-    let memory = &project.memory;
     let db = &project.memory.db;
     anyhow::ensure!(
         !(request.global && project.is_named),
@@ -65,25 +65,28 @@ pub fn add(project: &Writer, request: &Add, caller: &dyn Caller) -> Result<Lesso
         )
     );
     let scope = (!request.global).then(|| scopes::register(db, &project.folder)).transpose()?;
-    let note = lessons::add_note(db, scope, &request.text)?;
-    let all = lessons::of(memory, project.scope()?)?;
-    let standing = lessons::standing(&all);
-    let left_out =
-        standing.len() - wording::lessons(&standing).map_or(0, |(_, fitted)| fitted.len());
-    if left_out > 0 {
-        caller.note(&trn!(left_out,
-"warning: {left_out} older lesson no longer fits into {} characters; see `yonabe memory show`",
-"warning: {left_out} older lessons no longer fit into {} characters; see `yonabe \
-             memory show`",
-            "警告: 古い指摘 {left_out} 件が {} 文字に収まりません。`yonabe memory show` \
-             で確認してください",
-            wording::MAX_LESSONS_CHARS
-        ));
-    }
-    if let Err(off) = ensure_on(project.config, &project.folder) {
+    let note = rules::add_note(db, scope, &request.text)?;
+    warn_if_full(project, caller)?;
+    if let Err(off) = ensure_on(crate::memory::is_on_for_project(project.config, &project.folder)) {
         caller.warn(&off, &tr!("the note is kept", "メモは保存しました"));
     }
     Ok(note)
+}
+
+pub(super) fn warn_if_full(project: &Writer, caller: &dyn Caller) -> Result<()> {
+    let all = lessons::of(&project.memory.db, project.scope()?)?;
+    let fitted = wording::lessons(&all).map_or(0, |(_, fitted)| fitted.len());
+    let left_out = all.iter().filter(|lesson| lesson.stands()).count() - fitted;
+    if left_out > 0 {
+        caller.note(&trn!(
+            left_out,
+            "warning: {left_out} older lesson no longer fits; `yonabe memory promote` makes room",
+            "warning: {left_out} older lessons no longer fit; `yonabe memory promote` makes room",
+            "警告: 古いメモやルール {left_out} 件が収まりません。`yonabe memory promote` \
+             で空きを作れます"
+        ));
+    }
+    Ok(())
 }
 
 pub struct Forget {
@@ -92,17 +95,23 @@ pub struct Forget {
     pub matching: Option<String>,
 }
 
-pub fn forget(project: &Writer, request: &Forget, caller: &dyn Caller) -> Result<Forgotten> {
+/// All that would go.
+pub fn unwanted(project: &Writer, request: &Forget) -> Result<Unwanted> {
     let mut unwanted = Unwanted::default();
     for id in &request.ids {
         match project.find(id)? {
             Found::Experience(stored) => unwanted.experiences.push(*stored),
             Found::Lesson(lesson) => unwanted.lessons.push(lesson),
+            Found::Recipe(case) => unwanted.add_recipe(&project.memory.db, *case)?,
         }
     }
     if let Some(text) = &request.matching {
         unwanted.add_matching(&project.memory.db, project.scope()?, text)?;
     }
+    unwanted.complete(&project.memory.db).map(|()| unwanted)
+}
+
+pub fn forget(project: &Writer, unwanted: Unwanted, caller: &dyn Caller) -> Result<Forgotten> {
     let goals: Vec<_> = unwanted
         .experiences
         .iter()
@@ -167,7 +176,7 @@ pub fn prepare(project: &Writer, caller: &dyn Caller) -> Result<()> {
 }
 
 /// Notes come back as the person's words, so an agent must not be able to write them.
-fn ensure_the_person_calls() -> Result<()> {
+pub(super) fn ensure_the_person_calls() -> Result<()> {
     if !agent::is_our_caller() {
         return Ok(());
     }
@@ -176,6 +185,9 @@ fn ensure_the_person_calls() -> Result<()> {
             "only the person can add to memory, and this is an agent's shell",
             "メモリに追加できるのは本人だけです（ここはエージェントのシェルです）"
         ),
-        tr!("run it in a terminal of your own", "自分の端末で実行してください"),
+        tr!(
+            "run it in a terminal of your own; an agent can use `yonabe memory propose`",
+            "自分の端末で実行してください。エージェントは `yonabe memory propose` を使えます"
+        ),
     ))
 }

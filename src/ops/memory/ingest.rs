@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::project::{ensure_on, ready_searcher};
 use crate::config::{Config, Paths};
 use crate::memory::learn::capture::Live;
-use crate::memory::learn::ingest::Report;
+use crate::memory::learn::ingest::{Report, Request};
 use crate::memory::{Memory, upkeep};
 use crate::ops::{App, Caller, Permit, backups};
 use crate::retro::prompts;
@@ -24,6 +24,7 @@ pub fn ingest(
     paths: &Paths,
     path: Option<&Path>,
     project: Option<&str>,
+    again: bool,
     caller: &dyn Caller,
 ) -> Result<Report> {
     let folder = project.map(|name| std::path::absolute(config.folder_of(name))).transpose()?;
@@ -32,7 +33,12 @@ pub fn ingest(
     std::thread::scope(|scope| {
         let times = scope
             .spawn(|| prompts::save(&store::open_without_waiting(&paths.store())?, paths, path));
-        let report = learn(&memory, config, path, folder.as_deref(), caller)?;
+        let report = learn(
+            &memory,
+            config,
+            Request { place: path, project: folder.as_deref(), again },
+            caller,
+        )?;
         if let Ok(Err(error)) = times.join() {
             let instead =
                 tr!("their times were not saved for `retro`", "`retro` 用の時刻は保存していません");
@@ -44,7 +50,7 @@ pub fn ingest(
 
 /// For `init`, which has saved the transcripts' times already.
 pub fn ingest_everything(_: Permit, app: &App, caller: &dyn Caller) -> Result<Report> {
-    learn(&Memory::open(&app.config, &app.paths)?, &app.config, None, None, caller)
+    learn(&Memory::open(&app.config, &app.paths)?, &app.config, Request::default(), caller)
 }
 
 /// A conversation that a hook had no time to read to its end.
@@ -72,12 +78,11 @@ pub fn upkeep(_: Permit, config: &Config, paths: &Paths, left: Option<Unfinished
 fn learn(
     memory: &Memory,
     config: &Config,
-    path: Option<&Path>,
-    project: Option<&Path>,
+    request: Request,
     caller: &dyn Caller,
 ) -> Result<Report> {
-    ensure_on(config, project.unwrap_or("/".as_ref()))?;
-    let report = memory.ingest(path, project, &*caller.progress_bar())?;
+    ensure_on(crate::memory::is_on_for_project(config, request.project.unwrap_or("/".as_ref())))?;
+    let report = memory.ingest(request, &*caller.progress_bar())?;
     report
         .unreadable
         .iter()

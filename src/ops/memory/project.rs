@@ -1,6 +1,6 @@
 //! One project's memory, opened for one request.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -9,7 +9,9 @@ use crate::config::{Config, Embedder, Paths};
 use crate::memory::Memory;
 use crate::memory::recall::Searcher;
 use crate::memory::recall::advice::Neighbour;
+use crate::memory::recipe::vote::Case;
 use crate::memory::tables::experience_rows::{self, Stored};
+use crate::memory::tables::failures;
 use crate::memory::tables::lessons::{self, Lesson};
 use crate::memory::tables::scopes::{self, Scope};
 use crate::ops::{Caller, Permit, backups};
@@ -25,6 +27,7 @@ pub struct Project<'a> {
 pub enum Found {
     Experience(Box<Stored>),
     Lesson(Lesson),
+    Recipe(Box<Case>),
 }
 
 impl<'a> Project<'a> {
@@ -75,25 +78,40 @@ impl<'a> Project<'a> {
         scopes::root_of(&self.folder)
     }
 
-    /// `id` is an experience's number, or a lesson's id such as L3.
+    /// `id` is an experience's number, a lesson's id such as L3, or a recipe's such as R12. Unless
+    /// the project was named, it may be another's.
     pub fn find(&self, id: &str) -> Result<Found> {
+        self.find_within(id, self.is_named)
+    }
+
+    pub fn find_own(&self, id: &str) -> Result<Found> {
+        self.find_within(id, true)
+    }
+
+    fn find_within(&self, id: &str, only_ours: bool) -> Result<Found> {
         let db = &self.memory.db;
         let folded = plain::fold(id);
-        let found = match (folded.parse(), folded.strip_prefix('l').map(str::parse::<i64>)) {
-            (Ok(id), _) => experience_rows::get(db, id)?
+        let number = |letter| folded.strip_prefix(letter)?.parse::<i64>().ok();
+        let found = match () {
+            _ if let Some(id) = number("") => experience_rows::get(db, id)?
                 .map(|stored| (Some(stored.scope), Found::Experience(stored.into()))),
-            (_, Some(Ok(id))) => lessons::all(db)?
+            _ if let Some(id) = number("l") => lessons::all(db)?
                 .into_iter()
                 .find(|lesson| lesson.id == id)
                 .map(|lesson| (lesson.scope, Found::Lesson(lesson))),
+            _ if let Some(id) = number("r") => failures::get(db, id)?
+                .map(|(scope, case)| (Some(scope), Found::Recipe(case.into()))),
             _ => None,
         };
         let scope = self.scope()?;
-        let found = found
-            .filter(|(theirs, _)| !self.is_named || theirs.is_none_or(|theirs| theirs == scope));
+        let found =
+            found.filter(|(theirs, _)| !only_ours || theirs.is_none_or(|theirs| theirs == scope));
         found.map(|(_, found)| found).ok_or_else(|| {
             ProblemKind::NotFound.error(
-                tr!("there is no experience or lesson `{id}`", "経験・指摘 `{id}` はありません"),
+                tr!(
+                    "there is no experience, lesson or recipe `{id}`",
+                    "経験・ルール・レシピ `{id}` はありません"
+                ),
                 tr!(
                     "`yonabe memory show` and `search` give the ids; `forget --matching TEXT` \
                      goes by text",
@@ -157,8 +175,8 @@ fn warn_of_fallback(error: &anyhow::Error, caller: &dyn Caller) {
     );
 }
 
-pub(super) fn ensure_on(config: &Config, folder: &Path) -> Result<()> {
-    if crate::memory::is_on_for_project(config, folder) {
+pub(super) fn ensure_on(is_on: bool) -> Result<()> {
+    if is_on {
         return Ok(());
     }
     Err(ProblemKind::Config.error(

@@ -8,8 +8,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{faults, timer};
-use crate::agent::FaultKind;
 use crate::agent::claude::{home, wiring};
+use crate::agent::{FaultKind, codex};
 use crate::config::{Config, Paths, Sandbox};
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
@@ -71,7 +71,8 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     let config = config.unwrap_or_default();
     findings.extend(agent(&config));
     findings.extend(sandboxes(&config));
-    findings.extend([hooks(), git(), gh(), the_timer(paths)]);
+    findings.extend([hooks()].into_iter().chain(codex_hooks()));
+    findings.extend([git(), gh(), the_timer(paths)]);
     findings.extend(stores::examine(paths, &config));
     findings
         .push(hook_faults(paths, &config).unwrap_or_else(|error| failed("hook faults", &error)));
@@ -222,6 +223,27 @@ fn hooks() -> Finding {
         }
         _ => fine("hooks", file.display().to_string()),
     }
+}
+
+/// Only for those who have them: Codex works without.
+fn codex_hooks() -> Option<Finding> {
+    let file = codex::hooks::file();
+    let program = wiring::program_for(&super::read_settings(&file).ok()?, "PostToolUse")?;
+    Some(match process::find(&program) {
+        Some(_) => fine(
+            "codex hooks",
+            tr!(
+                "{}; they run once trusted under /hooks",
+                "{}（/hooks で信頼すると動きます）",
+                file.display()
+            ),
+        ),
+        None => Health::Error.found(
+            "codex hooks",
+            tr!("they run {}, which is gone", "実行ファイル {} がありません", program.display()),
+            tr!("run `yonabe init`", "`yonabe init` を実行してください"),
+        ),
+    })
 }
 
 fn git() -> Finding {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::file;
 use crate::config::{Config, Paths};
 use crate::memory::Memory;
-use crate::memory::recall::Lookup;
+use crate::memory::recall::{Audience, Lookup};
 use crate::memory::tables::scopes;
 use crate::study::tasks::Task;
 use crate::system::{digest, files};
@@ -96,7 +96,7 @@ pub fn instruction_with(lines: &str, task: &Task, home: &Path, folder: &Path) ->
     let recalled = crate::text::Language::En.scope(|| {
         anyhow::Ok([
             memory.recall_lessons(scope, "cell")?,
-            memory.searcher().recall(scope, "cell", &lookup)?,
+            memory.recall(&Audience::at(folder, scope, "cell"), &lookup, |_| {})?,
         ])
     })?;
     let recalled = recalled.into_iter().flatten().map(|recalled| recalled.text);

@@ -25,6 +25,8 @@ pub struct SelfReview {
     pub refused: Vec<Refusal>,
     /// The study's verdict and cost, or why there is none.
     pub measurement: Option<Measurement>,
+    /// How many rules it has left for `memory review`.
+    pub rules: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +44,14 @@ pub struct Proposal {
 
 impl SelfReview {
     pub fn summary(&self) -> String {
-        tr!("Proposals: {}", "提案 {} 件", self.proposals.len())
+        let rules = self.rules;
+        let for_memory = (rules > 0).then(|| {
+            tr!(
+                "; rules for `yonabe memory review`: {rules}",
+                "、`yonabe memory review` で確認するルール {rules} 件"
+            )
+        });
+        tr!("Proposals: {}", "提案 {} 件", self.proposals.len()) + &for_memory.unwrap_or_default()
     }
 
     /// The claim with which the job ends.

@@ -25,6 +25,19 @@ impl Morning {
             tone: tone(group),
             cards: entries.iter().map(|entry| entry.card(title(&entry.task))).collect(),
         }));
+        blocks.extend(self.proposals.iter().map(|(root, count)| {
+            let command =
+                shell_words::join(["yonabe", "memory", "review", "-p", &root.to_string_lossy()]);
+            Block::Prose(Phrase::with_names(|code| {
+                let command = code(&command);
+                trn!(
+                    *count,
+                    "{count} proposed rule waits for you: {command}",
+                    "{count} proposed rules wait for you: {command}",
+                    "ルール案 {count} 件が確認待ちです: {command}"
+                )
+            }))
+        }));
         match is_page {
             true => Document { title: tr!("Last night", "昨夜の結果"), blocks },
             false => Document::untitled(blocks),
@@ -70,6 +83,7 @@ impl Morning {
             "gaps": self.gaps,
             "cost_usd": Spend::of(self.slices()).known.map(|cost| cost.usd),
             "tasks": self.entries.iter().map(task).collect::<Value>(),
+            "waiting_rules": self.proposals.iter().map(|(_, count)| count).sum::<usize>(),
             "quota": {"five_hour": self.five_hour, "seven_day": self.seven_day},
         })
     }

@@ -4,6 +4,8 @@ mod charts;
 mod document;
 mod gaps;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
@@ -14,6 +16,7 @@ pub use gaps::Gap;
 use super::next_step;
 use crate::agent::Span;
 use crate::config::{Config, Paths};
+use crate::memory::rules;
 use crate::night::pull_requests::{github, sync};
 use crate::night::scheduler::heartbeat;
 use crate::pulls::Checks;
@@ -32,6 +35,8 @@ pub struct Morning {
     pub entries: Vec<Entry>,
     pub five_hour: Vec<Reading>,
     pub seven_day: Vec<Reading>,
+    /// Each project in which proposals for rules wait, with their number.
+    pub proposals: Vec<(PathBuf, usize)>,
 }
 
 pub struct Entry {
@@ -118,6 +123,8 @@ impl Morning {
             gaps: gaps::find(&heartbeat::all(paths), &entries, config, since, now),
             five_hour: curve(Span::FiveHour)?,
             seven_day: curve(Span::SevenDay)?,
+            // Memory's faults are for `doctor`.
+            proposals: rules::waiting(config, paths).unwrap_or_default(),
             zone: config.zone(),
             until: now,
             since,
