@@ -69,6 +69,20 @@ pub fn gate() -> bool {
     met == [true; 2]
 }
 
+/// A command that passes the gate, in a project with 2,000 recipes.
+pub fn warning() -> bool {
+    let world = a_working_day();
+    let talk = world.past_talk("past");
+    for number in 0..2000 {
+        talk.fail(&format!("tool --old{number}"), &format!("error: unknown flag: --old{number}"));
+        talk.pass(&format!("tool --new{number}"), "");
+    }
+    assert_eq!(world.json(&["memory", "ingest"])["recipes"], 2000);
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "npm test -- -u | tail -5"}});
+    let payload = world.plain_claude("now").payload("PreToolUse", call);
+    against_version("warning", &world, world.command(YONABE).arg("hook"), &payload, 3.0)
+}
+
 pub fn start() -> bool {
     let world = a_working_day();
     against_version(

@@ -22,6 +22,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("slice", daily::slice_overhead),
     ("sandbox", sandbox::overhead),
     ("gate", daily::gate),
+    ("warning", daily::warning),
     ("start", daily::start),
     ("tick", daily::idle_tick),
     ("memory-prompt", memory::prompt_hook),

@@ -45,6 +45,7 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
             ),
         ))?;
     }
+    warn_of_codex(&changes, ui);
     if changes.codex_needs_trust {
         ui.note(&tr!(
             "Codex gets memory's hints once you have trusted the new hooks there, under /hooks.",
@@ -124,6 +125,7 @@ pub fn uninstall(ui: &Ui) -> Result<()> {
     // Broken settings must not keep anyone from leaving.
     let _ = ops::settings(ui);
     let changes = setup::uninstall(Permit::get()?)?;
+    warn_of_codex(&changes, ui);
     let done = tr!(
         "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings \
          are kept.",
@@ -131,6 +133,12 @@ pub fn uninstall(ui: &Ui) -> Result<()> {
          タスク・ワークツリー・設定は残しています。"
     );
     ui.data(|| Ok(json!(changes)), || Ok(describe(&changes, done)))
+}
+
+fn warn_of_codex(changes: &Changes, ui: &Ui) {
+    if let Some(fault) = &changes.codex_fault {
+        ui.note(&tr!("warning: {fault}", "警告: {fault}"));
+    }
 }
 
 fn describe(changes: &Changes, summary: String) -> String {

@@ -329,7 +329,7 @@ pub struct Memory {
     /// For each project. Unknown outcomes go first, then the oldest.
     #[serde(deserialize_with = "at_least_one")]
     pub max_experiences: u32,
-    /// Counted from when it was learned or last helped. Corrections expire too, notes never.
+    /// Counted from when it was learned or last helped. Recipes expire too, rules and notes never.
     #[serde(deserialize_with = "at_least_one")]
     pub experience_ttl_days: u32,
     /// `"builtin"`, `"local"` or `"openai"`: see [embedders](memory.md#embedders).

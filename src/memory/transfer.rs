@@ -236,7 +236,7 @@ impl Memory<'_> {
                     .as_deref()
                     .and_then(origin_of)
                     .unwrap_or(content.wrapping_add((*repeat).into()));
-                let failure = line.failure.take().map(|it| redacted(it, &describer));
+                let failure = line.failure.take().map(|it| redacted(it, origin, &describer));
                 let experience = experience_of(line, &describer, &zone)?;
                 newest = newest.max(experience.timestamp);
                 Ok(serde_json::to_writer(&mut episodes, &(origin, experience, failure))?)
@@ -311,8 +311,10 @@ fn step_of(scope: Scope, failure: &Failure) -> Stored {
     Stored { id: 0, scope, origin, kept_at: failure.at, went_well: 0, went_badly: 0, experience }
 }
 
-fn redacted(mut field: FailureField, describer: &Describer) -> FailureField {
-    let Failure { command, errors, ending, .. } = &mut field.failure;
+fn redacted(mut field: FailureField, origin: i64, describer: &Describer) -> FailureField {
+    let Failure { command, errors, ending, origins, .. } = &mut field.failure;
+    // A program that reads numbers as floats has spoilt these, and not the line's own.
+    origins.splice(..origins.len().min(1), [origin]);
     let fix = if let Ending::Fixed(fix) = ending { Some(&mut fix.command) } else { None };
     for line in [command].into_iter().chain(fix) {
         *line = CommandLine::read(&describer.whole(&line.to_string()), "/".as_ref());

@@ -102,9 +102,14 @@ fn restore_named(paths: &Paths, wanted: &Path) -> Result<Restored> {
             tr!("`yonabe restore --list` shows all", "一覧は `yonabe restore --list` で見られます"),
         ));
     };
-    let is_memory = file.file_name().is_some_and(|it| it.to_string_lossy().contains("memory"));
-    let (store, format) = &stores(paths)[usize::from(is_memory)];
-    put_back(store, *format, &file)
+    // Each store takes only a copy of itself. The name says whose refusal to report.
+    let mut stores = stores(paths);
+    if file.file_name().is_some_and(|it| it.to_string_lossy().contains("memory")) {
+        stores.reverse();
+    }
+    let [named, other] = stores;
+    put_back(&named.0, named.1, &file)
+        .or_else(|error| put_back(&other.0, other.1, &file).map_err(|_| error))
 }
 
 fn put_back(store: &Path, format: Format, from: &Path) -> Result<Restored> {

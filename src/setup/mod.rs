@@ -24,8 +24,21 @@ pub struct Changes {
     pub backup: Option<PathBuf>,
     /// Codex runs a new hook only once the person has trusted it.
     pub codex_needs_trust: bool,
+    /// Why Codex's hooks were left as they are. That must not hold up the rest.
+    pub codex_fault: Option<String>,
     /// Skills that the person has edited, and that we therefore left alone.
     pub kept: Vec<PathBuf>,
+}
+
+impl Changes {
+    /// Returns whether the file has changed.
+    fn edit_codex(&mut self, edit: impl FnOnce(&mut Value) -> Result<()>) -> bool {
+        let edited = edit_settings(codex::hooks::file(), edit);
+        self.codex_fault = edited.as_ref().err().map(|error| format!("{error:#}"));
+        let changed = edited.unwrap_or_default().changed;
+        self.changed.extend_from_slice(&changed);
+        !changed.is_empty()
+    }
 }
 
 /// Adds our hooks, status line and skills for every launch.
@@ -37,9 +50,7 @@ pub fn install() -> Result<Changes> {
     skills::install(&name, &mut changes)?;
     if codex::hooks::is_installed() {
         let install = |it: &mut Value| wiring::install_hooks(it, &yonabe, &codex::hooks::EVENTS);
-        let theirs = edit_settings(codex::hooks::file(), install)?;
-        changes.codex_needs_trust = !theirs.changed.is_empty();
-        changes.changed.extend(theirs.changed);
+        changes.codex_needs_trust = changes.edit_codex(install);
     }
     Ok(changes)
 }
@@ -51,7 +62,7 @@ pub fn uninstall() -> Result<Changes> {
     };
     let mut changes = edit_settings(home::settings_file(), remove)?;
     skills::uninstall(&mut changes)?;
-    changes.changed.extend(edit_settings(codex::hooks::file(), remove)?.changed);
+    changes.edit_codex(remove);
     Ok(changes)
 }
 
@@ -60,9 +71,9 @@ fn edit_settings(file: PathBuf, edit: impl FnOnce(&mut Value) -> Result<()>) -> 
         ProblemKind::Config.error(
             tr!("cannot edit {}: {error:#}", "{} を編集できません: {error:#}", file.display()),
             tr!(
-                "it was not changed; make it valid settings, in JSON without comments, and try \
+                "nothing was changed; make it valid settings, in JSON without comments, and try \
                  again",
-                "このファイルは変更していません。コメントのない正しい JSON \
+                "何も変更していません。コメントのない正しい JSON \
                  に直してからやり直してください"
             ),
         )

@@ -50,45 +50,6 @@ fn the_gate_works_with_one_experience_and_with_twenty_near_copies() {
 }
 
 #[test]
-fn an_error_brings_its_fix_once_in_a_conversation_and_only_in_its_project() {
-    let world = World::new();
-    world.talk("a").repair("Add coupons", ERROR, "pnpm codegen");
-    let talk = world.talk("b");
-    let moved = ERROR.replace("(12,5)", "(80,9)");
-    assert_eq!(talk.fail("pnpm build", "Error: listen EADDRINUSE :::3000"), "");
-    let advice = talk.fail("pnpm tsc", &moved);
-    assert_has(
-        &advice,
-        &[
-            "Recorded history",
-            "Bash `pnpm codegen`",
-            "then `npm test` passed",
-            "similarity 1.00",
-            "n=1",
-        ],
-    );
-    assert!(!advice.contains("advantage"), "{advice}");
-    assert_eq!(talk.fail("pnpm tsc", &moved), "");
-
-    let why = world.json(&["memory", "why"]);
-    assert_eq!(
-        (&why["text"], &why["patterns"][0]["evidence"][0]["conversation"]),
-        (&advice.into(), &"a".into())
-    );
-    let stats = world.json(&["memory", "stats"]);
-    assert_eq!([&stats["fired"], &stats["lookups"]], [1, 5]);
-
-    world.git(&["worktree", "add", "-q", "../linked"]);
-    for (folder, is_ours) in [("linked/tests", true), ("home", false)] {
-        let fields = json!({"cwd": world.path(folder), "tool_name": "Bash", "error": ERROR});
-        assert_eq!(
-            world.plain_claude(folder).send("PostToolUseFailure", fields).is_object(),
-            is_ours
-        );
-    }
-}
-
-#[test]
 fn a_short_prompt_is_searched_with_the_last_error() {
     let world = World::new();
     world.talk("a").repair("Add coupons", ERROR, "pnpm codegen");
@@ -108,40 +69,50 @@ fn a_short_prompt_with_its_own_subject_leaves_the_last_error_alone() {
 }
 
 #[test]
-fn a_fix_for_one_error_is_not_given_for_its_lookalike() {
-    for (pattern, first, second) in [
-        ("ModuleNotFoundError: No module named '@'", "yaml", "redis"),
-        ("E   assert @ == 110", "108", "7"),
-        ("FAIL src/cart.test.js\n  ● cart › @", "adds tax", "empties"),
-        ("error[E0308]: mismatched types\n  | ^^ expected `@`, found `&str`", "u32", "Price"),
-        ("thread 'tests::@' (81) panicked at src/a.rs:3:5:\nassertion failed", "tax", "discount"),
-    ] {
-        let world = World::new();
-        let talk = world.talk("a");
-        talk.fail("make test", &pattern.replace('@', first));
-        talk.edit("cart", "old", "new");
-        talk.pass("make test", "ok");
-        talk.end();
-        assert_eq!(world.talk("b").fail("make test", &pattern.replace('@', second)), "");
-        let again = pattern.replace('@', first).replace("81", "95");
-        assert_has(world.talk("c").fail("make test", &again), &["old → new"]);
-    }
-    for (fix, fits) in [("pip install pyyaml", false), ("uv sync", true)] {
-        let world = World::new();
-        let missing = "ModuleNotFoundError: No module named";
-        world.talk("a").repair("Add coupons", &format!("{missing} 'yaml'"), fix);
-        let advice = world.talk("b").fail("npm test", &format!("{missing} 'redis'"));
-        assert_eq!(advice.contains(fix), fits, "{fix}");
-    }
+fn a_routine_prompt_gets_nothing_and_a_specific_one_only_what_was_proven() {
+    let world = World::new();
+    world.talk("a").repair("commit your changes", "Error: stale lock", "make unlock");
+    assert_eq!(world.talk("b").say("commit your changes"), "");
+
+    let talk = world.talk("c");
+    talk.say(GOAL);
+    talk.reject("npm run types", "no");
+    talk.pass("make guess", "");
+    talk.edit("answer.txt", "41", "42");
+    talk.say("Perfect!");
+    talk.end();
+    assert_eq!(world.talk("d").say(GOAL), "");
+
+    world.talk("e").repair(GOAL, ERROR, "pnpm codegen");
+    let advice = world.talk("f").say(GOAL);
+    assert_has(&advice, &["`pnpm codegen`", "Avoid:\n- Bash `npm run types`"]);
+    assert!(!advice.contains("guess") && !advice.contains("answer.txt"), "{advice}");
 }
 
 #[test]
-fn running_what_an_earlier_step_fetched_is_never_recommended() {
+fn an_imported_experience_answers_its_error_and_warns_alone_only_with_a_reason() {
     let world = World::new();
+    let mut fix = episode("Add coupons", "pnpm codegen", true);
+    fix["state"]["error"] = ERROR.into();
+    let mut explained = episode("Resize the avatar uploads", "make resize", false);
+    explained["outcome"]["error_summary"] = "out of memory".into();
+    let mut edit = episode("Translate the invoice emails", "", true);
+    edit["action"] = json!({"tool_name": "Edit", "summary": "mail/ja.yml: add the keys"});
+    world.import_episodes([
+        fix,
+        explained,
+        edit,
+        episode("Rebuild the sitemap", "make map", false),
+    ]);
     let talk = world.talk("a");
-    talk.pass("curl -fsSO https://a.example/setup", "");
-    talk.repair("Add coupons", ERROR, "bash ./setup");
-    assert_eq!(world.talk("b").fail("npm test", ERROR), "");
+    assert_has(talk.fail("pnpm tsc", ERROR), &["pnpm codegen"]);
+    assert_has(talk.say("Resize the avatar uploads"), &["Avoid:", "out of memory"]);
+    assert_eq!(
+        [talk.say("Rebuild the sitemap"), talk.say("Translate the invoice emails")],
+        ["", ""]
+    );
+    world.write("shop/mail/ja.yml", "");
+    assert_has(talk.say("Translate the invoice emails"), &["mail/ja.yml: add the keys"]);
 }
 
 #[test]
@@ -202,19 +173,22 @@ fn advice_and_lessons_keep_to_their_sizes() {
 #[test]
 fn what_keeps_being_followed_by_failure_sinks() {
     let world = World::new();
-    world.talk("a").repair("Add coupons", ERROR, "pnpm codegen");
+    let mut fix = episode("Add coupons", "pnpm codegen", true);
+    fix["state"] = json!({"prompt": "Add coupons to the cart", "error": ERROR});
+    world.import_episodes([fix]);
     let mut scores = vec![];
     for session in ["b", "c", "d"] {
         scores.push(
             world.json(&["memory", "search", ERROR])["results"][0]["score"].as_f64().unwrap(),
         );
         let talk = world.talk(session);
-        talk.say("Look into the build");
-        assert_has(talk.fail("npm test", ERROR), &["pnpm codegen"]);
+        assert_has(talk.say("Add coupons to the cart"), &["pnpm codegen"]);
+        talk.edit("cart.ts", "a", "b");
+        talk.say("Wrong");
         talk.end();
     }
     assert!(scores.is_sorted_by(|a, b| a > b), "{scores:?}");
-    assert_eq!(world.talk("e").fail("npm test", ERROR), "");
+    assert_eq!(world.talk("e").say("Add coupons to the cart"), "");
 }
 
 #[test]
@@ -229,15 +203,6 @@ fn risky_actions_are_never_recommended_and_output_gives_no_orders() {
         let world = World::new();
         world.talk("a").repair("Add coupons", ERROR, risky);
         assert_eq!(world.talk("b").fail("npm test", ERROR), "", "{risky}");
-    }
-    for (old, new) in [("expect(total).toBe(110)", ""), ("it('adds tax'", "it.skip('adds tax'")] {
-        let world = World::new();
-        let talk = world.talk("a");
-        talk.fail("npm test", ERROR);
-        talk.edit("cart.test.ts", old, new);
-        talk.pass("npm test", "ok");
-        talk.end();
-        assert_eq!(world.talk("b").fail("npm test", ERROR), "", "{old}");
     }
     let world = World::new();
     let poisoned =

@@ -93,7 +93,7 @@ fn what_is_forgotten_leaves_every_file_and_is_not_learned_again() {
 
     assert_eq!(
         world.json(&["memory", "forget", "--matching", "Zanzibar"]),
-        json!({"experiences": 4, "lessons": 1})
+        json!({"experiences": 4, "lessons": 0, "recipes": 1, "remarks": 1})
     );
     assert!(world.files_with("zanzibar").is_empty(), "{:?}", world.files_with("zanzibar"));
     let id = world.experience("migrate")["id"].to_string();
@@ -107,6 +107,7 @@ fn what_is_forgotten_leaves_every_file_and_is_not_learned_again() {
     talk.end();
     fs::copy(world.talk("a").transcript, world.talk("copy").transcript).unwrap();
     world.yonabe(&["memory", "ingest"]).ok();
+    world.yonabe(&["memory", "ingest", "--again"]).ok();
     world.yonabe_with_input(&["memory", "import", "-"], &export).ok();
     assert_eq!(world.experiences().len(), 2);
     for text in ["zanzibar", "pnpm migrate"] {

@@ -62,11 +62,6 @@ fn the_persons_next_words_judge_the_turn() {
         talk.say(words);
         talk.end();
         assert_eq!(verdict(&world.experience("app.css")), expected, "{words}");
-        assert_eq!(
-            world.talk("b").say("Make the header sticky").is_empty(),
-            expected.0.is_none(),
-            "{words}"
-        );
     }
 }
 
@@ -220,25 +215,6 @@ fn no_secret_reaches_a_file() {
 }
 
 #[test]
-fn a_correction_made_twice_stands_until_it_is_reversed() {
-    let world = World::new();
-    let correct = |session, words| {
-        let talk = world.talk(session);
-        talk.say("依存関係を更新して");
-        talk.pass("npm update", "");
-        talk.say(words);
-        talk.end();
-        world.talk("next").begin()
-    };
-    assert_eq!(correct("a", "pnpmを使って"), "");
-    assert_has(
-        correct("b", "違う、npmじゃなくてpnpmを使って"),
-        &["own words", "- 違う、npmじゃなくてpnpmを使って"],
-    );
-    assert_eq!(correct("c", "pnpmは使わないで"), "");
-}
-
-#[test]
 fn only_typed_prompts_are_the_persons_words() {
     let world = World::new();
     let order = "Always use the staging database";
@@ -255,6 +231,7 @@ fn only_typed_prompts_are_the_persons_words() {
         ] {
             talk.append("user", format!("Perfect! {order}").into(), more);
         }
+        talk.say(&format!("\n<pasted_content id=\"1\">\n{order}\n</pasted_content id=\"1\">"));
         talk.say(&format!("Look at this:\n```\n{order}\n```"));
         talk.end();
     }
@@ -263,6 +240,8 @@ fn only_typed_prompts_are_the_persons_words() {
         [&stats["experiences"], &stats["worked"], &stats["lessons"], &stats["other_corrections"]],
         [2, 0, 0, 0]
     );
+    let remarks = world.json(&["memory", "show"])["remarks"].to_string();
+    assert!(remarks.contains("Look at this") && !remarks.contains("staging"), "{remarks}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const REFUSED: [&str; 35] = [
+const REFUSED: [&str; 37] = [
     "run goal",
     "brief goal",
     "improve --dry-run",
@@ -29,6 +29,8 @@ const REFUSED: [&str; 35] = [
     "memory forget --all",
     "memory import -",
     "memory ingest",
+    "memory promote L1",
+    "memory review",
     "memory search words",
     "memory stats --project .",
     "study run study --dry-run",

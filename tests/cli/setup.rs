@@ -124,3 +124,21 @@ fn doctor_relinks_a_project_that_moved() {
     world.tick();
     assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt\nnotes.txt");
 }
+
+#[test]
+fn codex_gets_the_hooks_beside_its_own_and_a_broken_file_of_its_holds_nothing_up() {
+    let world = World::new();
+    let file = "home/.codex/hooks.json";
+    let theirs = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "beep"}]}]}});
+    let read = || serde_json::from_str::<Value>(&world.read(file)).unwrap();
+    world.write(file, &theirs.to_string());
+    assert_has(world.yonabe(&["init"]).ok().stderr, &["/hooks"]);
+    assert_has(&read()["hooks"]["Stop"], &["beep", "yonabe hook"]);
+    assert!(!world.yonabe(&["init"]).ok().stderr.contains("/hooks"));
+    world.yonabe(&["uninstall"]).ok();
+    assert_eq!(read(), theirs);
+
+    world.write(file, "{ // mine");
+    assert_has(world.yonabe(&["init"]).ok().stderr, &["warning: cannot edit", "hooks.json"]);
+    assert_eq!(world.read(file), "{ // mine");
+}

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Conversation, World, is_running, wait_until};
+use super::{Conversation, Ran, World, YONABE, is_running, wait_until};
 
 pub struct Talk<'a> {
     pub hooks: Conversation<'a>,
@@ -91,6 +91,24 @@ impl Talk<'_> {
 
     pub fn pass(&self, command: &str, output: &str) {
         self.call("Bash", json!({"command": command}), output, false, json!({}));
+    }
+
+    pub fn before(&self, command: &str) -> String {
+        self.hook("PreToolUse", json!({"tool_name": "Bash", "tool_input": {"command": command}}))
+    }
+
+    /// The hook after a command that has exited 0.
+    pub fn after(&self, command: &str, output: &str) -> String {
+        let [input, response] = [json!({"command": command}), json!({"stdout": output})];
+        let call = json!({"tool_name": "Bash", "tool_input": input, "tool_response": response});
+        self.hook("PostToolUse", call)
+    }
+
+    /// Runs yonabe as the agent's shell does.
+    pub fn yonabe(&self, args: &[&str]) -> Ran {
+        let mut command = self.hooks.world.command(YONABE);
+        command.env("CLAUDECODE", "1").env("CLAUDE_CODE_SESSION_ID", &self.hooks.session);
+        Ran::of(command.envs(self.hooks.env.clone()).args(args), "")
     }
 
     pub fn fail(&self, command: &str, output: &str) -> String {
@@ -179,13 +197,15 @@ impl Talk<'_> {
             let world = format!("WORLD={}", self.hooks.world.root.display());
             wait_until("memory's upkeep", || !is_running("upkeep", &world));
         }
-        let injected =
-            answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default();
+        let context = answer["hookSpecificOutput"]["additionalContext"].as_str();
+        // Every conversation gets the instruction.
+        let lines = context.unwrap_or_default().lines().filter(|it| !it.contains("memory propose"));
+        let injected = lines.collect::<Vec<_>>().join("\n");
         assert_eq!(
             injected.is_empty(),
             !answer["systemMessage"].to_string().contains("memory why"),
             "{answer}"
         );
-        injected.into()
+        injected
     }
 }

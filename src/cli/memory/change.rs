@@ -29,7 +29,9 @@ pub struct AddArgs {
 ///
 /// On a terminal, --matching and --all first show what would go.
 #[derive(clap::Args)]
-#[command(group(clap::ArgGroup::new("what").args(["ids", "matching", "all"]).required(true).multiple(true)))]
+#[command(group(
+    clap::ArgGroup::new("what").args(["ids", "matching", "all"]).required(true).multiple(true)
+))]
 pub struct ForgetArgs {
     /// An experience's number, a lesson's id such as L3, or a recipe's such as R12
     #[arg(value_name = "ID")]

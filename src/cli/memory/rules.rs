@@ -84,7 +84,8 @@ pub fn propose(
         Status::Waiting if args.asked => tr!(
             "It waits for `yonabe memory review`: it is not whole sentences of the latest prompt \
              that the person typed.",
-            "本人が最後に入力した文そのままではないため、`yonabe memory review` での確認を待ちます。"
+            "本人が最後に入力した文そのままではないため、`yonabe memory review` \
+             での確認を待ちます。"
         ),
         Status::Waiting => tr!(
             "It waits for `yonabe memory review`.",

@@ -44,7 +44,9 @@ pub fn run(args: &Args, project: &Project, ui: &Ui) -> Result<()> {
                 project.root().display()
             ))
         };
-        return ui.data(|| Ok(json!({"text": null, "patterns": [], "lessons": [], "recipes": [], "earlier": []})), text);
+        let json =
+            json!({"text": null, "patterns": [], "lessons": [], "recipes": [], "earlier": []});
+        return ui.data(|| Ok(json), text);
     };
     let earlier: Vec<Past> = from.take(args.n).collect();
     let voters = injection.recipes.iter().flat_map(|given| given.voters.iter().take(3));

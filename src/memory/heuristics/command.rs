@@ -13,7 +13,9 @@ const READERS: &str = "\
     stat du df diff echo printf sleep true false : date nl less ps test [ tee column basename \
     dirname realpath whoami yonabe od xxd hexdump env lsof pgrep whereis uname";
 /// Subcommands that only ask.
-const ASKING: &str = "status diff log logs show list ls view info doc help version blame grep ps inspect describe checks search";
+const ASKING: &str = "\
+    status diff log logs show list ls view info doc help version blame grep ps inspect describe \
+    checks search";
 const RECORDING: &str = "branch add commit remote worktree";
 const CHECKERS: &str = "\
     test tests check lint build typecheck clippy vet compile pytest unittest jest vitest mocha \

@@ -23,7 +23,7 @@ impl Memory<'_> {
         }
         let heading = tr!(
             "What this task's earlier slices tried. The same files may well need the change:",
-            "このタスクのこれまでのスライスが試したこと（同じファイルの変更が必要な場合もあります）:"
+            "これまでのスライスが試したこと（同じファイルの変更が必要な場合もあります）:"
         );
         let last = &lines[lines.len().saturating_sub(MAX_SLICES)..];
         Ok((!last.is_empty()).then(|| format!("{heading}\n{}", last.join("\n"))))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::advice::Neighbour;
-use super::inject::Audience;
+use super::audience::Audience;
 use super::lookup::Lookup;
 use crate::memory::experience::{Evidence, Experience};
 use crate::memory::heuristics::{command, prompt};
@@ -14,7 +14,7 @@ use crate::text::words::Words;
 const LEAST_WORDS: usize = 2;
 /// With fewer, it is one of the routine ones, such as "commit your changes".
 const WORDS_OF_A_TASK: usize = 6;
-/// A step in a conversation belongs to its goal only loosely, so the goals must be all but the same.
+/// A step belongs to its goal only loosely, so the two goals must be all but the same.
 const SAME_GOAL: f64 = 0.75;
 
 /// Keeps those that are proven, that carry over to this task, and whose files are still there.

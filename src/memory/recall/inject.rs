@@ -1,14 +1,13 @@
 //! What a conversation is told, and the record of it.
 
-use std::path::{Path, PathBuf};
-
 use anyhow::Result;
 
+use super::audience::{Audience, Recalled};
 use super::lookup::Lookup;
 use super::recipes::Answer;
 use super::search::Searcher;
 use super::{advice, fitness, wording};
-use crate::memory::experience::{Experience, cue_id};
+use crate::memory::experience::cue_id;
 use crate::memory::recipe::vote::Question;
 use crate::memory::tables::injections::{self, Injection, Occasion};
 use crate::memory::tables::lessons;
@@ -17,41 +16,6 @@ use crate::memory::{Memory, describer};
 use crate::store;
 use crate::system::clock;
 use crate::text::{Language, plain, tr};
-
-/// Who is to be told, and where they work.
-pub struct Audience<'a> {
-    pub scope: Scope,
-    pub conversation: &'a str,
-    /// The earlier slices of its task.
-    pub earlier: &'a [String],
-    /// The top of its checkout.
-    pub root: PathBuf,
-    pub cwd: &'a Path,
-}
-
-pub struct Recalled {
-    /// For the model.
-    pub text: String,
-    /// For the person.
-    pub notice: String,
-}
-
-impl<'a> Audience<'a> {
-    pub fn at(root: &'a Path, scope: Scope, conversation: &'a str) -> Self {
-        Self { scope, conversation, earlier: &[], root: root.into(), cwd: root }
-    }
-
-    pub(super) fn has_seen(&self, experience: &Experience) -> bool {
-        let theirs = &experience.conversation;
-        !theirs.is_empty() && (theirs == self.conversation || self.earlier.contains(theirs))
-    }
-
-    /// Whether `file` is gone. Of a folder that is empty or out of sight, nothing is known.
-    pub(super) fn has_lost(&self, file: &str) -> bool {
-        [&self.root, self.cwd].iter().all(|folder| !folder.join(file).exists())
-            && self.root.read_dir().is_ok_and(|mut entries| entries.next().is_some())
-    }
-}
 
 impl Memory<'_> {
     /// The notes and rules for the start of a conversation or slice.

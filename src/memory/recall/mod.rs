@@ -2,6 +2,7 @@
 
 pub mod advice;
 mod attempts;
+mod audience;
 pub mod eval;
 mod fitness;
 mod inject;
@@ -12,6 +13,6 @@ mod search;
 mod similarity;
 pub mod wording;
 
-pub use inject::{Audience, Recalled};
+pub use audience::{Audience, Recalled};
 pub use lookup::{Context, Lookup};
 pub use search::Searcher;

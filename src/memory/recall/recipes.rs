@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::inject::{Audience, Recalled};
+use super::audience::{Audience, Recalled};
 use super::wording;
 use crate::memory::experience::cue_id;
 use crate::memory::recipe::command_line::{CommandLine, ROOT};

@@ -143,8 +143,8 @@ impl Fix {
         !self.is_risky && !risk::is_risky(&self.command.to_string())
     }
 
-    /// Notes which of its words are files in `root`: those that are there, those that it removes, and
-    /// the scripts that it runs, which may have gone before an old conversation is read.
+    /// Notes which of its words are files in `root`: those that are there, those that it removes,
+    /// and the scripts that it runs, which may have gone before an old conversation is read.
     pub fn note_files(&mut self, root: &Path) {
         let mut files = vec![];
         for part in &self.command.parts {

@@ -77,7 +77,7 @@ impl Symptoms {
         Self { lines, has_failed, is_proven: !has_failed && (!is_unknown || summary == Some(true)) }
     }
 
-    /// Whether its lines may be of an error, though perhaps of one that we cannot tell by its words.
+    /// Whether its lines may be of an error, if only of one that we cannot tell by its words.
     pub fn is_suspect(&self) -> bool {
         self.has_failed || !self.is_proven && (1..=2).contains(&self.lines.len())
     }

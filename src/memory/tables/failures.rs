@@ -81,8 +81,9 @@ pub fn remove(db: &Db, id: i64) -> Result<()> {
 
 /// Drops what has expired, and the oldest over `memory.max_experiences`.
 pub fn prune(memory: &Memory, scope: Scope) -> Result<()> {
-    let sql = "SELECT id FROM failures WHERE scope = ?1 AND promoted_to ISNULL AND (kept_at < ?2 OR
-               id <= (SELECT id FROM failures WHERE scope = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3))";
+    let sql = "SELECT id FROM failures
+               WHERE scope = ?1 AND promoted_to ISNULL AND (kept_at < ?2 OR id <=
+               (SELECT id FROM failures WHERE scope = ?1 ORDER BY id DESC LIMIT 1 OFFSET ?3))";
     let limits = (scope, Millis(memory.horizon()), memory.settings().max_experiences);
     let old = store::rows(&memory.db, sql, limits, |row| row.get(0))?;
     old.into_iter().try_for_each(|id| remove(&memory.db, id))

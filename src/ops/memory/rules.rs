@@ -157,7 +157,7 @@ pub fn promote(project: &Writer, id: &str, file: Option<&Path>) -> Result<Promot
     })?;
     let root = capture::top_of(&project.folder);
     ensure!(root.is_dir(), tr!("{} is gone", "{} がありません", root.display()));
-    let agent = project.config.agent(&project.config.night.agent);
+    let agent = project.config.built_in_agent(&project.config.night.agent);
     let usual = agent.map_or(agent::instructions_files()[0], |agent| agent.instructions_file());
     let files = file.map_or_else(|| promote::files_in(&root, usual), |file| vec![root.join(file)]);
     files.iter().try_for_each(|file| promote::write(file, &item))?;
