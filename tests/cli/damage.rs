@@ -89,7 +89,7 @@ fn a_fresh_start_keeps_the_last_backup_and_a_restore_can_be_undone() {
     }
     world.json(&["memory", "add", "Use pnpm"]);
     fs::copy(world.path("yonabe/backups/memory.1.db"), world.path("other.db")).unwrap();
-    assert_has(&world.json(&["restore", "../other.db"]), &["yonabe/memory.db"]);
+    assert_has(world.json(&["restore", "../other.db"]), &["yonabe/memory.db"]);
     let foreign = rusqlite::Connection::open(world.path("foreign.db")).unwrap();
     foreign.execute_batch("CREATE TABLE pets (name)").unwrap();
     assert_has(world.yonabe(&["restore", "../foreign.db"]).error(), &["not a copy of"]);
