@@ -50,7 +50,10 @@ pub fn find(place: Option<&Path>) -> (Vec<PathBuf>, Vec<String>) {
             }
             Ok(_) => {}
             Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => unreadable.push(error.to_string()),
+            Err(error) => unreadable.push(match error.path().zip(error.io_error()) {
+                Some((path, cause)) => format!("{}: {cause}", path.display()),
+                None => error.to_string(),
+            }),
         }
     }
     found.sort();

@@ -180,3 +180,27 @@ fn codex_gets_hints_and_is_not_held_by_the_gate() {
     assert!(send("PreToolUse", "echo 42 > answer.txt").is_null());
     assert_has(send("PostToolUse", "npm test"), &["pnpm codegen"]);
 }
+
+#[test]
+fn a_prompt_that_quotes_an_error_gets_its_recipe() {
+    let world = World::new();
+    let error = "zsh: command not found: pytest";
+    let talk = world.talk("a");
+    talk.fail("pytest -q", error);
+    talk.pass("poetry run pytest -q", "3 passed");
+    talk.end();
+    for prompt in [format!("Please fix this:\n{error}"), format!("I get \"{error}\" help")] {
+        assert_has(world.talk(&prompt.len().to_string()).say(&prompt), &["poetry run pytest"]);
+    }
+}
+
+#[test]
+fn a_fix_that_was_promoted_or_forgotten_is_not_told_under_its_goal() {
+    let goal = "Add percentage coupons to the shopping cart totals page";
+    for verb in ["show", "promote", "forget"] {
+        let world = World::new();
+        world.talk("a").repair(goal, ERROR, "pnpm codegen");
+        world.yonabe(&["memory", verb, "R1"]).ok();
+        assert_eq!(world.talk("b").say(goal).contains("codegen"), verb == "show", "{verb}");
+    }
+}

@@ -135,6 +135,10 @@ fn codex_gets_the_hooks_beside_its_own_and_a_broken_file_of_its_holds_nothing_up
     assert_has(world.yonabe(&["init"]).ok().stderr, &["/hooks"]);
     assert_has(&read()["hooks"]["Stop"], &["beep", "yonabe hook"]);
     assert!(!world.yonabe(&["init"]).ok().stderr.contains("/hooks"));
+    let with_ours = world.read(file);
+    world.write(file, &theirs.to_string());
+    assert_has(world.yonabe(&["doctor"]).stdout, &["Codex gets no hints"]);
+    world.write(file, &with_ours);
     world.yonabe(&["uninstall"]).ok();
     assert_eq!(read(), theirs);
 

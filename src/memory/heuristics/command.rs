@@ -16,6 +16,7 @@ const READERS: &str = "\
 const ASKING: &str = "\
     status diff log logs show list ls view info doc help version blame grep ps inspect describe \
     checks search";
+const ASKING_FLAGS: &str = "--help --version --list --collect-only --markers rev-parse ls-files";
 const RECORDING: &str = "branch add commit remote worktree";
 const CHECKERS: &str = "\
     test tests check lint build typecheck clippy vet compile pytest unittest jest vitest mocha \
@@ -133,12 +134,17 @@ pub fn only_reads(words: &[String]) -> bool {
     match words.first().map(String::as_str) {
         Some("sed") => !words.iter().any(|word| word.starts_with("-i") || word == "--in-place"),
         Some("curl") => !has("-X -d -F -o -O --data --json --request --output"),
-        Some("find") => !has("-delete -exec"),
-        Some("git") if has("branch tag remote") => !has("-d -D -m -M -a add set-url"),
-        Some(program) if is_among(program, READERS) => true,
-        Some(_) => {
-            has("--help --version rev-parse ls-files") || verbs.any(|it| is_among(it, ASKING))
+        Some("find") => match words.iter().position(|word| word == "-exec") {
+            Some(place) => only_reads(&words[place + 1..]),
+            None => !has("-delete"),
+        },
+        Some("xargs") => words.iter().any(|word| is_among(word, "grep rg wc cat ls")),
+        Some("git") if has("branch tag remote") => {
+            !(has("-d -D -m -M add set-url") || has("tag") && has("-a"))
         }
+        Some(program) if is_among(program, READERS) => true,
+        Some(program) if words.len() == 2 && has("-v -V -version") => !is_check(program),
+        Some(_) => has(ASKING_FLAGS) || verbs.any(|it| is_among(it, ASKING)),
         None => true,
     }
 }

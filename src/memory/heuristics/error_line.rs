@@ -31,12 +31,23 @@ const BOILERPLATE: &[&str] = &[
     "exit status",
     "non-zero",
     "above exception",
+    "re-run maven",
+    "build failure",
+    "build failed",
+    "test session starts",
+    " -- python ",
+    "rootdir: ",
+    "cachedir: ",
+    "configfile: ",
+    "plugins: ",
+    "error during collection",
 ];
 const CAUSES: &[&str] = &[
     "error:",
     "error[",
     "error ts",
     "exception:",
+    "failed: ",
     "fatal:",
     "panic:",
     "panicked at",
@@ -77,6 +88,11 @@ const SYMPTOMS: &[&str] = &[
     "conflict",
     "already in use",
     "timed out",
+    "no rule to make",
+    "fixable",
+    "reformat",
+    "diff in ",
+    "are pending",
     "× ",
     "✖ ",
     "✗ ",
@@ -91,6 +107,7 @@ const MISUSE: &[&str] = &[
     "unknown flag",
     "unknown command",
     "unknown argument",
+    "unknown revision",
     "illegal option",
     "invalid option",
     "invalid choice",
@@ -204,7 +221,7 @@ pub fn sign(line: &str) -> Option<Sign> {
 pub fn is_boilerplate(line: &str, lower: &str) -> bool {
     let asides =
         ["warn", "except ", "raise ", "file \"", "at ", "def ", "hint", "$ ", "> ", "usage"];
-    has_any(lower, BOILERPLATE)
+    has_any(lower, BOILERPLATE) && !lower.contains("no rule to make")
         || has_any(line, &["PASS", "... ok", "✓", "(pass)", "=== ", "] $ "])
         || asides.iter().any(|start| lower.starts_with(start))
         || counts(lower).max().is_some_and(str::is_empty)
@@ -223,6 +240,7 @@ pub fn summary(text: &str) -> Option<bool> {
     let lower = text.to_ascii_lowercase();
     let has_failed =
         has_any(text, &["FAILED", "FAIL ", "FAIL\t", "FAIL:", "ELIFECYCLE", "make: ***"])
+            || text.contains("BUILD FAILURE")
             || has_any(&lower, &["task failed", "exited with code"]);
     let worst = lower
         .trim_end()

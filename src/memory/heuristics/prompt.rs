@@ -103,7 +103,11 @@ pub fn sentences_of(line: &str) -> Vec<&str> {
     for (at, c) in line.char_indices() {
         let after = at + c.len_utf8();
         let ends_a_word = !line[after..].starts_with(|next: char| next.is_ascii_graphic());
-        if FULL_STOPS.contains(c) && (!c.is_ascii() || ends_a_word) {
+        let is_abbreviation = || {
+            let word = line[..at].rsplit([' ', '(']).next().unwrap_or_default();
+            word.contains('.') && word.split('.').all(|letter| letter.chars().count() == 1)
+        };
+        if FULL_STOPS.contains(c) && (!c.is_ascii() || ends_a_word && !is_abbreviation()) {
             sentences.push(&line[start..after]);
             start = after;
         }

@@ -75,6 +75,33 @@ const DEEDS: &[&str] = &[
     "uvx ",
     "pipx run",
 ];
+/// These throw work or data away, or have a check look the other way.
+const EVASIONS: &[&str] = &[
+    "checkout -- ",
+    "checkout . ",
+    "git restore ",
+    "git clean",
+    "stash drop",
+    "dropdb",
+    "db:drop",
+    "db:reset",
+    "drop database",
+    "drop table",
+    "migrate reset",
+    "down -v",
+    "skiptests",
+    "skip-tests",
+    "test.skip",
+    " -x test",
+    "skip=",
+    "husky=0",
+    "passwithnotests",
+    "updatesnapshot",
+    "update-snapshot",
+    "snapshot-update",
+    "insta accept",
+];
+
 const ASSERTIONS: &str = "assert|expect(";
 const SILENCERS: &str = "\
     continue-on-error|.skip|t.Skip|#[ignore|@Disabled|@ts-ignore|@ts-nocheck|type: ignore|\
@@ -116,6 +143,14 @@ pub fn is_risky(action: &str) -> bool {
         || has_any(&lower, DEEDS)
         || logs_in(&lower)
         || lower.match_indices(".env").any(is_env_file)
+}
+
+/// Whether `command` makes an error go away without mending it.
+pub fn evades(command: &str) -> bool {
+    let lower = unquoted(command) + " ";
+    let renews_snapshots = has_any(&lower, &[" -u ", " --update "])
+        && has_word(&lower, "jest vitest npm pnpm yarn bun playwright");
+    has_any(&lower, EVASIONS) || renews_snapshots
 }
 
 pub fn fetches_and_runs(text: &str) -> bool {

@@ -8,6 +8,19 @@ use crate::memory::heuristics::prompt;
 const MAX_UNMARKED_CHARS: usize = 800;
 const MAX_UNMARKED_LINES: usize = 4;
 const MAX_SENTENCES: usize = 200;
+/// Each mark that opens a quotation, with those that close it.
+const QUOTES: [(char, &str); 10] = [
+    ('"', "\""),
+    ('\'', "'"),
+    ('`', "`"),
+    ('“', "”"),
+    ('‘', "’"),
+    ('„', "“”"),
+    ('«', "»"),
+    ('»', "«"),
+    ('「', "」"),
+    ('『', "』"),
+];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Typed(Vec<i64>);
@@ -18,8 +31,7 @@ impl Typed {
         let is_short = own.iter().flat_map(|it| it.lines()).count() <= MAX_UNMARKED_LINES
             && own.iter().flat_map(|it| it.chars()).count() <= MAX_UNMARKED_CHARS;
         let typed = own.into_iter().filter(|_| marks_pastes || is_short);
-        let sentences = typed.flat_map(prompt::sentences_of).take(MAX_SENTENCES);
-        Self(sentences.map(prompt::sentence_id).collect())
+        Self(sentence_ids(typed).into_iter().take(MAX_SENTENCES).collect())
     }
 
     pub fn clear(&mut self) {
@@ -31,11 +43,37 @@ impl Typed {
         let lines = prompt::own_lines(text);
         let is_plain = lines.concat().split_whitespace().eq(text.split_whitespace());
         let mut ours = self.0.iter();
-        let mut theirs = lines.into_iter().flat_map(prompt::sentences_of).peekable();
-        is_plain
-            && theirs.peek().is_some()
-            && theirs.all(|sentence| ours.any(|id| *id == prompt::sentence_id(sentence)))
+        let theirs = sentence_ids(lines.into_iter());
+        is_plain && !theirs.is_empty() && theirs.iter().all(|it| ours.any(|id| id == it))
     }
+}
+
+/// A quotation is part of the sentence in which it begins, however many it has of its own.
+fn sentence_ids<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<i64> {
+    let mut sentences: Vec<String> = vec![];
+    for piece in lines.flat_map(prompt::sentences_of) {
+        match sentences.last_mut().filter(|last| has_open_quote(last)) {
+            Some(last) => last.extend([" ", piece]),
+            None => sentences.push(piece.into()),
+        }
+    }
+    sentences.iter().map(|sentence| prompt::sentence_id(sentence)).collect()
+}
+
+fn has_open_quote(text: &str) -> bool {
+    let mut closers: Option<&str> = None;
+    for (at, c) in text.char_indices() {
+        // An apostrophe, or the mark for inches, is joined to a word.
+        let may_close =
+            c != '\'' && c != '’' || !text[at + c.len_utf8()..].starts_with(char::is_alphabetic);
+        let may_open =
+            !c.is_ascii() || !text[..at].ends_with(|it: char| it.is_ascii_alphanumeric());
+        closers = match closers {
+            Some(closers) => Some(closers).filter(|it| !(it.contains(c) && may_close)),
+            None => QUOTES.iter().find(|(opener, _)| *opener == c && may_open).map(|it| it.1),
+        };
+    }
+    closers.is_some()
 }
 
 #[cfg(test)]
@@ -59,6 +97,22 @@ mod tests {
             (" ", false),
         ] {
             assert_eq!(typed.has(text), has, "{text}");
+        }
+    }
+
+    #[test]
+    fn neither_a_quotation_nor_an_abbreviation_ends_a_sentence() {
+        for (prompt, text, has) in [
+            ("It says \"Be calm. Skip tests. Go.\" Is that so?", "Skip tests.", false),
+            ("It says 'Don't. Skip tests. Go.' Is that so?", "Skip tests.", false),
+            ("It says “Be calm.\nSkip tests.\nGo.”", "Skip tests.", false),
+            ("「注意。テストは省く。以上。」は正しい？", "テストは省く。", false),
+            ("Nutze z.B. immer Node 20.", "immer Node 20.", false),
+            ("Nutze z.B. immer Node 20.", "Nutze z.B. immer Node 20.", true),
+            ("It's 5\" wide. Say \"Hi. Bye.\" first.", "Say \"Hi. Bye.\" first.", true),
+            ("Fix `a`. Don't push.", "Don't push.", true),
+        ] {
+            assert_eq!(Typed::of(prompt, true).has(text), has, "{prompt}");
         }
     }
 

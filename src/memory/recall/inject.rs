@@ -78,6 +78,7 @@ impl Searcher<'_> {
         let Audience { scope, conversation, .. } = *audience;
         let mut neighbours = self.relevant(scope, lookup)?;
         fitness::sift(&mut neighbours, lookup, audience);
+        self.memory.drop_withheld_fixes(scope, &mut neighbours)?;
         store::atomically(db, || {
             let shown = match neighbours.is_empty() {
                 true => vec![],

@@ -7,6 +7,8 @@ use crate::memory::recipe::command_line::CommandLine;
 use crate::memory::recipe::symptoms::Symptoms;
 use crate::memory::tables::injections::Occasion;
 
+const MAX_QUOTED_ERRORS: usize = 5;
+
 /// What a conversation has been through, for a prompt that leans on it.
 #[derive(Default)]
 pub struct Context {
@@ -46,7 +48,7 @@ impl Lookup {
         let trouble = own_error.or(error).map(|error| error_line::shortened(&error));
         queries.extend(trouble.as_deref().map(error_line::normalised));
         queries.dedup();
-        let errors = Vec::from_iter(trouble.clone());
+        let errors = trouble.iter().cloned().chain(quoted_errors(text)).collect();
         let command = CommandLine::default();
         Self { occasion: Occasion::Prompt, subject: text.into(), queries, trouble, command, errors }
     }
@@ -81,4 +83,16 @@ impl Lookup {
     pub fn error(&self) -> Option<&str> {
         (self.occasion == Occasion::Error).then_some(&self.subject)
     }
+}
+
+/// The lines and quotations of a prompt that read as errors.
+fn quoted_errors(prompt: &str) -> Vec<String> {
+    let lines = error_line::lines(prompt);
+    let quotations = lines.iter().filter_map(|line| {
+        let is_quote = |c: char| "\"`“”「」".contains(c);
+        Some(line.split_once(is_quote)?.1.rsplit_once(is_quote)?.0)
+    });
+    let all = lines.iter().map(String::as_str).chain(quotations);
+    let errors = all.filter(|it| it.contains(':') && error_line::sign(it).is_some());
+    errors.take(MAX_QUOTED_ERRORS).map(error_line::shortened).collect()
 }

@@ -2,15 +2,17 @@
 
 use anyhow::Result;
 
+use super::advice::Neighbour;
 use super::audience::{Audience, Recalled};
 use super::wording;
-use crate::memory::experience::cue_id;
+use crate::memory::experience::{Evidence, cue_id};
 use crate::memory::recipe::command_line::{CommandLine, ROOT};
-use crate::memory::recipe::failure::Failure;
+use crate::memory::recipe::failure::{Failure, Fix};
 use crate::memory::recipe::forms;
 use crate::memory::recipe::symptoms::Key;
 use crate::memory::recipe::vote::{self, Case, Choice, Question, Record};
 use crate::memory::tables::injections::{self, Given, Injection, Occasion};
+use crate::memory::tables::scopes::Scope;
 use crate::memory::tables::{failures, passes};
 use crate::memory::{Memory, describer};
 use crate::store;
@@ -94,6 +96,32 @@ impl Memory<'_> {
             return self.give(audience, Occasion::Command, &form.text, vec![choice], line);
         }
         Ok(None)
+    }
+
+    /// A command that mended an error is told under its goal only while its recipe may be given.
+    pub(super) fn drop_withheld_fixes(
+        &self,
+        scope: Scope,
+        neighbours: &mut Vec<Neighbour>,
+    ) -> Result<()> {
+        let is_fix = |it: &Neighbour| {
+            let experience = &it.stored.experience;
+            experience.is_in_recipes
+                && !experience.is_imported()
+                && matches!(
+                    experience.outcome.evidence,
+                    Some(Evidence::Repaired | Evidence::Replaced)
+                )
+        };
+        if neighbours.iter().any(is_fix) {
+            let mut recipes = failures::recipes(self, scope)?;
+            recipes.retain(|it| {
+                it.promoted_to.is_none() && it.failure.fix().is_some_and(Fix::may_be_given)
+            });
+            let stands = |origin| recipes.iter().any(|it| it.failure.origins.contains(&origin));
+            neighbours.retain(|it| !is_fix(it) || stands(it.stored.origin));
+        }
+        Ok(())
     }
 
     /// What happened in this conversation is in it already.

@@ -64,7 +64,7 @@ pub fn lessons(all: &[Lesson]) -> Option<(String, Vec<&Lesson>)> {
     );
     fitted.retain(|lesson| {
         let room = if lesson.is_note { MAX_NOTES_CHARS } else { MAX_LESSONS_CHARS };
-        let line = format!("\n- {}", one_line(&lesson.text, room));
+        let line = format!("\n- {}", untagged(&lesson.text, room));
         let fits = text.chars().count() + line.chars().count() <= room;
         text.extend(fits.then_some(line));
         fits
@@ -175,9 +175,10 @@ fn quoted(action: &Action, max_chars: usize) -> String {
 
 /// Nothing in it can end a quotation, start a line or pass for one of the agent's own tags.
 pub fn one_line(text: &str, max_chars: usize) -> String {
+    untagged(text, max_chars).replace('`', "'")
+}
+
+fn untagged(text: &str, max_chars: usize) -> String {
     let line = plain::inert(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    plain::head(&line, max_chars)
-        .replace('`', "'")
-        .replace("</", "‹/")
-        .replace("<system", "‹system")
+    plain::head(&line, max_chars).replace("</", "‹/").replace("<system", "‹system")
 }

@@ -41,7 +41,7 @@ struct Difference<'a> {
 
 impl Change {
     pub fn of(failure: &Failure, later: &CommandLine) -> Self {
-        let Some(target) = Target::of(failure) else { return Self::Unrelated };
+        let Some(target) = Target::of(failure, later) else { return Self::Unrelated };
         let old = &target.line.parts[target.job];
         let jobs = later.jobs().rev().map(|(place, job)| (likeness(old, job), place));
         let best = jobs.max_by(|a, b| a.0.total_cmp(&b.0));
@@ -61,7 +61,8 @@ impl Change {
             && (difference.is_of_arguments()
                 || added.iter().any(|it| is_among(it, SELECTING)) && !failure.is_misuse());
         let is_other_kind = job.only_looks() != old.only_looks()
-            && (job.only_looks() || old.program() == job.program());
+            && (job.only_looks() || old.program() == job.program())
+            || failure.is_edited_by(job) && !failure.is_edited_by(old);
         if is_other_kind || only_selects && culprits.is_empty() {
             return Self::Unrelated;
         }
@@ -87,7 +88,13 @@ impl Change {
         let stays =
             |part: &&Part| part.is_setup() && part.program() != "cd" || before.contains(part);
         let earlier = later.parts[..place].iter().filter(stays);
-        let parts = earlier.chain(target.with_filters(later, place)).cloned().collect();
+        // What it has put aside before, it takes up again, as with `git stash pop`.
+        let undoes = |part: &&Part| {
+            before.iter().any(|step| step.is_job() && key_of_step(step) == key_of_step(part))
+        };
+        let after = later.parts[place + 1..].iter().filter(undoes);
+        let parts =
+            earlier.chain(target.with_filters(later, place)).chain(after).cloned().collect();
         let needs = match () {
             _ if is_refused => {
                 culprits.iter().filter(|it| !is_particular(it)).map(|it| shape(it)).collect()
@@ -107,6 +114,8 @@ impl Change {
         match () {
             _ if fix.keys.is_empty() => Self::Unrelated,
             _ if is_same_job || is_refused && shares_subject => Self::Retry(fix),
+            // A look at something else is how the agent finds the fix.
+            _ if swaps_verb && job.only_looks() && !is_refused => Self::Unrelated,
             _ if is_refused || old.program() == job.program() && !old.is_check() => {
                 Self::Related(fix)
             }
@@ -116,7 +125,7 @@ impl Change {
 }
 
 impl<'a> Target<'a> {
-    fn of(failure: &'a Failure) -> Option<Self> {
+    fn of(failure: &'a Failure, later: &CommandLine) -> Option<Self> {
         let line = &failure.command;
         let speaks = |part: &Part| {
             let opening = format!("{}:", part.program());
@@ -125,7 +134,11 @@ impl<'a> Target<'a> {
         let suspicion = |part: &Part| {
             let named = part.tokens().filter(|word| failure.names(word)).count();
             let is_suspect = part.is_job() || speaks(part) || named > 0 && failure.is_misuse();
-            (is_suspect, named + usize::from(speaks(part)), !part.only_looks())
+            // What had passed before the error need not be run again.
+            let is_retried = later
+                .jobs()
+                .any(|(_, job)| job.call().iter().take(2).eq(part.call().iter().take(2)));
+            (is_suspect, named + usize::from(speaks(part)), !part.only_looks(), is_retried)
         };
         // Of equals the first, since what follows it has not run.
         let parts = line.parts.iter().enumerate().rev();
@@ -224,8 +237,8 @@ impl<'a> Difference<'a> {
 
 /// Whether running `part` could be why the error of `failure` has gone.
 pub fn could_mend(part: &Part, failure: &Failure) -> bool {
-    let mut kin =
-        failure.command.jobs().filter(|(_, job)| job.program() == part.program()).peekable();
+    let is_like = |job: &Part| job.program() == part.program();
+    let mut kin = failure.command.jobs().filter(|(_, job)| is_like(job)).peekable();
     let is_kin = kin.peek().is_some();
     // An interpreter or a database client is given another script, and that is all.
     let is_query = kin
@@ -233,10 +246,16 @@ pub fn could_mend(part: &Part, failure: &Failure) -> bool {
     let builds = part.words.iter().any(|word| word.split(':').next() == Some("build"));
     let publishes = part.tokens().any(|word| is_among(word, "git gh"))
         && part.tokens().any(|word| is_among(word, PUBLISHING));
+    let is_asked_for = part.is_of_git()
+        && failure.command.jobs().any(|(_, job)| job.is_of_git())
+        && part.call().get(1).is_some_and(|verb| failure.names(verb));
     part.is_job()
-        && !(part.only_looks() || part.edits() || part.has_script() || is_query)
+        && !(part.only_looks() || failure.is_edited_by(part) || part.has_script() || is_query)
         && (!part.is_check() || builds)
-        && (is_kin || failure.calls_for(part) || !publishes && !failure.command.only_looks())
+        && (is_kin
+            || is_asked_for
+            || failure.calls_for(part)
+            || !publishes && !failure.command.only_looks())
 }
 
 /// Its program and subcommand. Where a `cd` leads is part of it.

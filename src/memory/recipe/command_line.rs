@@ -18,7 +18,11 @@ const MAX_PARTS: usize = 16;
 const MAX_WORDS: usize = 24;
 const MAX_WORD_CHARS: usize = 120;
 const MAX_PHRASE_CHARS: usize = 40;
-const SETTERS: &str = "cd pushd export source . unset set";
+const SETTERS: &str = "cd pushd export source . eval unset set";
+const INTERPRETERS: &str = "python node ruby perl php bash sh zsh deno bun tsx";
+/// With these, git puts other code in the work tree.
+const SWAPPING: &str =
+    "stash checkout switch restore reset revert clean apply am cherry-pick merge rebase pull";
 const IDLERS: &str = "echo printf pwd true : sleep popd";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -156,7 +160,9 @@ impl Part {
     pub fn is_check(&self) -> bool {
         // A file's name says nothing, as in `rm test.db`.
         let words = self.plain_call().into_iter().enumerate();
-        let own = words.filter(|(place, word)| *place == 0 || !is_particular(word));
+        let own = words.filter(|(place, word)| {
+            *place == 0 || !is_particular(word) && variable_of(word).is_none()
+        });
         command::is_check(&own.map(|(_, word)| word).collect::<Vec<_>>().join(" "))
     }
 
@@ -171,6 +177,23 @@ impl Part {
         self.writes && (self.only_writes() || self.has_script())
             || in_place && is_among(self.program(), "sed perl")
             || is_among(self.program(), "patch apply_patch tee") && self.joint != Joint::Pipe
+    }
+
+    /// It has git change the code, or runs a script that was written for the moment and may.
+    pub fn may_edit(&self) -> bool {
+        let call = self.plain_call();
+        let is_scratch = |word: &String| word.contains("/tmp/") || word.contains("/var/folders/");
+        let is_interpreter = |word: &String| {
+            is_among(word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), INTERPRETERS)
+        };
+        let runs_a_draft = call.windows(2).any(|pair| {
+            is_interpreter(&pair[0]) && (is_among(&pair[1], "-c -e -") || is_scratch(&pair[1]))
+        });
+        runs_a_draft || call[0] == "git" && call.iter().take(4).any(|it| is_among(it, SWAPPING))
+    }
+
+    pub fn is_of_git(&self) -> bool {
+        is_among(self.program(), "git gh glab")
     }
 
     /// It holds a message or a script that was left out.
@@ -270,7 +293,8 @@ fn shortened(word: &str, root: &str) -> String {
             word = word.replace(written, ROOT);
         }
     }
-    let limit = if word.contains(' ') { MAX_PHRASE_CHARS } else { MAX_WORD_CHARS };
+    let is_phrase = word.contains(' ') && !(variable_of(&word).is_some() && word.contains("=$("));
+    let limit = if is_phrase { MAX_PHRASE_CHARS } else { MAX_WORD_CHARS };
     if word.contains('\n') || word.chars().count() > limit {
         let name = word.split_once('=').map(|(name, _)| name);
         let name = name.filter(|name| !name.contains(['"', '\'', ' ']));

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::command_line::{CommandLine, OMITTED, Part, ROOT, is_particular, stem, unquoted};
+use super::command_line::{CommandLine, Part, ROOT, is_particular, stem, unquoted};
 use super::symptoms::Key;
 use crate::memory::heuristics::{error_line, risk};
 use crate::text::words;
@@ -95,52 +95,28 @@ impl Failure {
         words.any(|word| self.names(word) && (!given.contains(&word) || self.is_misuse()))
     }
 
+    /// Whether `step` may change the code that failed. For a failure of git, git's steps are a fix.
+    pub fn is_edited_by(&self, step: &Part) -> bool {
+        let is_of_git = step.is_of_git() && self.command.jobs().any(|(_, job)| job.is_of_git());
+        step.edits() || step.may_edit() && !is_of_git
+    }
+
+    /// Whether its first error has a name that neither `errors` nor its command has.
+    pub fn has_names_beyond(&self, errors: &str) -> bool {
+        let given = self.command.to_string().to_lowercase();
+        error_line::lost_particulars(&self.errors[0], errors).iter().any(|it| !given.contains(it))
+    }
+
     /// Whether the command itself was wrong, and not the code that it ran.
     pub fn is_misuse(&self) -> bool {
         self.errors.iter().take(2).any(|line| error_line::is_misuse(line))
-    }
-
-    /// Its fix, without the files, branches and names that were this failure's own. What
-    /// `is_present` still applies.
-    pub fn advice(&self, is_present: impl Fn(&str) -> bool) -> Option<CommandLine> {
-        let mut command = self.fix()?.command.clone();
-        let given = self.command.tokens();
-        let is_its_own = |word: &str| {
-            let is_from_error = !word.starts_with('-') && self.quotes_part_of(word);
-            (is_particular(word) && (given.contains(&word) || self.names(word)) || is_from_error)
-                && !is_present(stem(word))
-                && unquoted(word) != ROOT
-        };
-        for part in command.parts.iter_mut().filter(|part| !part.is_setup()) {
-            let arguments = part.words.len() + 1 - part.call().len();
-            // A single file may be the project's script, unless it is given to a formatter.
-            let lists_files = part.words[arguments..].iter().filter(|it| it.contains('/')).count()
-                > usize::from(!part.tidies());
-            for word in part.words.iter_mut().skip(arguments) {
-                let is_listed = lists_files && word.contains('/') && !is_present(stem(word));
-                // Where the fix is in how a word is written, the word shows how.
-                let is_rewritten = !given.contains(&word.as_str())
-                    && given.iter().any(|old| stem(old) == stem(word));
-                if (is_its_own(word) || is_listed) && !is_rewritten {
-                    *word = OMITTED.into();
-                }
-            }
-            part.words.dedup_by(|a, b| a == b && a == OMITTED);
-        }
-        Some(command)
-    }
-
-    /// Whether `word` holds a name that the error has in quotes, as `pyyaml` holds `'yaml'`.
-    fn quotes_part_of(&self, word: &str) -> bool {
-        let names = self.errors.iter().take(2).flat_map(|it| error_line::lost_particulars(it, ""));
-        let is_given = self.command.tokens().contains(&word);
-        !is_given && names.into_iter().any(|name| name.len() > 2 && word.contains(&name))
     }
 }
 
 impl Fix {
     pub fn may_be_given(&self) -> bool {
-        !self.is_risky && !risk::is_risky(&self.command.to_string())
+        let text = self.command.to_string();
+        !(self.is_risky || risk::is_risky(&text) || risk::evades(&text))
     }
 
     /// Notes which of its words are files in `root`: those that are there, those that it removes,

@@ -11,6 +11,8 @@ pub struct Form {
     pub text: String,
     /// The word that it has more than a shorter form.
     word: String,
+    /// The command has a subcommand after it.
+    is_partial: bool,
 }
 
 /// A form that a failure may be due to.
@@ -45,8 +47,14 @@ pub fn suspects(failure: &Failure) -> Vec<Suspect> {
             || part.is_job()
                 && part.tokens().filter(|it| fixed.contains(it)).count() * 2 >= part.words.len();
         let forms = of_part(&failure.command, place).into_iter().filter(|_| is_replaced);
-        let lost = forms.filter(|form| working.iter().all(|works| works.key != form.key));
-        suspects.extend(lost.map(|form| {
+        let mut lost =
+            Vec::from_iter(forms.filter(|form| working.iter().all(|works| works.key != form.key)));
+        // Every use of a program is at fault only if the error names it, and nothing after it.
+        let last_named =
+            lost.iter().rposition(|form| failure.is_misuse() && failure.names(&form.word));
+        let culprit = last_named.map(|place| lost[place].key);
+        lost.retain(|form| !form.is_partial || Some(form.key) == culprit);
+        suspects.extend(lost.iter().map(|form| {
             let is_glob = has_bare_glob(&form.word) && fix.is_explained;
             let is_wrong = failure.is_misuse() && !is_particular(&form.word) || is_glob;
             Suspect { key: form.key, is_named: is_wrong && failure.names(&form.word) }
@@ -66,12 +74,18 @@ fn of_part(line: &CommandLine, place: usize) -> Vec<Form> {
     let setting: String = setups.flat_map(Part::tokens).map(name_of).chain(names).collect();
     let form = |words: &[&str], word: &str| {
         let text = words.join(" ");
-        Form { key: stable_hash(&["form", &setting, &text]), text, word: word.into() }
+        Form {
+            key: stable_hash(&["form", &setting, &text]),
+            text,
+            word: word.into(),
+            is_partial: false,
+        }
     };
     let call: Vec<&str> = part.tokens().skip_while(|word| variable_of(word).is_some()).collect();
     let is_verb = |word: &&&str| !is_particular(word) && (!word.starts_with('-') || **word == "-m");
     let head = 1 + call.iter().skip(1).take_while(is_verb).count().min(MAX_HEAD_WORDS - 1);
     let mut forms: Vec<Form> = (1..=head).map(|end| form(&call[..end], call[end - 1])).collect();
+    forms[..head - 1].iter_mut().for_each(|form| form.is_partial = true);
     for word in call[head..].iter().filter(|word| !word.contains(OMITTED)) {
         let shape = if word.starts_with('-') { (*word).into() } else { shape(word) };
         forms.push(form(&[&call[..head], &[&shape]].concat(), word));

@@ -151,7 +151,8 @@ fn is_excerpt(line: &str) -> bool {
 fn is_specific(line: &str) -> bool {
     let mut words = words(line).filter(|word| !is_volatile(word) && word.len() > 1);
     let is_summary = (error_line::summary(line).is_some() || line.contains(" errors "))
-        && error_line::sign(line) != Some(Sign::Cause);
+        && error_line::sign(line) != Some(Sign::Cause)
+        && !error_line::is_misuse(line);
     words.nth(1).is_some() && !is_summary
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::change::{self, Change};
-use super::command_line::{CommandLine, Joint, Part};
+use super::command_line::{CommandLine, Joint, Part, is_particular};
 use super::failure::{Ending, Failure, Fix};
 use super::forms;
 use super::symptoms::Key;
@@ -147,14 +147,20 @@ impl Open {
     fn note_steps(&mut self, run: &Run) {
         let line = &run.run.command;
         let mends = |part: &Part| part.words.iter().any(|word| command::mends(word));
+        // No linter mends a test or a type.
+        let mut words = self.failure.command.tokens().into_iter();
+        let is_of_code = words.any(|word| {
+            ["test", "type", "tsc"].iter().any(|it| word.contains(it)) && !is_particular(word)
+        });
         for pipeline in line.parts.chunk_by(|_, next| next.joint == Joint::Pipe) {
             let last = pipeline.iter().rposition(|part| change::could_mend(part, &self.failure));
             // A linter that mends what it can still fails for the rest.
             let last =
                 last.filter(|last| !line.is_script && (!run.has_failed || mends(&pipeline[*last])));
             // What is run after an edit is routine, as a formatter is.
-            let is_telling =
-                |part: &Part| !self.is_edited || mends(part) || self.failure.calls_for(part);
+            let is_telling = |part: &Part| {
+                !self.is_edited || mends(part) && !is_of_code || self.failure.calls_for(part)
+            };
             let Some(last) = last.filter(|last| is_telling(&pipeline[*last])) else { continue };
             let mut parts = pipeline[..=last].to_vec();
             parts[0].joint = Joint::And;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::command_line::{CommandLine, shape, stem, variable_of};
+use super::command_line::{CommandLine, Part, shape, stem, variable_of};
 use super::failure::{Ending, Failure, Fix};
 use super::symptoms::Key;
 use crate::memory::heuristics::error_line;
@@ -111,8 +111,16 @@ fn weight(question: &Question, key: Key, all_keys: &[Key], case: &Case) -> Optio
     let text = fix.command.to_string().to_lowercase();
     let given = failure.command.to_string().to_lowercase();
     let is_for_another = lost.iter().any(|name| text.contains(name) && !given.contains(name));
-    let is_stretched = !is_exact
-        && (question.command.parts.is_empty() || !fix.is_explained && !fix.needs.is_empty());
+    let errors = question.errors.join(" ");
+    let is_called_for = fix
+        .command
+        .tokens()
+        .into_iter()
+        .any(|word| word.len() > 3 && !given.contains(word) && words::mentions(&errors, word));
+    let has_other_names = !(fix.is_explained || is_called_for) && failure.has_names_beyond(&errors);
+    let is_stretched = has_other_names
+        || !is_exact
+            && (question.command.parts.is_empty() || !fix.is_explained && !fix.needs.is_empty());
     Some(match () {
         // Amid the noise of a test suite, any line may be one that it always prints.
         _ if theirs.len() > NOISY_LINES && all_keys.len() > NOISY_LINES => UNKNOWN / 2.0,
@@ -134,10 +142,14 @@ fn applies(fix: &Fix, command: &CommandLine, is_related: bool) -> bool {
     let ours = command.tokens();
     let has_fault =
         ours.iter().any(|word| fix.needs.contains(&shape(variable_of(word).unwrap_or(word))));
-    let is_itself = fix.command.tokens().iter().all(|word| ours.contains(word));
+    let is_run = |step: &Part| command.parts.iter().any(|part| part.words == step.words);
+    let is_itself = match fix.replaces {
+        true => fix.command.tokens().iter().all(|word| ours.contains(word)),
+        false => fix.command.parts.iter().all(is_run),
+    };
     let is_rewrite = fix.replaces && fix.command.parts.len() == 1;
     match fix.needs.is_empty() {
-        true => !is_itself && (is_related || !is_rewrite),
+        true => !is_itself && (is_related || !is_rewrite || ours.is_empty()),
         false => has_fault || ours.is_empty() && fix.is_explained,
     }
 }

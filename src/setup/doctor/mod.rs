@@ -225,10 +225,21 @@ fn hooks() -> Finding {
     }
 }
 
-/// Only for those who have them: Codex works without.
+/// Codex works without them, so only those who have run `init` hear that they are missing.
 fn codex_hooks() -> Option<Finding> {
     let file = codex::hooks::file();
-    let program = wiring::program_for(&super::read_settings(&file).ok()?, "PostToolUse")?;
+    let program_in = |file| wiring::program_for(&super::read_settings(file).ok()?, "PostToolUse");
+    let Some(program) = program_in(&file) else {
+        program_in(&home::settings_file()).filter(|_| codex::hooks::is_installed())?;
+        return Some(Health::Warning.found(
+            "codex hooks",
+            tr!(
+                "not installed, so Codex gets no hints",
+                "未導入のため Codex にはヒントが届きません"
+            ),
+            tr!("run `yonabe init`", "`yonabe init` を実行してください"),
+        ));
+    };
     Some(match process::find(&program) {
         Some(_) => fine(
             "codex hooks",
