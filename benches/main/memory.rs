@@ -97,8 +97,10 @@ pub fn parse_only(folder: &Path) -> ExitCode {
 fn filled(count: u64, settings: &str) -> World {
     let world = World::new();
     world.memory(&format!("max_experiences = {count}\n{settings}"));
+    // A failure alone is not injected, so the goals that are asked for have worked.
+    let has_worked = |number: u64| number < 2 * LONG || !number.is_multiple_of(4);
     let episodes = (0..count)
-        .map(|number| episode(&prompt(number), &format!("make part{number}"), number % 4 > 0));
+        .map(|number| episode(&prompt(number), &format!("make part{number}"), has_worked(number)));
     assert_eq!(world.import_episodes(episodes)["added"], count);
     world
 }
