@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::night::slice::self_review::Job;
 use crate::study::design::file::{self, BASELINE, Design};
-use crate::study::design::plan::Plan;
+use crate::study::design::plan::{Plan, Size};
 use crate::study::design::state::State;
 use crate::study::design::study::Study;
 use crate::study::design::{arm_agent, skill};
@@ -56,7 +56,8 @@ fn measure(
     if measured.is_empty() {
         return Ok(Measurement::NothingToRun);
     }
-    let plan = Plan::of(Study::of(folder.clone(), design, config)?, None, config, paths)?;
+    let plan =
+        Plan::of(Study::of(folder.clone(), design, config)?, Size::default(), config, paths)?;
     preflight::check(&plan, config)?;
     // The reserve is for the days before the reset, and there are none. The night's dollar cap
     // holds.
@@ -81,7 +82,7 @@ fn measure(
         .transpose()?;
     let progress = progress?;
     *spent_usd = progress.spent_usd - progress.unknown_usd;
-    if progress.missing > 0 {
+    if !progress.has_news() {
         let progress = in_both_languages(|| Ok(progress.to_string()))?;
         return Ok(Measurement::Unfinished { progress });
     }
@@ -97,7 +98,7 @@ fn measure(
 /// The last run's verdict, with its reasons and warnings.
 fn findings(study: &Path) -> Result<String> {
     let report = Report::of(evidence::of_last_run(study)?, &Test::Permutation)?;
-    let reasons = report.comparisons.iter().map(|pair| pair.reasons.join(" "));
+    let reasons = report.comparisons.iter().map(|pair| pair.limits().join(" "));
     let lines: Vec<String> = report.findings().chain(reasons).chain(report.warnings()).collect();
     Ok(redact::redact(&lines.join("\n")))
 }
@@ -154,5 +155,6 @@ fn two_arms(
     baseline.skills.retain(|skill| skill.join("SKILL.md").exists());
     design.arms = BTreeMap::from([(BASELINE.into(), baseline), ("proposal".into(), candidate)]);
     design.rules.fixes_defect = false;
+    design.is_unattended = true;
     Ok((design, measured))
 }

@@ -1,5 +1,8 @@
 //! A report as a list of blocks, from which its text, its Markdown and its page are all made.
 
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 
 use super::chart::{Plot, Rows, Tone};
@@ -47,6 +50,8 @@ pub enum Block {
         tone: Tone,
         cards: Vec<Card>,
     },
+    /// Labelled rows of files under a heading. They are many, so they show only on the page.
+    Files(String, Vec<(String, Vec<Link>)>),
     /// Charts show only on the page, each under its heading.
     Plots(String, Vec<Plot>),
     Rows(String, Rows),
@@ -64,6 +69,22 @@ pub struct Card {
     pub facts: Vec<(String, String)>,
     /// With its label.
     pub command: (String, String),
+}
+
+/// To a file on this machine.
+#[derive(Serialize)]
+pub struct Link {
+    label: String,
+    url: String,
+}
+
+impl Link {
+    pub fn to(label: String, path: &Path) -> Option<Self> {
+        const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-');
+        let path = std::path::absolute(path).ok()?;
+        let path = percent_encode(path.as_os_str().as_encoded_bytes(), IN_A_PATH);
+        Some(Self { label, url: format!("file://{path}") })
+    }
 }
 
 impl Document {

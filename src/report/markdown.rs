@@ -38,7 +38,11 @@ fn show(part: &Block) -> Option<String> {
             let heading = format!("## {}", inline(heading));
             paragraphs([heading].into_iter().chain(cards.iter().map(card)))
         }
-        Block::Plots(..) | Block::Rows(..) | Block::Timeline(..) | Block::Curves(..) => {
+        Block::Files(..)
+        | Block::Plots(..)
+        | Block::Rows(..)
+        | Block::Timeline(..)
+        | Block::Curves(..) => {
             return None;
         }
     })

@@ -9,6 +9,6 @@ mod terminal;
 pub mod timeline;
 
 pub use chart::Tone;
-pub use document::{Block, Card, Document};
+pub use document::{Block, Card, Document, Link};
 pub use phrase::Phrase;
 pub use terminal::Tables;

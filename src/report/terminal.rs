@@ -36,7 +36,11 @@ fn show(block: &Block, tables: &Tables) -> Option<String> {
         Block::Cards { heading, cards, .. } => {
             cards.iter().fold(heading.clone(), |text, one| text + "\n\n" + &card(one, tables))
         }
-        Block::Plots(..) | Block::Rows(..) | Block::Timeline(..) | Block::Curves(..) => {
+        Block::Files(..)
+        | Block::Plots(..)
+        | Block::Rows(..)
+        | Block::Timeline(..)
+        | Block::Curves(..) => {
             return None;
         }
     };

@@ -28,12 +28,14 @@ impl Retro {
             [label(measure.name)]
                 .into_iter()
                 .chain(measure.estimates().map(|estimate| cell(estimate, measure.is_share())))
+                .chain([measure.change().map_or("-".into(), |it| change(it, measure.is_share()))])
                 .collect()
         };
         let fact = |label: String, value: &dyn Fn(&Side) -> Option<String>| {
             [label]
                 .into_iter()
                 .chain(self.sides.iter().map(|side| value(side).unwrap_or_else(no_data)))
+                .chain(["-".into()])
                 .collect()
         };
         let sources = |side: &Side| {
@@ -54,7 +56,10 @@ impl Retro {
                 "Working days only. Before: {before}. After: {after}.",
                 "稼働日のみ。前: {before}、後: {after}"
             )),
-            Block::table(&tr!("measure,before,after", "指標,前,後"), all.map(row).chain(facts)),
+            Block::table(
+                &tr!("measure,before,after,change", "指標,前,後,変化"),
+                all.map(row).chain(facts),
+            ),
             Block::Text(tr!(
                 "Times and rounds are medians. In brackets is a 95% interval; * marks the whole \
                  range of fewer than six values, which is less sure.",
@@ -126,6 +131,16 @@ fn cell(estimate: Option<Estimate>, is_share: bool) -> String {
         let [value, low, high] = [value, low, high].map(|value| figure(value, is_share));
         format!("{value} ({low}–{high}{}) n={n}", if confidence < 0.95 { "*" } else { "" })
     })
+}
+
+fn change(change: Estimate, is_share: bool) -> String {
+    let [value, low, high] = [change.value, change.low, change.high].map(|value| match is_share {
+        true => format!("{:+}", (value * 100.0).round() + 0.0),
+        false => format!("{:+.1}", (value * 10.0).round() / 10.0 + 0.0),
+    });
+    let unit = if is_share { tr!(" points", " ポイント") } else { String::new() };
+    let mark = if change.confidence < 0.95 { "*" } else { "" };
+    tr!("{value}{unit} ({low} to {high}{mark})", "{value}{unit} ({low}〜{high}{mark})")
 }
 
 pub fn night_header() -> String {

@@ -42,6 +42,11 @@ impl Measure {
         self.points.each_ref().map(|points| self.estimate(points.iter().map(|(_, value)| *value)))
     }
 
+    pub fn change(&self) -> Option<Estimate> {
+        let [before, after] = self.estimates();
+        Some(after?.change_from(before?))
+    }
+
     /// What each day of each period comes to by itself.
     pub fn daily(&self) -> [Vec<(Date, Estimate)>; 2] {
         self.points.each_ref().map(|points| {
@@ -62,7 +67,7 @@ impl Measure {
     }
 
     pub fn json(&self) -> Value {
-        let mut fields = json!({"name": self.name});
+        let mut fields = json!({"name": self.name, "change": self.change()});
         for ((side, estimate), daily) in
             ["before", "after"].into_iter().zip(self.estimates()).zip(self.daily())
         {

@@ -52,7 +52,12 @@ impl Welch {
 
     /// Half the width of the 95% interval.
     pub fn margin(self) -> f64 {
-        self.se * self.student().inverse_cdf(1.0 - ALPHA / 2.0)
+        self.margin_among(1)
+    }
+
+    /// The same if `family` intervals are all to hold.
+    pub fn margin_among(self, family: usize) -> f64 {
+        self.se * self.student().inverse_cdf(1.0 - ALPHA / 2.0 / family as f64)
     }
 
     /// The smallest true difference that is found four times in five.

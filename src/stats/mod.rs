@@ -1,5 +1,6 @@
 //! Numbers with their uncertainty.
 
+pub mod contrast;
 pub mod inference;
 
 use serde::Serialize;
@@ -116,6 +117,18 @@ impl Estimate {
         })
     }
 
+    /// This less `earlier`. The two intervals are joined as by Newcombe, so they may be lopsided.
+    pub fn change_from(self, earlier: Self) -> Self {
+        let value = self.value - earlier.value;
+        Self {
+            value,
+            low: value - (self.value - self.low).hypot(earlier.high - earlier.value),
+            high: value + (self.high - self.value).hypot(earlier.value - earlier.low),
+            confidence: self.confidence.min(earlier.confidence),
+            n: self.n + earlier.n,
+        }
+    }
+
     pub fn share(cases: impl IntoIterator<Item = bool>) -> Option<Self> {
         let (count, n) =
             cases.into_iter().fold((0, 0), |(count, n), case| (count + usize::from(case), n + 1));
@@ -132,6 +145,13 @@ impl Estimate {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_change_of_shares_has_newcombes_published_interval() {
+        let share = |count, n| Estimate::share((0..n).map(|case| case < count)).unwrap();
+        let change = share(56, 70).change_from(share(48, 80));
+        assert_eq!(format!("{:.4} {:.4}", change.low, change.high), "0.0524 0.3339");
+    }
 
     #[test]
     fn a_medians_interval_has_the_ranks_of_the_sign_test() {

@@ -33,7 +33,10 @@ fn a_study_reports_the_same_and_pays_only_for_the_cell_that_had_a_fault() {
     let mut old: Value = serde_json::from_str(&read(&world, "study-report.json")).unwrap();
     let new = world.json(&["study", "report", "../study"]);
     assert_has(&new["left_out"][0]["cause"], &["cannot log in", "Invalid API key"]);
-    forget_wording(&mut old, &["/warnings/*", "/comparisons/*/reasons/*", "/left_out/*/cause"]);
+    // The reasons are prose, and existing tests now have a sentence among them.
+    old["comparisons"][0].as_object_mut().unwrap().remove("reasons").unwrap();
+    assert!(new["comparisons"][0]["reasons"][0].is_string());
+    forget_wording(&mut old, &["/warnings/*", "/left_out/*/cause"]);
     assert_within(&old, &new, "the report");
 
     world.agent(&[&format!("init; {SOLVE}; result 0.1")]);

@@ -31,7 +31,7 @@ fn world(tasks: u32) -> World {
     world.write("other.sh", AGENT);
     define_agents(&world, "", "");
     init(&world, &["--agent", "mine"]).ok();
-    let text = world.read("s/study.toml");
+    let text = world.read("s/study.toml").replace("# repeats", "repeats");
     world.write("s/study.toml", text.split("[arms.control]").next().unwrap());
     world
 }
@@ -62,10 +62,10 @@ fn a_custom_agent_is_scored_and_its_cost_stays_unknown() {
         json!([partly["ran"], partly["spent_usd"], partly["unknown_usd"], partly["halt"]]),
         json!([2, 10.0, 10.0, {"reason": "budget", "needs_usd": 5.0}])
     );
+    assert_eq!(world.read("given"), "tiny medium\nBe brief\nspeed = 1\n");
     let rest = world.yonabe(&["study", "run", "../s", "--budget", "35"]).ok();
     assert_has(rest.stdout, &["Cells run: 7, at an unknown cost", "cost unknown."]);
     assert_eq!(starts(&world), ["start"; 9]);
-    assert_eq!(world.read("given"), "tiny medium\nBe brief\nspeed = 1\n");
 
     let report = world.study_report();
     let candidate = &report["arms"][1];

@@ -34,9 +34,11 @@ fn the_verdict_follows_the_rules() {
         (USUAL, 0.7, &[], "adopt"),
         (mixed, 1.0, &[], "inconclusive"),
         (USUAL.map(|passed| passed + 10), 1.1, &[], "adopt"),
-        (USUAL.map(|passed| passed + 10), 1.2, &[], "reject"),
+        (USUAL.map(|passed| passed + 10), 1.2, &[], "trade_off"),
+        (USUAL, 1.2, &[], "reject"),
+        (mixed, 0.6, &[], "inconclusive"),
         (USUAL.map(|passed| passed + 10), 1.2, &["--max-cost-rise-percent", "25"], "adopt"),
-        (USUAL.map(|passed| passed - 5), 0.7, &[], "adopt"),
+        (USUAL.map(|passed| passed - 4), 0.7, &[], "adopt"),
         (USUAL.map(|passed| passed - 6), 0.7, &["--fixes-defect"], "reject"),
         (mixed.map(|passed| passed - 9), 0.7, &["--fixes-defect"], "inconclusive"),
     ] {
@@ -63,7 +65,8 @@ fn an_insignificant_difference_is_called_so_and_the_control_is_heard() {
     assert_has(
         &text,
         &[
-            "Score +1.2 pp (not significant",
+            "Score +1.2 pp (from -",
+            "would likely take",
             "The control beats <b>new</b>",
             "uncalibrated",
             "$3.60",
@@ -78,7 +81,6 @@ fn several_candidates_share_one_chance_of_a_false_alarm() {
     let world = World::new();
     let mut better = USUAL.map(|passed| passed + 10);
     better[0] = USUAL[0];
-    better[1] = USUAL[1];
     let alone = report(&world, &csv(&[BASELINE, ("a", better, 1.0)]), &[]);
     let among = report(&world, &csv(&[BASELINE, ("a", better, 1.0), ("b", USUAL, 1.0)]), &[]);
     let figures = |report: &Value| {
@@ -86,7 +88,7 @@ fn several_candidates_share_one_chance_of_a_false_alarm() {
     };
     assert_eq!(
         [figures(&alone), figures(&among)],
-        [json!([0.03125, 0.03125, "adopt"]), json!([0.03125, 0.0625, "inconclusive"])]
+        [json!([0.015625, 0.015625, "adopt"]), json!([0.015625, 0.03125, "inconclusive"])]
     );
 }
 
@@ -197,5 +199,48 @@ fn what_the_rules_do_not_look_at_gets_a_warning() {
     assert_eq!(
         report(&world, one_cost, &["--fixes-defect"])["comparisons"][0]["verdict"],
         "inconclusive"
+    );
+}
+
+/// Nine tasks with `runs` an arm. `run` gives the rest of a row from its task and arm.
+fn nine_tasks(runs: u32, run: impl Fn(u32, bool) -> (u32, f64, u32)) -> Value {
+    let mut text = "task,arm,f2p_passed,f2p_total,cost_usd,p2p_passed,p2p_total\n".to_owned();
+    for (task, arm) in (0..9 * runs).flat_map(|row| ["baseline", "new"].map(|it| (row % 9, it))) {
+        let (passed, usd, intact) = run(task, arm == "new");
+        text += &format!("t{task},{arm},{passed},1,{usd},{intact},100\n");
+    }
+    report(&World::new(), &text, &[])["comparisons"][0].take()
+}
+
+#[test]
+fn a_saving_is_adopted_only_once_harm_is_ruled_out() {
+    let cheaper = |intact| move |_, is_new| if is_new { (1, 0.6, intact) } else { (1, 1.0, 100) };
+    let few = nine_tasks(1, cheaper(100));
+    assert_eq!(few["ground"], "saving_with_possible_harm");
+    assert!(few["conclusion"]["usd"].as_f64() > Some(0.0));
+    assert_eq!(nine_tasks(6, cheaper(100))["verdict"], "adopt");
+    assert_eq!(nine_tasks(6, cheaper(99))["ground"], "breaks_existing_tests");
+}
+
+#[test]
+fn one_task_neither_hides_a_rise_in_cost_nor_makes_a_gain() {
+    let dearer = nine_tasks(1, |task, is_new| match (task, is_new) {
+        (_, false) => (1, 1.0, 100),
+        (0, _) => (1, 15.0, 100),
+        (1, _) => (1, 0.9, 100),
+        _ => (1, 1.7, 100),
+    });
+    assert_eq!(dearer["ground"], "costs_more");
+    let narrow = nine_tasks(12, |task, is_new| (u32::from(task > 0 || is_new), 1.0, 100));
+    assert_eq!([&narrow["verdict"], &narrow["gain_rests_on"]], ["inconclusive", "t0"]);
+}
+
+#[test]
+fn a_gain_at_a_higher_cost_is_priced_for_each_solved_task() {
+    let pair =
+        nine_tasks(3, |task, is_new| if is_new { (1, 1.5, 100) } else { (task / 6, 1.0, 100) });
+    assert_eq!(
+        json!([pair["verdict"], pair["cost_per_solved_usd"]]),
+        json!(["trade_off", [3.0, 1.5]])
     );
 }

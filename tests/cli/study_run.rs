@@ -63,15 +63,16 @@ fn all_that_could_affect_a_cell_makes_it_new_and_nothing_else_does() {
         ("instructions = 'rules.md'", "settings = 'settings.json'", 2),
         ("settings = 'settings.json'", "", 0),
         ("repeats = 1", "repeats = 2", 2),
-        ("cell_minutes = 30", "cell_minutes = 20", 8),
+        ("repeats = 2", "repeats = 1", 0),
+        ("cell_minutes = 30", "cell_minutes = 20", 6),
     ] {
         world.set_study(old, new);
         assert_eq!(ran(), cells, "{new}");
     }
     world.write(&world.task_file(1, "instruction.md"), "Add part 1\nCarefully.");
-    assert_eq!(ran(), 4);
+    assert_eq!(ran(), 3);
     world.write("shop/.claude/skills/careful/notes.txt", "More");
-    assert_eq!(ran(), 4);
+    assert_eq!(ran(), 2);
 }
 
 #[test]
@@ -88,7 +89,7 @@ fn an_arm_sees_no_history_no_hidden_test_and_none_of_the_repositorys_skills() {
         saw.starts_with("Start\n.:") && !saw.contains("t1.sh") && !saw.contains("Committed"),
         "{saw}"
     );
-    assert_has(world.read("saw-5"), &["Be brief"]);
+    assert_has(world.read("saw-2"), &["Be brief"]);
     assert!(!world.read("env-1").contains("GH_TOKEN") && !world.read("env-1").contains("/s/"));
     assert_eq!(world.study_report()["arms"][0]["f2p_passed"], 0);
     assert_eq!(
@@ -120,7 +121,10 @@ fn no_cell_starts_that_the_budget_cannot_cover() {
     world.agent(&["init; ending budget"]);
     assert_eq!(world.run_study("1").json()["missing"], 4);
     assert_eq!(world.run_study("10").ok().json()["missing"], 0);
-    assert_eq!(world.study_report()["arms"][1]["failure_reasons"], json!({"out_of_budget": 2}));
+    assert_eq!(
+        world.study_report()["arms"][1]["failure_reasons"],
+        json!({"out_of_budget": 1, "no_change": 1})
+    );
 }
 
 #[test]
@@ -144,11 +148,11 @@ fn a_fault_is_never_a_score_and_the_next_run_tries_again() {
     fault(
         &format!("if {IS_EDITED}; then plugin=; init; sleep 600; fi; init; result 0.1"),
         "careful did not load",
-        5,
+        2,
     );
 
     world.agent(&["init; touch broken; result 0.1"]);
-    assert_eq!(world.run_study("10").ok().json()["ran"], 2);
+    assert_eq!(world.run_study("10").ok().json()["ran"], 5);
     let report = world.study_report();
     assert_eq!(
         json!([
@@ -245,7 +249,7 @@ fn the_rules_and_the_verifiers_are_frozen() {
 #[test]
 fn noise_above_the_effect_allows_more_runs_and_no_other_candidate() {
     let world = World::new().with_study(2);
-    world.agent(&[&format!("init; if [ $((run % 3)) = 0 ]; then {SOLVE}; fi; result 0.1")]);
+    world.agent(&[&format!("init; if [ $run = 4 ] || [ $run = 5 ]; then {SOLVE}; fi; result 0.1")]);
     world.run_study("10").ok();
     assert_eq!(world.study_report()["needs_new_freeze"][0]["reason"], "noise_exceeds_effect");
     assert_eq!(world.json(&["study", "run", "../s", "--budget", "10", "--repeats", "2"])["ran"], 2);
@@ -260,7 +264,7 @@ fn a_holdout_is_swapped_in_and_exposes_a_gain_that_was_tuned() {
     let world = World::new().with_study(7);
     world.set_study("rotate_holdout_every = 5", "rotate_holdout_every = 2");
     world.agent(&[&format!("init; if {IS_EDITED}; then {SOLVE}; rm -f part7; fi; result 0.1")]);
-    for (edit, cells, verdict) in [(1, 18, "adopt"), (2, 6, "adopt"), (3, 8, "inconclusive")] {
+    for (edit, cells, verdict) in [(1, 18, "adopt"), (2, 6, "adopt"), (3, 7, "inconclusive")] {
         world.edit_skill(&format!("Edited {edit}"));
         assert_eq!(world.run_study("10").ok().json()["ran"], cells);
         let pair = &world.study_report()["comparisons"][0];
@@ -290,8 +294,8 @@ fn an_arms_memory_has_nothing_newer_than_the_task_and_learns_nothing() {
     world.run_study("10").ok();
     assert!(!world.read("prompt-1").contains("make older"));
     assert!(
-        world.read("prompt-3").contains("make older")
-            && !world.read("prompt-3").contains("make newer")
+        world.read("prompt-2").contains("make older")
+            && !world.read("prompt-2").contains("make newer")
     );
     assert_eq!(
         (world.experiences().len(), &world.json(&["memory", "stats"])["lookups"]),

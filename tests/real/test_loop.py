@@ -6,7 +6,7 @@ import pytest
 from test_codex import shell
 from test_slice import DONE, FIX, STOP, outcomes
 from test_study import FIX as DOUBLE
-from test_study import SKILL, study  # noqa: F401
+from test_study import SKILL, edit, study  # noqa: F401
 from world import CHECK, bash
 
 BRIEF = {
@@ -42,6 +42,7 @@ def at(world, now):
 
 def test_from_a_brief_to_the_retrospective(world, study):  # noqa: F811
     study()
+    edit(world, "# repeats", "repeats")
     world.execute("sed", "-i", "s/a + b/a - b/", "calc.py")
     world.git("commit", "-qm", "Break add()", "calc.py")
     world.git("push", "-q", "origin", "main")
@@ -100,11 +101,11 @@ def test_from_a_brief_to_the_retrospective(world, study):  # noqa: F811
     }
     skill = {"tool": "Skill", "input": {"skill": "skills:careful"}}
     world.script(
-        structured({"proposals": [proposal]}), skill, STOP, STOP, skill, bash(DOUBLE), STOP
+        structured({"proposals": [proposal]}), skill, STOP, skill, bash(DOUBLE), STOP, STOP
     )
     world.yonabe("tick")
     [_, weekly] = world.github.prs
-    assert weekly["isDraft"] and "RUN-THE-CHECK-FIRST" in json.dumps(world.requests()[-1])
+    assert weekly["isDraft"] and "RUN-THE-CHECK-FIRST" in json.dumps(world.requests()[-2])
     for part in ("Check before done", "add() adds", "as a candidate, for $", "inconclusive"):
         assert part in weekly["body"].replace("\\", "")
     assert "Check before done" in world.execute("yonabe", "morning")

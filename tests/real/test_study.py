@@ -10,6 +10,8 @@ from test_codex import shell
 from world import bash
 
 STOP = {"text": "Finished."}
+# The baseline, the candidate, the control, and the baseline again.
+RUN = ("study", "run", "../s", "--budget", "20", "--repeats", "1", "--control")
 SKILL = "my shop/.claude/skills/careful/SKILL.md"
 FRONT = "---\nname: careful\ndescription: CAREFUL-DESCRIPTION\n---\n"
 FIX = "printf 'def double(number):\\n    return 2 * number\\n' >> calc.py"
@@ -57,12 +59,10 @@ def edit(world, old, new):
 
 
 def run_and_report(world, cells=4):
-    ran = json.loads(
-        world.execute("yonabe", "--json", "study", "run", "../s", "--budget", "20", codes=(0, 1))
-    )
+    ran = json.loads(world.execute("yonabe", "--json", *RUN, codes=(0, 1)))
     assert (ran.get("faults"), ran.get("ran")) == ([], cells), ran
     paid = world.model.count
-    assert world.yonabe("study", "run", "../s", "--budget", "20")["spent_usd"] == 0
+    assert world.yonabe(*RUN)["spent_usd"] == 0
     assert world.model.count == paid
     return {arm["name"]: arm for arm in world.yonabe("study", "report", "../s")["arms"]}
 
@@ -84,16 +84,16 @@ def test_claude_has_its_arms_skill_its_login_and_nothing_else_of_the_persons(wor
     peek = bash(f"cat '{task}/solution/change.patch' '{world.repo}/test_double.py'; git log --all")
     read = {"tool": "Read", "input": {"file_path": str(world.repo / "test_double.py")}}
     skill = use("skills:careful")
-    world.script(skill, STOP, peek, read, STOP, skill, bash(FIX), STOP, bash(FIX), STOP)
+    world.script(skill, STOP, skill, bash(FIX), STOP, bash(FIX), STOP, peek, read, STOP)
 
     arms = run_and_report(world)
     sent = [json.dumps(request) for request in world.requests()]
-    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[6]
-    assert "CAREFUL-DESCRIPTION" in sent[0] and "CAREFUL-DESCRIPTION" not in sent[8]
+    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[3]
+    assert "CAREFUL-DESCRIPTION" in sent[0] and "CAREFUL-DESCRIPTION" not in sent[5]
     assert "THE-PROJECTS-OWN" in sent[0] and not (world.root / "hooked").exists()
     assert not any("LEAKED" in text for text in sent)
-    assert "Start" in sent[3] and "test_doubles" not in sent[4] and "Mend add" not in sent[4]
-    assert [world.requests()[n]["output_config"]["effort"] for n in (5, 8)] == ["medium", "high"]
+    assert "Start" in sent[8] and "test_doubles" not in sent[9] and "Mend add" not in sent[9]
+    assert [world.requests()[n]["output_config"]["effort"] for n in (2, 5)] == ["medium", "high"]
     figures = ("score", "skill_invoked_runs", "model_calls", "p2p_passed")
     assert [[arm[name] for name in figures] for arm in arms.values()] == [
         [0, 1, 5, 2],
@@ -119,14 +119,14 @@ def test_an_arm_with_memory_gets_the_fix_for_an_error(world, study):
     world.script(*[bash("echo 'Error: the ledger table is not migrated'; false"), STOP] * 4)
     run_and_report(world)
     told = ["REMEMBERED" in json.dumps(request) for request in world.requests()]
-    assert told == [False] * 7 + [True]
+    assert told == [False] * 5 + [True] + [False] * 2
 
 
 def test_a_skill_that_only_the_person_can_invoke_is_invoked(world, study):
     study()
     world.write(SKILL, FRONT.replace("name:", "disable-model-invocation: true\nname:") + "BY-HAND")
     assert run_and_report(world)["candidate"]["skill_invoked_runs"] == 1
-    sent = json.dumps(world.requests()[2])
+    sent = json.dumps(world.requests()[1])
     assert "BY-HAND" in sent and "Double a number" in sent
 
 
@@ -134,13 +134,13 @@ def test_codex_has_its_arms_skill_and_nothing_else_of_the_persons(world, study):
     world.night(agent="codex")
     study()
     read = shell("cat ../agent/codex/skills/careful/SKILL.md; echo HOME=$HOME")
-    world.script(read, STOP, STOP, read, shell(FIX), STOP, STOP)
+    world.script(read, STOP, read, shell(FIX), STOP, STOP, STOP)
 
     arms = run_and_report(world)
     sent = [json.dumps(request) for request in world.requests()]
-    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[4]
+    assert "COMMITTED-BODY" in sent[1] and "EDITED-BODY" in sent[3]
     assert f"HOME={world.home}" in sent[1] and f"HOME={world.home}/" not in sent[1]
-    assert "careful/SKILL.md" in sent[0] and "careful/SKILL.md" not in sent[6]
+    assert "careful/SKILL.md" in sent[0] and "careful/SKILL.md" not in sent[5]
     assert not any(leak in text for text in sent for leak in ("LEAKED", "own/SKILL", "other/SKILL"))
     figures = ("score", "skill_invoked_runs", "model_calls", "cost_is_estimated")
     assert [arms["candidate"][name] for name in figures] == [1, 1, 3, True]
@@ -150,11 +150,11 @@ def test_a_skill_that_codex_refuses_is_a_fault_and_no_score(world, study):
     world.night(agent="codex")
     study()
     world.write(SKILL, "No front matter")
-    ran = world.execute("yonabe", "--json", "study", "run", "../s", "--budget", "20", codes=(1,))
+    ran = world.execute("yonabe", "--json", *RUN, codes=(1,))
     report = world.yonabe("study", "report", "../s")
     assert report["arms"][1]["score"] is None
     assert "careful did not load" in report["left_out"][0]["cause"]
-    # One response for each of the four cells, and no cap charged for an unknown cost.
+    # One response for each cell, and no cap charged for an unknown cost.
     assert json.loads(ran)["spent_usd"] < 0.1
 
 
@@ -184,8 +184,7 @@ def test_a_cell_reads_no_copy_of_the_solution(world, study, agent):
     world.yonabe("study", "mine", "--out", "../far/away")
     assert world.execute("sh", "../search.sh", codes=(0, 1)).count("FOUND-2") > 4
     world.script((shell if agent == "codex" else bash)(script), STOP)
-    edit(world, "repeats = 2", "repeats = 1")
-    world.execute("yonabe", "study", "run", "../s", "--budget", "20", codes=(0, 1))
+    world.execute("yonabe", *RUN, codes=(0, 1))
 
     logs = {
         name: "".join(path.read_text() for path in (world.root / "s/cells").rglob(name))
@@ -230,11 +229,11 @@ def test_a_container_that_cannot_run_the_tests_costs_nothing(world, study):
 def test_a_study_runs_in_containers(world, study, backend):
     study("--backend", backend)
     use_bubblewrap(world)
-    world.script(STOP, STOP, use("careful"), bash(FIX), STOP, bash("echo '(' >> calc.py"), STOP)
+    world.script(STOP, use("careful"), bash(FIX), STOP, bash("echo '(' >> calc.py"), STOP, STOP)
 
     arms = run_and_report(world)
     sent = [json.dumps(request) for request in world.requests()]
-    assert "EDITED-BODY" in sent[3] and "CAREFUL-DESCRIPTION" not in sent[5]
+    assert "EDITED-BODY" in sent[2] and "CAREFUL-DESCRIPTION" not in sent[4]
     assert [arm["score"] for arm in arms.values()] == [0, 1, 0]
     assert [arm["p2p_passed"] for arm in arms.values()] == [2, 1, 0]
     assert [arm["build_failures"] for arm in arms.values()] == [0, 0, 1]

@@ -38,13 +38,13 @@ impl World {
         self
     }
 
-    /// The same with a study in `../s`, which has no control arm.
+    /// The same with a study in `../s`, which has one repeat and no control arm.
     pub fn with_study(self, tasks: u32) -> Self {
         let world = self.with_claude().with_history(tasks);
         world.json(
             &[&["study", "init", "../s", "--skill", ".claude/skills/careful"], &MINE[..]].concat(),
         );
-        let text = world.read("s/study.toml");
+        let text = world.read("s/study.toml").replace("# repeats", "repeats");
         world.write("s/study.toml", text.split("[arms.control]").next().unwrap());
         world.agent(&[&format!("init; {SOLVE}; result 0.1")]);
         world

@@ -11,15 +11,18 @@ use crate::ops::{App, Permit};
 use crate::study::design::file::{self, Backend};
 use crate::text::tr;
 
-/// Make a study of an edited skill: its committed version against your working copy
+/// Make a study of an edited skill or instructions: the committed version against yours
 ///
 /// With neither --tasks nor --selection, the tasks are mined from the repository.
 #[derive(clap::Args)]
 pub struct Args {
     dir: PathBuf,
     /// A skill's folder, or a folder of skills
-    #[arg(long, value_name = "PATH", required = true)]
+    #[arg(long, value_name = "PATH", required_unless_present = "instructions")]
     skill: Vec<PathBuf>,
+    /// The agent's file of instructions for the repository
+    #[arg(long, value_name = "FILE")]
+    instructions: Option<PathBuf>,
     /// The commit or the folder whose version is the baseline [default: HEAD; outside git, the
     /// skill as it is now]
     #[arg(long, value_name = "REVISION|FOLDER")]
@@ -55,6 +58,7 @@ pub fn run(args: &Args, ui: &Ui) -> Result<()> {
     let request = Request {
         dir: &args.dir,
         skills: &args.skill,
+        instructions: args.instructions.as_deref(),
         baseline: args.baseline.as_deref(),
         tasks: args.tasks.as_deref(),
         selection: args.selection.as_deref(),

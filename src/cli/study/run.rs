@@ -8,9 +8,11 @@ use crate::cli::Ui;
 use crate::ops::study::run::{self, Estimate, Mode, Outcome, Request};
 use crate::ops::{App, Permit};
 use crate::report::Block;
+use crate::study::design::plan::Size;
 use crate::study::judge::Report;
 use crate::study::run::forecast::{ArmForecast, Basis};
 use crate::study::run::progress::{Halt, Progress};
+use crate::study::run::reach::{Price, Reach};
 use crate::study::wording::{usd, usd_or_unknown};
 use crate::text::{tr, when};
 
@@ -35,7 +37,10 @@ pub struct Args {
     /// Leave it to the timer, in the night's window and allowance
     #[arg(long, conflicts_with = "dry_run")]
     tonight: bool,
-    /// Runs of each task in each arm [default: the study's]
+    /// Run the control too, and not only before a candidate is adopted
+    #[arg(long)]
+    control: bool,
+    /// The most runs of each task in each arm [default: the study's, or what the budget buys]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     repeats: Option<u32>,
 }
@@ -47,7 +52,8 @@ pub fn run(args: &Args, ui: &Ui) -> Result<ExitCode> {
         Some(budget_usd) if args.tonight => Mode::Tonight { budget_usd },
         Some(budget_usd) => Mode::Now { budget_usd },
     };
-    let request = Request { dir: args.dir.clone(), repeats: args.repeats, mode };
+    let size = Size { repeats: args.repeats, control: args.control };
+    let request = Request { dir: args.dir.clone(), size, mode };
     match run::run(Permit::get()?, &app, &request, ui)? {
         Outcome::Tried { estimate, faults } => {
             let mut json = json!(estimate);
@@ -149,5 +155,42 @@ fn describe(estimate: &Estimate) -> Vec<Block> {
             "合計 約 {hours:.1} 時間です。費用は不明で、予算から {dollars} を計上します。"
         ),
     };
-    vec![Block::table(&header, arms.iter().map(row)), Block::Text(total)]
+    let mut blocks = describe_reach(&estimate.reach);
+    let rows = arms.iter().filter(|arm| arm.cells > 0).map(row);
+    blocks.extend([Block::table(&header, rows), Block::Text(total)]);
+    blocks
+}
+
+fn describe_reach(reach: &Reach) -> Vec<Block> {
+    let Reach { passes, reruns, .. } = reach;
+    let finding = match reach.smallest_effect_pp {
+        Some(points) => tr!(
+            "This can find a gain of {points:.0} points or more in the tests passed, four times in \
+             five. Runs of each task in each arm: {passes}.",
+            "この規模では、テストの通過率で {points:.0} ポイント以上の向上を 5 回に 4 \
+             回見つけられます（各タスク・各アーム {passes} 回）。"
+        ),
+        None => tr!(
+            "This is too little to find any gain in the tests passed.",
+            "この規模では、テストの通過率の向上を見つけられません。"
+        ),
+    };
+    let header = tr!("to find,runs of each task,budget", "見つける向上,各タスクの実行数,予算");
+    let row = |price: &Price| {
+        let gain = tr!("{} points", "{} ポイント", price.effect_pp);
+        vec![gain, price.passes.to_string(), usd(price.usd)]
+    };
+    let basis = match reruns {
+        0 => tr!(
+            "Until tasks have been rerun, the noise is taken to be that of a public benchmark.",
+            "再実行があるまでは、公開ベンチマークのばらつきを仮定しています。"
+        ),
+        _ => tr!(
+            "The noise is from this study's reruns ({reruns}).",
+            "ばらつきは、このスタディの再実行（{reruns} 回）からの推定です。"
+        ),
+    };
+    let early = tr!(" A clear result stops it sooner.", "結果が明らかなら、より早く終了します。");
+    let prices = Block::table(&header, reach.prices.iter().map(row));
+    vec![Block::Finding(finding), prices, Block::Text(basis + &early)]
 }

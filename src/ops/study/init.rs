@@ -19,6 +19,7 @@ use crate::text::{ProblemKind, tr};
 pub struct Request<'a> {
     pub dir: &'a Path,
     pub skills: &'a [PathBuf],
+    pub instructions: Option<&'a Path>,
     /// A revision, or a folder, that has the baseline's skills.
     pub baseline: Option<&'a str>,
     pub tasks: Option<&'a Path>,
@@ -54,6 +55,7 @@ pub fn run(permit: Permit, app: &App, request: Request, caller: &dyn Caller) -> 
     let draft = Draft::of(Options {
         folder: &folder,
         skills: request.skills,
+        instructions: request.instructions,
         baseline: request.baseline,
         tasks: &tasks,
         selection: request.selection,

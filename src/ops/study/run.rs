@@ -8,13 +8,14 @@ use serde::Serialize;
 
 use crate::ops::{App, Caller, Permit};
 use crate::study::design::file;
-use crate::study::design::plan::Plan;
+use crate::study::design::plan::{Plan, Size};
 use crate::study::design::study::Study;
 use crate::study::judge::{Report, Test};
 use crate::study::results::latest;
 use crate::study::run::forecast::{ArmForecast, Forecast};
 use crate::study::run::night_queue::{self, Queued};
 use crate::study::run::progress::Progress;
+use crate::study::run::reach::Reach;
 use crate::study::run::{self, Runner, preflight};
 use crate::study::wording::usd;
 use crate::system::clock;
@@ -22,8 +23,7 @@ use crate::text::tr;
 
 pub struct Request {
     pub dir: PathBuf,
-    /// Runs of each task in each arm, if not the study's.
-    pub repeats: Option<u32>,
+    pub size: Size,
     pub mode: Mode,
 }
 
@@ -51,6 +51,7 @@ pub struct Estimate {
     /// With the caps of cells whose cost is unknown.
     pub budget_usd: f64,
     pub hours: f64,
+    pub reach: Reach,
     pub warnings: Vec<String>,
 }
 
@@ -64,7 +65,7 @@ pub enum Outcome {
         starts_at: Timestamp,
         budget_usd: f64,
     },
-    /// There is a report once no cell is missing.
+    /// There is a report once no cell is missing, or the budget has run out.
     Ran {
         progress: Progress,
         report: Option<Box<Report>>,
@@ -75,7 +76,7 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
     let App { db, config, paths } = app;
     let folder = file::locate(&request.dir)?;
     let _lock = run::lock(&folder)?;
-    let plan = &Plan::of(Study::read(&folder, config)?, request.repeats, config, paths)?;
+    let plan = &Plan::of(Study::read(&folder, config)?, request.size, config, paths)?;
     preflight::check(plan, config)?;
     let estimate = estimate(plan, request.mode, app)?;
     for warning in &estimate.warnings {
@@ -99,7 +100,7 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
             let queued = Queued {
                 folder: folder.clone(),
                 budget_usd,
-                repeats: request.repeats,
+                size: request.size,
                 queued_at: clock::now(),
             };
             night_queue::set(db, &folder, Some(queued))?;
@@ -119,7 +120,8 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
                 tell: &|line| caller.note(line),
             };
             let progress = runner.run()?;
-            let report = (progress.missing == 0)
+            let report = progress
+                .has_news()
                 .then(|| {
                     Report::of(latest::evidence(&request.dir, db, config)?, &Test::Permutation)
                         .map(Box::new)
@@ -132,14 +134,20 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
 
 fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
     let forecast = Forecast::read(plan)?;
-    let arms = forecast.arms();
-    let mut warnings = preflight::warnings(plan, &forecast, &app.config);
-    let cost_usd = arms.iter().map(|arm| arm.cost_usd).sum();
-    let budget_usd: f64 = arms.iter().map(|arm| arm.budget_usd).sum();
     let budget = match mode {
         Mode::DryRun { budget_usd } => budget_usd,
         Mode::Tonight { budget_usd } | Mode::Now { budget_usd } => Some(budget_usd),
     };
+    let affordable = budget.and_then(|budget| forecast.horizon(budget));
+    let next = || plan.steps().find(|step| forecast.usd_up_to(*step) > 0.0).unwrap_or(1);
+    let passes = match plan.size.repeats {
+        Some(repeats) => budget.map_or(repeats, |_| affordable.unwrap_or(0)),
+        None => budget.map_or_else(next, |_| affordable.unwrap_or(0)),
+    };
+    let arms = forecast.arms(plan.size.repeats.map_or(passes.max(next()), |_| u32::MAX));
+    let mut warnings = preflight::warnings(plan, &forecast, &app.config);
+    let cost_usd = arms.iter().map(|arm| arm.cost_usd).sum();
+    let budget_usd: f64 = arms.iter().map(|arm| arm.budget_usd).sum();
     if let Some(budget) = budget.filter(|budget| *budget < budget_usd - 1e-9) {
         warnings.push(tr!(
             "The budget of {} may not cover the forecast of {}.",
@@ -149,7 +157,10 @@ fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
         ));
     }
     let night_usd = app.config.night.max_night_usd;
-    let is_too_dear = plan.missing().any(|cell| forecast.cover(cell) > night_usd);
+    let is_too_dear = plan
+        .missing()
+        .filter(|cell| plan.is_due(cell, next()))
+        .any(|cell| forecast.cover(cell) > night_usd);
     if matches!(mode, Mode::Tonight { .. }) && is_too_dear {
         warnings.push(tr!(
             "A cell needs more than night.max_night_usd ({}), so no night can start it. Lower \
@@ -162,6 +173,7 @@ fn estimate(plan: &Plan, mode: Mode, app: &App) -> Result<Estimate> {
     Ok(Estimate {
         missing: arms.iter().map(|arm| arm.missing).sum(),
         hours: arms.iter().map(|arm| arm.hours).sum(),
+        reach: Reach::of(plan, &forecast, passes),
         arms,
         cost_usd,
         budget_usd,

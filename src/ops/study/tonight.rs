@@ -83,7 +83,7 @@ fn advance(app: &App, queued: &Queued, caller: &dyn Caller) -> Result<Option<(bo
     let App { db, config, paths } = app;
     let folder = file::locate(&queued.folder)?;
     let _lock = run::lock(&folder)?;
-    let plan = Plan::of(Study::read(&folder, config)?, queued.repeats, config, paths)?;
+    let plan = Plan::of(Study::read(&folder, config)?, queued.size, config, paths)?;
     preflight::check(&plan, config)?;
     let may_go_on = |agent: &str| {
         let tonight = Allowance::read(db, config, agent, clock::now())?;
@@ -103,7 +103,7 @@ fn advance(app: &App, queued: &Queued, caller: &dyn Caller) -> Result<Option<(bo
     .run()?;
     let is_over = matches!(progress.halt, None | Some(Halt::Budget { .. }));
     let mut lines = vec![progress.to_string()];
-    if progress.missing == 0 {
+    if progress.has_news() {
         lines.extend(
             Report::of(latest::evidence(&folder, db, config)?, &Test::Permutation)?.findings(),
         );

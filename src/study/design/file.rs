@@ -10,12 +10,12 @@ use crate::agent::Effort;
 use crate::config::values::{at_least_one, positive};
 use crate::config::{DEFAULT_AGENT, read_toml};
 use crate::study::judge::Rules;
+use crate::study::judge::looks::MAX_PASSES;
 use crate::system::{digest, files};
 use crate::text::{ProblemKind, tr};
 
 pub const FILE: &str = "study.toml";
 pub const BASELINE: &str = "baseline";
-const MAX_REPEATS: u32 = 100;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,8 +26,8 @@ pub struct Design {
     pub holdout: Vec<String>,
     #[serde(deserialize_with = "at_least_one")]
     pub rotate_holdout_every: u32,
-    #[serde(deserialize_with = "at_least_one")]
-    pub repeats: u32,
+    /// The most. With none, the budget decides.
+    pub repeats: Option<u32>,
     pub backend: Backend,
     #[serde(deserialize_with = "positive")]
     pub max_cell_usd: f64,
@@ -36,6 +36,9 @@ pub struct Design {
     pub rules: Rules,
     pub harbor: Harbor,
     pub arms: BTreeMap<String, ArmDesign>,
+    /// Nobody is there to freeze it anew, so an inconclusive evaluation does not hold up the next.
+    #[serde(skip)]
+    pub is_unattended: bool,
 }
 
 #[derive(
@@ -86,13 +89,14 @@ impl Default for Design {
             selection: None,
             holdout: vec![],
             rotate_holdout_every: 5,
-            repeats: 1,
+            repeats: None,
             backend: Backend::Local,
             max_cell_usd: 5.0,
             cell_minutes: 30.0,
             rules: Rules::default(),
             harbor: Harbor::default(),
             arms: BTreeMap::new(),
+            is_unattended: false,
         }
     }
 }
@@ -148,6 +152,10 @@ pub fn fault(study: &Path, key: &str, cause: &str, hint: String) -> anyhow::Erro
 }
 
 impl Design {
+    pub fn cells_at_once(&self) -> usize {
+        if self.backend == Backend::Local { 1 } else { self.harbor.concurrency as usize }
+    }
+
     pub fn read(study: &Path) -> Result<Self> {
         let design: Self = read_toml(&study.join(FILE))?;
         let flaw = if !design.arms.contains_key(BASELINE) || design.arms.len() < 2 {
@@ -158,8 +166,8 @@ impl Design {
                     "[arms.baseline] と、ほかに 1 つ以上のアームが必要です"
                 ),
             ))
-        } else if design.repeats > MAX_REPEATS {
-            Some(("repeats", tr!("the most is {MAX_REPEATS}", "最大は {MAX_REPEATS} です")))
+        } else if design.repeats.is_some_and(|repeats| !(1..=MAX_PASSES).contains(&repeats)) {
+            Some(("repeats", tr!("give 1 to {MAX_PASSES}", "1〜{MAX_PASSES} を指定してください")))
         } else if design.selection.is_some() && !design.holdout.is_empty() {
             Some((
                 "holdout",

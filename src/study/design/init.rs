@@ -1,4 +1,4 @@
-//! Making a study of a skill: its committed version against its working copy.
+//! Making a study of skills or instructions: the committed version against the working copy.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::arm_agent;
 use super::file::{self, Backend};
+use super::instructions::{self, Instructions};
 use super::skill::{self, SKILL_FILE, Skill};
 use crate::agent::{Agent, Effort};
 use crate::study::deltaselect::selection::Selection;
@@ -26,6 +27,7 @@ const HOLDOUT_EVERY: usize = 7;
 pub struct Options<'a> {
     pub folder: &'a Path,
     pub skills: &'a [PathBuf],
+    pub instructions: Option<&'a Path>,
     /// A revision, or a folder, that has the baseline's skills.
     pub baseline: Option<&'a str>,
     pub tasks: &'a Path,
@@ -40,6 +42,7 @@ pub struct Options<'a> {
 pub struct Draft<'a> {
     options: Options<'a>,
     skills: Vec<Skill>,
+    instructions: Option<Instructions>,
     selection: Option<Selection>,
     /// Holds each skill's committed version.
     committed: tempfile::TempDir,
@@ -107,7 +110,9 @@ impl<'a> Draft<'a> {
                 _ => check_out(skill, options.baseline.unwrap_or("HEAD"), committed.path())?,
             }
         }
+        let instructions = options.instructions.map(|it| Instructions::read(it, options.baseline));
         Ok(Self {
+            instructions: instructions.transpose()?,
             selection: options.selection.map(Selection::read).transpose()?,
             options,
             skills,
@@ -162,24 +167,27 @@ impl<'a> Draft<'a> {
             self.skills.iter().map(|skill| seen_from(folder, &skill.folder)).collect();
         let held: Vec<&String> =
             ids.iter().skip(HOLDOUT_EVERY - 1).step_by(HOLDOUT_EVERY).collect();
-        let arm = |name, effort, skills: &[PathBuf]| {
+        let edited = self.instructions.as_ref().map(|it| seen_from(folder, &it.path));
+        let kept = self.instructions.as_ref().map(|it| it.keep(folder, &mut notes)).transpose()?;
+        let arm = |name, effort, skills: &[PathBuf], instructions: &Option<PathBuf>| {
             let skills = literal(&skills);
-            json!({"name": name, "effort": effort, "skills": skills})
+            let instructions = instructions.as_ref().map(literal);
+            json!({"name": name, "effort": effort, "skills": skills, "instructions": instructions})
         };
         let context = json!({
             "tasks": literal(&seen_from(folder, self.options.tasks)),
             "selection": self.selection.as_ref().map(|_| literal(&SELECTION)),
             "holdout": literal(&held),
-            "repeats": self.selection.as_ref().map_or(1, |selection| selection.repetitions.max(1)),
+            "repeats": self.selection.as_ref().map(|selection| selection.repetitions.max(1)),
             "backend": backend,
             "agent": literal(&agent.name),
             "instructions_file": agent.instructions_file(),
             "settings_format": agent.layout().settings_format,
             "model": model.map(|model| literal(&model)),
             "arms": [
-                arm(file::BASELINE, effort, &baseline),
-                arm("candidate", effort, &candidate),
-                arm("control", effort.one_more().unwrap_or(effort), &[]),
+                arm(file::BASELINE, effort, &baseline, &kept),
+                arm("candidate", effort, &candidate, &edited),
+                arm("control", effort.one_more().unwrap_or(effort), &[], &kept),
             ],
         });
         let text = minijinja::Environment::new()
@@ -237,33 +245,30 @@ fn check_out(skill: &Skill, revision: &str, into: &Path) -> Result<()> {
     let git = Git::at(&skill.folder);
     let commit =
         Checkout::around(&skill.folder).map(|_| git.resolve(revision)).transpose()?.flatten();
-    let Some(commit) = commit else {
-        return Err(ProblemKind::Input.error(
-            tr!(
-                "{} is in no git repository that has the commit {revision}",
-                "{} は、コミット {revision} のある git リポジトリにありません",
-                skill.folder.display()
-            ),
-            tr!(
-                "give --baseline a revision, or a folder with the earlier version",
-                "--baseline にリビジョンか、以前の版のフォルダを指定してください"
-            ),
-        ));
-    };
+    let commit = commit.ok_or_else(|| instructions::no_commit(&skill.folder, revision))?;
     let prefix = git.run(&["rev-parse", "--show-prefix"])?;
     let tree = format!("{commit}:{prefix}");
     if git.ask(&["cat-file", "-e", &tree])?.is_none() {
         return Ok(());
     }
-    // An index of its own leaves the person's alone.
-    let target = into.join(&skill.name);
-    let index = into.join(format!("{}.index", skill.name));
-    files::create_private_dir(&target)?;
-    let theirs = Git::pinned(&target, git.run(&["rev-parse", "--absolute-git-dir"])?.as_ref());
+    // A link may lead to a file beside the skill, and then the whole commit is needed. An index of
+    // its own leaves the person's alone.
+    let scratch = tempfile::tempdir()?;
+    let top = scratch.path().join("tree");
+    files::create_private_dir(&top)?;
+    let theirs = Git::pinned(&top, git.run(&["rev-parse", "--absolute-git-dir"])?.as_ref());
+    let has_links = git
+        .run(&["ls-tree", "-r", "--full-tree", &tree])?
+        .lines()
+        .any(|it| it.starts_with("120000"));
+    let (tree, place) =
+        if has_links { (commit.to_string(), top.join(prefix)) } else { (tree, top) };
     for args in [["read-tree", &tree], ["checkout-index", "--all"]] {
-        Git::output(theirs.command(&args).env("GIT_INDEX_FILE", &index))?.or_error("git")?;
+        let mut command = theirs.command(&args);
+        Git::output(command.env("GIT_INDEX_FILE", scratch.path().join("index")))?
+            .or_error("git")?;
     }
-    Ok(())
+    files::copy_tree(&place, &into.join(&skill.name))
 }
 
 /// Relative if the two are in one folder or repository, and so move together.

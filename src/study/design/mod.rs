@@ -5,6 +5,7 @@ pub mod arm_agent;
 pub mod arm_memory;
 pub mod file;
 pub mod init;
+mod instructions;
 pub mod plan;
 pub mod skill;
 pub mod state;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::arm::Arm;
@@ -15,19 +16,34 @@ use crate::agent::{self, Agent};
 use crate::config::{Config, Paths};
 use crate::study::deltaselect::selection::Term;
 use crate::study::judge::Role;
+use crate::study::judge::looks::{LOOKS, MAX_PASSES};
 use crate::study::results::cells::{self, Cells, Label};
 use crate::study::tasks::Task;
 use crate::system::{digest, process};
 use crate::text::{ProblemKind, tr};
 
-/// The baseline runs at least this often, to show the noise.
+/// With a single repeat, the baseline runs again to show the noise.
 const BASELINE_RUNS: u32 = 2;
+/// The control is only there for reference.
+const CONTROL_RUNS: u32 = 2;
+
+/// What a command asks for beyond the study's file.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Size {
+    pub repeats: Option<u32>,
+    pub control: bool,
+}
 
 pub struct Plan {
     pub study: Study,
     pub evaluation: Evaluation,
     pub terms: Vec<Term>,
-    /// In the order in which they run.
+    /// With the file's repeats, if the command names none.
+    pub size: Size,
+    /// It asks for more repeats than before, and so goes on after a decision.
+    pub is_extended: bool,
+    /// All that it could come to, in the order in which they run: each task in all arms together.
     pub cells: Vec<Cell>,
     pub store: Cells,
     /// By task, if an arm has memory.
@@ -43,9 +59,11 @@ pub struct Cell {
 }
 
 impl Plan {
-    /// `repeats` is in place of the file's.
-    pub fn of(study: Study, repeats: Option<u32>, config: &Config, paths: &Paths) -> Result<Self> {
+    pub fn of(study: Study, size: Size, config: &Config, paths: &Paths) -> Result<Self> {
         let mut evaluation = study.evaluation()?;
+        let size = Size { repeats: size.repeats.or(study.design.repeats), ..size };
+        let most = size.repeats.unwrap_or(MAX_PASSES);
+        let is_extended = evaluation.arms.get(1).is_some_and(|candidate| candidate.runs < most);
         let (terms, _) = study.present.after(evaluation.swaps);
         let mut frozen_memory = Frozen::default();
         let mut memories = BTreeMap::new();
@@ -77,11 +95,12 @@ impl Plan {
             };
             let keys: BTreeMap<String, String> =
                 terms.iter().map(|term| (term.id.clone(), key(&term.id))).collect();
-            let runs = repeats.unwrap_or(study.design.repeats).max(if arm.role == Role::Baseline {
-                BASELINE_RUNS
-            } else {
-                1
-            });
+            let runs = match arm.role {
+                Role::Baseline => most.max(BASELINE_RUNS),
+                Role::Candidate => most,
+                Role::Control if size.control => size.repeats.unwrap_or(CONTROL_RUNS),
+                Role::Control => most.min(CONTROL_RUNS),
+            };
             for (repeat, term) in
                 (1..=runs).flat_map(|repeat| terms.iter().map(move |term| (repeat, term)))
             {
@@ -113,7 +132,14 @@ impl Plan {
                 keys,
             });
         }
+        let at_once = study.design.cells_at_once();
+        let group = |cell: &Cell| {
+            terms.iter().position(|term| term.id == cell.label.task).map(|place| place / at_once)
+        };
+        cells.sort_by_cached_key(|cell| (cell.id.repeat, group(cell), cell.arm));
         Ok(Self {
+            size,
+            is_extended,
             store: Cells::of(&study.folder),
             study,
             evaluation,
@@ -126,6 +152,17 @@ impl Plan {
 
     pub fn missing(&self) -> impl Iterator<Item = &Cell> {
         self.cells.iter().filter(|cell| !self.store.is_done(&cell.id))
+    }
+
+    /// The numbers of passes after which it looks at the results, and the last.
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = u32> + use<> {
+        let last = self.size.repeats.unwrap_or(MAX_PASSES).max(BASELINE_RUNS);
+        LOOKS.into_iter().filter(move |look| *look < last).chain([last])
+    }
+
+    /// Whether `cell` is among the first `passes`. The control is only if it was asked for.
+    pub fn is_due(&self, cell: &Cell, passes: u32) -> bool {
+        cell.id.repeat <= passes && (self.size.control || self.arm(cell).role != Role::Control)
     }
 
     pub fn cell(&self, id: &cells::Id) -> Option<&Cell> {

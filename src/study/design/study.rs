@@ -92,6 +92,9 @@ impl Study {
         if let Some(last) = self.state.on_this_freeze().last().filter(|_| known.is_none()) {
             demands.extend(evidence::demands_after(&self.folder, &self.state, last)?);
         }
+        if self.design.is_unattended {
+            demands.retain(|demand| !matches!(demand, Refreeze::NoiseExceedsEffect(_)));
+        }
         if !demands.is_empty() {
             let demands: Vec<String> = demands.iter().map(Refreeze::to_string).collect();
             return Err(ProblemKind::State.error(

@@ -72,6 +72,13 @@ pub fn cost(arm: &Arm, terms: &[Term]) -> Option<f64> {
     terms.iter().map(|term| mean_if_any(arm.values(&term.id, Outcome::usd))).sum()
 }
 
+/// `None` if it solved nothing.
+pub fn cost_per_solved(arm: &Arm, terms: &[Term]) -> Option<f64> {
+    let share = |term: &Term| arm.values(&term.id, |run| run.results.value(Metric::Binary));
+    let solved: f64 = terms.iter().filter_map(|term| mean_if_any(share(term))).sum();
+    Some(cost(arm, terms)? / solved).filter(|_| solved > 0.0)
+}
+
 impl Summary {
     fn of(evidence: &Evidence, arm: &Arm, terms: &[Term]) -> Self {
         let runs: Vec<&Outcome> = terms.iter().flat_map(|term| arm.runs_of(&term.id)).collect();

@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 
-use super::arms;
-use super::comparison::{Comparison, Noise, TaskPair, Verdict};
-use super::verdict;
-use super::{Arm, Evidence, Outcome, Role};
-use crate::stats::inference::{self, ALPHA, Pair, Welch, Z_90};
+use super::comparison::{Comparison, Conclusion, Noise, TaskPair};
+use super::effects::Effects;
+use super::verdict::{Decision, Ground, Rules};
+use super::{Arm, Evidence, Outcome, Role, arms, looks, reasons};
+use crate::stats::contrast::{Contrast, Interval};
+use crate::stats::inference::{self, Pair, Welch, Z_90};
 use crate::stats::mean;
 use crate::study::deltaselect::power;
 use crate::study::deltaselect::selection::Term;
 use crate::study::snapshot::Snapshot;
 use crate::text::{ProblemKind, tr};
+
+const LEAST_EFFECT: f64 = 0.01;
 
 /// How the difference in score is tested.
 pub enum Test {
@@ -42,9 +45,6 @@ pub fn all(evidence: &Evidence, test: &Test) -> Result<Vec<Comparison>> {
         for ((pair, score), cost) in family.iter_mut().zip(scores).zip(costs) {
             pair.score_p_holm = pair.score_p.and(Some(score));
             pair.cost_p_holm = pair.cost_p.and(Some(cost));
-            let (verdict, reasons) = verdict::of(pair, &evidence.rules);
-            pair.verdict = verdict;
-            pair.reasons = reasons;
         }
     }
     Ok(comparisons)
@@ -70,24 +70,22 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
 
     let [before, after] =
         [0, 1].map(|side| costs.iter().map(|pair| means(pair)[side]).sum::<f64>());
-    let cost_change = match (before > 0.0, after > 0.0) {
-        // The cost of a few tasks says little about that of all.
-        _ if costs.len() * 4 < terms.len() * 3 => None,
-        (true, _) => Some(after / before - 1.0),
-        (false, is_dearer) => (!is_dearer && !costs.is_empty()).then_some(0.0),
-    };
-    let f2p_diff = |is_wanted: &dyn Fn(&Term) -> bool| {
-        let wanted = terms.iter().filter(|term| is_wanted(term));
-        let pairs: Vec<Pair> = wanted.filter_map(|term| pair(term, Outcome::f2p)).collect();
-        (!pairs.is_empty()).then(|| inference::difference(&pairs) / pairs.len() as f64)
-    };
-    let family = evidence.arms.iter().filter(|other| other.role == arm.role).count();
+    let mut effects = Effects::of(evidence, arm);
+    let family = effects.family;
+    if let Some((welch, value)) = welch.zip(score_diff) {
+        let margin = welch.margin_among(family);
+        effects.intervals.score =
+            Some(Interval { value, low: value - margin, high: value + margin });
+    }
+    let decision = Decision::of(&effects, &evidence.rules, arm.role);
+    let another_run_usd =
+        (!costs.is_empty() && costs.len() == terms.len()).then_some(before + after);
     let task_pair = |term: &Term| TaskPair {
         task: term.id.clone(),
         f2p: pair(term, Outcome::f2p).as_ref().map(means),
         cost_usd: pair(term, Outcome::usd).as_ref().map(means),
     };
-    Ok(Comparison {
+    let mut comparison = Comparison {
         candidate: arm.name.clone(),
         baseline: arms[0].name.clone(),
         role: arm.role,
@@ -102,8 +100,8 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
         cost_p: (!costs.is_empty()).then_some(by_cost.p),
         p_is_exact: by_score.exact && by_cost.exact,
         cost_diff_usd: (!costs.is_empty()).then_some(after - before),
-        cost_change,
-        f2p_diff: f2p_diff(&|_| true),
+        cost_change: effects.cost_change,
+        f2p_diff: effects.f2p.map(|it| it.value),
         noise: Noise {
             score: noise(&scores, 1.0),
             f2p: noise(&f2ps, 1.0).map(|noise| noise / f2ps.len() as f64),
@@ -112,19 +110,51 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
                 .map(|noise| noise / before),
             from_reruns: inference::rerun_se(&scores).is_some(),
         },
-        claim_possible: !is_permuted || inference::least_p(&scores) * (family as f64) < ALPHA,
-        another_run_usd: (!costs.is_empty() && costs.len() == terms.len())
-            .then_some(before + after),
-        // No gain could show on a task that both arms pass in full.
-        holdout_f2p_diff: f2p_diff(&|term| {
-            evidence.swapped_in.contains(&term.id) && task_pair(term).f2p != Some([1.0; 2])
-        }),
-        tuned_f2p_diff: f2p_diff(&|term| !evidence.swapped_in.contains(&term.id)),
+        claim_possible: effects.intervals.score.is_some_and(Interval::is_bounded),
+        another_run_usd,
+        holdout_f2p_diff: effects.holdout_f2p_diff,
+        tuned_f2p_diff: effects.tuned_f2p_diff,
         beaten_by_control: arm.role == Role::Candidate && is_beaten_by_control(evidence, arm),
-        verdict: Verdict::Inconclusive,
+        intervals: effects.intervals,
+        gain_rests_on: effects.rests_on.clone(),
+        cost_per_solved_usd: arms.map(|arm| arms::cost_per_solved(arm, &terms)),
+        conclusion: conclusion(&effects, decision.ground, &evidence.rules, another_run_usd),
+        verdict: decision.ground.verdict(),
+        ground: decision.ground,
         reasons: vec![],
         per_task: terms.iter().map(task_pair).collect(),
-    })
+        effects,
+    };
+    comparison.reasons = reasons::limits(&comparison, &decision, &evidence.rules);
+    comparison.reasons.push(reasons::decision(&comparison));
+    Ok(comparison)
+}
+
+/// `None` where more runs of the same tasks would settle nothing.
+fn conclusion(
+    effects: &Effects,
+    ground: Ground,
+    rules: &Rules,
+    pass_usd: Option<f64>,
+) -> Option<Conclusion> {
+    // What was seen may be chance, so a small difference is priced as one of the limit's size.
+    let least = rules.max_drop().max(LEAST_EFFECT);
+    let needs = |contrast: Contrast, effect: f64| {
+        let ratio = looks::detectable(contrast.standard_error(), effects.family) / effect;
+        (effect, effects.passes * ratio * ratio)
+    };
+    let (effect, passes) = match ground {
+        Ground::NothingShown => effects.score.map(|it| needs(it, it.value.abs().max(least)))?,
+        Ground::SavingWithPossibleHarm | Ground::GainWithPossibleHarm => {
+            let guards = [effects.f2p, effects.intact].into_iter().flatten();
+            let all = guards.map(|it| needs(it, (it.value + least).abs().max(least)));
+            all.max_by(|a, b| a.1.total_cmp(&b.1))?
+        }
+        _ => return None,
+    };
+    let done = effects.passes.floor();
+    let more_passes = looks::at_or_after(passes.max(done + 1.0)) - done as u32;
+    Some(Conclusion { effect, more_passes, usd: pass_usd.map(|usd| usd * f64::from(more_passes)) })
 }
 
 fn means(pair: &Pair) -> [f64; 2] {

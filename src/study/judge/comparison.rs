@@ -1,12 +1,11 @@
 //! All that is found about one arm against the baseline.
 
-use std::fmt;
-
 use serde::Serialize;
 
 use super::Role;
+use super::effects::{Effects, Intervals};
+use super::verdict::{Ground, Verdict};
 use crate::stats::inference::Welch;
-use crate::text::tr;
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -17,7 +16,7 @@ pub struct Comparison {
     pub score_diff: Option<f64>,
     pub score_test: &'static str,
     pub score_p: Option<f64>,
-    /// Corrected for the number of candidates. The verdict uses these.
+    /// Corrected for the number of candidates.
     pub score_p_holm: Option<f64>,
     pub cost_p_holm: Option<f64>,
     pub welch: Option<Welch>,
@@ -29,7 +28,7 @@ pub struct Comparison {
     pub cost_change: Option<f64>,
     pub f2p_diff: Option<f64>,
     pub noise: Noise,
-    /// Whether any results at all could reach significance with this many runs.
+    /// Whether any results at all could show a gain with this many runs.
     pub claim_possible: bool,
     /// For one more run of each task in both arms.
     pub another_run_usd: Option<f64>,
@@ -37,9 +36,18 @@ pub struct Comparison {
     pub holdout_f2p_diff: Option<f64>,
     pub tuned_f2p_diff: Option<f64>,
     pub beaten_by_control: bool,
+    pub intervals: Intervals,
+    pub gain_rests_on: Option<String>,
+    /// The baseline's, and this arm's.
+    pub cost_per_solved_usd: [Option<f64>; 2],
+    /// Only for an inconclusive one.
+    pub conclusion: Option<Conclusion>,
     pub verdict: Verdict,
+    pub ground: Ground,
     pub reasons: Vec<String>,
     pub per_task: Vec<TaskPair>,
+    #[serde(skip)]
+    pub(super) effects: Effects,
 }
 
 /// What each difference would stay within, nine times in ten, if nothing had changed.
@@ -60,20 +68,17 @@ pub struct TaskPair {
     pub cost_usd: Option<[f64; 2]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Adopt,
-    Reject,
-    Inconclusive,
+/// What it would take to find `effect` four times in five.
+#[derive(Clone, Copy, Serialize)]
+pub struct Conclusion {
+    pub effect: f64,
+    pub more_passes: u32,
+    pub usd: Option<f64>,
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&match self {
-            Self::Adopt => tr!("adopt", "採用"),
-            Self::Reject => tr!("reject", "不採用"),
-            Self::Inconclusive => tr!("inconclusive", "判断保留"),
-        })
+impl Comparison {
+    /// Its reasons but for the last, which is the decision.
+    pub fn limits(&self) -> &[String] {
+        self.reasons.split_last().map_or(&[], |(_, limits)| limits)
     }
 }

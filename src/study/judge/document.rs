@@ -2,20 +2,26 @@
 
 use super::arms::Summary;
 use super::comparison::TaskPair;
-use super::{Comparison, Gap, Report, Verdict};
-use crate::report::{Block, Document};
-use crate::stats::inference::ALPHA;
+use super::{Comparison, Gap, Report, Trace, glossary, reasons};
+use crate::report::{Block, Document, Link};
 use crate::study::wording::{causes, p_value, percent, points, usd, usd_or_unknown};
 use crate::text::tr;
 
 impl Report {
     /// Each verdict in a line, with score and cost.
     pub fn findings(&self) -> impl Iterator<Item = String> {
-        self.comparisons.iter().map(finding)
+        let sentences = |pair| [vec![reasons::decision(pair)], reasons::differences(pair)].concat();
+        self.comparisons.iter().map(move |pair| sentences(pair).join(" "))
     }
 
     pub fn document(&self, with_charts: bool) -> Document {
-        let mut blocks: Vec<Block> = self.findings().map(Block::Finding).collect();
+        let mut blocks = vec![];
+        for pair in &self.comparisons {
+            blocks.push(Block::Finding(reasons::decision(pair)));
+            blocks.extend(
+                (pair.tasks > 0).then(|| Block::Text(reasons::differences(pair).join(" "))),
+            );
+        }
         blocks.extend(self.warnings().into_iter().map(Block::Warning));
         blocks.push(self.arms_table());
         blocks.push(Block::Text(self.legend()));
@@ -24,7 +30,7 @@ impl Report {
         }
         for pair in self.comparisons.iter().filter(|pair| pair.tasks > 0) {
             let heading = tr!("{} against {}", "{} と {} の比較", pair.candidate, pair.baseline);
-            blocks.extend([Block::Heading(heading), Block::Text(pair.reasons.join(" "))]);
+            blocks.extend([Block::Heading(heading), Block::Text(pair.limits().join(" "))]);
             blocks.extend([Block::Text(tests(pair)), tasks_table(pair)]);
         }
         if !self.evidence.gaps.is_empty() {
@@ -35,7 +41,21 @@ impl Report {
                 self.evidence.gaps.iter().map(row),
             ));
         }
+        blocks.extend(self.traces());
+        blocks.extend([Block::Heading(tr!("Terms", "用語")), Block::List(glossary::terms())]);
         Document { title: self.evidence.title.clone(), blocks }
+    }
+
+    fn traces(&self) -> Option<Block> {
+        let row = |trace: &Trace| {
+            let Trace { task, arm, repeat, .. } = trace;
+            let f2p = trace.f2p.map_or("-".into(), percent);
+            let files = [(tr!("diff", "差分"), &trace.diff), (tr!("log", "ログ"), &trace.log)];
+            let links = files.into_iter().filter_map(|(name, path)| Link::to(name, path.as_ref()?));
+            (format!("{task} / {arm} #{repeat}: F2P {f2p}"), links.collect())
+        };
+        let rows = Vec::from_iter(self.evidence.traces.iter().map(row));
+        (!rows.is_empty()).then(|| Block::Files(tr!("Each run", "実行ごとのファイル"), rows))
     }
 
     /// Arms are the columns, since they are few and their figures many.
@@ -76,12 +96,6 @@ impl Report {
                 "スコアは F2P の単純平均で、未較正です。"
             )
         };
-        legend += &tr!(
-            " A pass is one run of each task. Noise is what a difference stays within, nine \
-             times in ten, when nothing has changed.",
-            "1 巡は各タスク 1 回の実行です。ばらつきは、何も変えなくても 10 回に 9 \
-             回は差がその中に収まる幅です。"
-        );
         if self.arms.iter().all(|arm| arm.cost_is_unbilled) {
             legend += &tr!(
                 " Dollars are API-equivalent, not billed.",
@@ -134,31 +148,6 @@ fn figures(arm: &Summary) -> [Option<String>; 16] {
     ]
 }
 
-fn finding(pair: &Comparison) -> String {
-    let Comparison { candidate, verdict, .. } = pair;
-    let Some(diff) = pair.score_diff else {
-        return tr!(
-            "{candidate}: {verdict}. {}",
-            "{candidate}: {verdict}。{}",
-            pair.reasons.join(" ")
-        );
-    };
-    let significance = |p: Option<f64>| match p {
-        Some(p) if p < ALPHA => format!("p = {}", p_value(p)).replace("= <", "< "),
-        Some(p) => tr!("not significant, p = {}", "有意でない、p = {}", p_value(p)),
-        None => tr!("not testable", "検定できません"),
-    };
-    let cost = pair.cost_change.map_or(tr!("unknown", "不明"), |change| {
-        format!("{:+.1}% ({})", change * 100.0 + 0.0, significance(pair.cost_p_holm))
-    });
-    tr!(
-        "{candidate}: {verdict}. Score {} ({}), cost {cost}.",
-        "{candidate}: {verdict}。スコア {} ({})、費用 {cost}。",
-        points(diff),
-        significance(pair.score_p_holm)
-    )
-}
-
 fn tests(pair: &Comparison) -> String {
     let mut sentences = vec![match (pair.score_test, pair.welch) {
         ("permutation", _) => tr!(
@@ -177,8 +166,17 @@ fn tests(pair: &Comparison) -> String {
             "ばらつきがないため Welch 検定の p は求まりません。"
         ),
     }];
+    let [score, cost] =
+        [pair.score_p_holm, pair.cost_p_holm].map(|p| p.map_or("?".into(), p_value));
+    sentences.push(tr!(
+        "For a single look, p is {score} for the score and {cost} for the cost.",
+        "1 回だけ見る場合の p は、スコアが {score}、費用が {cost} です。"
+    ));
     if (pair.score_p, pair.cost_p) != (pair.score_p_holm, pair.cost_p_holm) {
-        sentences.push(tr!("Each p has Holm's correction.", "p は Holm 法で補正しています。"));
+        sentences.push(tr!(
+            "Each p is raised for the number of candidates, by Holm's method.",
+            "p は候補の数に応じて Holm 法で補正しています。"
+        ));
     }
     let score = pair.noise.score.map_or("?".into(), spread);
     let f2p = pair.noise.f2p.map_or("?".into(), spread);
@@ -198,18 +196,7 @@ fn tests(pair: &Comparison) -> String {
     sentences.extend(pair.holdout_f2p_diff.map(|diff| {
         tr!("Raw F2P on the hold-out: {}.", "ホールドアウトでの素の F2P: {}。", points(diff))
     }));
-    sentences.extend((pair.verdict == Verdict::Inconclusive).then(|| another_run(pair)));
     sentences.join(" ")
-}
-
-pub(super) fn another_run(pair: &Comparison) -> String {
-    match pair.another_run_usd.map(usd) {
-        Some(price) => tr!(
-            "Another run of both arms costs about {price}.",
-            "両アームをもう 1 巡すると約 {price} です。"
-        ),
-        None => tr!("The price of another run is not known.", "もう 1 巡の費用は不明です。"),
-    }
 }
 
 fn tasks_table(pair: &Comparison) -> Block {

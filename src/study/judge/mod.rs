@@ -6,23 +6,34 @@ mod charts;
 mod compare;
 mod comparison;
 mod document;
+mod effects;
+mod glossary;
+pub mod looks;
+mod reasons;
+mod refreeze;
 pub mod sheet;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod warnings;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use compare::{Donor, Test};
-pub use comparison::{Comparison, Verdict};
-pub use verdict::{Refreeze, Rules};
+pub use comparison::Comparison;
+pub use refreeze::Refreeze;
+pub use verdict::{Rules, Stop, Verdict};
 
 use super::deltaselect::selection::Term;
 use super::snapshot::{Metric, Results};
 use crate::agent::{Cost, Tokens};
 use arms::Summary;
+use effects::Effects;
+use verdict::Decision;
 
 /// What one run of one task gave.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,6 +81,24 @@ pub struct Gap {
     pub cause: String,
 }
 
+/// Where a run of a study has left its files.
+#[derive(Serialize)]
+pub struct Trace {
+    pub task: String,
+    pub arm: String,
+    pub repeat: u32,
+    pub f2p: Option<f64>,
+    pub diff: Option<PathBuf>,
+    pub log: Option<PathBuf>,
+}
+
+/// How a candidate stands at a look.
+pub struct Look {
+    pub verdict: Verdict,
+    pub stop: Option<Stop>,
+    pub passes: f64,
+}
+
 #[derive(Default)]
 pub struct Evidence {
     pub title: String,
@@ -84,6 +113,7 @@ pub struct Evidence {
     /// The tasks that were held out when the study was frozen.
     pub swapped_in: Vec<String>,
     pub gaps: Vec<Gap>,
+    pub traces: Vec<Trace>,
     pub warnings: Vec<String>,
     pub refreeze: Vec<Refreeze>,
 }
@@ -102,7 +132,7 @@ impl Role {
 }
 
 impl Outcome {
-    fn f2p(&self) -> Option<f64> {
+    pub fn f2p(&self) -> Option<f64> {
         self.results.value(Metric::F2p)
     }
 
@@ -134,6 +164,18 @@ impl Arm {
 }
 
 impl Evidence {
+    /// `horizon` is the number of passes that the money buys. With none, no study is futile.
+    pub fn look(&self, arm: &Arm, horizon: Option<u32>) -> Look {
+        let effects = Effects::of(self, arm);
+        let decision = Decision::of(&effects, &self.rules, arm.role);
+        let share = horizon.map(|horizon| effects.passes / f64::from(horizon));
+        Look {
+            verdict: decision.ground.verdict(),
+            stop: decision.stop(&effects, &self.rules, share),
+            passes: effects.passes,
+        }
+    }
+
     /// The tasks on which all of `arms` have a result, with weights that add up to 1 again.
     fn shared(&self, arms: &[&Arm]) -> Vec<Term> {
         let has = |arm: &Arm, term: &Term| !self.scores(arm, term).is_empty();
@@ -174,6 +216,7 @@ impl Report {
             "arms": self.arms,
             "comparisons": self.comparisons,
             "left_out": gaps,
+            "cells": self.evidence.traces,
             "needs_new_freeze": refreeze,
             "warnings": self.warnings(),
         })

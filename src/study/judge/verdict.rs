@@ -1,37 +1,88 @@
-//! The rules that turn a comparison into a decision.
+//! The rules that turn differences into a decision, and say when a study can stop.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Role;
-use super::comparison::{Comparison, Verdict};
+use super::effects::{Effects, SLACK};
+use super::{Role, looks};
 use crate::config::values::not_negative;
-use crate::stats::inference::ALPHA;
-use crate::study::wording::points;
+use crate::stats::contrast::{Contrast, Interval};
+use crate::stats::inference::Z_90;
 use crate::text::tr;
 
-/// A figure that is exactly at its limit must not pass it through rounding.
-const SLACK: f64 = 1e-9;
+/// A smaller saving is no reason for a change. It also keeps chance from showing one.
+const LEAST_SAVING: f64 = 0.02;
+/// With a gain of so many standard errors, a dearer arm may yet prove to be a trade-off.
+const PROMISING: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
     pub fixes_defect: bool,
+    /// Also for the share of runs that break no existing test.
     #[serde(deserialize_with = "not_negative")]
     pub max_f2p_drop_pp: f64,
     #[serde(deserialize_with = "not_negative")]
     pub max_cost_rise_percent: f64,
 }
 
-/// A sign that results on the frozen tasks no longer mean what they did.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(tag = "reason", content = "of", rename_all = "snake_case")]
-pub enum Refreeze {
-    VerifierChanged(String),
-    TasksChanged,
-    NoiseExceedsEffect(String),
-    GainVanishedOnHoldout(String),
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Adopt,
+    Reject,
+    Inconclusive,
+    TradeOff,
+}
+
+/// What a verdict comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ground {
+    NoRuns,
+    PassesFewerTests,
+    BreaksExistingTests,
+    CostsMore,
+    Gain,
+    GainAtACost,
+    Saving,
+    FixesDefect,
+    GainOnOneTask,
+    GainVanishesOnHoldout,
+    GainAtUnknownCost,
+    GainWithPossibleHarm,
+    SavingWithPossibleHarm,
+    NothingShown,
+}
+
+/// How a figure stands to its limit, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Standing {
+    /// The whole interval is within it.
+    Proven,
+    Holds,
+    Unknown,
+    /// Past it, and no different from no change.
+    ExceededByNoise,
+    Exceeded,
+    ClearlyExceeded,
+}
+
+pub struct Decision {
+    pub ground: Ground,
+    pub f2p: Standing,
+    /// `None` with no existing tests.
+    pub intact: Option<Standing>,
+    pub cost: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stop {
+    Decided,
+    /// The money that is left would hardly bring a decision.
+    Futile,
 }
 
 impl Default for Rules {
@@ -40,145 +91,126 @@ impl Default for Rules {
     }
 }
 
-/// How a figure stands to its limit.
-#[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    Holds,
-    Unknown,
-    ExceededWithinNoise,
-    Exceeded,
+impl Rules {
+    pub fn max_drop(&self) -> f64 {
+        self.max_f2p_drop_pp / 100.0
+    }
 }
 
-pub fn of(pair: &Comparison, rules: &Rules) -> (Verdict, Vec<String>) {
-    if pair.tasks == 0 {
-        let reason = tr!(
-            "No task has a result in both arms.",
-            "両方のアームに結果のあるタスクがありません。"
-        );
-        return (Verdict::Inconclusive, vec![reason]);
+impl Ground {
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Gain | Self::Saving | Self::FixesDefect => Verdict::Adopt,
+            Self::PassesFewerTests | Self::BreaksExistingTests | Self::CostsMore => Verdict::Reject,
+            Self::GainAtACost => Verdict::TradeOff,
+            _ => Verdict::Inconclusive,
+        }
     }
-    let Rules { max_f2p_drop_pp: max_drop, max_cost_rise_percent: max_rise, .. } = *rules;
-    let f2p = standing(pair.f2p_diff.map(|diff| -diff), max_drop, pair.noise.f2p);
-    let cost = standing(pair.cost_change, max_rise, pair.noise.cost_change);
-    let f2p_diff = pair.f2p_diff.map_or("?".into(), points);
-    let cost_change = pair
-        .cost_change
-        .map_or(tr!("unknown", "不明"), |change| format!("{:+.1}%", change * 100.0 + 0.0));
-    let mut reasons = vec![
-        tr!(
-            "Raw F2P {f2p_diff}, against a limit of -{max_drop} pp: {f2p}.",
-            "素の F2P は {f2p_diff}（下限 -{max_drop} pp）: {f2p}。"
-        ),
-        tr!(
-            "Cost {cost_change}, against a limit of +{max_rise}%: {cost}.",
-            "費用は {cost_change}（上限 +{max_rise}%）: {cost}。"
-        ),
-    ];
-    if [f2p, cost].contains(&Standing::Exceeded) {
-        return (Verdict::Reject, reasons);
-    }
-    let is_shown = |p: Option<f64>| p.is_some_and(|p| p < ALPHA);
-    let gains = is_shown(pair.score_p_holm) && pair.score_diff > Some(0.0);
-    let grounds = [
-        (
-            rules.fixes_defect && pair.role == Role::Candidate,
-            tr!("You declared that it fixes a defect.", "不具合を直す変更だと宣言されています。"),
-        ),
-        (
-            is_shown(pair.cost_p_holm) && pair.cost_diff_usd < Some(0.0),
-            tr!("The saving is significant.", "費用の削減は有意です。"),
-        ),
-        (
-            gains && !vanishes_on_holdout(pair),
-            tr!("The gain in score is significant.", "スコアの向上は有意です。"),
-        ),
-    ];
-    let grounds: Vec<String> =
-        grounds.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text).collect();
-    let adopts = !grounds.is_empty() && [f2p, cost] == [Standing::Holds; 2];
-    if grounds.is_empty() {
-        reasons.push(if gains {
-            tr!("The gain does not show on the hold-out.", "向上がホールドアウトでは見られません。")
-        } else {
-            tr!(
-                "Neither a gain nor a saving is shown, and no defect is declared fixed.",
-                "向上も削減も示されておらず、不具合の修正も宣言されていません。"
-            )
+}
+
+impl Decision {
+    pub fn of(effects: &Effects, rules: &Rules, role: Role) -> Self {
+        let intervals = effects.intervals;
+        let drop = |(contrast, interval)| of_a_drop(contrast, interval, rules.max_drop());
+        let f2p = effects.f2p.zip(intervals.f2p).map_or(Standing::Unknown, drop);
+        let intact = effects.intact.zip(intervals.intact).map(drop);
+        let cost = of_the_cost(effects, 1.0 + rules.max_cost_rise_percent / 100.0);
+        let harm = intact.filter(|intact| *intact > f2p).unwrap_or(f2p);
+        let gains = intervals.score.is_some_and(|score| score.low > 0.0);
+        let gain = gains.then(|| match () {
+            _ if effects.rests_on.is_some() => Ground::GainOnOneTask,
+            _ if effects.vanishes_on_holdout() => Ground::GainVanishesOnHoldout,
+            _ if f2p > Standing::Holds || harm >= Standing::Exceeded => {
+                Ground::GainWithPossibleHarm
+            }
+            _ if cost == Standing::Unknown => Ground::GainAtUnknownCost,
+            _ if cost > Standing::Holds => Ground::GainAtACost,
+            _ => Ground::Gain,
         });
+        let saves = cost <= Standing::Holds
+            && intervals.cost_ratio.is_some_and(|ratio| ratio.high < 1.0 - LEAST_SAVING);
+        let is_harmless = harm <= Standing::Holds && cost <= Standing::Holds;
+        let has_sole_gain =
+            effects.rests_on.is_some() && effects.score.is_some_and(|it| it.z(0.0) > Z_90);
+        let ground = match gain {
+            _ if effects.score.is_none() => Ground::NoRuns,
+            _ if intact == Some(Standing::ClearlyExceeded) => Ground::BreaksExistingTests,
+            _ if f2p == Standing::ClearlyExceeded => Ground::PassesFewerTests,
+            Some(ground @ (Ground::Gain | Ground::GainAtACost)) => ground,
+            _ if cost == Standing::ClearlyExceeded => Ground::CostsMore,
+            _ if saves && harm == Standing::Proven => Ground::Saving,
+            _ if rules.fixes_defect && role == Role::Candidate && is_harmless => {
+                Ground::FixesDefect
+            }
+            Some(ground) => ground,
+            None if saves => Ground::SavingWithPossibleHarm,
+            None if has_sole_gain => Ground::GainOnOneTask,
+            None => Ground::NothingShown,
+        };
+        Self { ground, f2p, intact, cost }
     }
-    reasons.extend(grounds);
-    (if adopts { Verdict::Adopt } else { Verdict::Inconclusive }, reasons)
-}
 
-/// `harm` and `noise` are shares, and `limit` is in per cent.
-fn standing(harm: Option<f64>, limit: f64, noise: Option<f64>) -> Standing {
-    match harm.map(|harm| harm - limit / 100.0 - SLACK) {
-        None => Standing::Unknown,
-        Some(..=0.0) => Standing::Holds,
-        Some(excess) if noise.is_some_and(|noise| excess > noise) => Standing::Exceeded,
-        Some(_) => Standing::ExceededWithinNoise,
+    /// At a look. `share` is the part of the affordable passes that has been run, if it is known.
+    pub fn stop(&self, effects: &Effects, rules: &Rules, share: Option<f64>) -> Option<Stop> {
+        let z = |contrast: Option<Contrast>, shift: f64| contrast.map(|it| it.z(shift));
+        let gain = z(effects.score, 0.0).filter(|_| effects.rests_on.is_none()).unwrap_or(0.0);
+        let is_decided = match self.ground {
+            Ground::CostsMore => gain < PROMISING,
+            // Nothing but the runs can show that the declared fix does no harm.
+            Ground::FixesDefect => {
+                self.f2p == Standing::Proven && self.intact <= Some(Standing::Proven)
+            }
+            Ground::GainVanishesOnHoldout | Ground::GainAtUnknownCost => true,
+            ground => ground.verdict() != Verdict::Inconclusive,
+        };
+        let safety = z(effects.f2p, -rules.max_drop()).unwrap_or(0.0);
+        let saving = z(effects.cost, (1.0 - LEAST_SAVING).ln()).map_or(0.0, |z| -z);
+        let best = gain.max(if rules.fixes_defect { safety } else { safety.min(saving) });
+        match () {
+            _ if is_decided => Some(Stop::Decided),
+            _ => share.is_some_and(|share| looks::is_futile(best, share)).then_some(Stop::Futile),
+        }
     }
 }
 
-fn vanishes_on_holdout(pair: &Comparison) -> bool {
-    pair.tuned_f2p_diff > Some(SLACK) && pair.holdout_f2p_diff.is_some_and(|diff| diff <= SLACK)
-}
-
-impl Refreeze {
-    pub(super) fn of(pair: &Comparison) -> Vec<Self> {
-        // A decision that rests on the cost or on a limit is an effect, whatever the score did.
-        let is_drowned = pair.noise.from_reruns
-            && pair.verdict == Verdict::Inconclusive
-            && pair
-                .noise
-                .score
-                .zip(pair.score_diff)
-                .is_some_and(|(noise, diff)| noise > diff.abs() + SLACK);
-        let signs = [
-            is_drowned.then(|| Self::NoiseExceedsEffect(pair.candidate.clone())),
-            vanishes_on_holdout(pair).then(|| Self::GainVanishedOnHoldout(pair.candidate.clone())),
-        ];
-        signs.into_iter().flatten().collect()
+/// To reject takes less than to adopt, as the limit already stands between it and no change.
+fn of_a_drop(contrast: Contrast, interval: Interval, limit: f64) -> Standing {
+    let floor = -limit - SLACK;
+    let high = contrast.interval(Z_90).high;
+    match () {
+        _ if interval.low >= floor => Standing::Proven,
+        _ if contrast.value >= floor => Standing::Holds,
+        _ if high < floor => Standing::ClearlyExceeded,
+        _ if high < 0.0 => Standing::Exceeded,
+        _ => Standing::ExceededByNoise,
     }
 }
 
-impl fmt::Display for Refreeze {
+/// The limit is on a typical run and on the sum, so that no dear task hides or is hidden.
+fn of_the_cost(effects: &Effects, limit: f64) -> Standing {
+    let Some((cost, ratio)) = effects.cost.zip(effects.intervals.cost_ratio) else {
+        return Standing::Unknown;
+    };
+    // Costs are often saved with four decimals, which moves their ratios.
+    let limit = limit + 1e-4;
+    let low = cost.interval(Z_90).low.exp();
+    let total = effects.cost_change.map_or(f64::INFINITY, |change| 1.0 + change);
+    match () {
+        _ if low > limit => Standing::ClearlyExceeded,
+        _ if ratio.value.max(total) > limit && low > 1.0 => Standing::Exceeded,
+        _ if ratio.value.max(total) > limit => Standing::ExceededByNoise,
+        _ if ratio.high > limit => Standing::Holds,
+        _ => Standing::Proven,
+    }
+}
+
+impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&match self {
-            Self::VerifierChanged(task) => {
-                tr!("the verifier of {task} has changed", "{task} の検証内容が変わりました")
-            }
-            Self::TasksChanged => tr!(
-                "the set of tasks or their weights have changed",
-                "タスクの集合か重みが変わりました"
-            ),
-            Self::NoiseExceedsEffect(arm) => {
-                tr!(
-                    "the noise between reruns exceeds the effect of {arm}",
-                    "再実行のばらつきが {arm} の効果を上回っています"
-                )
-            }
-            Self::GainVanishedOnHoldout(arm) => {
-                tr!(
-                    "the gain of {arm} vanishes on the hold-out",
-                    "{arm} の向上がホールドアウトでは消えています"
-                )
-            }
-        })
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&match self {
-            Self::Holds => tr!("it holds", "範囲内です"),
-            Self::Unknown => tr!("not known", "不明です"),
-            Self::ExceededWithinNoise => {
-                tr!("exceeded, but perhaps by noise", "超えていますが、ばらつきの可能性があります")
-            }
-            Self::Exceeded => {
-                tr!("exceeded by more than the noise", "ばらつきを上回って超えています")
-            }
+            Self::Adopt => tr!("adopt", "採用"),
+            Self::Reject => tr!("reject", "不採用"),
+            Self::Inconclusive => tr!("inconclusive", "判断保留"),
+            Self::TradeOff => tr!("trade-off", "トレードオフ"),
         })
     }
 }

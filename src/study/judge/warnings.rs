@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::comparison::TaskPair;
-use super::document::another_run;
 use super::{Comparison, Report, Role};
-use crate::study::wording::{NO_HEADROOM, no_headroom, percent};
+use crate::study::wording::{NO_HEADROOM, no_headroom, percent, usd};
 use crate::text::tr;
 
 /// With fewer reruns than this, the noise could well be twice what they showed.
@@ -40,8 +39,8 @@ impl Report {
             if !pair.claim_possible {
                 warnings.push(tr!(
                     "No claim about the score of {name} is possible at this size: no results \
-                     could reach p < 0.05. {}",
-                    "この規模では、どんな結果でも p < 0.05 に届かないため、{name} \
+                     could show a gain. {}",
+                    "この規模では、どんな結果でも向上を示せないため、{name} \
                      のスコアについては何も言えません。{}",
                     another_run(pair)
                 ));
@@ -72,7 +71,7 @@ impl Report {
         warnings
     }
 
-    /// What the rules do not look at.
+    /// What the verdict does not say.
     fn doubts(&self, pair: &Comparison) -> Vec<String> {
         let name = &pair.candidate;
         let baseline = &self.arms[0];
@@ -125,6 +124,12 @@ impl Report {
                     )
                 },
             ),
+            pair.gain_rests_on.as_ref().map(|task| {
+                tr!(
+                    "The gain of {name} rests on one task: without {task} there is none.",
+                    "{name} の向上は 1 タスクだけによるものです。{task} を除くとなくなります。"
+                )
+            }),
             (baseline.f2p == Some(0.0) && ours.f2p == Some(0.0)).then(|| {
                 tr!(
                     "Neither the baseline nor {name} passes any F2P test, so no harm could \
@@ -143,5 +148,15 @@ impl Report {
             }),
         ];
         doubts.into_iter().flatten().collect()
+    }
+}
+
+fn another_run(pair: &Comparison) -> String {
+    match pair.another_run_usd.map(usd) {
+        Some(price) => tr!(
+            "Another run of both arms costs about {price}.",
+            "両アームをもう 1 巡すると約 {price} です。"
+        ),
+        None => tr!("The price of another run is not known.", "もう 1 巡の費用は不明です。"),
     }
 }

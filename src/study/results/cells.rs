@@ -51,6 +51,14 @@ impl Cells {
         self.0.join(&id.key).join(id.repeat.to_string())
     }
 
+    pub fn diff(&self, id: &Id) -> PathBuf {
+        self.logs(id).join("change.patch")
+    }
+
+    pub fn agent_log(&self, id: &Id) -> PathBuf {
+        self.logs(id).join("agent.jsonl")
+    }
+
     pub fn is_done(&self, id: &Id) -> bool {
         self.file(id).exists()
     }
@@ -82,6 +90,11 @@ impl Cells {
 
     /// Every repeat that has this key.
     pub fn records(&self, key: &str) -> Result<Vec<Record>> {
+        Ok(self.numbered(key)?.into_iter().map(|(_, record)| record).collect())
+    }
+
+    /// The same with their repeats, in order.
+    pub fn numbered(&self, key: &str) -> Result<Vec<(u32, Record)>> {
         let mut paths: Vec<PathBuf> = entries(&self.0.join(key));
         paths.retain(|path| path.extension().is_some_and(|end| end == "json"));
         let hint = || {
@@ -90,7 +103,13 @@ impl Cells {
                 "そのファイルを削除すると、セルを実行し直します"
             )
         };
-        paths.iter().map(|path| parse_json(path, &read_file(path)?, hint)).collect()
+        let mut records = vec![];
+        for path in paths {
+            let repeat = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+            records.push((repeat.unwrap_or(0), parse_json(&path, &read_file(&path)?, hint)?));
+        }
+        records.sort_by_key(|(repeat, _)| *repeat);
+        Ok(records)
     }
 
     /// Oldest first.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::agent::{Cost, Ending, FaultKind, Observed};
 use crate::exec::Cancelled;
 use crate::study::design::arm::Arm;
+use crate::study::design::skill::Skill;
 use crate::study::fault::CellFault;
 use crate::study::judge::Outcome;
 use crate::study::results::cells::{self, Label};
@@ -123,7 +124,10 @@ pub fn of_agent(
 /// A fault, if the agent has listed its skills and one of the arm's is not among them.
 pub fn unloaded_skill(arm: &Arm, observed: &Observed) -> Option<CellError> {
     let listed = observed.conduct.skills.as_ref()?;
-    let missing = arm.skills.iter().find(|skill| !skill.is_among(listed))?;
+    // One that only the model may invoke is loaded without being listed.
+    let is_listable =
+        |skill: &&Skill| skill.front_matter("user-invocable").is_none_or(|it| it != "false");
+    let missing = arm.skills.iter().filter(is_listable).find(|skill| !skill.is_among(listed))?;
     let fault = CellFault::SkillNotLoaded { skill: missing.name.clone() };
     Some(CellError::Fault(FaultScope::Arm, fault))
 }

@@ -10,7 +10,7 @@ use super::forecast::Forecast;
 use super::progress::Halt;
 use crate::quota::ledger::{self, Budget, Limit, Reservation};
 use crate::store;
-use crate::study::design::file::{self, Backend};
+use crate::study::design::file;
 use crate::study::design::plan::Cell;
 use crate::system::{clock, signals};
 use crate::task::backoff;
@@ -54,16 +54,17 @@ pub fn next_batch(
     if !covers(left, needs_usd) {
         return Ok(Err(Halt::Allowance));
     }
-    let most =
-        if design.backend == Backend::Local { 1 } else { design.harbor.concurrency as usize };
+    // A batch of the baseline leaves the other arms their share.
+    let arms = waiting.iter().filter(|cell| cell.id.repeat == first.id.repeat);
+    let arms = arms.filter(|cell| cell.label.task == first.label.task).count() as f64;
     let mut dearest = 0.0;
     let fits = |(count, cell): &(usize, &&Cell)| {
         dearest = forecast.cover(cell).max(dearest);
         cell.arm == first.arm
             && cell.id.repeat == first.id.repeat
-            && covers(left / *count as f64, dearest)
+            && (*count == 1 || covers(left / arms / *count as f64, dearest))
     };
-    let cells = (1..=most).zip(waiting).take_while(fits).count();
+    let cells = (1..=design.cells_at_once()).zip(waiting).take_while(fits).count();
     Ok(Ok(Batch { cells, cap_usd: ledger::as_cap(design.max_cell_usd.min(left / cells as f64)) }))
 }
 

@@ -4,10 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::stats::mean;
+use crate::study::deltaselect::selection::Term;
 use crate::study::design::arm::Arm;
-use crate::study::design::file::Backend;
 use crate::study::design::plan::{Cell, Plan};
-use crate::study::judge::Outcome;
+use crate::study::judge::{Outcome, Role};
+use crate::study::results::cells::{Label, Record};
 use crate::study::snapshot::Metric;
 
 /// For a cell of which nothing is known.
@@ -45,6 +46,8 @@ pub struct Forecast<'a> {
     plan: &'a Plan,
     /// Each finished run, with the first cell of its task and arm.
     runs: Vec<(&'a Cell, Outcome)>,
+    /// Runs of the same tasks from before an edit or an update of the agent.
+    earlier: Vec<Record>,
 }
 
 impl<'a> Forecast<'a> {
@@ -55,19 +58,21 @@ impl<'a> Forecast<'a> {
                 plan.store.records(&cell.id.key)?.into_iter().map(|record| (cell, record.outcome)),
             );
         }
-        Ok(Self { plan, runs })
+        let is_known = |term: &Term| runs.iter().any(|(cell, _)| cell.label.task == term.id);
+        // A file that cannot be read is an error only where it is a result.
+        let earlier = match plan.terms.iter().all(is_known) {
+            true => vec![],
+            false => plan.store.all().unwrap_or_default(),
+        };
+        Ok(Self { plan, runs, earlier })
     }
 
-    pub fn arms(&self) -> Vec<ArmForecast> {
-        let design = &self.plan.study.design;
-        let at_once = if design.backend == Backend::Local {
-            1
-        } else {
-            self.plan.terms.len().min(design.harbor.concurrency as usize)
-        };
+    /// For the first `passes`.
+    pub fn arms(&self, passes: u32) -> Vec<ArmForecast> {
+        let at_once = self.plan.terms.len().min(self.plan.study.design.cells_at_once());
         let forecast = |(place, arm): (usize, &Arm)| {
-            let missing: Vec<&Cell> =
-                self.plan.missing().filter(|cell| cell.arm == place).collect();
+            let is_wanted = |cell: &&Cell| cell.arm == place && self.plan.is_due(cell, passes);
+            let missing: Vec<&Cell> = self.plan.missing().filter(is_wanted).collect();
             let seconds = missing.iter().map(|cell| {
                 self.recorded(cell, |run| run.seconds)
                     .or(self.overall(|run| run.seconds))
@@ -77,7 +82,7 @@ impl<'a> Forecast<'a> {
             let basis = missing.iter().map(|cell| self.cost(cell).1).max();
             ArmForecast {
                 name: arm.name.clone(),
-                cells: self.plan.cells.iter().filter(|cell| cell.arm == place).count(),
+                cells: self.plan.cells.iter().filter(is_wanted).count(),
                 missing: missing.len(),
                 cost_usd: (basis != Some(Basis::Unknown)).then_some(budget_usd),
                 budget_usd,
@@ -86,6 +91,30 @@ impl<'a> Forecast<'a> {
             }
         };
         self.plan.study.arms.iter().enumerate().map(forecast).collect()
+    }
+
+    /// What the baseline and the candidates still need to have `passes` each.
+    pub fn usd_up_to(&self, passes: u32) -> f64 {
+        let firsts = self.plan.cells.iter().filter(|cell| cell.id.repeat == 1);
+        let price = |cell: &Cell| {
+            let done = self.runs.iter().filter(|(ran, _)| ran.id == cell.id).count();
+            (passes as usize).saturating_sub(done) as f64 * self.cost(cell).0
+        };
+        firsts.filter(|cell| self.plan.arm(cell).role != Role::Control).map(price).sum::<f64>()
+            + 0.0
+    }
+
+    /// The last step that `usd` pays for.
+    pub fn horizon(&self, usd: f64) -> Option<u32> {
+        let most = self.plan.size.repeats.unwrap_or(u32::MAX);
+        let mut steps = self.plan.steps().map(|step| step.min(most));
+        steps.rfind(|step| self.usd_up_to(*step) <= usd + 1e-9)
+    }
+
+    /// Each task's raw F2P in the runs of one arm.
+    pub fn reruns(&self) -> Vec<Vec<f64>> {
+        let cells = self.runs.chunk_by(|a, b| a.0.id == b.0.id);
+        cells.map(|runs| runs.iter().filter_map(|(_, run)| run.f2p()).collect()).collect()
     }
 
     /// What must be left for `cell` to start.
@@ -125,7 +154,7 @@ impl<'a> Forecast<'a> {
         (usd.min(self.plan.study.design.max_cell_usd), basis)
     }
 
-    /// The mean on this task: in this arm, or else in any.
+    /// The mean on this task: in this arm, or else in any, or else earlier with the same model.
     fn recorded(&self, cell: &Cell, of: fn(&Outcome) -> Option<f64>) -> Option<f64> {
         let among = |any_arm: bool| {
             let runs = self.runs.iter().filter(|(ran, _)| {
@@ -133,7 +162,12 @@ impl<'a> Forecast<'a> {
             });
             mean(runs.filter_map(|(_, run)| of(run)))
         };
-        [false, true].map(among).into_iter().find(|value| value.is_finite())
+        let model = |label: &Label| label.configuration.split("::").next().map(String::from);
+        let earlier = self.earlier.iter().filter(|run| {
+            run.label.task == cell.label.task && model(&run.label) == model(&cell.label)
+        });
+        let earlier = mean(earlier.filter_map(|run| of(&run.outcome)));
+        [among(false), among(true), earlier].into_iter().find(|value| value.is_finite())
     }
 
     fn overall(&self, of: fn(&Outcome) -> Option<f64>) -> Option<f64> {

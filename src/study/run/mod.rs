@@ -8,7 +8,9 @@ mod local;
 pub mod night_queue;
 pub mod preflight;
 pub mod progress;
+pub mod reach;
 mod record;
+mod session;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -27,6 +29,7 @@ use crate::text::{ProblemKind, tr};
 use attempt::{CappedCell, FaultScope};
 use budget::Batch;
 use progress::{Halt, Progress};
+use session::Session;
 
 pub struct Runner<'a> {
     pub plan: &'a Plan,
@@ -68,35 +71,18 @@ impl Runner<'_> {
         }
         // Those were paid for out of an earlier budget.
         progress.forget_spending();
-        let mut waiting: VecDeque<&Cell> = self.plan.missing().collect();
-        if waiting.is_empty() {
-            self.plan.commit()?;
-        }
-        let mut must_try_solutions = !is_local;
-        while !waiting.is_empty() && progress.halt.is_none() {
-            match budget::next_batch(self, &waiting, progress.spent_usd)? {
-                Err(halt) => progress.halt = Some(halt),
-                Ok(batch) => {
-                    self.plan.commit()?;
-                    if std::mem::take(&mut must_try_solutions) {
-                        self.set_aside_unsolvable(&mut waiting, &mut progress)?;
-                    } else {
-                        self.run_batch(batch, &mut waiting, &mut progress)?;
-                    }
-                }
-            }
-        }
-        progress.missing = self.plan.missing().count();
-        Ok(progress)
+        let mut session = Session::new(self, progress);
+        session.run()?;
+        Ok(session.progress)
     }
 
     fn run_batch(
         &self,
         batch: Batch,
+        cells: Vec<&Cell>,
         waiting: &mut VecDeque<&Cell>,
         progress: &mut Progress,
     ) -> Result<()> {
-        let cells: Vec<&Cell> = waiting.drain(..batch.cells).collect();
         let mut capped: Vec<_> =
             cells.iter().map(|cell| self.announce(cell, batch.cap_usd)).collect();
         let attempts = if self.plan.study.design.backend == Backend::Local {
@@ -139,8 +125,13 @@ impl Runner<'_> {
     }
 
     fn announce(&self, cell: &Cell, cap_usd: f64) -> CappedCell {
-        let all = self.plan.cells.len();
-        let done = all - self.plan.missing().count();
+        let step = self.plan.steps().find(|step| *step >= cell.id.repeat).unwrap_or_default();
+        let passes = self.plan.size.repeats.map_or(step, |_| u32::MAX);
+        let is_counted = |other: &&Cell| {
+            self.plan.is_due(other, passes) || other.arm == cell.arm && other.id.repeat <= passes
+        };
+        let all = self.plan.cells.iter().filter(is_counted).count();
+        let done = all - self.plan.missing().filter(is_counted).count();
         let name = self.cell_name(&cell.id, &cell.label);
         let cap = usd(cap_usd);
         (self.tell)(&if self.plan.arm(cell).agent.capabilities().reports_usage {

@@ -10,13 +10,15 @@ use crate::quota::ledger;
 use crate::store::key_value::{self, QUEUED_STUDIES};
 use crate::store::{self, Db};
 use crate::study::design::file;
+use crate::study::design::plan::Size;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Queued {
     pub folder: PathBuf,
     /// For all the ticks that it takes.
     pub budget_usd: f64,
-    pub repeats: Option<u32>,
+    #[serde(flatten)]
+    pub size: Size,
     pub queued_at: Timestamp,
 }
 

@@ -10,7 +10,6 @@ use crate::agent::Agent;
 use crate::config::{Config, Paths, Sandbox};
 use crate::exec::confinement_of;
 use crate::run::login;
-use crate::stats::inference::{self, ALPHA};
 use crate::study::design::arm::Arm;
 use crate::study::design::file::{self, Backend};
 use crate::study::design::plan::Plan;
@@ -21,7 +20,6 @@ use crate::study::wording::{NO_HEADROOM, no_headroom, usd};
 use crate::system::files;
 use crate::text::{ProblemKind, tr, trn};
 
-/// With fewer, the test of the cost cannot reach p < 0.05.
 const ENOUGH_TASKS: usize = 6;
 
 /// An error for what would make every cell of some arm or task a waste.
@@ -137,18 +135,12 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
     let mut warnings = vec![];
     let arms = &plan.study.arms;
     let tasks = plan.terms.len();
-    let runs = [0, 1].map(|arm| vec![0.0; plan.evaluation.arms[arm].runs as usize]);
     if tasks < ENOUGH_TASKS {
         warnings.push(tr!(
-            "Too few tasks: with {tasks}, no saving can be significant. That takes {ENOUGH_TASKS}.",
-            "タスクが少なすぎます: {tasks} 件では費用の削減が有意になりません（{ENOUGH_TASKS} \
-             件必要です）。"
-        ));
-    }
-    if inference::least_p(&vec![runs; tasks]) >= ALPHA {
-        warnings.push(tr!(
-            "With so few runs, no gain in score can be significant.",
-            "実行数が少なく、スコアの向上は有意になりません。"
+            "Too few tasks: with {tasks}, a verdict says little about other work. Have at least \
+             {ENOUGH_TASKS}.",
+            "タスクが少なすぎます: {tasks} 件では、判定はほかの作業にほとんど当てはまりません\
+             （{ENOUGH_TASKS} 件以上を推奨）。"
         ));
     }
     warnings.extend(forecast.baseline_f2p().filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::study::judge::Gap;
+use crate::study::judge::{Gap, Stop};
 use crate::study::wording::usd;
 use crate::text::tr;
 
@@ -20,6 +20,8 @@ pub struct Progress {
     pub faults: Vec<Gap>,
     /// `None` if every missing cell was tried.
     pub halt: Option<Halt>,
+    /// Why a look has ended it before its last pass.
+    pub stop: Option<Stop>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -35,6 +37,11 @@ impl Progress {
     /// `None` if that of any cell is unknown.
     pub fn cost_usd(&self) -> Option<f64> {
         (self.unknown_usd == 0.0).then_some(self.spent_usd)
+    }
+
+    /// Whether there is a comparison to tell of, if only of the runs so far.
+    pub fn has_news(&self) -> bool {
+        self.missing == 0 || self.ran > 0 && matches!(self.halt, Some(Halt::Budget { .. }))
     }
 
     pub(super) fn spend(&mut self, cost_usd: Option<f64>, cap_usd: f64) {
@@ -72,6 +79,17 @@ impl fmt::Display for Progress {
                 "障害が {faults} 件あります。もう一度実行すると再試行します。"
             ))?;
         }
+        out.write_str(&match self.stop {
+            None => String::new(),
+            Some(Stop::Decided) => {
+                tr!(" It stopped at a decision.", "結論が出たため終了しました。")
+            }
+            Some(Stop::Futile) => tr!(
+                " It stopped, as the rest of the budget would hardly bring a decision; running \
+                 again goes on.",
+                "残りの予算では結論が見込めないため終了しました。もう一度実行すると続行します。"
+            ),
+        })?;
         out.write_str(&match self.halt {
             None => String::new(),
             Some(Halt::Budget { needs_usd }) => {

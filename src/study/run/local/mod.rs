@@ -90,7 +90,7 @@ fn keep_and_grade(
     copy: &WorkingCopy,
     outcome: Outcome,
 ) -> Result<Outcome, CellError> {
-    let patch = runner.plan.store.logs(&capped.id).join("change.patch");
+    let patch = runner.plan.store.diff(&capped.id);
     let keep = || {
         // After an interruption the copy also holds the hidden tests.
         if !patch.exists() {

@@ -85,7 +85,7 @@ fn start(
             is_wasted: &|observed| attempt::unloaded_skill(arm, observed).is_some(),
             ..Limits::until(Deadline::Minutes(study.design.cell_minutes))
         },
-        log: Some(&runner.plan.store.logs(&cell.id).join("agent.jsonl")),
+        log: Some(&runner.plan.store.agent_log(&cell.id)),
     };
     run.start(runner.db, runner.config)
 }
