@@ -3,6 +3,7 @@
 mod clean_checkout;
 mod clues;
 pub mod confinement;
+pub mod detect;
 mod diagnosis;
 mod junit;
 mod results;
@@ -15,6 +16,7 @@ use std::path::Path;
 use anyhow::Result;
 pub use clean_checkout::CleanCheckout;
 pub use diagnosis::Attempt;
+pub use junit::read as read_junit;
 pub use results::{ALL_TESTS, CheckResult, TestResults, TestStatus, is_within, without_parents};
 
 use self::runners::Listener;
@@ -22,7 +24,6 @@ pub use self::runners::allowing_hooks;
 use crate::agent::{Detail, Fault, FaultKind};
 use crate::config::Night;
 use crate::exec::Scope;
-use crate::system::files;
 use crate::system::process::ShellRun;
 
 /// Where commands run, and under what.
@@ -32,14 +33,6 @@ pub struct Checker<'a> {
     /// Gets each command and all that it prints.
     pub log: &'a Path,
     pub limits: &'a Night,
-}
-
-/// A command of ours, which leaves JUnit XML.
-pub struct Check<'a> {
-    /// A script for `sh`.
-    pub command: &'a str,
-    /// The folder for the reports. It is emptied first, and a sandbox must let it be written.
-    pub junit: &'a Path,
 }
 
 /// A command of the person's, which may start any test runners.
@@ -75,14 +68,6 @@ impl Checker<'_> {
     }
 
     /// It ends the scope, so that nothing writes to the reports while they are read.
-    pub fn check(&self, &Check { command, junit }: &Check) -> Result<CheckResult> {
-        files::make_empty(junit)?;
-        let run = shell::run(self, command, self.limits.check_minutes, shell::of(command), None);
-        self.scope.end();
-        Ok(CheckResult { tests: junit::read(junit)?, ..CheckResult::of(run?) })
-    }
-
-    /// It ends the scope too.
     pub fn test(&self, suite: &Suite) -> Result<CheckResult> {
         let mut shell = shell::of(suite.command);
         let mut listener = Listener::start(suite, self.folder, &mut shell)?;
@@ -96,30 +81,5 @@ impl Checker<'_> {
 impl SetupFailed {
     pub fn fault(&self) -> Fault {
         Fault::new(FaultKind::Setup, Detail::Command(self.0.clone()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::Config;
-
-    #[test]
-    fn a_check_gives_the_result_of_each_test_of_this_run_alone() {
-        let config = Config::default();
-        let scratch = tempfile::tempdir().unwrap();
-        let folder = scratch.path();
-        let scope = Scope::new(&config, None, folder);
-        let checker =
-            Checker { scope: &scope, folder, log: &folder.join("log"), limits: &config.night };
-        let junit = folder.join("reports");
-        let report = r#"<r><testcase name="a"/><testcase name="b"><failure/></testcase></r>"#;
-        let command = format!("echo '{report}' >reports/1.xml; echo one failed; exit 1");
-        let result = checker.check(&Check { command: &command, junit: &junit }).unwrap();
-        assert_eq!((result.run.exit_code, &*result.run.output), (Some(1), "one failed"));
-        let expected = [("a".into(), TestStatus::Passed), ("b".into(), TestStatus::Failed)];
-        assert_eq!(result.tests, expected.into());
-        let again = checker.check(&Check { command: "true", junit: &junit }).unwrap();
-        assert!(again.run.passed() && again.tests.is_empty());
     }
 }

@@ -1,6 +1,7 @@
 //! Settings, and where our files live.
 
 pub mod edit;
+pub mod expectation;
 mod paths;
 mod project;
 mod settings;

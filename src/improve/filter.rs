@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::evidence::{self, Week};
 use super::guard::{self, Target};
 use super::own_files::OwnFile;
+use crate::config::expectation::{Expectation, Table};
 use crate::night::slice::self_review::Job;
 use crate::system::files;
 use crate::task::proposal::{Evidence, Proposal, Reason};
@@ -38,6 +39,46 @@ pub struct Idea {
     old: String,
     /// What takes its place
     new: String,
+    /// What would show in an agent's run on any task that it follows the change
+    expectation: Option<Sign>,
+}
+
+/// No shell command is among the kinds, since the agent must not choose what is run.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Command,
+    File,
+    Diff,
+    Skill,
+    Rubric,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Sign {
+    kind: Kind,
+    /// A regular expression for a command that it runs, a glob for a file that it changes, a
+    /// regular expression for a line that it adds, a skill's name, or a statement about its diff
+    /// and last message
+    text: String,
+    /// True if a good run does not do this
+    #[serde(default)]
+    never: bool,
+}
+
+impl Sign {
+    /// `None` if it is not sound. The edit is then judged by the tests.
+    fn expectation(self) -> Option<Expectation> {
+        let mut table = Table { never: self.never, gain: true, ..Table::default() };
+        *match self.kind {
+            Kind::Command => &mut table.command,
+            Kind::File => &mut table.file,
+            Kind::Diff => &mut table.diff,
+            Kind::Skill => &mut table.skill,
+            Kind::Rubric => &mut table.rubric,
+        } = Some(plain::headline(&self.text, 600));
+        table.try_into().ok()
+    }
 }
 
 pub struct Filter<'a> {
@@ -86,7 +127,7 @@ impl<'a> Filter<'a> {
     /// `number` proposals have passed before it.
     pub fn pass(&mut self, idea: Idea, number: usize) -> Result<Result<Proposal, Reason>> {
         let job = self.job;
-        let Idea { title, reason, evidence, file, old, new } = idea;
+        let Idea { title, reason, evidence, file, old, new, expectation } = idea;
         let target = Target::named(&file, job.paths);
         let Some((place, target)) =
             target.and_then(|target| Some((target.place(job.worktree, job.paths)?, target)))
@@ -114,10 +155,12 @@ impl<'a> Filter<'a> {
             evidence: cited.map(quote).collect(),
             file: place.strip_prefix(files::resolve(job.worktree)).unwrap_or(&place).into(),
             patch: None,
+            expectation: expectation.and_then(Sign::expectation),
             old,
             new,
         };
-        let said = plain::fold(&format!("{title} {reason} {file} {}", proposal.new));
+        let expected = proposal.expectation.as_ref().map(ToString::to_string).unwrap_or_default();
+        let said = plain::fold(&format!("{title} {reason} {file} {} {expected}", proposal.new));
         let before =
             self.texts.get(&place).cloned().or(files::read_text(&place)?).unwrap_or_default();
         let after = match target.edited(&before, &proposal.old, &proposal.new) {

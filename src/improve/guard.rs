@@ -2,14 +2,12 @@
 //! written.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 
+use super::prose;
 use crate::agent::{self, Guidance};
 use crate::config::{self, Config, Paths};
-use crate::memory;
 use crate::system::files;
 use crate::task::proposal::{Proposal, Reason};
 use crate::text::words::{Words, is_same_work};
@@ -17,16 +15,6 @@ use crate::text::{plain, redact};
 
 const MAX_NEW_CHARS: usize = 4000;
 const OUR_KEYS: [&str; 1] = ["routing"];
-/// A line of instructions with one of these bears on what a proposal must leave alone.
-static FORBIDDEN: LazyLock<Regex> = LazyLock::new(|| {
-    let signs = [
-        r"://|!`|```!|@~|base_url|settings(\.local)?\.json|\.mcp\.json|config\.toml",
-        r"permission|allowed-?tools|(?-u:\b)hooks?(?-u:\b)|pretooluse|sandbox|max_\w*usd|budget",
-        r"(spend\w*|cost|dollar|usage) (cap|limit)",
-        "権限|フック|サンドボックス|予算|(費用|金額|支出|コスト)の?上限",
-    ];
-    Regex::new(&signs.join("|")).unwrap()
-});
 
 pub const OUR_SETTINGS: &str = "yonabe:config.toml";
 
@@ -88,9 +76,7 @@ impl Target {
             Sort::Instructions => {
                 let added = lines_only_in(&after, before);
                 let removed = lines_only_in(before, &after);
-                powers(before) == powers(&after)
-                    && !memory::is_risky(&added)
-                    && !FORBIDDEN.is_match(&(added + &removed))
+                powers(before) == powers(&after) && !prose::loosens(&added, &removed)
             }
             Sort::AgentSettings(keys) => differs_only_in(
                 keys,

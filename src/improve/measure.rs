@@ -13,24 +13,26 @@ use crate::study::design::study::Study;
 use crate::study::design::{arm_agent, skill};
 use crate::study::judge::{Report, Test};
 use crate::study::results::evidence;
+use crate::study::run::progress::Halt;
 use crate::study::run::{self, Runner, preflight};
 
 use crate::system::checkout::Checkout;
 use crate::system::{clock, files};
-use crate::task::proposal::Measurement;
+use crate::task::proposal::{Measurement, Proposal};
 use crate::text::{Language, Message, redact};
 
 /// `before` has each changed file's earlier text. `spent_usd` gets the costs that are known.
 pub fn of(
     job: &Job,
+    proposals: &[Proposal],
     before: &BTreeMap<PathBuf, Option<String>>,
     spent_usd: &mut f64,
 ) -> Measurement {
     // An error takes its words where it arises, and is stored.
     let language = Language::current();
     Language::En.scope(|| {
-        measure(job, before, language, spent_usd).unwrap_or_else(|error| Measurement::Failed {
-            error: redact::redact(&format!("{error:#}")),
+        measure(job, proposals, before, language, spent_usd).unwrap_or_else(|error| {
+            Measurement::Failed { error: redact::redact(&format!("{error:#}")) }
         })
     })
 }
@@ -38,6 +40,7 @@ pub fn of(
 /// `language` is that of the lines of progress.
 fn measure(
     job: &Job,
+    proposals: &[Proposal],
     before: &BTreeMap<PathBuf, Option<String>>,
     language: Language,
     spent_usd: &mut f64,
@@ -56,8 +59,9 @@ fn measure(
     if measured.is_empty() {
         return Ok(Measurement::NothingToRun);
     }
-    let plan =
-        Plan::of(Study::of(folder.clone(), design, config)?, Size::default(), config, paths)?;
+    let mut study = Study::of(folder.clone(), design, config)?;
+    expect(&mut study, proposals, &measured);
+    let plan = Plan::of(study, Size::default(), config, paths)?;
     preflight::check(&plan, config)?;
     // The reserve is for the days before the reset, and there are none. The night's dollar cap
     // holds.
@@ -82,7 +86,9 @@ fn measure(
         .transpose()?;
     let progress = progress?;
     *spent_usd = progress.spent_usd - progress.unknown_usd;
-    if !progress.has_news() {
+    // The job does not come back, so what the night has allowed is all that there will be.
+    let is_cut_short = progress.ran > 0 && progress.halt == Some(Halt::Allowance);
+    if !progress.has_news() && !is_cut_short {
         let progress = in_both_languages(|| Ok(progress.to_string()))?;
         return Ok(Measurement::Unfinished { progress });
     }
@@ -93,6 +99,20 @@ fn measure(
         cost_usd: progress.cost_usd(),
         findings: findings?,
     })
+}
+
+/// Makes the expectations of the proposals for the `measured` files the gain, if there are any.
+fn expect(study: &mut Study, proposals: &[Proposal], measured: &[String]) {
+    let mut ours = vec![];
+    for (number, proposal) in (1..).zip(proposals) {
+        let is_measured = measured.contains(&proposal.file.display().to_string());
+        let expectation = proposal.expectation.clone().filter(|_| is_measured);
+        let expectation = expectation.filter(|it| preflight::why_not_gradable(study, it).is_none());
+        ours.extend(expectation.map(|it| (format!("proposal-{number}"), it)));
+    }
+    let expectations = &mut study.design.expectations;
+    expectations.values_mut().for_each(|persons| persons.gain &= ours.is_empty());
+    expectations.extend(ours);
 }
 
 /// The last run's verdict, with its reasons and warnings.

@@ -6,6 +6,7 @@ pub mod filter;
 mod guard;
 mod measure;
 mod own_files;
+mod prose;
 mod rules;
 mod work;
 

@@ -19,7 +19,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite_migration::M;
 
-pub use heuristics::risk::is_risky;
+pub use heuristics::risk::fetches_and_runs;
 pub use learn::reward::Verdict;
 
 use crate::config::{self, Config, Paths};

@@ -20,5 +20,6 @@ mod split;
 pub use base::Unrunnable;
 pub use compare::is_listed;
 pub use examination::Depth;
+pub use inline::Graft;
 pub use runs::Prover;
-pub use split::{File, Role, Split};
+pub use split::{File, Role, Split, code_lines, graft};

@@ -40,6 +40,18 @@ pub fn usd_or_unknown(dollars: Option<f64>) -> String {
 }
 
 /// Why runs, trials or commits came to nothing, from their counts under JSON's keys.
+pub fn dropped_tasks(tasks: &[String]) -> Option<String> {
+    (!tasks.is_empty()).then(|| {
+        tr!(
+            "These tasks are left out, as earlier runs told no arm from another on them: {}. \
+             `drop_uninformative = false` keeps them.",
+            "これまでの実行でアームの差が出なかったため、次のタスクを除外します: {}。\
+             `drop_uninformative = false` で残せます。",
+            tasks.join(", ")
+        )
+    })
+}
+
 pub fn causes(counts: &BTreeMap<String, usize>) -> String {
     let counted = |(cause, count): (&String, &usize)| match Language::current() {
         Language::En => format!("{count} {}", cause.replace('_', " ")),

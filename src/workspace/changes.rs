@@ -51,7 +51,10 @@ pub enum Action {
 pub fn is_test(path: &str) -> bool {
     // In these languages, a spec is more often a specification.
     let may_be_a_spec = ![".py", ".go", ".rs"].iter().any(|ending| path.ends_with(ending));
-    TESTS.is_match(path) || SAMPLES.is_match(path) || may_be_a_spec && SPECS.is_match(path)
+    let is_for_ci =
+        [".github/", ".gitea/", ".gitlab/", ".circleci/"].iter().any(|it| path.starts_with(it));
+    !is_for_ci
+        && (TESTS.is_match(path) || SAMPLES.is_match(path) || may_be_a_spec && SPECS.is_match(path))
 }
 
 /// The files that differ between two commits. A rename is a deletion and an addition.

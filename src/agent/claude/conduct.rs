@@ -1,4 +1,4 @@
-//! What the stream says of skills, responses and tokens.
+//! What the stream says of commands, skills, responses and tokens.
 
 use serde_json::Value;
 
@@ -17,6 +17,7 @@ pub fn read(event: &Value, conduct: &mut Conduct) {
             for block in items(&message["content"]) {
                 match text(&block["name"]) {
                     "Skill" => drop(conduct.skills_used.insert(own_name(&block["input"]["skill"]))),
+                    "Bash" => conduct.commands.push(text(&block["input"]["command"]).into()),
                     "Read" => conduct.note_reading(text(&block["input"]["file_path"])),
                     _ => {}
                 }

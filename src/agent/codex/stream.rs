@@ -14,7 +14,10 @@ pub fn read(line: &str, observed: &mut Observed) {
             observed.last_message = event["item"]["text"].as_str().unwrap_or_default().into();
         }
         "item.completed" => {
-            observed.conduct.note_reading(event["item"]["command"].as_str().unwrap_or_default())
+            if let Some(command) = event["item"]["command"].as_str() {
+                observed.conduct.note_reading(command);
+                observed.conduct.commands.push(command.into());
+            }
         }
         "turn.completed" => {
             observed.tokens = tokens(&event["usage"]);

@@ -30,16 +30,21 @@ pub struct Mining {
     /// The repository to mine, as a folder or a name under [projects] [default: the current one]
     #[arg(long)]
     repo: Option<String>,
-    /// The test command, which writes JUnit XML to "$JUNIT" [default: pytest, nextest, jest, vitest
-    /// or gotestsum]
+    /// The test command [default: found from the repository's files]
     #[arg(long, value_name = "CMD")]
     test: Option<String>,
-    /// Where that command writes its reports instead, such as 'build/test-results/*.xml'
+    /// Where an unknown runner writes JUnit XML, if not to "$JUNIT", such as 'build/test-results/*.xml'
     #[arg(long, value_name = "PATTERN")]
     junit: Option<String>,
-    /// What a fresh copy needs first [default: the project's setup]
+    /// What a fresh copy needs first [default: the project's setup, or found from its files]
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
+    /// Make a task of this prompt, and none of commits; give it once for each
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    prompt: Vec<String>,
+    /// Have an agent rewrite each statement that lacks what its tests demand
+    #[arg(long)]
+    rewrite: bool,
     /// Stop at this many tasks
     #[arg(long, value_name = "N", default_value = "10")]
     count: std::num::NonZeroUsize,
@@ -79,6 +84,8 @@ impl Mining {
             test: self.test.as_deref(),
             junit: self.junit.as_deref(),
             setup: self.setup.as_deref(),
+            prompts: &self.prompt,
+            rewrite: self.rewrite,
             limits: Limits {
                 count: self.count.get(),
                 range: &self.range,
@@ -105,6 +112,30 @@ pub fn describe(mined: &Mined, out: &Path) -> String {
          自由に編集できます。",
         out.display()
     );
-    let table = Block::table(&header, mined.tasks.iter().map(row));
-    super::text(vec![table, Block::Text(skipped.unwrap_or_default() + &advice)])
+    let mut blocks = vec![Block::table(&header, mined.tasks.iter().map(row))];
+    if mined.tasks.iter().all(|task| task.f2p_total == 0) {
+        blocks.push(Block::Text(tr!(
+            "No test shows that a bare prompt is done, so the study needs an expectation with \
+             `gain = true`.",
+            "プロンプトだけのタスクには完了を確かめるテストがないため、`gain = true` の期待が必要です。"
+        )));
+        return super::text(blocks);
+    }
+    let flagged = mined.tasks.iter().filter(|task| !task.unstated.is_empty());
+    blocks.extend(flagged.clone().map(|Found { id, unstated, .. }| {
+        let lacks = Vec::from_iter(unstated.iter().map(|text| format!("`{text}`"))).join(", ");
+        Block::Warning(tr!(
+            "The tests of {id} demand what its statement lacks: {lacks}.",
+            "{id} のテストは、課題文にないものを要求します: {lacks}。"
+        ))
+    }));
+    blocks.extend(flagged.clone().any(|task| task.is_as_mined).then(|| {
+        Block::Text(tr!(
+            "To have an agent rewrite those: yonabe study mine --rewrite --out {}",
+            "エージェントに書き直させるには: yonabe study mine --rewrite --out {}",
+            super::quoted(out)
+        ))
+    }));
+    blocks.push(Block::Text(skipped.unwrap_or_default() + &advice));
+    super::text(blocks)
 }

@@ -163,16 +163,20 @@ fn describe(estimate: &Estimate) -> Vec<Block> {
 
 fn describe_reach(reach: &Reach) -> Vec<Block> {
     let Reach { passes, reruns, .. } = reach;
+    let measure = match reach.is_on_tests {
+        true => tr!("the tests passed", "テストの通過率"),
+        false => tr!("the expectations met", "期待の達成率"),
+    };
     let finding = match reach.smallest_effect_pp {
         Some(points) => tr!(
-            "This can find a gain of {points:.0} points or more in the tests passed, four times in \
+            "This can find a gain of {points:.0} points or more in {measure}, four times in \
              five. Runs of each task in each arm: {passes}.",
-            "この規模では、テストの通過率で {points:.0} ポイント以上の向上を 5 回に 4 \
+            "この規模では、{measure}で {points:.0} ポイント以上の向上を 5 回に 4 \
              回見つけられます（各タスク・各アーム {passes} 回）。"
         ),
         None => tr!(
-            "This is too little to find any gain in the tests passed.",
-            "この規模では、テストの通過率の向上を見つけられません。"
+            "This is too little to find any gain in {measure}.",
+            "この規模では、{measure}の向上を見つけられません。"
         ),
     };
     let header = tr!("to find,runs of each task,budget", "見つける向上,各タスクの実行数,予算");

@@ -197,6 +197,9 @@ fn describe(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Docu
     }
 }
 
+/// A correlation below this explains under a tenth of how configurations differ.
+const NEAR_NOISE: f64 = 0.3;
+
 fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<String> {
     let mut warnings = vec![];
     let mut by_repository = BTreeMap::<&str, Vec<&str>>::new();
@@ -208,6 +211,17 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
             "伸びしろがありません: 対象はこれらのタスクですでに {} 通過しており、\
              改善がほとんど表れません。--headroom 0.2 か、自分のタスクを使ってください。",
             percent(raw)
+        ));
+    }
+    let is_weak = |term: &&Term| term.p05.is_some_and(|p05| p05 < NEAR_NOISE);
+    let weak = Vec::from_iter(selection.tasks.iter().filter(is_weak).map(|term| term.id.as_str()));
+    if !weak.is_empty() {
+        warnings.push(tr!(
+            "Near noise: one run of these may say next to nothing of the full score (p05 under \
+             {NEAR_NOISE}): {}. Rank on more configurations or runs before you pay for them.",
+            "ほぼばらつきだけのタスクがあります（p05 が {NEAR_NOISE} 未満）: {}。\
+             費用をかける前に、構成や実行を増やして順位を付け直してください。",
+            weak.join(", ")
         ));
     }
     let beyond = snapshot

@@ -113,13 +113,20 @@ impl Arm {
 
     /// The command that must start its prompt, if the agent hides a skill from the model.
     pub fn invocation(&self, in_container: bool) -> String {
-        let is_hidden = |skill: &&Skill| {
-            skill.front_matter("disable-model-invocation").is_some_and(|value| value == "true")
-        };
-        let hidden = self.skills.iter().find(is_hidden);
-        hidden
+        self.hidden_skill()
             .and_then(|skill| self.agent.skill_command(&skill.name, in_container))
             .unwrap_or_default()
+    }
+
+    /// Whether the prompt itself invokes `skill`.
+    pub fn invokes(&self, skill: &Skill) -> bool {
+        self.hidden_skill().is_some_and(|hidden| hidden.name == skill.name)
+    }
+
+    fn hidden_skill(&self) -> Option<&Skill> {
+        self.skills.iter().find(|skill| {
+            skill.front_matter("disable-model-invocation").is_some_and(|value| value == "true")
+        })
     }
 
     /// Fails if its agent is no longer the one after which its cells were named.

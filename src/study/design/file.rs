@@ -1,12 +1,13 @@
 //! `study.toml`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Effort;
+use crate::config::expectation::{Expectation, Subject};
 use crate::config::values::{at_least_one, positive};
 use crate::config::{DEFAULT_AGENT, read_toml};
 use crate::study::judge::Rules;
@@ -26,6 +27,7 @@ pub struct Design {
     pub holdout: Vec<String>,
     #[serde(deserialize_with = "at_least_one")]
     pub rotate_holdout_every: u32,
+    pub drop_uninformative: bool,
     /// The most. With none, the budget decides.
     pub repeats: Option<u32>,
     pub backend: Backend,
@@ -34,6 +36,8 @@ pub struct Design {
     #[serde(deserialize_with = "positive")]
     pub cell_minutes: f64,
     pub rules: Rules,
+    pub expectations: BTreeMap<String, Expectation>,
+    pub grader: Grader,
     pub harbor: Harbor,
     pub arms: BTreeMap<String, ArmDesign>,
     /// Nobody is there to freeze it anew, so an inconclusive evaluation does not hold up the next.
@@ -58,6 +62,17 @@ pub enum Backend {
     Local,
     Harbor,
     Pier,
+}
+
+/// Who grades rubrics. What is left out is the baseline's.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Grader {
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    /// For one rubric on one run.
+    #[serde(deserialize_with = "positive")]
+    pub max_usd: f64,
 }
 
 /// For Pier too.
@@ -89,15 +104,24 @@ impl Default for Design {
             selection: None,
             holdout: vec![],
             rotate_holdout_every: 5,
+            drop_uninformative: true,
             repeats: None,
             backend: Backend::Local,
             max_cell_usd: 5.0,
             cell_minutes: 30.0,
             rules: Rules::default(),
+            expectations: BTreeMap::new(),
+            grader: Grader::default(),
             harbor: Harbor::default(),
             arms: BTreeMap::new(),
             is_unattended: false,
         }
+    }
+}
+
+impl Default for Grader {
+    fn default() -> Self {
+        Self { agent: None, model: None, max_usd: 0.25 }
     }
 }
 
@@ -154,6 +178,19 @@ pub fn fault(study: &Path, key: &str, cause: &str, hint: String) -> anyhow::Erro
 impl Design {
     pub fn cells_at_once(&self) -> usize {
         if self.backend == Backend::Local { 1 } else { self.harbor.concurrency as usize }
+    }
+
+    pub fn gains(&self) -> impl Iterator<Item = &Expectation> {
+        self.expectations.values().filter(|expectation| expectation.gain)
+    }
+
+    /// The expectations' commands. Only a cell's own copy can answer them.
+    pub fn shell_commands(&self) -> BTreeSet<&str> {
+        let commands = self.expectations.values().filter_map(|it| match &it.subject {
+            Subject::Shell(command) => Some(command.as_str()),
+            _ => None,
+        });
+        commands.collect()
     }
 
     pub fn read(study: &Path) -> Result<Self> {

@@ -10,3 +10,4 @@ pub mod plan;
 pub mod skill;
 pub mod state;
 pub mod study;
+pub mod update;

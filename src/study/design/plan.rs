@@ -1,6 +1,7 @@
 //! The cells that a study's next evaluation consists of, and their keys.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,8 +11,9 @@ use serde_json::{Value, json};
 use super::arm::Arm;
 use super::arm_memory::Frozen;
 use super::file::{Backend, Design};
-use super::state::{Entrant, Evaluation, State};
+use super::state::{Entrant, Evaluation, State, Update};
 use super::study::Study;
+use super::update;
 use crate::agent::{self, Agent};
 use crate::config::{Config, Paths};
 use crate::study::deltaselect::selection::Term;
@@ -36,7 +38,7 @@ pub struct Size {
 }
 
 pub struct Plan {
-    pub study: Study,
+    pub study: Rc<Study>,
     pub evaluation: Evaluation,
     pub terms: Vec<Term>,
     /// With the file's repeats, if the command names none.
@@ -48,7 +50,11 @@ pub struct Plan {
     pub store: Cells,
     /// By task, if an arm has memory.
     pub memories: BTreeMap<String, String>,
-    frozen_memory: Frozen,
+    /// While an update of the agent is untried: the same plan without the earlier version's cells.
+    pub fresh: Option<Box<Plan>>,
+    /// The baseline's, before the task's is added.
+    pub baseline_key: String,
+    frozen_memory: Rc<Frozen>,
 }
 
 #[derive(Clone)]
@@ -58,13 +64,54 @@ pub struct Cell {
     pub label: Label,
 }
 
+/// What the cells' keys are made of.
+struct Parts {
+    study: Rc<Study>,
+    size: Size,
+    memories: BTreeMap<String, String>,
+    frozen_memory: Rc<Frozen>,
+    /// By agent.
+    harnesses: BTreeMap<String, Value>,
+}
+
+impl Parts {
+    /// `version` stands in for that of the baseline's agent.
+    fn arm_key(&self, place: usize, version: Option<&str>) -> String {
+        let arms = &self.study.arms;
+        let arm = &arms[place];
+        let mut harness = self.harnesses[&arm.agent.name].clone();
+        if let Some(version) = version.filter(|_| arm.agent.name == arms[0].agent.name) {
+            harness[0] = version.into();
+        }
+        // An arm that equals an earlier one gets runs of its own, or it would be compared with
+        // itself.
+        let twins = arms[..place].iter().filter(|earlier| earlier.digest == arm.digest).count();
+        digest::of(&json!([arm.digest, harness, twins]))
+    }
+
+    fn cell_key(&self, arm: &Arm, arm_key: &str, task: &str) -> String {
+        let memory = self.memories.get(task).filter(|_| arm.memory);
+        digest::of(&json!([arm_key, task, self.study.tasks[task].digest, memory]))
+    }
+
+    fn update(&self, terms: &[Term]) -> Option<Update> {
+        let Study { arms, design, state, folder, .. } = &*self.study;
+        let version = self.harnesses[&arms[0].agent.name][0].as_str();
+        let version = version.filter(|_| design.backend == Backend::Local)?;
+        let store = Cells::of(folder);
+        let has_cells = |arm_key: &str| {
+            let mut keys = terms.iter().map(|term| self.cell_key(&arms[0], arm_key, &term.id));
+            keys.any(|key| store.is_done(&cells::Id { key, repeat: 1 }))
+        };
+        update::find(state, version, |version| self.arm_key(0, Some(version)), has_cells)
+    }
+}
+
 impl Plan {
     pub fn of(study: Study, size: Size, config: &Config, paths: &Paths) -> Result<Self> {
-        let mut evaluation = study.evaluation()?;
+        let evaluation = study.evaluation()?;
         let size = Size { repeats: size.repeats.or(study.design.repeats), ..size };
-        let most = size.repeats.unwrap_or(MAX_PASSES);
-        let is_extended = evaluation.arms.get(1).is_some_and(|candidate| candidate.runs < most);
-        let (terms, _) = study.present.after(evaluation.swaps);
+        let (terms, _) = evaluation.terms(&study.present);
         let mut frozen_memory = Frozen::default();
         let mut memories = BTreeMap::new();
         for term in terms.iter().filter(|_| study.arms.iter().any(|arm| arm.memory)) {
@@ -73,26 +120,31 @@ impl Plan {
                 frozen_memory.known_at(&study.tasks[&term.id], &study.folder, config, paths)?,
             );
         }
-        let mut cells = vec![];
         let mut harnesses = BTreeMap::new();
+        for Arm { agent, .. } in &study.arms {
+            if !harnesses.contains_key(&agent.name) {
+                harnesses.insert(agent.name.clone(), harness(&study.design, agent, config)?);
+            }
+        }
+        let frozen_memory = Rc::new(frozen_memory);
+        let parts = Parts { study: Rc::new(study), size, memories, frozen_memory, harnesses };
+        let update = parts.update(&terms).filter(|update| update.is_kept != Some(false));
+        let is_untried = update.as_ref().is_some_and(|update| update.is_kept.is_none());
+        let plan = |update| Self::from(&parts, Evaluation { update, ..evaluation.clone() });
+        Ok(Self { fresh: is_untried.then(|| plan(None).into()), ..plan(update) })
+    }
+
+    fn from(parts: &Parts, mut evaluation: Evaluation) -> Self {
+        let Parts { study, size, .. } = parts;
+        let most = size.repeats.unwrap_or(MAX_PASSES);
+        let is_extended = evaluation.arms.get(1).is_some_and(|candidate| candidate.runs < most);
+        let (terms, _) = evaluation.terms(&study.present);
+        let version = evaluation.update.as_ref().map(|update| update.from.clone());
+        let mut cells = vec![];
         evaluation.arms.clear();
         for (place, arm) in study.arms.iter().enumerate() {
-            if !harnesses.contains_key(&arm.agent.name) {
-                harnesses.insert(&arm.agent.name, harness(&study.design, &arm.agent, config)?);
-            }
-            // An arm that equals an earlier one gets runs of its own, or it would be compared with
-            // itself.
-            let twins =
-                study.arms[..place].iter().filter(|earlier| earlier.digest == arm.digest).count();
-            let arm_key = digest::of(&json!([arm.digest, harnesses[&arm.agent.name], twins]));
-            let key = |task: &str| {
-                digest::of(&json!([
-                    arm_key,
-                    task,
-                    study.tasks[task].digest,
-                    memories.get(task).filter(|_| arm.memory)
-                ]))
-            };
+            let arm_key = parts.arm_key(place, version.as_deref());
+            let key = |task: &str| parts.cell_key(arm, &arm_key, task);
             let keys: BTreeMap<String, String> =
                 terms.iter().map(|term| (term.id.clone(), key(&term.id))).collect();
             let runs = match arm.role {
@@ -137,17 +189,19 @@ impl Plan {
             terms.iter().position(|term| term.id == cell.label.task).map(|place| place / at_once)
         };
         cells.sort_by_cached_key(|cell| (cell.id.repeat, group(cell), cell.arm));
-        Ok(Self {
-            size,
+        Self {
+            size: *size,
             is_extended,
             store: Cells::of(&study.folder),
-            study,
+            study: study.clone(),
             evaluation,
             terms,
             cells,
-            memories,
-            frozen_memory,
-        })
+            memories: parts.memories.clone(),
+            fresh: None,
+            baseline_key: parts.arm_key(0, version.as_deref()),
+            frozen_memory: parts.frozen_memory.clone(),
+        }
     }
 
     pub fn missing(&self) -> impl Iterator<Item = &Cell> {
@@ -189,7 +243,8 @@ impl Plan {
     }
 }
 
-/// All that bears on an arm's results besides the arm and the task.
+/// All that bears on an arm's results besides the arm and the task. A local agent's version is
+/// first.
 fn harness(design: &Design, agent: &Agent, config: &Config) -> Result<Value> {
     let Design { backend, max_cell_usd, cell_minutes, harbor, .. } = design;
     let variables = agent::layouts(|layout| layout.model_variables);
@@ -202,7 +257,10 @@ fn harness(design: &Design, agent: &Agent, config: &Config) -> Result<Value> {
             let version = is_built_in.then(|| version_of(agent.program())).transpose()?;
             let settings =
                 json!([night.permission_mode, night.sandbox, night.pass_env, agent.settings.args]);
-            json!([version, max_cell_usd, cell_minutes, variables, settings])
+            let mut parts = vec![json!(version), json!(max_cell_usd), json!(cell_minutes)];
+            parts.extend([json!(variables), settings]);
+            parts.extend(design.shell_commands().into_iter().map(Value::from));
+            parts.into()
         }
         _ => json!([
             backend,

@@ -7,6 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::config::expectation::Expectation;
 use crate::study::deltaselect::selection::Term;
 use crate::study::input::parse_json;
 use crate::study::judge::{Refreeze, Role, Rules};
@@ -23,6 +24,18 @@ pub struct State {
     pub freezes: Vec<Freeze>,
     /// The one that was run last is last.
     pub evaluations: Vec<Evaluation>,
+    /// By the baseline's key under the later version.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub updates: BTreeMap<String, Update>,
+}
+
+/// A small update of the baseline's agent.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Update {
+    pub from: String,
+    pub to: String,
+    /// Whether the earlier version's cells still count. `None` until fresh runs have shown it.
+    pub is_kept: Option<bool>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,6 +61,14 @@ pub struct Evaluation {
     pub swaps: usize,
     pub rules: Rules,
     pub arms: Vec<Entrant>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expectations: BTreeMap<String, Expectation>,
+    /// The tasks that earlier runs have shown to tell nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
+    /// Its cells are from both versions of this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<Update>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -111,6 +132,20 @@ impl State {
 
     pub fn on_this_freeze(&self) -> impl Iterator<Item = &Evaluation> {
         self.evaluations.iter().filter(|evaluation| evaluation.freeze == self.freezes.len())
+    }
+}
+
+impl Evaluation {
+    /// Its tasks among those of `freeze`, and the hold-out that came in last.
+    pub fn terms(&self, freeze: &Freeze) -> (Vec<Term>, Option<String>) {
+        let (mut terms, swapped_in) = freeze.after(self.swaps);
+        terms.retain(|term| !self.dropped.contains(&term.id));
+        (terms, swapped_in)
+    }
+
+    /// The expectations that make its score. With none, the tests do.
+    pub fn gains(&self) -> impl Iterator<Item = (&String, &Expectation)> {
+        self.expectations.iter().filter(|(_, expectation)| expectation.gain)
     }
 }
 

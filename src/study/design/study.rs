@@ -1,6 +1,6 @@
 //! A study as its files are now, and the evaluation that they call for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,10 +9,13 @@ use super::arm::Arm;
 use super::arm_agent;
 use super::file::{self, Design};
 use super::state::{Evaluation, Freeze, State};
+use crate::agent::Agent;
+use crate::config::expectation::Expectation;
 use crate::config::{Config, Paths};
 use crate::study::deltaselect::selection::{Selection, Term};
 use crate::study::judge::{Refreeze, Role};
-use crate::study::results::evidence;
+use crate::study::results::cells::Cells;
+use crate::study::results::{evidence, uninformative};
 use crate::study::tasks::{self, Task};
 use crate::system::{clock, digest, files};
 use crate::text::{ProblemKind, tr};
@@ -62,6 +65,21 @@ impl Study {
         Ok(Self { state: State::read(&folder)?, folder, design, arms, tasks, present })
     }
 
+    /// The agent that grades rubrics, and its model.
+    pub fn grader(&self, config: &Config) -> Result<(Agent, Option<String>)> {
+        let baseline = &self.arms[0];
+        let name = self.design.grader.agent.as_ref().unwrap_or(&baseline.agent.name);
+        let agent = arm_agent::named(config, name).filter(|it| it.capabilities().can_read_only);
+        let agent = agent.ok_or_else(|| {
+            let cause =
+                tr!("`{name}` cannot grade a rubric", "`{name}` はルーブリックを採点できません");
+            let hint = tr!("name a built-in agent", "組み込みのエージェントを指定してください");
+            file::fault(&self.folder, "grader.agent", &cause, hint)
+        })?;
+        let usual = baseline.model.clone().filter(|_| *name == baseline.agent.name);
+        Ok((agent, self.design.grader.model.clone().or(usual)))
+    }
+
     /// Where its cells run. The path tells an agent nothing of the study or its arm.
     pub fn workplace(&self, paths: &Paths) -> PathBuf {
         files::resolve(&paths.cells(&digest::of(&self.folder.to_string_lossy())))
@@ -86,13 +104,21 @@ impl Study {
     /// The evaluation of the arms as they are: the one that is under way, or the next.
     pub(super) fn evaluation(&self) -> Result<Evaluation> {
         let compared = self.arms.iter().filter(|arm| arm.role != Role::Control);
-        let identity = digest::of(&compared.map(|arm| &arm.digest).collect::<Vec<_>>());
+        let gain = |it: &Expectation| digest::of(&(&it.subject, it.never));
+        let gains = BTreeSet::from_iter(self.design.gains().map(gain));
+        let parts = compared.map(|arm| &arm.digest).chain(&gains);
+        let identity = digest::of(&parts.collect::<Vec<_>>());
         let known = self.state.on_this_freeze().find(|evaluation| evaluation.identity == identity);
         let mut demands = self.drift();
         if let Some(last) = self.state.on_this_freeze().last().filter(|_| known.is_none()) {
             demands.extend(evidence::demands_after(&self.folder, &self.state, last)?);
         }
-        if self.design.is_unattended {
+        // The noise of one measure says nothing of another.
+        let has_new_measure =
+            self.state.on_this_freeze().last().is_some_and(|last| {
+                BTreeSet::from_iter(last.gains().map(|(_, it)| gain(it))) != gains
+            });
+        if self.design.is_unattended || has_new_measure {
             demands.retain(|demand| !matches!(demand, Refreeze::NoiseExceedsEffect(_)));
         }
         if !demands.is_empty() {
@@ -108,16 +134,40 @@ impl Study {
                 ),
             ));
         }
+        let expectations = self.design.expectations.clone();
+        if let Some(known) = known {
+            let dropped = known.dropped.iter().filter(|_| self.design.drop_uninformative);
+            return Ok(Evaluation {
+                expectations,
+                dropped: dropped.cloned().collect(),
+                ..known.clone()
+            });
+        }
         let earlier = self.state.on_this_freeze().count();
         let inherited = self.state.freezes.last().map_or(0, |frozen| frozen.swaps);
-        Ok(known.cloned().unwrap_or(Evaluation {
+        let swaps = inherited + earlier / self.design.rotate_holdout_every as usize;
+        Ok(Evaluation {
             identity,
             freeze: self.state.freezes.len().max(1),
             number: earlier + 1,
-            swaps: inherited + earlier / self.design.rotate_holdout_every as usize,
+            swaps,
             rules: self.design.rules,
             arms: vec![],
-        }))
+            expectations,
+            dropped: self.uninformative(swaps)?,
+            update: None,
+        })
+    }
+
+    /// A selection has been ranked already, and the tests say nothing about an expectation.
+    fn uninformative(&self, swaps: usize) -> Result<Vec<String>> {
+        let is_on_tests = self.design.gains().next().is_none();
+        if !self.design.drop_uninformative || self.present.is_calibrated || !is_on_tests {
+            return Ok(vec![]);
+        }
+        let tasks =
+            Vec::from_iter(self.present.after(swaps).0.iter().map(|it| &self.tasks[&it.id]));
+        uninformative::among(&tasks, &self.state, &Cells::of(&self.folder))
     }
 
     pub fn frozen_rules_notice(&self, evaluation: &Evaluation) -> Option<String> {

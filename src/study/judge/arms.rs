@@ -107,7 +107,7 @@ impl Summary {
             name: arm.name.clone(),
             role: arm.role,
             tasks: terms.len(),
-            runs: runs.iter().filter(|run| run.results.value(evidence.metric).is_some()).count(),
+            runs: runs.iter().filter(|run| evidence.value(run).is_some()).count(),
             score: score(evidence, arm, terms),
             cost_usd: cost(arm, terms),
             spent_usd: total(costs().map(|cost| cost.usd)),

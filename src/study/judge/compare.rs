@@ -116,6 +116,7 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
         tuned_f2p_diff: effects.tuned_f2p_diff,
         beaten_by_control: arm.role == Role::Candidate && is_beaten_by_control(evidence, arm),
         intervals: effects.intervals,
+        expectations: effects.expectations.clone(),
         gain_rests_on: effects.rests_on.clone(),
         cost_per_solved_usd: arms.map(|arm| arms::cost_per_solved(arm, &terms)),
         conclusion: conclusion(&effects, decision.ground, &evidence.rules, another_run_usd),
@@ -146,7 +147,8 @@ fn conclusion(
     let (effect, passes) = match ground {
         Ground::NothingShown => effects.score.map(|it| needs(it, it.value.abs().max(least)))?,
         Ground::SavingWithPossibleHarm | Ground::GainWithPossibleHarm => {
-            let guards = [effects.f2p, effects.intact].into_iter().flatten();
+            let met = effects.score.filter(|_| !effects.is_on_tests);
+            let guards = [effects.f2p, effects.intact, met].into_iter().flatten();
             let all = guards.map(|it| needs(it, (it.value + least).abs().max(least)));
             all.max_by(|a, b| a.1.total_cmp(&b.1))?
         }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Role;
-use super::effects::{Effects, Intervals};
+use super::effects::{Behaviour, Effects, Intervals};
 use super::verdict::{Ground, Verdict};
 use crate::stats::inference::Welch;
 
@@ -37,6 +37,7 @@ pub struct Comparison {
     pub tuned_f2p_diff: Option<f64>,
     pub beaten_by_control: bool,
     pub intervals: Intervals,
+    pub expectations: Vec<Behaviour>,
     pub gain_rests_on: Option<String>,
     /// The baseline's, and this arm's.
     pub cost_per_solved_usd: [Option<f64>; 2],

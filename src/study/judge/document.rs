@@ -2,7 +2,7 @@
 
 use super::arms::Summary;
 use super::comparison::TaskPair;
-use super::{Comparison, Gap, Report, Trace, glossary, reasons};
+use super::{Comparison, Expected, Gap, Report, Trace, glossary, reasons};
 use crate::report::{Block, Document, Link};
 use crate::study::wording::{causes, p_value, percent, points, usd, usd_or_unknown};
 use crate::text::tr;
@@ -25,6 +25,14 @@ impl Report {
         blocks.extend(self.warnings().into_iter().map(Block::Warning));
         blocks.push(self.arms_table());
         blocks.push(Block::Text(self.legend()));
+        let meanings =
+            self.evidence.expectations.iter().map(|Expected { name, meaning, .. }| {
+                tr!(
+                    "A run meets the expectation {name} if {meaning}.",
+                    "期待 {name} の内容: {meaning}。"
+                )
+            });
+        blocks.extend(meanings.map(Block::Text));
         if with_charts {
             blocks.extend(self.charts());
         }
@@ -52,7 +60,12 @@ impl Report {
             let f2p = trace.f2p.map_or("-".into(), percent);
             let files = [(tr!("diff", "差分"), &trace.diff), (tr!("log", "ログ"), &trace.log)];
             let links = files.into_iter().filter_map(|(name, path)| Link::to(name, path.as_ref()?));
-            (format!("{task} / {arm} #{repeat}: F2P {f2p}"), links.collect())
+            let met = trace.met.iter().map(|(name, is_met)| match is_met {
+                true => tr!(", {name} met", "、{name} 達成"),
+                false => tr!(", {name} not met", "、{name} 未達"),
+            });
+            let met: String = met.collect();
+            (format!("{task} / {arm} #{repeat}: F2P {f2p}{met}"), links.collect())
         };
         let rows = Vec::from_iter(self.evidence.traces.iter().map(row));
         (!rows.is_empty()).then(|| Block::Files(tr!("Each run", "実行ごとのファイル"), rows))
@@ -85,7 +98,13 @@ impl Report {
     }
 
     fn legend(&self) -> String {
-        let mut legend = if self.evidence.is_calibrated {
+        let mut legend = if !self.evidence.is_on_tests() {
+            let names = Vec::from_iter(self.evidence.gains()).join(", ");
+            tr!(
+                "The score is how often a run meets {names}. The tests only guard against harm.",
+                "スコアは {names} の達成率です。テストは悪化の検出にだけ使います。"
+            )
+        } else if self.evidence.is_calibrated {
             tr!(
                 "The score is calibrated to the snapshot's full score, and not clipped.",
                 "スコアはスナップショットの総合スコアに較正したもので、範囲は切り詰めていません。"

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::{Arm, Evidence, Outcome, looks};
 use crate::stats::contrast::{Contrast, Interval, Stratum};
+use crate::stats::mean;
 use crate::study::deltaselect::selection::Term;
 use crate::study::snapshot::{Metric, Tests};
 
@@ -16,6 +17,8 @@ pub struct Effects {
     /// The arm's runs for each task.
     pub passes: f64,
     pub family: usize,
+    /// Otherwise the score is of expectations.
+    pub is_on_tests: bool,
     pub score: Option<Contrast>,
     pub f2p: Option<Contrast>,
     /// Of the share of runs that break no existing test.
@@ -30,6 +33,8 @@ pub struct Effects {
     /// On the tasks that were swapped in, and on the others.
     pub holdout_f2p_diff: Option<f64>,
     pub tuned_f2p_diff: Option<f64>,
+    pub vanishes_on_holdout: bool,
+    pub expectations: Vec<Behaviour>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -41,16 +46,20 @@ pub struct Intervals {
     pub cost_ratio: Option<Interval>,
 }
 
+/// How often an expectation is met.
+#[derive(Clone, Serialize)]
+pub struct Behaviour {
+    pub name: String,
+    /// The baseline's share of runs, and the other arm's.
+    pub met: [f64; 2],
+    pub interval: Interval,
+}
+
 impl Effects {
     pub fn of(evidence: &Evidence, arm: &Arm) -> Self {
         let arms = [&evidence.arms[0], arm];
         let terms = evidence.shared(&arms);
-        let scores = Vec::from_iter(terms.iter().filter_map(|it| score(arms, it, evidence.metric)));
-        let f2p_where = |is_wanted: &dyn Fn(&Term, &Stratum) -> bool| {
-            let all = terms.iter().filter_map(|term| Some((term, f2p(arms, term)?)));
-            let wanted = all.filter(|(term, task)| is_wanted(term, task)).map(|(_, task)| task);
-            Contrast::of(&Vec::from_iter(wanted))
-        };
+        let scores = Vec::from_iter(terms.iter().filter_map(|it| score(arms, it, evidence)));
         let strata = |of: fn([&Arm; 2], &Term) -> Option<Stratum>| {
             Vec::from_iter(terms.iter().filter_map(|term| of(arms, term)))
         };
@@ -69,38 +78,65 @@ impl Effects {
         let is_whole = terms.len() * 4 >= evidence.terms.len() * 3;
         let bound = looks::bound(if is_whole { passes } else { 0.0 }, family);
         let score = Contrast::of(&scores);
-        let f2p = f2p_where(&|_, _| true);
+        let all_f2p = Contrast::of(&strata(f2p));
         let intact = Contrast::of(&strata(intact));
         let cost = Contrast::of(&costs);
         let interval = |contrast: Option<Contrast>| contrast.map(|it| it.interval(bound));
-        let is_held_out = |term: &Term| evidence.swapped_in.contains(&term.id);
+        let [holdout_f2p_diff, tuned_f2p_diff] = by_holdout(evidence, &terms, |it| f2p(arms, it));
+        let [holdout, tuned] = match evidence.is_on_tests() {
+            true => [holdout_f2p_diff, tuned_f2p_diff],
+            false => by_holdout(evidence, &terms, |term| self::score(arms, term, evidence)),
+        };
+        let behaviour = |name: &String| {
+            let of = |term| stratum(arms, term, 1.0, |run| run.meets(name));
+            let tasks = Vec::from_iter(terms.iter().filter_map(of));
+            Some(Behaviour {
+                name: name.clone(),
+                met: [0, 1].map(|side| mean(tasks.iter().map(|task| task.means()[side]))),
+                interval: Contrast::of(&tasks)?.interval(bound),
+            })
+        };
         Self {
             passes,
             family,
+            is_on_tests: evidence.is_on_tests(),
             score,
-            f2p,
+            f2p: all_f2p,
             intact,
             cost,
             intervals: Intervals {
                 score: interval(score),
-                f2p: interval(f2p),
+                f2p: interval(all_f2p),
                 intact: interval(intact),
                 cost_ratio: interval(cost).map(|logarithm| logarithm.map(f64::exp)),
             },
             cost_change,
             rests_on: sole_gain(&scores).map(|place| terms[place].id.clone()),
-            // No gain could show on a task that both arms pass in full.
-            holdout_f2p_diff: f2p_where(&|term, task| {
-                is_held_out(term) && task.means() != [1.0; 2]
-            })
-            .map(|it| it.value),
-            tuned_f2p_diff: f2p_where(&|term, _| !is_held_out(term)).map(|it| it.value),
+            holdout_f2p_diff,
+            tuned_f2p_diff,
+            vanishes_on_holdout: tuned > Some(SLACK) && holdout.is_some_and(|it| it <= SLACK),
+            expectations: evidence
+                .expectations
+                .iter()
+                .filter_map(|it| behaviour(&it.name))
+                .collect(),
         }
     }
+}
 
-    pub fn vanishes_on_holdout(&self) -> bool {
-        self.tuned_f2p_diff > Some(SLACK) && self.holdout_f2p_diff.is_some_and(|it| it <= SLACK)
-    }
+/// The difference on the tasks that were swapped in, and on the others.
+fn by_holdout(
+    evidence: &Evidence,
+    terms: &[Term],
+    of: impl Fn(&Term) -> Option<Stratum>,
+) -> [Option<f64>; 2] {
+    [true, false].map(|is_held_out| {
+        let wanted = terms.iter().filter(|it| evidence.swapped_in.contains(&it.id) == is_held_out);
+        let mut tasks = Vec::from_iter(wanted.filter_map(&of));
+        // No gain could show on a task that both arms pass in full.
+        tasks.retain(|task| !is_held_out || task.means() != [1.0; 2]);
+        Contrast::of(&tasks).map(|it| it.value)
+    })
 }
 
 fn stratum(
@@ -125,10 +161,13 @@ fn step(arms: [&Arm; 2], term: &Term, metric: Metric) -> f64 {
     1.0 / f64::from(totals.map(|tests| tests.total).max().unwrap_or(1).max(1))
 }
 
-fn score(arms: [&Arm; 2], term: &Term, metric: Metric) -> Option<Stratum> {
+fn score(arms: [&Arm; 2], term: &Term, evidence: &Evidence) -> Option<Stratum> {
     let whole = Term { weight: 1.0, ..term.clone() };
-    let step = whole.part(1.0) - whole.part(1.0 - step(arms, term, metric));
-    let task = stratum(arms, term, step, |run| Some(whole.part(run.results.value(metric)?)))?;
+    let step = match evidence.gains().count() {
+        0 => whole.part(1.0) - whole.part(1.0 - step(arms, term, evidence.metric)),
+        count => 1.0 / count as f64,
+    };
+    let task = stratum(arms, term, step, |run| Some(whole.part(evidence.value(run)?)))?;
     Some(Stratum { weight: term.weight, ..task })
 }
 

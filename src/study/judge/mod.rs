@@ -51,6 +51,17 @@ pub struct Outcome {
     /// Why the task was not solved.
     pub failure: Option<String>,
     pub seconds: Option<f64>,
+    /// By the name of each expectation that has been graded. Those are stored apart.
+    #[serde(skip)]
+    pub met: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Expected {
+    pub name: String,
+    pub meaning: String,
+    /// It is a part of the score, which the tests then only guard.
+    pub is_gain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -88,6 +99,8 @@ pub struct Trace {
     pub arm: String,
     pub repeat: u32,
     pub f2p: Option<f64>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub met: BTreeMap<String, bool>,
     pub diff: Option<PathBuf>,
     pub log: Option<PathBuf>,
 }
@@ -107,6 +120,7 @@ pub struct Evidence {
     pub terms: Vec<Term>,
     pub metric: Metric,
     pub is_calibrated: bool,
+    pub expectations: Vec<Expected>,
     pub rules: Rules,
     /// Whether it is a study of ours, which can be frozen anew.
     pub is_frozen: bool,
@@ -134,6 +148,20 @@ impl Role {
 impl Outcome {
     pub fn f2p(&self) -> Option<f64> {
         self.results.value(Metric::F2p)
+    }
+
+    pub fn meets(&self, expectation: &str) -> Option<f64> {
+        self.met.get(expectation).copied().map(f64::from)
+    }
+
+    /// The share of `expectations` that it meets or, if there are none, of the tests.
+    pub fn gain<'a>(
+        &self,
+        expectations: impl Iterator<Item = &'a str>,
+        metric: Metric,
+    ) -> Option<f64> {
+        let met: Vec<f64> = expectations.map(|name| self.meets(name)).collect::<Option<_>>()?;
+        if met.is_empty() { self.results.value(metric) } else { Some(crate::stats::mean(met)) }
     }
 
     pub fn usd(&self) -> Option<f64> {
@@ -188,7 +216,19 @@ impl Evidence {
 
     /// What each of the arm's runs of this task adds to the score.
     fn scores(&self, arm: &Arm, term: &Term) -> Vec<f64> {
-        arm.values(&term.id, |run| Some(term.part(run.results.value(self.metric)?)))
+        arm.values(&term.id, |run| Some(term.part(self.value(run)?)))
+    }
+
+    fn gains(&self) -> impl Iterator<Item = &str> {
+        self.expectations.iter().filter(|it| it.is_gain).map(|it| it.name.as_str())
+    }
+
+    fn is_on_tests(&self) -> bool {
+        self.gains().next().is_none()
+    }
+
+    fn value(&self, run: &Outcome) -> Option<f64> {
+        run.gain(self.gains(), self.metric)
     }
 }
 
@@ -213,6 +253,7 @@ impl Report {
             "metric": metric,
             "calibrated": is_calibrated,
             "rules": rules,
+            "expectations": self.evidence.expectations,
             "arms": self.arms,
             "comparisons": self.comparisons,
             "left_out": gaps,

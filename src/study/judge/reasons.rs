@@ -1,15 +1,20 @@
 //! A decision in words.
 
 use super::comparison::{Comparison, Conclusion};
+use super::effects::Behaviour;
 use super::verdict::{Decision, Ground, Rules, Standing, Verdict};
 use crate::stats::contrast::Interval;
-use crate::study::wording::{points, usd};
+use crate::study::wording::{percent, points, usd};
 use crate::text::{tr, trn};
 
 /// The verdict and its ground, in one sentence.
 pub fn decision(pair: &Comparison) -> String {
     let Comparison { candidate, verdict, .. } = pair;
     let task = pair.gain_rests_on.as_deref().unwrap_or_default();
+    let gain = match pair.effects.is_on_tests {
+        true => tr!("it does the tasks better", "タスクの成績が上がります"),
+        false => tr!("it does what you expect more often", "期待した振る舞いが増えます"),
+    };
     let why = match pair.ground {
         Ground::NoRuns => {
             tr!("no task has a result in both arms", "両方のアームに結果のあるタスクがありません")
@@ -20,15 +25,17 @@ pub fn decision(pair: &Comparison) -> String {
         Ground::BreaksExistingTests => {
             tr!("it breaks tests that passed before", "通っていたテストを壊します")
         }
+        Ground::MeetsExpectationsLess => {
+            tr!("it does what you expect less often", "期待した振る舞いが減ります")
+        }
         Ground::CostsMore => tr!(
             "it costs more than the limit allows, with no gain shown",
             "向上は示されず、費用が上限を超えます"
         ),
-        Ground::Gain => tr!("it does the tasks better", "タスクの成績が上がります"),
-        Ground::GainAtACost => tr!(
-            "it does the tasks better, and costs more than the limit allows",
-            "タスクの成績は上がりますが、費用が上限を超えます"
-        ),
+        Ground::Gain => gain,
+        Ground::GainAtACost => {
+            tr!("{gain}, and costs more than the limit allows", "{gain}が、費用が上限を超えます")
+        }
         Ground::Saving => tr!(
             "it costs less, and harm beyond the limit is ruled out",
             "費用が下がり、許容範囲を超える悪化はありません"
@@ -44,10 +51,9 @@ pub fn decision(pair: &Comparison) -> String {
             "its gain does not show on the task that was held out",
             "向上がホールドアウトのタスクでは見られません"
         ),
-        Ground::GainAtUnknownCost => tr!(
-            "it does the tasks better, and its cost is unknown",
-            "タスクの成績は上がりますが、費用が不明です"
-        ),
+        Ground::GainAtUnknownCost => {
+            tr!("{gain}, and its cost is unknown", "{gain}が、費用が不明です")
+        }
         Ground::GainWithPossibleHarm => tr!(
             "its score is higher, and it may do harm beyond the limit",
             "スコアは上がりますが、許容範囲を超える悪化のおそれがあります"
@@ -75,7 +81,15 @@ pub fn differences(pair: &Comparison) -> Vec<String> {
         Verdict::Inconclusive => pair.conclusion.map(price_of),
         Verdict::Reject => None,
     };
-    [figures].into_iter().chain(more).collect()
+    let behaviours = pair.expectations.iter().map(|Behaviour { name, met, interval }| {
+        let [before, after] = met.map(percent);
+        let change = in_points(*interval);
+        tr!(
+            "{name} is met in {after} of runs, against {before}: {change}.",
+            "{name} の達成率は {after}（ベースラインは {before}）: {change}。"
+        )
+    });
+    [figures].into_iter().chain(behaviours).chain(more).collect()
 }
 
 /// Each figure against its limit.

@@ -32,7 +32,7 @@ impl Refreeze {
         let signs = [
             is_drowned.then(|| Self::NoiseExceedsEffect(pair.candidate.clone())),
             pair.effects
-                .vanishes_on_holdout()
+                .vanishes_on_holdout
                 .then(|| Self::GainVanishedOnHoldout(pair.candidate.clone())),
         ];
         signs.into_iter().flatten().collect()

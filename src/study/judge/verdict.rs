@@ -43,6 +43,7 @@ pub enum Ground {
     NoRuns,
     PassesFewerTests,
     BreaksExistingTests,
+    MeetsExpectationsLess,
     CostsMore,
     Gain,
     GainAtACost,
@@ -57,7 +58,7 @@ pub enum Ground {
 }
 
 /// How a figure stands to its limit, from the best to the worst.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
     /// The whole interval is within it.
     Proven,
@@ -75,6 +76,8 @@ pub struct Decision {
     /// `None` with no existing tests.
     pub intact: Option<Standing>,
     pub cost: Standing,
+    /// The worst of what must not fall.
+    harm: Standing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -101,7 +104,10 @@ impl Ground {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Gain | Self::Saving | Self::FixesDefect => Verdict::Adopt,
-            Self::PassesFewerTests | Self::BreaksExistingTests | Self::CostsMore => Verdict::Reject,
+            Self::PassesFewerTests
+            | Self::BreaksExistingTests
+            | Self::MeetsExpectationsLess
+            | Self::CostsMore => Verdict::Reject,
             Self::GainAtACost => Verdict::TradeOff,
             _ => Verdict::Inconclusive,
         }
@@ -115,14 +121,19 @@ impl Decision {
         let f2p = effects.f2p.zip(intervals.f2p).map_or(Standing::Unknown, drop);
         let intact = effects.intact.zip(intervals.intact).map(drop);
         let cost = of_the_cost(effects, 1.0 + rules.max_cost_rise_percent / 100.0);
-        let harm = intact.filter(|intact| *intact > f2p).unwrap_or(f2p);
+        let met = effects.score.zip(intervals.score).filter(|_| !effects.is_on_tests).map(drop);
+        // A bare prompt has no F2P tests.
+        let guards = [(effects.is_on_tests || effects.f2p.is_some()).then_some(f2p), intact, met];
+        let harm = guards.into_iter().flatten().max().unwrap_or(Standing::Unknown);
+        let may_harm = match effects.is_on_tests {
+            true => f2p > Standing::Holds || harm >= Standing::Exceeded,
+            false => harm > Standing::Holds,
+        };
         let gains = intervals.score.is_some_and(|score| score.low > 0.0);
         let gain = gains.then(|| match () {
             _ if effects.rests_on.is_some() => Ground::GainOnOneTask,
-            _ if effects.vanishes_on_holdout() => Ground::GainVanishesOnHoldout,
-            _ if f2p > Standing::Holds || harm >= Standing::Exceeded => {
-                Ground::GainWithPossibleHarm
-            }
+            _ if effects.vanishes_on_holdout => Ground::GainVanishesOnHoldout,
+            _ if may_harm => Ground::GainWithPossibleHarm,
             _ if cost == Standing::Unknown => Ground::GainAtUnknownCost,
             _ if cost > Standing::Holds => Ground::GainAtACost,
             _ => Ground::Gain,
@@ -136,6 +147,7 @@ impl Decision {
             _ if effects.score.is_none() => Ground::NoRuns,
             _ if intact == Some(Standing::ClearlyExceeded) => Ground::BreaksExistingTests,
             _ if f2p == Standing::ClearlyExceeded => Ground::PassesFewerTests,
+            _ if met == Some(Standing::ClearlyExceeded) => Ground::MeetsExpectationsLess,
             Some(ground @ (Ground::Gain | Ground::GainAtACost)) => ground,
             _ if cost == Standing::ClearlyExceeded => Ground::CostsMore,
             _ if saves && harm == Standing::Proven => Ground::Saving,
@@ -147,7 +159,7 @@ impl Decision {
             None if has_sole_gain => Ground::GainOnOneTask,
             None => Ground::NothingShown,
         };
-        Self { ground, f2p, intact, cost }
+        Self { ground, f2p, intact, cost, harm }
     }
 
     /// At a look. `share` is the part of the affordable passes that has been run, if it is known.
@@ -157,13 +169,11 @@ impl Decision {
         let is_decided = match self.ground {
             Ground::CostsMore => gain < PROMISING,
             // Nothing but the runs can show that the declared fix does no harm.
-            Ground::FixesDefect => {
-                self.f2p == Standing::Proven && self.intact <= Some(Standing::Proven)
-            }
+            Ground::FixesDefect => self.harm == Standing::Proven,
             Ground::GainVanishesOnHoldout | Ground::GainAtUnknownCost => true,
             ground => ground.verdict() != Verdict::Inconclusive,
         };
-        let safety = z(effects.f2p, -rules.max_drop()).unwrap_or(0.0);
+        let safety = z(effects.f2p.or(effects.score), -rules.max_drop()).unwrap_or(0.0);
         let saving = z(effects.cost, (1.0 - LEAST_SAVING).ln()).map_or(0.0, |z| -z);
         let best = gain.max(if rules.fixes_defect { safety } else { safety.min(saving) });
         match () {

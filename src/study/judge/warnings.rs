@@ -22,12 +22,27 @@ impl Report {
                 "集計に含まれない実行が {gaps} 件あります（下に一覧）。"
             ));
         }
-        warnings.extend(baseline.f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
+        let f2p = baseline.f2p.filter(|_| self.evidence.is_on_tests());
+        warnings.extend(f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
         for pair in
             self.comparisons.iter().filter(|pair| pair.role == Role::Candidate && pair.tasks > 0)
         {
             let name = &pair.candidate;
             warnings.extend(self.doubts(pair));
+            let unmoved = pair.expectations.iter().filter(|it| it.met == [0.0; 2]);
+            warnings.extend(unmoved.map(|it| {
+                tr!(
+                    "No run has met {}. See in a run's log or diff that it asks for the right thing.",
+                    "{} を達成した実行がありません。指定が正しいか、実行のログや差分で確認してください。",
+                    it.name
+                )
+            }));
+            if pair.effects.f2p.is_none() && pair.effects.intact.is_none() {
+                warnings.push(tr!(
+                    "These tasks have no tests, so no harm to the work could show.",
+                    "これらのタスクにはテストがないため、作業の質の悪化は検出できません。"
+                ));
+            }
             if pair.beaten_by_control {
                 warnings.push(tr!(
                     "The control beats {name} on both score and cost. Consider it in place of \

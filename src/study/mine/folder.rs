@@ -8,6 +8,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::change::Change;
 use super::recipe::Recipe;
 use super::sources::Source;
 use crate::agent;
@@ -15,17 +16,11 @@ use crate::study::tasks::copy::{SETUP, SOLUTION};
 use crate::study::tasks::{self, BUNDLE, verify};
 use crate::system::files;
 use crate::system::git::Git;
-use crate::workspace::changes::{self, Action, Change};
 
 const SOLVE: &str = "#!/bin/sh\ngit apply --whitespace=nowarn \"$(dirname \"$0\")/change.patch\"\n";
 
 /// A bare repository that borrows the person's objects, so that nothing is written to theirs.
 pub struct Scratch(Git);
-
-/// Whether the verifier brings its own version of the file.
-pub fn is_hidden(path: &str) -> bool {
-    changes::is_test(path)
-}
 
 impl Scratch {
     pub fn beside(repository: &Git, folder: &Path) -> Result<Self> {
@@ -57,31 +52,31 @@ impl Scratch {
         &self,
         folder: &Path,
         source: &Source,
-        changes: &[Change],
+        change: &Change,
         recipe: &Recipe,
         origin: &Git,
     ) -> Result<()> {
         let git = &self.0;
         let place = |name: &str| folder.join(name).to_string_lossy().into_owned();
-        let removed = changes
-            .iter()
-            .filter(|change| change.action == Action::Deleted && is_hidden(&change.path));
+        let has_tests = !recipe.command.is_empty();
+        let has_solution = source.base != source.head;
         let quoted = |command: &str| shell_words::quote(command).into_owned();
         let mut context = json!(recipe);
         context["command"] = quoted(&recipe.command).into();
         context["setup"] = recipe.setup.as_deref().map(quoted).into();
-        context["removed"] = shell_words::join(removed.map(|change| &change.path)).into();
+        context["removed"] = shell_words::join(change.removed_tests()).into();
+        context["manifests"] = shell_words::join(recipe.manifests).into();
         let render = |template| {
             minijinja::Environment::new()
                 .render_str(template, minijinja::value::Serde(&context))
                 .map(|text| text + "\n")
         };
         for (name, text) in [
-            (verify::SCRIPT, Some(render(include_str!("test.sh"))?)),
-            ("tests/grade.py", Some(include_str!("grade.py").into())),
+            (verify::SCRIPT, Some(render(include_str!("test.sh"))?).filter(|_| has_tests)),
+            ("tests/grade.py", has_tests.then(|| include_str!("grade.py").into())),
             ("environment/Dockerfile", Some(render(include_str!("Dockerfile"))?)),
             (SETUP, recipe.setup.as_ref().map(|setup| format!("#!/bin/sh\n{setup}\n"))),
-            (SOLUTION, Some(SOLVE.into())),
+            (SOLUTION, has_solution.then(|| SOLVE.into())),
             (tasks::FILE, Some(description(source, origin)?)),
         ] {
             let Some(text) = text else { continue };
@@ -101,8 +96,19 @@ impl Scratch {
             &self.commit_of(&source.base, |path| !is_skill(path))?,
         ])?;
         git.run(&["bundle", "create", "-q", &place(BUNDLE), "main"])?;
-        let hidden = self.commit_of(&source.head, |path| is_hidden(path) && !is_skill(path))?;
-        git.run(&["archive", "--format=tar", "-o", &place("tests/hidden.tar"), &hidden])?;
+        if has_tests {
+            let hidden = self.commit_of(&source.head, |it| change.hides(it) && !is_skill(it))?;
+            git.run(&["archive", "--format=tar", "-o", &place("tests/hidden.tar"), &hidden])?;
+        }
+        if !has_solution {
+            return Ok(());
+        }
+        for file in change.inline_tests() {
+            files::write_atomically(
+                &folder.join(verify::INLINE).join(&file.path),
+                file.new_text(),
+            )?;
+        }
         let solved = self.commit_of(&source.head, |path| !is_skill(path))?;
         let mut patch =
             Git::output(&mut git.command(&["diff-tree", "-p", "--binary", "main", &solved]))?

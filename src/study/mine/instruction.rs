@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::change::Edit;
 use super::signatures;
 use crate::text::redact::Redactor;
 use crate::text::{plain, words};
@@ -13,16 +14,14 @@ const MAX_INTERFACES: usize = 40;
 
 static FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"--[a-z][a-z0-9-]+").expect("tested"));
 
-/// A file that is no test, before and after the change.
-pub struct Edit {
-    pub path: String,
-    pub before: String,
-    pub after: String,
-}
-
 /// `tests` is the text of the tests that the change added or edited.
 pub fn write(request: &str, edits: &[Edit], tests: &str) -> String {
-    let mut parts = vec![without_the_answer(request, edits)];
+    around(without_the_answer(request, edits), edits, tests)
+}
+
+/// The same around a statement that gives nothing away.
+pub fn around(statement: String, edits: &[Edit], tests: &str) -> String {
+    let mut parts = vec![statement];
     let needed: Vec<String> =
         edits.iter().flat_map(|edit| edit.interfaces(tests)).take(MAX_INTERFACES).collect();
     if !needed.is_empty() {
@@ -82,17 +81,6 @@ fn without_the_answer(request: &str, edits: &[Edit]) -> String {
 }
 
 impl Edit {
-    fn added_lines(&self) -> impl Iterator<Item = &str> {
-        let old: BTreeSet<&str> = self.before.lines().map(str::trim).collect();
-        self.after.lines().map(str::trim).filter(move |line| !old.contains(line))
-    }
-
-    /// Whether it adds the Rust test `name`, which the hidden files then cannot bring.
-    pub fn adds_inline_test(&self, name: &str) -> bool {
-        let definition = format!("fn {name}(");
-        self.after.contains(&definition) && !self.before.contains(&definition)
-    }
-
     /// The new and the changed ones that `tests` name, each as an item of a list.
     fn interfaces(&self, tests: &str) -> Vec<String> {
         let old = signatures::of(&self.before);

@@ -1,11 +1,16 @@
 //! Making tasks from a repository's own history.
 
+mod change;
+mod demands;
 mod folder;
 mod instruction;
 pub mod recipe;
+mod rewrite;
 mod signatures;
 mod sorting;
 mod sources;
+mod trial;
+mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -13,21 +18,20 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::tasks::copy::WorkingCopy;
-use super::tasks::{self, Task, verify};
-use crate::config::{Config, Paths, Sandbox};
+use super::input::read_file;
+use super::tasks::{self, verify};
+use crate::check::detect::Files;
+use crate::config::{Config, Paths};
 use crate::store::Db;
 use crate::system::git::Git;
-use crate::system::lock::RunnerLock;
-use crate::system::{digest, files, signals};
-use crate::task::own_commit;
 use crate::text::{ProblemKind, plain, tr};
-use crate::workspace::changes::{self, Change};
-use folder::Scratch;
-use instruction::Edit;
-use recipe::Recipe;
+use crate::workspace::changes;
+use change::Change;
+use recipe::{Given, Recipe};
 use sorting::Sorted;
 use sources::Source;
+use trial::Trial;
+use workspace::Workspace;
 
 /// After this many changes in a row whose tests could not be run, older ones will do no better.
 const MAX_UNRUNNABLE: usize = 5;
@@ -35,7 +39,7 @@ const MAX_UNRUNNABLE: usize = 5;
 pub struct Miner<'a> {
     pub repository: &'a Path,
     pub out: &'a Path,
-    pub recipe: Recipe,
+    pub given: Given<'a>,
     pub limits: Limits<'a>,
     pub config: &'a Config,
     pub paths: &'a Paths,
@@ -65,6 +69,13 @@ pub struct Found {
     pub p2p_total: usize,
     /// `None` for a task that was there already.
     pub flaky: Option<usize>,
+    /// The names and texts that its tests demand, and its statement lacks.
+    pub unstated: Vec<String>,
+    /// Nobody has edited its statement.
+    #[serde(skip)]
+    pub is_as_mined: bool,
+    #[serde(skip)]
+    source: Source,
 }
 
 #[derive(strum::IntoStaticStr)]
@@ -84,50 +95,30 @@ enum Rejection {
 impl Miner<'_> {
     /// A task that is in `out` already counts, and is left as it is.
     pub fn mine(&self, db: &Db) -> Result<Mined> {
-        let place =
-            self.paths.cells(&format!("mine-{}", digest::of(&self.repository.to_string_lossy())));
-        signals::catch()?;
-        let Some(_lock) = RunnerLock::take(&place.with_extension("lock"))? else {
-            let hint = tr!("wait for that to end", "終了を待ってください");
-            return Err(ProblemKind::Busy.error(
-                tr!(
-                    "this repository is being mined already",
-                    "このリポジトリではすでに mine を実行中です"
-                ),
-                hint,
-            ));
-        };
-        files::remove(&place)?;
-        let mined = self.mine_in(&files::resolve(&place), db);
-        files::remove(&place).and(mined)
-    }
-
-    fn mine_in(&self, place: &Path, db: &Db) -> Result<Mined> {
         let git = Git::at(self.repository);
+        let space = Workspace::open(&Git::at(self.repository), self.limits.range, self.paths, db)?;
         let commits = sources::commits(&git, self.limits.range, self.limits.commits)?;
-        let scratch = Scratch::beside(&git, &place.join("objects.git"))?;
         let mut mined = Mined::default();
         let mut seen = BTreeSet::new();
         let mut unrunnable = vec![];
         let mut failing = None;
-        let mut is_confined = None;
+        let mut trial = None;
         for source in sources::night_tasks(db, &git)?.into_iter().chain(commits) {
             if mined.tasks.len() >= self.limits.count || unrunnable.len() >= MAX_UNRUNNABLE {
                 break;
             }
-            let changes = changes::between(&git, &source.base, &source.head)?;
-            // A night task that was merged is among the commits too.
-            let is_new = || {
-                anyhow::Ok(seen.insert(git.run(&[
-                    "diff-tree",
-                    "-r",
-                    &source.base,
-                    &source.head,
-                ])?))
-            };
-            let found = match self.unfit(&source, &changes, is_new)? {
-                Some(rejection) => Err(rejection),
-                None => self.task_of(&source, &changes, &scratch, place, db, &mut is_confined)?,
+            let found = match self.fit(&git, &source, &mut seen)? {
+                Err(rejection) => Err(rejection),
+                Ok(change) if self.out.join(&source.id).exists() => {
+                    Ok(self.found(&source, &change)?)
+                }
+                Ok(change) => {
+                    if trial.is_none() {
+                        trial = self.try_recipes(&space)?;
+                    }
+                    let trial = trial.as_ref().ok_or_else(|| self.no_tests())?;
+                    self.task_of(&source, &change, &space, trial)?
+                }
             };
             match found {
                 Ok(found) => {
@@ -152,128 +143,126 @@ impl Miner<'_> {
         Ok(mined)
     }
 
-    fn unfit(
+    /// Makes a task of each prompt, on the newest commit. The tests that pass there guard it.
+    pub fn of_prompts(&self, db: &Db, prompts: &[String]) -> Result<Mined> {
+        let space = Workspace::open(&Git::at(self.repository), self.limits.range, self.paths, db)?;
+        let trial = self.try_recipes(&space)?;
+        let untested =
+            Recipe { setup: self.given.setup.clone(), image: "debian:12", ..Recipe::default() };
+        let mut mined = Mined::default();
+        for prompt in prompts {
+            let source = Source::of_prompt(prompt, &space.tip);
+            let change = Change::of(&Git::at(self.repository), &source)?;
+            if !self.out.join(&source.id).exists() {
+                let recipe = trial.as_ref().map_or(&untested, |trial| &trial.recipe);
+                let task = space.draft(&source, &change, recipe, prompt)?;
+                let lists = trial.as_ref().map(|trial| &trial.lists).filter(|_| task.has_tests());
+                space.deliver(&task, lists, self.out, self.paths)?;
+            }
+            if mined.tasks.iter().all(|task| task.id != source.id) {
+                mined.tasks.push(self.found(&source, &change)?);
+            }
+        }
+        Ok(mined)
+    }
+
+    /// `seen` has the changes so far, since a night task that was merged is a commit too.
+    fn fit(
         &self,
+        git: &Git,
         source: &Source,
-        changes: &[Change],
-        is_new: impl FnOnce() -> Result<bool>,
-    ) -> Result<Option<Rejection>> {
-        let (tests, code): (Vec<&Change>, Vec<&Change>) =
-            changes.iter().partition(|change| folder::is_hidden(&change.path));
-        let is_lockfile = |change: &&&Change| {
-            [".lock", "-lock.json", "-lock.yaml", ".sum"]
-                .iter()
-                .any(|end| change.path.ends_with(end))
+        seen: &mut BTreeSet<String>,
+    ) -> Result<Result<Change, Rejection>> {
+        let is_counted = |path: &str| {
+            let lockfiles = [".lock", "-lock.json", "-lock.yaml", ".sum"];
+            !changes::is_test(path) && !lockfiles.iter().any(|end| path.ends_with(end))
         };
-        let lines: u64 = code
-            .iter()
-            .filter(|change| !is_lockfile(change))
-            .filter_map(|change| change.lines)
-            .map(|(added, removed)| added + removed)
-            .sum();
+        let files = changes::between(git, &source.base, &source.head)?;
+        let lines = files.iter().filter(|file| is_counted(&file.path)).filter_map(|it| it.lines);
+        if lines.map(|(added, removed)| added + removed).sum::<u64>() > self.limits.max_lines {
+            return Ok(Err(Rejection::TooLarge));
+        }
+        let change = Change::of(git, source)?;
         Ok(match () {
-            () if code.is_empty() => Some(Rejection::OnlyTestsChanged),
-            () if lines > self.limits.max_lines => Some(Rejection::TooLarge),
-            () if !is_new()? => Some(Rejection::Duplicate),
+            () if !change.has_code() => Err(Rejection::OnlyTestsChanged),
+            () if !seen.insert(git.run(&["diff-tree", "-r", &source.base, &source.head])?) => {
+                Err(Rejection::Duplicate)
+            }
             // A night task is known to have made a check pass, if only one that was there before.
-            () => (tests.is_empty() && source.night_task.is_none())
-                .then_some(Rejection::NoTestsChanged),
+            () if !change.has_tests() && source.night_task.is_none() => {
+                Err(Rejection::NoTestsChanged)
+            }
+            () => Ok(change),
         })
     }
 
     fn task_of(
         &self,
         source: &Source,
-        changes: &[Change],
-        scratch: &Scratch,
-        place: &Path,
-        db: &Db,
-        is_confined: &mut Option<bool>,
+        change: &Change,
+        space: &Workspace,
+        trial: &Trial,
     ) -> Result<Result<Found, Rejection>> {
-        let git = Git::at(self.repository);
-        let folder = self.out.join(&source.id);
-        let found = |lists: &verify::Lists, flaky| Found {
-            id: source.id.clone(),
-            folder: folder.clone(),
-            f2p_total: lists.f2p_node_ids.len(),
-            p2p_total: lists.p2p_node_ids.len(),
-            flaky,
-        };
-        if folder.exists() {
-            return Ok(Ok(found(&verify::Lists::of(&folder)?, None)));
-        }
         (self.tell)(&tr!(
             "{}: running its tests before and after",
             "{}: 変更前後のテストを実行しています",
             source.id
         ));
-        let content = |commit: &str, path: &str| {
-            anyhow::Ok(
-                git.ask(&["cat-file", "blob", &format!("{commit}:{path}")])?.unwrap_or_default(),
-            )
-        };
-        let mut edits = vec![];
-        let mut tests = String::new();
-        for Change { path, .. } in changes.iter().filter(|change| change.lines.is_some()) {
-            if folder::is_hidden(path) {
-                tests += &(content(&source.head, path)? + "\n");
-            } else if ![".md", ".rst", ".txt"].iter().any(|end| path.ends_with(end)) {
-                edits.push(Edit {
-                    path: path.clone(),
-                    before: content(&source.base, path)?,
-                    after: content(&source.head, path)?,
-                });
-            }
-        }
-        let drafts = place.join("drafts");
-        let draft = drafts.join(&source.id);
-        files::remove(&drafts)?;
-        scratch.write(&draft, source, changes, &self.recipe, &git)?;
-        std::fs::write(
-            draft.join(tasks::INSTRUCTION),
-            instruction::write(&source.request, &edits, &tests),
-        )?;
-
-        let task = Task::read(&drafts, &source.id)?;
-        let copy = WorkingCopy::at(
-            &place.join("copy"),
-            &task,
-            self.config,
-            self.paths,
-            None,
-            &place.join("commands.log"),
-        )?;
-        // A commit that holds a task's work has no say in this.
-        if is_confined.is_none() && own_commit::at_or_below(db, &git, &source.base)? == source.base
-        {
-            let name = digest::of(&(&self.recipe.setup, &self.recipe.command, &source.base));
-            *is_confined = Some(copy.can_confine(&name, self.tell)?);
-        }
-        let is_wanted = || self.config.check_sandbox(Some(self.repository)) != Sandbox::Off;
-        let copy = copy.confined(is_confined.unwrap_or_else(is_wanted));
+        // An older commit may have another package manager, or other names for its extras.
+        let files = Files { repo: &Git::at(self.repository), commit: &source.head };
+        let own = self.given.recipes(self.repository, &files);
+        let recipe = own.iter().find(|it| it.way == trial.recipe.way).unwrap_or(&trial.recipe);
+        let task = space.draft(source, change, recipe, &statement(source, change))?;
+        let copy = self.copy(&space.place, &task)?.confined(trial.is_confined);
+        let sorted = copy.create(None).and_then(|()| sorting::sort(&copy, self.limits.runs));
+        trial::ensure_not_interrupted()?;
         let sorted =
-            copy.create(None).and_then(|()| sorting::sort(&copy, &edits, self.limits.runs));
-        anyhow::ensure!(
-            !signals::stop_requested(),
-            tr!(
-                "interrupted; the tasks so far are kept",
-                "中断しました。ここまでのタスクは残っています"
-            )
-        );
-        let Sorted { lists, flaky } = match sorted
-            .unwrap_or_else(|error| Err(Rejection::SetupFailed(format!("{error:#}"))))
-        {
+            sorted.unwrap_or_else(|error| Err(Rejection::SetupFailed(format!("{error:#}"))));
+        let Sorted { lists, flaky } = match sorted {
             Ok(sorted) => sorted,
             Err(rejection) => return Ok(Err(rejection)),
         };
-        std::fs::write(draft.join(verify::LISTS), serde_json::to_string_pretty(&lists)? + "\n")?;
-        // It appears whole or not at all.
-        files::create_private_dir(self.out)?;
-        let arriving = tempfile::tempdir_in(self.out)?;
-        files::copy_tree(&draft, &arriving.path().join("task"))?;
-        std::fs::rename(arriving.path().join("task"), &folder)?;
-        tasks::answers::note(self.paths, std::slice::from_ref(&folder))?;
-        Ok(Ok(found(&lists, Some(flaky))))
+        space.deliver(&task, Some(&lists), self.out, self.paths)?;
+        Ok(Ok(Found { flaky: Some(flaky), ..self.found(source, change)? }))
+    }
+
+    /// The task as its folder has it now.
+    fn found(&self, source: &Source, change: &Change) -> Result<Found> {
+        let folder = self.out.join(&source.id);
+        let has_lists = folder.join(verify::LISTS).exists();
+        let lists = has_lists.then(|| verify::Lists::of(&folder)).transpose()?.unwrap_or_default();
+        let text = read_file(&folder.join(tasks::INSTRUCTION))?;
+        let git = Git::at(self.repository);
+        let demands = demands::Task {
+            statement: &text,
+            code: &change.code(),
+            tests: &change.tests(),
+            f2p: &lists.f2p_node_ids,
+            is_old: &|text| {
+                Ok(git.ask(&["grep", "-qIwF", "-e", text, &source.base, "--"])?.is_some())
+            },
+        };
+        Ok(Found {
+            id: source.id.clone(),
+            folder,
+            f2p_total: lists.f2p_node_ids.len(),
+            p2p_total: lists.p2p_node_ids.len(),
+            flaky: None,
+            unstated: demands.unstated()?,
+            is_as_mined: text == statement(source, change),
+            source: source.clone(),
+        })
+    }
+
+    fn no_tests(&self) -> anyhow::Error {
+        ProblemKind::Input.error(
+            tr!(
+                "it is not clear how the tests of {} are run",
+                "{} のテストの実行方法が分かりません",
+                self.repository.display()
+            ),
+            tr!("give the command as --test", "--test でコマンドを指定してください"),
+        )
     }
 
     fn nothing_found(&self, mined: &Mined, output: Option<&String>) -> anyhow::Error {
@@ -283,11 +272,10 @@ impl Miner<'_> {
             causes.unwrap_or(tr!("it has no commit with a parent", "親のあるコミットがありません"));
         let hint = match output {
             Some(output) => tr!(
-                "`{}` must pass in a fresh copy and leave a JUnit report; see --test, --junit \
-                 and --setup. It ended with:\n{}",
-                "`{}` は新しいコピーで成功し、JUnit レポートを出力する必要があります。--test、\
-                 --junit、--setup を確認してください。出力の末尾:\n{}",
-                self.recipe.command,
+                "the tests must pass in a fresh copy of each commit; see --test and --setup. They \
+                 ended with:\n{}",
+                "テストは各コミットの新しいコピーで成功する必要があります。--test と --setup \
+                 を確認してください。出力の末尾:\n{}",
                 plain::tail(output, 400)
             ),
             None if mined.skipped.contains_key(<&str>::from(Rejection::NothingFailsBefore)) => tr!(
@@ -313,4 +301,8 @@ impl Miner<'_> {
             hint,
         )
     }
+}
+
+fn statement(source: &Source, change: &Change) -> String {
+    instruction::write(&source.request, &change.code(), &change.test_text())
 }

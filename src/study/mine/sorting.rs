@@ -6,8 +6,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::Rejection;
-use super::instruction::Edit;
-use crate::check::{TestResults, TestStatus};
+use crate::check::{CheckResult, TestResults, TestStatus};
 use crate::study::tasks::copy::WorkingCopy;
 use crate::study::tasks::verify::Lists;
 use crate::text::plain;
@@ -18,24 +17,26 @@ pub struct Sorted {
 }
 
 /// Each side is run `runs` times, and a test whose result varies is dropped.
-pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sorted, Rejection>> {
+pub fn sort(copy: &WorkingCopy, runs: u32) -> Result<Result<Sorted, Rejection>> {
     let before = |with_hidden: bool| {
         copy.rewind()?;
-        anyhow::Ok(copy.run_tests(with_hidden)?.0)
+        anyhow::Ok(copy.test(with_hidden)?.tests)
     };
     let after = || {
         copy.rewind()?;
         copy.apply_solution()?;
-        copy.run_tests(true)
+        copy.test(true)
     };
-    let (first, run) = after()?;
+    let CheckResult { tests: first, run, .. } = after()?;
+    let without_junit = copy.reported()?.is_empty();
     let output = || plain::tail(&run.output, 400).into_owned();
-    if first.is_empty() {
+    // A file that cannot be imported is reported as one failed test.
+    if !first.values().any(|status| status.is_green()) {
         return Ok(Err(Rejection::NoReport(output())));
     }
     let mut afters = vec![first];
     let mut befores = vec![before(true)?];
-    if lists(&afters, &befores, &TestResults::new(), edits).lists.f2p_node_ids.is_empty() {
+    if lists(&afters, &befores, &TestResults::new()).lists.f2p_node_ids.is_empty() {
         let fails = afters[0].values().any(|status| *status == TestStatus::Failed);
         return Ok(Err(if fails {
             Rejection::FailsAfterToo(output())
@@ -51,11 +52,12 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
         befores.push(before(true)?);
     }
     for _ in 1..runs {
-        afters.push(after()?.0);
+        afters.push(after()?.tests);
     }
-    let sorted = Some(lists(&afters, &befores, &untouched, edits))
+    let sorted = Some(lists(&afters, &befores, &untouched))
         .filter(|sorted| !sorted.lists.f2p_node_ids.is_empty());
-    let sorted = sorted.unwrap_or_else(|| lists(&afters, &befores, &TestResults::new(), edits));
+    let mut sorted = sorted.unwrap_or_else(|| lists(&afters, &befores, &TestResults::new()));
+    sorted.lists.without_junit = without_junit;
     Ok(if sorted.lists.f2p_node_ids.is_empty() {
         Err(Rejection::OnlyFlakyTests)
     } else {
@@ -64,12 +66,7 @@ pub fn sort(copy: &WorkingCopy, edits: &[Edit], runs: u32) -> Result<Result<Sort
 }
 
 /// `untouched` is the run of the base's own tests.
-fn lists(
-    afters: &[TestResults],
-    befores: &[TestResults],
-    untouched: &TestResults,
-    edits: &[Edit],
-) -> Sorted {
+fn lists(afters: &[TestResults], befores: &[TestResults], untouched: &TestResults) -> Sorted {
     let mut sorted = Sorted { lists: Lists::default(), flaky: 0 };
     for id in afters.iter().flat_map(TestResults::keys).collect::<BTreeSet<_>>() {
         let steady = |runs: &[TestResults]| {
@@ -78,8 +75,6 @@ fn lists(
                 && runs.iter().all(|run| run.get(id).copied() == status))
             .then_some(status)
         };
-        let is_inline =
-            || edits.iter().any(|edit| edit.adds_inline_test(id.rsplit("::").next().unwrap_or(id)));
         match (steady(befores), steady(afters)) {
             (None, _) | (_, None) => sorted.flaky += 1,
             (_, Some(after)) if after != Some(TestStatus::Passed) => {}
@@ -87,7 +82,6 @@ fn lists(
             (Some(None), _) if untouched.get(id) == Some(&TestStatus::Passed) => {
                 sorted.lists.p2p_node_ids.push(id.clone())
             }
-            (Some(None), _) if is_inline() => {}
             _ => sorted.lists.f2p_node_ids.push(id.clone()),
         }
     }
@@ -110,14 +104,12 @@ mod tests {
                 .collect()
         };
         let afters = [
-            run("fixed kept new old inline coin dice", "broken"),
-            run("fixed kept new old inline dice", "broken coin"),
+            run("fixed kept new old coin dice", "broken"),
+            run("fixed kept new old dice", "broken coin"),
         ];
         let befores =
             [run("kept", "fixed broken coin dice"), run("kept dice", "fixed broken coin")];
-        let edits =
-            [Edit { path: "a.rs".into(), before: String::new(), after: "fn inline() {}".into() }];
-        let Sorted { lists, flaky } = lists(&afters, &befores, &run("old fixed", ""), &edits);
+        let Sorted { lists, flaky } = lists(&afters, &befores, &run("old fixed", ""));
         assert_eq!(
             (lists.f2p_node_ids.join(" "), lists.p2p_node_ids.join(" "), flaky),
             ("fixed new".into(), "kept old".into(), 2)

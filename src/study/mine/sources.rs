@@ -1,12 +1,14 @@
 //! The changes that could become tasks: verified night tasks, and then commits, newest first.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use crate::store::{Db, projects};
+use crate::system::digest;
 use crate::system::git::Git;
 use crate::task::{Status, queue};
 use crate::text::{ProblemKind, plain, tr};
 
+#[derive(Clone)]
 pub struct Source {
     /// The name of its task.
     pub id: String,
@@ -15,6 +17,41 @@ pub struct Source {
     /// What was asked for, or what the commit says of itself.
     pub request: String,
     pub night_task: Option<String>,
+}
+
+impl Source {
+    /// A commit as it is.
+    pub fn unchanged(id: &str, commit: &str, request: &str) -> Self {
+        let [id, base, head, request] = [id, commit, commit, request].map(String::from);
+        Self { id, base, head, request, night_task: None }
+    }
+
+    pub fn of_prompt(prompt: &str, commit: &str) -> Self {
+        Self::unchanged(&id_of(prompt, &digest::of(&prompt)), commit, prompt)
+    }
+}
+
+/// The newest commit in `range`.
+pub fn tip(git: &Git, range: &str) -> Result<String> {
+    let newest = git.run(&["rev-list", "-n", "1", "--end-of-options", range, "--"]);
+    let newest = newest.map_err(bad_range)?;
+    if newest.is_empty() {
+        return Err(bad_range(anyhow!(tr!(
+            "{range} has no commit",
+            "{range} にコミットがありません"
+        ))));
+    }
+    Ok(newest)
+}
+
+fn bad_range(error: anyhow::Error) -> anyhow::Error {
+    ProblemKind::Input.error(
+        plain::headline(&format!("{error:#}"), 200),
+        tr!(
+            "give --range a revision or a range, such as v1.0..main",
+            "--range には v1.0..main のようなリビジョンか範囲を指定してください"
+        ),
+    )
 }
 
 pub fn night_tasks(db: &Db, git: &Git) -> Result<Vec<Source>> {
@@ -53,15 +90,7 @@ pub fn commits(git: &Git, range: &str, most: u32) -> Result<Vec<Source>> {
     ];
     let entries =
         git.list(&[&log[..], &["-n", &most.to_string(), "--end-of-options", range, "--"]].concat());
-    let entries = entries.map_err(|error| {
-        ProblemKind::Input.error(
-            plain::headline(&format!("{error:#}"), 200),
-            tr!(
-                "give --range a revision or a range, such as v1.0..main",
-                "--range には v1.0..main のようなリビジョンか範囲を指定してください"
-            ),
-        )
-    })?;
+    let entries = entries.map_err(bad_range)?;
     let source = |entry: &String| {
         let mut fields = entry.splitn(3, ' ').map(String::from);
         let head = fields.next()?;

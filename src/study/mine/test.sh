@@ -1,6 +1,7 @@
 #!/bin/sh
 # Brings in the hidden tests, runs them in the current folder, and grades their JUnit report against
-# config.json. Outside a container, yonabe sets the VERIFIER_ variables and does the grading itself.
+# config.json. Outside a container, yonabe sets the VERIFIER_ variables and does the grading itself,
+# with or without a report.
 tests=$(cd "$(dirname "$0")" && pwd)
 logs=${VERIFIER_LOGS:-/logs/verifier}
 mkdir -p "$logs/junit"
@@ -20,7 +21,7 @@ export PYTHONDONTWRITEBYTECODE=1
 {%- if setup %}
 
 # The change may have added a dependency.
-sh -c {{ setup }}
+{% if manifests %}git diff --quiet "$(git rev-list --max-parents=0 HEAD)" -- {{ manifests }} || {% endif %}sh -c {{ setup }}
 {%- endif %}
 {% if reports %}
 rm -f {{ reports }}

@@ -14,6 +14,8 @@ use crate::study::judge::Outcome;
 use crate::system::files;
 use crate::text::{message, tr};
 
+const FINDINGS: &str = "expectations";
+
 /// One run of one task in one arm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Id {
@@ -38,6 +40,21 @@ pub struct Record {
     pub at: Timestamp,
     #[serde(flatten)]
     pub outcome: Outcome,
+}
+
+/// Whether a run has what an expectation looks for.
+#[derive(Serialize, Deserialize)]
+pub struct Finding {
+    pub is_found: bool,
+    /// The grader's, as is the cost.
+    pub reason: Option<String>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Finding {
+    pub fn plain(is_found: bool) -> Self {
+        Self { is_found, reason: None, cost_usd: None }
+    }
 }
 
 pub struct Cells(PathBuf);
@@ -88,6 +105,30 @@ impl Cells {
         Ok(files::read_text(&self.fault_file(id))?.map(parse))
     }
 
+    pub fn has_finding(&self, id: &Id, subject: &str) -> bool {
+        self.finding_file(id, subject).exists()
+    }
+
+    pub fn note_finding(&self, id: &Id, subject: &str, finding: &Finding) -> Result<()> {
+        files::write_atomically(&self.finding_file(id, subject), serde_json::to_string(finding)?)
+    }
+
+    pub fn finding(&self, id: &Id, subject: &str) -> Result<Option<Finding>> {
+        let path = self.finding_file(id, subject);
+        let hint = || {
+            tr!("delete that file to grade it again", "そのファイルを削除すると、採点し直します")
+        };
+        files::read_text(&path)?.map(|text| parse_json(&path, &text, hint)).transpose()
+    }
+
+    /// What each grade by a model has cost.
+    pub fn grading_costs(&self) -> Vec<f64> {
+        let runs = entries(&self.0).into_iter().flat_map(|key| entries(&key));
+        let files = runs.flat_map(|run| entries(&run.join(FINDINGS)));
+        let read = |file| serde_json::from_slice::<Finding>(&std::fs::read(file).ok()?).ok();
+        files.filter_map(|file| read(file)?.cost_usd).collect()
+    }
+
     /// Every repeat that has this key.
     pub fn records(&self, key: &str) -> Result<Vec<Record>> {
         Ok(self.numbered(key)?.into_iter().map(|(_, record)| record).collect())
@@ -124,6 +165,10 @@ impl Cells {
 
     fn file(&self, id: &Id) -> PathBuf {
         self.logs(id).with_extension("json")
+    }
+
+    fn finding_file(&self, id: &Id, subject: &str) -> PathBuf {
+        self.logs(id).join(FINDINGS).join(subject).with_extension("json")
     }
 
     fn fault_file(&self, id: &Id) -> PathBuf {

@@ -4,9 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::cells::{self, Cells};
-use crate::study::design::state::{Entrant, Evaluation, State};
-use crate::study::judge::{Arm, Evidence, Gap, Refreeze, Report, Role, Run, Test, Trace};
+use super::cells::{self, Cells, Record};
+use crate::config::expectation::Expectation;
+use crate::study::deltaselect::selection::Term;
+use crate::study::design::state::{Entrant, Evaluation, State, Update};
+use crate::study::judge::{
+    Arm, Evidence, Expected, Gap, Outcome, Refreeze, Report, Role, Run, Test, Trace,
+};
+use crate::study::wording::dropped_tasks;
 use crate::text::tr;
 
 /// Of the evaluation that was run last, even if its arms were never in study.toml.
@@ -35,10 +40,28 @@ pub fn demands_after(
     })
 }
 
+/// The runs that have this key, by repeat, with the expectations that each has met.
+pub fn outcomes(cells: &Cells, key: &str, evaluation: &Evaluation) -> Result<Vec<(u32, Outcome)>> {
+    let mut all = vec![];
+    for (repeat, Record { mut outcome, .. }) in cells.numbered(key)? {
+        let id = cells::Id { key: key.into(), repeat };
+        for (name, expectation) in &evaluation.expectations {
+            let finding = cells.finding(&id, &expectation.subject.key())?;
+            outcome.met.extend(finding.map(|it| (name.clone(), it.is_found != expectation.never)));
+        }
+        all.push((repeat, outcome));
+    }
+    Ok(all)
+}
+
 pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> Result<Evidence> {
     let cells = Cells::of(folder);
     let freeze = &state.freezes[evaluation.freeze - 1];
-    let (terms, swapped_in) = freeze.after(evaluation.swaps);
+    let (mut terms, swapped_in) = evaluation.terms(freeze);
+    let is_on_tests = evaluation.gains().next().is_none();
+    if !is_on_tests {
+        terms = terms.iter().map(|term| Term::uncalibrated(&term.id, terms.len())).collect();
+    }
     let Gathered { arms, gaps, mut traces } = Gathered::of(&cells, evaluation)?;
     traces.sort_by(|a, b| a.task.cmp(&b.task));
     let Evaluation { number, freeze: frozen, identity, rules, .. } = evaluation;
@@ -54,6 +77,26 @@ pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> R
             "結果が出た後で、判定ルールが変更されています。"
         ));
     }
+    let has_same_arms = |other: &Evaluation| {
+        let digests =
+            |it: &Evaluation| Vec::from_iter(it.arms.iter().map(|arm| arm.digest.clone()));
+        digests(other) == digests(evaluation)
+    };
+    let is_earlier = |other: &&Evaluation| (other.freeze, other.number) < (*frozen, *number);
+    let mut earlier = state.evaluations.iter().filter(is_earlier);
+    if earlier.any(|other| other.identity != *identity && has_same_arms(other)) {
+        warnings.push(tr!(
+            "What counts as a gain was changed after results were known.",
+            "結果が出た後で、何を向上とするかが変更されています。"
+        ));
+    }
+    warnings.extend(evaluation.update.as_ref().and_then(|update| mixed_versions(state, update)));
+    warnings.extend(dropped_tasks(&evaluation.dropped));
+    let expected = |(name, expectation): (&String, &Expectation)| Expected {
+        name: name.clone(),
+        meaning: expectation.to_string(),
+        is_gain: expectation.gain,
+    };
     let resolved = |arm: &Arm| arm.outcomes().filter_map(|run| run.model.clone()).max();
     for (entrant, arm) in evaluation
         .arms
@@ -79,7 +122,8 @@ pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> R
             "スタディ {name}: 固定 {frozen} の評価 {number}"
         ),
         metric: freeze.metric,
-        is_calibrated: freeze.is_calibrated,
+        is_calibrated: freeze.is_calibrated && is_on_tests,
+        expectations: evaluation.expectations.iter().map(expected).collect(),
         rules: *rules,
         swapped_in: swapped_in.into_iter().collect(),
         is_frozen: true,
@@ -89,6 +133,18 @@ pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> R
         gaps,
         traces,
         warnings,
+    })
+}
+
+fn mixed_versions(state: &State, Update { from, to, .. }: &Update) -> Option<String> {
+    let is_mixed = |it: &Update| it.from == *from && it.is_kept == Some(true);
+    state.updates.values().any(is_mixed).then(|| {
+        tr!(
+            "Runs are from the agent's versions {from} to {to}. A few fresh runs of the baseline \
+             agreed with the old ones, which rules out only a large change.",
+            "エージェントの {from} から {to} までの実行が混ざっています。ベースラインの少数の再実行は\
+             以前と一致しましたが、否定できるのは大きな変化だけです。"
+        )
     })
 }
 
@@ -111,22 +167,41 @@ impl Gathered {
                 Role::Candidate => passes_begun(cells, entrant).max(1),
                 Role::Control => passes_begun(cells, entrant),
             };
-            all.add(cells, entrant, begun)?;
+            all.add(cells, evaluation, entrant, begun)?;
         }
         Ok(all)
     }
 
-    fn add(&mut self, cells: &Cells, entrant: &Entrant, begun: u32) -> Result<()> {
+    fn add(
+        &mut self,
+        cells: &Cells,
+        evaluation: &Evaluation,
+        entrant: &Entrant,
+        begun: u32,
+    ) -> Result<()> {
         let mut arm = Arm::new(entrant.name.clone(), entrant.role);
         for (task, key) in &entrant.keys {
-            for (repeat, record) in cells.numbered(key)? {
+            for (repeat, outcome) in outcomes(cells, key, evaluation)? {
                 let id = cells::Id { key: key.clone(), repeat };
                 let [diff, log] = [cells.diff(&id), cells.agent_log(&id)]
                     .map(|path| path.exists().then_some(path));
-                let f2p = record.outcome.f2p();
-                let name = entrant.name.clone();
-                self.traces.push(Trace { task: task.clone(), arm: name, repeat, f2p, diff, log });
-                arm.add([Run { task: task.clone(), outcome: record.outcome }]);
+                self.traces.push(Trace {
+                    task: task.clone(),
+                    arm: entrant.name.clone(),
+                    repeat,
+                    f2p: outcome.f2p(),
+                    met: outcome.met.clone(),
+                    diff,
+                    log,
+                });
+                let mut gains = evaluation.gains().map(|(name, _)| name);
+                let ungraded = gains.find(|name| !outcome.met.contains_key(*name));
+                self.gaps.extend(ungraded.filter(|_| repeat <= begun).map(|name| Gap {
+                    task: task.clone(),
+                    arm: entrant.name.clone(),
+                    cause: tr!("{name} is not graded yet", "{name} は未採点です"),
+                }));
+                arm.add([Run { task: task.clone(), outcome }]);
             }
         }
         let known = self.gaps.len();

@@ -48,11 +48,12 @@ pub fn evidence(path: &Path, db: &Db, config: &Config) -> Result<Evidence> {
 
 /// What the ledger has for the study beyond the known costs of its results.
 fn unaccounted(folder: &Path, db: &Db) -> Result<Option<String>> {
-    let records = Cells::of(folder).all()?;
+    let cells = Cells::of(folder);
+    let records = cells.all()?;
     let costs = || records.iter().map(|record| record.outcome.usd());
     let entered =
         ledger::of_purpose_since(db, &file::ledger_purpose(folder), Timestamp::UNIX_EPOCH)?;
-    let rest = entered - costs().flatten().sum::<f64>();
+    let rest = entered - costs().flatten().chain(cells.grading_costs()).sum::<f64>();
     let dollars = usd(rest);
     // No cap holds an agent that reports no cost, so the caps are no upper bound.
     let warning = if costs().any(|cost| cost.is_none()) {

@@ -5,3 +5,4 @@ pub mod evidence;
 pub mod export;
 
 pub mod latest;
+pub mod uninformative;

@@ -142,9 +142,10 @@ pub fn graded(
     let shortfall = earlier.or((build_failed == Some(true)).then_some(Shortfall::BuildFailed));
     let shortfall = shortfall.unwrap_or(match results.f2p {
         Some(tests) if tests.passed == tests.total => Shortfall::P2pBroken,
+        None if results.reward.is_none() => Shortfall::P2pBroken,
         _ => Shortfall::F2pFailed,
     });
-    let is_solved = results.value(Metric::Binary) == Some(1.0);
+    let is_solved = results.value(Metric::Binary).or(results.value(Metric::P2p)) == Some(1.0);
     let failure = outcome.failure.clone().or(Some(shortfall.to_string())).filter(|_| !is_solved);
     Outcome { results, build_failed, failure, ..outcome }
 }

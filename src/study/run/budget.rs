@@ -33,27 +33,16 @@ pub fn next_batch(
 ) -> Result<Result<Batch, Halt>> {
     let first = waiting[0];
     let design = &runner.plan.study.design;
-    let now = clock::now();
     let arm = runner.plan.arm(first);
-    let parked = backoff::all(runner.db)?.into_iter().filter(|hold| {
-        hold.is_in_force(now) && hold.scope.is_quota_of(&arm.agent.name, arm.model.as_deref())
-    });
-    if let Some(until) = parked.map(|hold| hold.until).max() {
-        return Ok(Err(Halt::UsageLimit { until }));
-    }
-    if signals::stop_requested() || (runner.is_cancelled)() {
-        return Ok(Err(Halt::Interrupted));
-    }
     let forecast = Forecast::read(runner.plan)?;
-    let needs_usd = forecast.cover(first);
-    let left = runner.budget_usd - spent_usd;
-    if !covers(left, needs_usd) {
-        return Ok(Err(Halt::Budget { needs_usd }));
-    }
-    let left = left.min(allowed_usd(runner, &runner.plan.arm(first).agent.name)?);
-    if !covers(left, needs_usd) {
-        return Ok(Err(Halt::Allowance));
-    }
+    // A run that could not be graded would be paid for nothing.
+    let kept_usd = forecast.grading_cover();
+    let needs_usd = forecast.cover(first) + kept_usd;
+    let left = match available(runner, &arm.agent.name, arm.model.as_deref(), spent_usd, needs_usd)?
+    {
+        Ok(left) => left - kept_usd,
+        Err(halt) => return Ok(Err(halt)),
+    };
     // A batch of the baseline leaves the other arms their share.
     let arms = waiting.iter().filter(|cell| cell.id.repeat == first.id.repeat);
     let arms = arms.filter(|cell| cell.label.task == first.label.task).count() as f64;
@@ -68,10 +57,35 @@ pub fn next_batch(
     Ok(Ok(Batch { cells, cap_usd: ledger::as_cap(design.max_cell_usd.min(left / cells as f64)) }))
 }
 
-/// What the ledger is asked to reserve for one cell.
-pub fn of_cell<'b>(runner: &Runner, purpose: &'b str, capped: &CappedCell) -> Budget<'b> {
+/// The dollars that a call which needs `needs_usd` may use, if it may start.
+pub fn available(
+    runner: &Runner,
+    agent: &str,
+    model: Option<&str>,
+    spent_usd: f64,
+    needs_usd: f64,
+) -> Result<Result<f64, Halt>> {
+    let parked = backoff::all(runner.db)?
+        .into_iter()
+        .filter(|hold| hold.is_in_force(clock::now()) && hold.scope.is_quota_of(agent, model));
+    if let Some(until) = parked.map(|hold| hold.until).max() {
+        return Ok(Err(Halt::UsageLimit { until }));
+    }
+    if signals::stop_requested() || (runner.is_cancelled)() {
+        return Ok(Err(Halt::Interrupted));
+    }
+    let left = runner.budget_usd - spent_usd;
+    if !covers(left, needs_usd) {
+        return Ok(Err(Halt::Budget { needs_usd }));
+    }
+    let left = left.min(allowed_usd(runner, agent)?);
+    Ok(if covers(left, needs_usd) { Ok(left) } else { Err(Halt::Allowance) })
+}
+
+/// What the ledger is asked to reserve for one cell or grade.
+pub fn of_call<'b>(runner: &Runner, purpose: &'b str, cap_usd: f64) -> Budget<'b> {
     let night = runner.at_night.map(|_| Limit::night(runner.config, clock::now()));
-    Budget::exactly(purpose, capped.cap_usd).within(night)
+    Budget::exactly(purpose, cap_usd).within(night)
 }
 
 /// Reserves for every cell of a container's job, or for none.
@@ -81,7 +95,9 @@ pub fn reserve_all(runner: &Runner, batch: &mut [CappedCell]) -> Result<bool> {
     store::atomically(db, || {
         let mut entries: Vec<Reservation> = vec![];
         for capped in batch {
-            let Some(entry) = of_cell(runner, &purpose, capped).reserve(db, clock::now())? else {
+            let Some(entry) =
+                of_call(runner, &purpose, capped.cap_usd).reserve(db, clock::now())?
+            else {
                 entries.iter().try_for_each(|entry| entry.settle(db, 0.0))?;
                 return Ok(false);
             };

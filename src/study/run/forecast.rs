@@ -3,16 +3,19 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::config::expectation::Subject;
 use crate::stats::mean;
 use crate::study::deltaselect::selection::Term;
 use crate::study::design::arm::Arm;
 use crate::study::design::plan::{Cell, Plan};
 use crate::study::judge::{Outcome, Role};
 use crate::study::results::cells::{Label, Record};
+use crate::study::results::evidence;
 use crate::study::snapshot::Metric;
 
 /// For a cell of which nothing is known.
 const ASSUMED_USD: f64 = 0.5;
+const ASSUMED_GRADE_USD: f64 = 0.05;
 const ASSUMED_SECONDS: f64 = 600.0;
 /// A cell starts only if this many times its forecast is left, or else its whole cap.
 const MARGIN: f64 = 1.5;
@@ -48,15 +51,17 @@ pub struct Forecast<'a> {
     runs: Vec<(&'a Cell, Outcome)>,
     /// Runs of the same tasks from before an edit or an update of the agent.
     earlier: Vec<Record>,
+    rubrics: usize,
+    /// Of one rubric on one run.
+    grade_usd: f64,
 }
 
 impl<'a> Forecast<'a> {
     pub fn read(plan: &'a Plan) -> Result<Self> {
         let mut runs = vec![];
         for cell in plan.cells.iter().filter(|cell| cell.id.repeat == 1) {
-            runs.extend(
-                plan.store.records(&cell.id.key)?.into_iter().map(|record| (cell, record.outcome)),
-            );
+            let outcomes = evidence::outcomes(&plan.store, &cell.id.key, &plan.evaluation)?;
+            runs.extend(outcomes.into_iter().map(|(_, outcome)| (cell, outcome)));
         }
         let is_known = |term: &Term| runs.iter().any(|(cell, _)| cell.label.task == term.id);
         // A file that cannot be read is an error only where it is a result.
@@ -64,7 +69,13 @@ impl<'a> Forecast<'a> {
             true => vec![],
             false => plan.store.all().unwrap_or_default(),
         };
-        Ok(Self { plan, runs, earlier })
+        let design = &plan.study.design;
+        let rubrics =
+            design.expectations.values().filter(|it| matches!(it.subject, Subject::Rubric(_)));
+        let rubrics = rubrics.count();
+        let paid = if rubrics > 0 { mean(plan.store.grading_costs()) } else { 0.0 };
+        let grade_usd = if paid.is_finite() { paid } else { ASSUMED_GRADE_USD };
+        Ok(Self { plan, runs, earlier, rubrics, grade_usd: grade_usd.min(design.grader.max_usd) })
     }
 
     /// For the first `passes`.
@@ -78,7 +89,7 @@ impl<'a> Forecast<'a> {
                     .or(self.overall(|run| run.seconds))
                     .unwrap_or(ASSUMED_SECONDS)
             });
-            let budget_usd = missing.iter().map(|cell| self.cost(cell).0).sum::<f64>() + 0.0;
+            let budget_usd = missing.iter().map(|cell| self.graded_usd(cell)).sum::<f64>() + 0.0;
             let basis = missing.iter().map(|cell| self.cost(cell).1).max();
             ArmForecast {
                 name: arm.name.clone(),
@@ -98,7 +109,7 @@ impl<'a> Forecast<'a> {
         let firsts = self.plan.cells.iter().filter(|cell| cell.id.repeat == 1);
         let price = |cell: &Cell| {
             let done = self.runs.iter().filter(|(ran, _)| ran.id == cell.id).count();
-            (passes as usize).saturating_sub(done) as f64 * self.cost(cell).0
+            (passes as usize).saturating_sub(done) as f64 * self.graded_usd(cell)
         };
         firsts.filter(|cell| self.plan.arm(cell).role != Role::Control).map(price).sum::<f64>()
             + 0.0
@@ -111,15 +122,27 @@ impl<'a> Forecast<'a> {
         steps.rfind(|step| self.usd_up_to(*step) <= usd + 1e-9)
     }
 
-    /// Each task's raw F2P in the runs of one arm.
+    /// What is to be gained, in the runs of each task and arm.
     pub fn reruns(&self) -> Vec<Vec<f64>> {
+        let gains = Vec::from_iter(self.plan.evaluation.gains().map(|(name, _)| name.as_str()));
+        let value = |run: &Outcome| run.gain(gains.iter().copied(), Metric::F2p);
         let cells = self.runs.chunk_by(|a, b| a.0.id == b.0.id);
-        cells.map(|runs| runs.iter().filter_map(|(_, run)| run.f2p()).collect()).collect()
+        cells.map(|runs| runs.iter().filter_map(|(_, run)| value(run)).collect()).collect()
     }
 
     /// What must be left for `cell` to start.
     pub fn cover(&self, cell: &Cell) -> f64 {
         (self.cost(cell).0 * MARGIN).min(self.plan.study.design.max_cell_usd)
+    }
+
+    /// What must be left after a cell to grade it: all but the last rubric, and that one's cap.
+    pub fn grading_cover(&self) -> f64 {
+        let cap = self.plan.study.design.grader.max_usd;
+        self.rubrics.checked_sub(1).map_or(0.0, |others| others as f64 * self.grade_usd + cap)
+    }
+
+    fn graded_usd(&self, cell: &Cell) -> f64 {
+        self.cost(cell).0 + self.rubrics as f64 * self.grade_usd
     }
 
     /// The baseline's raw F2P so far, or else that of the snapshot's target.

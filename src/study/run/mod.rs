@@ -3,6 +3,7 @@
 mod attempt;
 mod budget;
 pub mod forecast;
+mod grading;
 mod harbor;
 mod local;
 pub mod night_queue;
@@ -11,6 +12,7 @@ pub mod progress;
 pub mod reach;
 mod record;
 mod session;
+pub mod update;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -31,6 +33,7 @@ use budget::Batch;
 use progress::{Halt, Progress};
 use session::Session;
 
+#[derive(Clone, Copy)]
 pub struct Runner<'a> {
     pub plan: &'a Plan,
     pub db: &'a Db,
@@ -65,13 +68,22 @@ impl Runner<'_> {
     pub fn run(&self) -> Result<Progress> {
         let is_local = self.plan.study.design.backend == Backend::Local;
         let mut progress = Progress::default();
-        let left_over = if is_local { local::resume(self)? } else { harbor::job::resume(self)? };
-        for (capped, attempt) in left_over {
-            record::attempt(self, &capped, attempt, &mut progress)?;
+        let fresh = self.plan.fresh.as_deref().map(|plan| Runner { plan, ..*self });
+        for runner in fresh.iter().chain([self]) {
+            let left_over =
+                if is_local { local::resume(runner)? } else { harbor::job::resume(runner)? };
+            for (capped, attempt) in left_over {
+                record::attempt(runner, &capped, attempt, &mut progress)?;
+            }
         }
         // Those were paid for out of an earlier budget.
         progress.forget_spending();
         let mut session = Session::new(self, progress);
+        session.run()?;
+        let Some(fresh) = fresh.filter(|_| session.is_outdated) else {
+            return Ok(session.progress);
+        };
+        let mut session = Session::new(&fresh, session.progress);
         session.run()?;
         Ok(session.progress)
     }

@@ -6,21 +6,24 @@ use anyhow::Result;
 
 use super::forecast::Forecast;
 use super::harbor::solvable;
+use super::update::FRESH_RUNS;
 use crate::agent::Agent;
+use crate::config::expectation::{Expectation, Subject};
 use crate::config::{Config, Paths, Sandbox};
 use crate::exec::confinement_of;
 use crate::run::login;
 use crate::study::design::arm::Arm;
 use crate::study::design::file::{self, Backend};
 use crate::study::design::plan::Plan;
+use crate::study::design::state::Update;
+use crate::study::design::study::Study;
 use crate::study::fault::CellFault;
 use crate::study::judge::Role;
+use crate::study::results::uninformative::ENOUGH_TASKS;
 use crate::study::tasks::copy::WorkingCopy;
-use crate::study::wording::{NO_HEADROOM, no_headroom, usd};
+use crate::study::wording::{NO_HEADROOM, dropped_tasks, no_headroom, usd};
 use crate::system::files;
 use crate::text::{ProblemKind, tr, trn};
-
-const ENOUGH_TASKS: usize = 6;
 
 /// An error for what would make every cell of some arm or task a waste.
 pub fn check(plan: &Plan, config: &Config) -> Result<()> {
@@ -42,6 +45,16 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
                 better,
             ));
         }
+        if backend != Backend::Local && task.is_local_only() {
+            let cause = tr!(
+                "the task {} has tests inside its source, or a runner that leaves no JUnit XML, \
+                 which no container can grade",
+                "タスク {} はソース内のテストか JUnit XML を出力しないランナーを使うため、\
+                 コンテナでは採点できません",
+                task.id
+            );
+            return Err(wrong_backend(cause, Backend::Local));
+        }
         if backend == Backend::Harbor && task.needs_pier() {
             let cause = tr!(
                 "Harbor would ignore pre_artifacts.sh of {}, and score 0",
@@ -51,7 +64,8 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             return Err(wrong_backend(cause, better));
         }
     }
-    let mut agents: Vec<&Agent> = vec![];
+    let grader = check_expectations(plan, config)?;
+    let mut agents: Vec<&Agent> = grader.iter().collect();
     for arm in plan.missing().map(|cell| plan.arm(cell)) {
         if backend == Backend::Pier && arm.settings.is_some() {
             let cause = tr!(
@@ -90,6 +104,58 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             tr!("nothing was run or spent", "何も実行しておらず、費用もかかっていません"),
         ))
     })
+}
+
+/// Returns the grader, if one is needed.
+fn check_expectations(plan: &Plan, config: &Config) -> Result<Option<Agent>> {
+    let Study { folder, design, tasks, .. } = &*plan.study;
+    if design.gains().next().is_none()
+        && let Some(bare) = plan.terms.iter().find(|term| !tasks[&term.id].has_f2p())
+    {
+        let cause = tr!(
+            "no test shows whether the task {} is done, and no expectation is the gain",
+            "タスク {} の完了を確かめるテストがなく、向上とする期待もありません",
+            bare.id
+        );
+        let hint = tr!(
+            "add [expectations.NAME] with `gain = true`, as docs/studies.md shows",
+            "docs/studies.md を参考に、`gain = true` の [expectations.NAME] を追加してください"
+        );
+        return Err(file::fault(folder, "expectations", &cause, hint));
+    }
+    for (name, expectation) in &design.expectations {
+        if let Some(cause) = why_not_gradable(&plan.study, expectation) {
+            let hint = tr!("change or remove it", "変更するか削除してください");
+            return Err(file::fault(folder, &format!("expectations.{name}"), &cause, hint));
+        }
+    }
+    let has_rubric =
+        design.expectations.values().any(|it| matches!(it.subject, Subject::Rubric(_)));
+    has_rubric.then(|| Ok(plan.study.grader(config)?.0)).transpose()
+}
+
+pub fn why_not_gradable(study: &Study, expectation: &Expectation) -> Option<String> {
+    let silent = study.arms.iter().find(|arm| !arm.agent.capabilities().streams_events);
+    let is_in_log = matches!(expectation.subject, Subject::Command(_) | Subject::Skill(_));
+    Some(match (&expectation.subject, silent) {
+        (_, Some(arm)) if is_in_log => tr!(
+            "{} does not tell its commands and skills",
+            "{} は実行したコマンドやスキルを報告しません",
+            arm.agent.name
+        ),
+        _ if !is_in_log && study.design.backend != Backend::Local => tr!(
+            "a container leaves only the agent's commands and skills",
+            "コンテナから分かるのは、実行したコマンドとスキルだけです"
+        ),
+        (Subject::Skill(skill), _) if !has_skill(&study.arms, skill) => {
+            tr!("no arm has the skill {skill}", "スキル {skill} を持つアームがありません")
+        }
+        _ => return None,
+    })
+}
+
+fn has_skill(arms: &[Arm], name: &str) -> bool {
+    arms.iter().flat_map(|arm| &arm.skills).any(|skill| skill.is_among(&[name.into()].into()))
 }
 
 /// Runs the solution of each task that has a missing cell through its tests. Returns the tasks for
@@ -143,7 +209,18 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
              （{ENOUGH_TASKS} 件以上を推奨）。"
         ));
     }
-    warnings.extend(forecast.baseline_f2p().filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
+    warnings.extend(dropped_tasks(&plan.evaluation.dropped));
+    let update = plan.evaluation.update.as_ref().filter(|_| plan.fresh.is_some());
+    warnings.extend(update.map(|Update { from, to, .. }| {
+        tr!(
+            "The agent went from {from} to {to}. Before any new cell, up to {FRESH_RUNS} more runs \
+             of the baseline decide whether the old cells are kept, as this forecast assumes.",
+            "エージェントが {from} から {to} になりました。新しいセルの前にベースラインを最大 \
+             {FRESH_RUNS} 回追加で実行し、以前のセルを使えるか判断します（見込みは使える前提です）。"
+        )
+    }));
+    let f2p = forecast.baseline_f2p().filter(|_| plan.evaluation.gains().next().is_none());
+    warnings.extend(f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
     warnings.extend(plan.study.frozen_rules_notice(&plan.evaluation));
     for arm in arms.iter().filter(|arm| arm.role != Role::Baseline && arm.digest == arms[0].digest)
     {

@@ -7,6 +7,8 @@ use serde::Serialize;
 
 use crate::study::judge::{Gap, Stop};
 use crate::study::wording::usd;
+use crate::system::clock;
+use crate::task::backoff::Hold;
 use crate::text::tr;
 
 #[derive(Default, Serialize)]
@@ -31,6 +33,12 @@ pub enum Halt {
     Allowance,
     UsageLimit { until: Timestamp },
     Interrupted,
+}
+
+impl Halt {
+    pub(super) fn of_hold(hold: Option<Hold>) -> Self {
+        Self::UsageLimit { until: hold.map_or(clock::now(), |hold| hold.until) }
+    }
 }
 
 impl Progress {

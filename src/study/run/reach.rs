@@ -17,9 +17,10 @@ const ASSUMED_RERUNS: f64 = 5.0;
 /// With fewer pairs of runs, not even a gain in each of them is shown.
 const LEAST_PAIRS: u32 = 7;
 
-/// Gains are in points of raw F2P, and are found four times in five.
+/// Gains are in points of raw F2P or of the expectations, and are found four times in five.
 #[derive(Serialize)]
 pub struct Reach {
+    pub is_on_tests: bool,
     pub passes: u32,
     /// `None` if these passes can find no gain.
     pub smallest_effect_pp: Option<f64>,
@@ -50,6 +51,7 @@ impl Reach {
         };
         let smallest = in_one_pass / f64::from(passes).sqrt();
         Self {
+            is_on_tests: plan.evaluation.gains().next().is_none(),
             passes,
             smallest_effect_pp: (passes * tasks >= LEAST_PAIRS && smallest <= 100.0)
                 .then_some(smallest),
@@ -60,9 +62,14 @@ impl Reach {
 }
 
 fn noise(plan: &Plan, forecast: &Forecast) -> (f64, usize) {
+    let is_on_tests = plan.evaluation.gains().next().is_none();
     let assumed = mean(plan.terms.iter().map(|term| {
         let lists = Lists::of(&plan.study.tasks[&term.id].folder);
-        if lists.is_ok_and(|it| it.f2p_node_ids.len() > 1) { GRADED } else { ALL_OR_NOTHING }
+        if is_on_tests && lists.is_ok_and(|it| it.f2p_node_ids.len() > 1) {
+            GRADED
+        } else {
+            ALL_OR_NOTHING
+        }
     }));
     let mut squares = assumed * ASSUMED_RERUNS;
     let mut reruns = 0;

@@ -10,7 +10,6 @@ use crate::study::design::file;
 use crate::study::fault::CellFault;
 use crate::study::judge::Gap;
 use crate::study::results::cells::{self, Label, Record};
-use crate::study::snapshot::Metric;
 use crate::study::wording::{percent, usd};
 use crate::system::clock;
 use crate::task::backoff;
@@ -37,12 +36,13 @@ pub fn attempt(
     let halt = match attempt.result {
         Ok(_) if plan.store.is_done(id) => return Ok(None),
         Ok(outcome) => {
-            let f2p = outcome.results.value(Metric::F2p).map_or("-".into(), percent);
+            let f2p =
+                outcome.f2p().map_or(tr!("done", "完了"), |it| format!("F2P {}", percent(it)));
             let cost = outcome.usd().map_or(tr!("cost unknown", "費用不明"), usd);
             plan.store.finish(id, &Record { label: label.clone(), at: clock::now(), outcome })?;
             backoff::lift(db, |hold| hold.is_about_quota() && hold.until <= clock::now())?;
             progress.ran += 1;
-            say(&format!("F2P {f2p}, {cost}"));
+            say(&format!("{f2p}, {cost}"));
             return Ok(None);
         }
         Err(CellError::Fault(scope, cause)) => {
@@ -50,10 +50,12 @@ pub fn attempt(
             return Ok(Some(scope));
         }
         Err(CellError::Limit(ending, agent, model)) => {
-            let hold = backoff::at_limit(db, &ending, &agent, model)?;
-            Halt::UsageLimit { until: hold.map_or(clock::now(), |hold| hold.until) }
+            Halt::of_hold(backoff::at_limit(db, &ending, &agent, model)?)
         }
-        Err(CellError::Budget) if progress.spent_usd + capped.cap_usd < runner.budget_usd => {
+        Err(CellError::Budget)
+            if runner.at_night.is_some()
+                && progress.spent_usd + capped.cap_usd < runner.budget_usd =>
+        {
             Halt::Allowance
         }
         Err(CellError::Budget) => Halt::Budget { needs_usd: plan.study.design.max_cell_usd },

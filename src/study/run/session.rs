@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use anyhow::Result;
 
 use super::forecast::Forecast;
+use super::grading::Grading;
 use super::progress::Progress;
-use super::{Runner, budget};
+use super::{Runner, budget, update};
 use crate::study::design::file::Backend;
-use crate::study::design::plan::Cell;
+use crate::study::design::plan::{Cell, Plan};
 use crate::study::judge::{Look, Role, Stop, Verdict};
 use crate::study::results::evidence;
 
@@ -20,6 +21,11 @@ pub struct Session<'a> {
     /// The cells that it has set out to run.
     begun: Vec<&'a Cell>,
     must_try_solutions: bool,
+    /// The plan without the cells of the agent's earlier version, until that update is tried.
+    fresh: Option<&'a Plan>,
+    /// Those cells no longer count.
+    pub is_outdated: bool,
+    grading: Grading,
 }
 
 impl<'a> Session<'a> {
@@ -30,12 +36,19 @@ impl<'a> Session<'a> {
             waiting: runner.plan.missing().collect(),
             begun: vec![],
             must_try_solutions: runner.plan.study.design.backend != Backend::Local,
+            fresh: runner.plan.fresh.as_deref(),
+            is_outdated: false,
+            grading: Grading::default(),
         }
     }
 
     pub fn run(&mut self) -> Result<()> {
         let plan = self.runner.plan;
         let mut is_sound = true;
+        if plan.cells.iter().any(|cell| cell.arm > 0 && plan.store.is_done(&cell.id)) {
+            // What is graded now belongs in the report, even if no cell is bought.
+            plan.commit()?;
+        }
         for step in plan.steps() {
             let is_due = |cell: &Cell| plan.is_due(cell, step);
             if self.waiting.iter().any(|cell| is_due(cell)) {
@@ -44,12 +57,15 @@ impl<'a> Session<'a> {
                 }
                 is_sound = self.run_cells(is_due)?;
             }
+            is_sound = is_sound && self.grade(step)?;
             if !is_sound {
                 break;
             }
         }
         if is_sound {
             let adopted = self.looks(None)?.into_iter().find(|it| it.1.verdict == Verdict::Adopt);
+            // More effort is no rival in a behaviour that only the edit asks for.
+            let adopted = adopted.filter(|_| plan.study.design.gains().next().is_none());
             let passes = adopted.map_or(0, |(_, look)| look.passes.ceil() as u32);
             self.run_cells(|cell| {
                 plan.arm(cell).role == Role::Control && cell.id.repeat <= passes
@@ -60,6 +76,20 @@ impl<'a> Session<'a> {
         let is_begun = |cell: &&Cell| self.begun.iter().any(|it| it.id == cell.id);
         self.progress.missing = plan.missing().filter(is_begun).count();
         Ok(())
+    }
+
+    /// Grades the runs of the first `passes` that have a partner. Returns whether it can go on.
+    fn grade(&mut self, passes: u32) -> Result<bool> {
+        let plan = self.runner.plan;
+        if plan.study.design.expectations.is_empty() {
+            return Ok(true);
+        }
+        let is_compared = |cell: &&Cell| cell.arm > 0 && plan.store.is_done(&cell.id);
+        let compared = plan.cells.iter().filter(is_compared).map(|cell| cell.id.repeat).max();
+        let passes = passes.min(compared.unwrap_or(0));
+        let cells = plan.cells.iter().filter(|cell| cell.id.repeat <= passes);
+        self.grading.grade(self.runner, cells, &mut self.progress)?;
+        Ok(self.progress.halt.is_none() && !self.grading.has_given_up())
     }
 
     /// Returns whether it is worth going on.
@@ -76,6 +106,14 @@ impl<'a> Session<'a> {
             match budget::next_batch(runner, &due, progress.spent_usd)? {
                 Err(halt) => progress.halt = Some(halt),
                 Ok(batch) => {
+                    if let Some(fresh) = self.fresh.take() {
+                        let is_kept = update::try_out(runner, fresh, progress)?;
+                        self.is_outdated = is_kept == Some(false);
+                        if is_kept != Some(true) {
+                            return Ok(false);
+                        }
+                        continue;
+                    }
                     runner.plan.commit()?;
                     if std::mem::take(&mut self.must_try_solutions) {
                         runner.set_aside_unsolvable(waiting, progress)?;
@@ -83,7 +121,21 @@ impl<'a> Session<'a> {
                     }
                     let cells = Vec::from_iter(due.into_iter().take(batch.cells));
                     waiting.retain(|cell| cells.iter().all(|it| it.id != cell.id));
-                    runner.run_batch(batch, cells, waiting, progress)?;
+                    runner.run_batch(batch, cells.clone(), waiting, progress)?;
+                    // With its partner, which an earlier evaluation may have left ungraded.
+                    let is_beside = |other: &&Cell| {
+                        cells.iter().any(|cell| {
+                            cell.label.task == other.label.task && cell.id.repeat == other.id.repeat
+                        })
+                    };
+                    self.grading.grade(
+                        runner,
+                        runner.plan.cells.iter().filter(is_beside),
+                        progress,
+                    )?;
+                    if self.grading.has_given_up() {
+                        return Ok(false);
+                    }
                     let has_partner = |it: &&Cell| runner.plan.arm(it).role != Role::Baseline;
                     if progress.faults.len() > faults && !waiting.iter().any(has_partner) {
                         return Ok(false);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::copy::{RESULTS, START, WorkingCopy};
+use super::copy::{HOOK_REPORTS, HOOKS, RESULTS, START, WorkingCopy};
 use crate::agent::{Detail, Fault, FaultKind};
 use crate::check::confinement::Comparison;
 use crate::config::Sandbox;
@@ -116,7 +116,8 @@ impl WorkingCopy<'_> {
     fn policy_for_scripts(&self, policy: Policy, parts: &[&str]) -> Policy {
         let policy =
             parts.iter().fold(policy, |policy, part| policy.reading(&self.task.folder.join(part)));
-        let policy = policy.reading(&self.place.join(START));
+        let policy = policy.reading(&self.place.join(START)).reading(&self.place.join(HOOKS));
+        let policy = policy.writing(&self.place.join(HOOK_REPORTS));
         policy.writing(&self.place.join(RESULTS)).writing(&self.place.join("yonabe"))
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{BUNDLE, SOURCES, Task};
 use crate::agent::{self, Agent};
-use crate::check::{Check, CheckResult, Checker, SetupFailed};
+use crate::check::{CheckResult, Checker, SetupFailed, Suite};
 use crate::config::{Config, Paths};
 use crate::exec::Scope;
 use crate::study::fault::CellFault;
@@ -22,6 +22,9 @@ pub const SOLUTION: &str = "solution/solve.sh";
 /// In the place: the folder for the verifier's results, and the repository of the start.
 pub const RESULTS: &str = "verifier";
 pub const START: &str = "start";
+/// What the test runners load, and the reports that it writes.
+pub const HOOKS: &str = "hooks";
+pub const HOOK_REPORTS: &str = "hooks/reports";
 
 pub struct WorkingCopy<'a> {
     pub task: &'a Task,
@@ -78,7 +81,7 @@ impl<'a> WorkingCopy<'a> {
         let bundle = self.task.folder.join(BUNDLE);
         self.scope.end();
         files::remove(&self.place)?;
-        for part in [RESULTS, "yonabe"] {
+        for part in [RESULTS, HOOK_REPORTS, "yonabe"] {
             files::create_private_dir(&self.place.join(part))?;
         }
         if bundle.exists() {
@@ -116,7 +119,7 @@ impl<'a> WorkingCopy<'a> {
         git.run(&["add", "--all", "--force"])?;
         git.run(&["commit", "-q", "--allow-empty", "-m", "Start"])?;
         let excludes = git.index_file().with_file_name("info/exclude");
-        files::write_atomically(&excludes, worktree::placeholder_excludes())?;
+        files::write_atomically(&excludes, worktree::placeholder_excludes() + "\nnode_modules/\n")?;
         self.reset_clone()?;
         self.task.includes()?.map(|includes| includes.copy_into(&folder)).transpose()?;
         if self.task.folder.join(SETUP).exists() {
@@ -142,7 +145,20 @@ impl<'a> WorkingCopy<'a> {
         let start = git.run(&["rev-parse", "HEAD"])?;
         let stage = Stage { git: &git, start: &start, excludes: None, max_file_bytes: u64::MAX };
         let tree = stage.tree()?.tree;
-        git.run(&["diff", "--no-ext-diff", "--no-textconv", "--no-color", &start, &tree])
+        let plain = ["--no-ext-diff", "--no-textconv", "--no-color"];
+        let names = ["--src-prefix=a/", "--dst-prefix=b/", &start, &tree];
+        git.run(&[&["-c", "core.quotePath=false", "diff"][..], &plain, &names].concat())
+    }
+
+    /// Whether a command of the person's exits 0 in it.
+    pub fn passes(&self, command: &str) -> Result<bool> {
+        let start = vec![("YONABE_START", self.git().run(&["rev-parse", "HEAD"])?.into())];
+        match self.checker(&self.folder()).set_up_with(command, start) {
+            Err(error) if error.is::<SetupFailed>() => {
+                self.scope.ensure_not_cancelled().and(Ok(false))
+            }
+            ran => ran.and(Ok(true)),
+        }
     }
 
     /// Ours. The copy's own `.git` is the agent's to write.
@@ -160,9 +176,20 @@ impl<'a> WorkingCopy<'a> {
     }
 
     /// Runs one of the task's scripts as a check, after `assignments` for its environment.
-    pub fn check(&self, assignments: &[String], script: &str, junit: &Path) -> Result<CheckResult> {
-        let command = self.command(assignments, script)?;
-        self.checker(&self.folder()).check(&Check { command: &command, junit })
+    pub(super) fn check(&self, assignments: &[String], script: &str) -> Result<CheckResult> {
+        let scratch = &self.place.join(HOOKS);
+        self.checker(&self.folder()).test(&Suite {
+            command: &self.command(assignments, script)?,
+            junit: None,
+            only: &[],
+            persons_checkout: self
+                .task
+                .origin
+                .source_repository
+                .as_ref()
+                .unwrap_or(&self.task.folder),
+            scratch,
+        })
     }
 
     fn checker<'c>(&'c self, folder: &'c Path) -> Checker<'c> {
@@ -171,7 +198,8 @@ impl<'a> WorkingCopy<'a> {
 
     fn command(&self, assignments: &[String], script: &str) -> Result<String> {
         let path = self.task.folder.join(script);
-        let first_line = files::read_text(&path)?.unwrap_or_default();
+        // A bare prompt may have no tests.
+        let Some(first_line) = files::read_text(&path)? else { return Ok("true".into()) };
         let shell = if first_line.lines().next().is_some_and(|line| line.ends_with("bash")) {
             "bash"
         } else {

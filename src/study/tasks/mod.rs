@@ -82,7 +82,10 @@ impl Task {
             id: id.into(),
             instruction: read_file(&folder.join(INSTRUCTION))?,
             digest: digest::of_files(&folder, seen)?,
-            verifier_digest: digest::of_folder(&folder.join("tests"))?,
+            verifier_digest: match folder.join("tests") {
+                tests if tests.exists() => digest::of_folder(&tests)?,
+                _ => String::new(),
+            },
             origin,
             folder,
         };
@@ -93,12 +96,29 @@ impl Task {
         Ok(task)
     }
 
+    /// A bare prompt may have none.
+    pub fn has_tests(&self) -> bool {
+        self.folder.join(verify::SCRIPT).exists()
+    }
+
+    /// Whether its tests can show that it was done, and not only that nothing broke.
+    pub fn has_f2p(&self) -> bool {
+        let lists = verify::Lists::of(&self.folder);
+        self.has_tests() && !lists.is_ok_and(|lists| lists.f2p_node_ids.is_empty())
+    }
+
     /// Another task's scripts are written for a container, and must not run on the person's
     /// machine.
     pub fn runs_locally(&self) -> bool {
         let script = files::read_text(&self.folder.join(verify::SCRIPT)).ok().flatten();
-        script.is_some_and(|script| script.contains(verify::LOGS_VARIABLE))
+        script.is_none_or(|script| script.contains(verify::LOGS_VARIABLE))
             && [BUNDLE, SOURCES].iter().any(|start| self.folder.join(start).exists())
+    }
+
+    /// Whether grading it takes yonabe itself, which no container has.
+    pub fn is_local_only(&self) -> bool {
+        let is_heard = verify::Lists::of(&self.folder).is_ok_and(|lists| lists.without_junit);
+        is_heard || self.folder.join(verify::INLINE).exists()
     }
 
     /// Harbor ignores this script, and then scores 0 with no error.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::copy::{RESULTS, SOLUTION, WorkingCopy};
-use crate::check::{CheckResult, TestResults, TestStatus};
+use crate::check::{CheckResult, TestResults, TestStatus, read_junit};
+use crate::proof::{Graft, graft};
 use crate::study::fault::CellFault;
 use crate::study::input::{parse_json, read_file};
 use crate::study::snapshot::trial::results_of;
@@ -18,6 +19,8 @@ use crate::text::{plain, tr};
 
 pub const SCRIPT: &str = "tests/test.sh";
 pub const LISTS: &str = "tests/config.json";
+/// Has the solution's version of each source file with tests inside. No script may read it.
+pub const INLINE: &str = "inline";
 /// Names the folder for results, which in a container is /logs/verifier.
 pub const LOGS_VARIABLE: &str = "VERIFIER_LOGS";
 
@@ -26,6 +29,9 @@ pub struct Lists {
     pub f2p_node_ids: Vec<String>,
     #[serde(default)]
     pub p2p_node_ids: Vec<String>,
+    /// The names were heard from the test runner, and are in no JUnit report.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_junit: bool,
 }
 
 pub struct Verified {
@@ -59,7 +65,9 @@ impl Lists {
         let f2p = count(&self.f2p_node_ids);
         let p2p = count(&self.p2p_node_ids);
         let all = f2p + p2p;
-        Results { f2p: Some(f2p), p2p: Some(p2p), reward: Some(f64::from(all.passed == all.total)) }
+        // No test says that a bare prompt was done.
+        let reward = (f2p.total > 0).then_some(f64::from(all.passed == all.total));
+        Results { f2p: reward.and(Some(f2p)), p2p: Some(p2p), reward }
     }
 }
 
@@ -68,25 +76,55 @@ pub fn unsolvable(output: &str) -> CellFault {
 }
 
 impl WorkingCopy<'_> {
-    pub fn run_tests(&self, with_hidden: bool) -> Result<(TestResults, ShellRun)> {
-        let CheckResult { tests, run, .. } = self.test(with_hidden)?;
-        Ok((tests, run))
-    }
-
-    pub(super) fn test(&self, with_hidden: bool) -> Result<CheckResult> {
+    pub fn test(&self, with_hidden: bool) -> Result<CheckResult> {
         let logs = self.place.join(RESULTS);
         files::make_empty(&logs)?;
+        files::create_private_dir(&logs.join("junit"))?;
+        if with_hidden {
+            self.bring_inline_tests()?;
+        }
         let assignments = [
             format!("{LOGS_VARIABLE}={}", logs.display()),
             "VERIFIER_GRADES=no".into(),
             format!("VERIFIER_HIDDEN_TESTS={}", if with_hidden { "yes" } else { "no" }),
         ];
-        self.check(&assignments, SCRIPT, &logs.join("junit"))
+        let heard = self.check(&assignments, SCRIPT)?;
+        // A report's names are those that a container would go by.
+        let reported = self.reported()?;
+        Ok(if reported.is_empty() { heard } else { CheckResult { tests: reported, ..heard } })
+    }
+
+    /// The JUnit XML of the last run.
+    pub fn reported(&self) -> Result<TestResults> {
+        read_junit(&self.place.join(RESULTS).join("junit"))
+    }
+
+    /// Puts the hidden tests into the source files that hold tests, and leaves their code.
+    fn bring_inline_tests(&self) -> Result<()> {
+        let hidden = self.task.folder.join(INLINE);
+        if !hidden.exists() {
+            return Ok(());
+        }
+        // Nothing may swap a file for a link while it is written.
+        self.scope.end();
+        let top = files::resolve(&self.folder());
+        for path in files::tree(&hidden)? {
+            let file = files::resolve(&top.join(&path));
+            let Some(code) = files::open_plain(&file).ok().filter(|_| file.starts_with(&top))
+            else {
+                continue;
+            };
+            let tests = read_file(&hidden.join(&path))?;
+            let both =
+                graft(&path.to_string_lossy(), &files::read_all(code)?, &tests, Graft::Replace);
+            both.map(|text| std::fs::write(&file, text)).transpose()?;
+        }
+        Ok(())
     }
 
     /// An error is the verifier's fault, and says nothing about the work.
     pub fn verify(&self) -> Result<Verified> {
-        let (statuses, run) = self.run_tests(true)?;
+        let CheckResult { tests: statuses, run, .. } = self.test(true)?;
         if let Some(results) = self.written_reward()? {
             return Ok(Verified { results, build_failed: None, is_in_doubt: false, run });
         }
@@ -95,7 +133,8 @@ impl WorkingCopy<'_> {
         }
         let lists = Lists::of(&self.task.folder)?;
         let none_ran = |ids: &[String]| !ids.iter().any(|id| statuses.contains_key(id));
-        let is_in_doubt = none_ran(&lists.f2p_node_ids);
+        let is_bare = lists.f2p_node_ids.is_empty();
+        let is_in_doubt = none_ran(if is_bare { &lists.p2p_node_ids } else { &lists.f2p_node_ids });
         let build_failed = Some(is_in_doubt && none_ran(&lists.p2p_node_ids) && !run.timed_out);
         Ok(Verified { results: lists.grade(&statuses), build_failed, is_in_doubt, run })
     }
@@ -103,10 +142,13 @@ impl WorkingCopy<'_> {
     /// Shows that the task can be solved on this machine, if it has a solution. It replaces the
     /// copy.
     pub fn prove_solvable(&self) -> Result<()> {
+        let copy = self.with_solution();
+        if !self.task.has_f2p() {
+            return copy.prove_intact();
+        }
         if !self.task.folder.join(SOLUTION).exists() {
             return Ok(());
         }
-        let copy = self.with_solution();
         copy.create(None)?;
         copy.apply_solution()?;
         let Verified { results, run, .. } = copy.verify()?;
@@ -114,6 +156,15 @@ impl WorkingCopy<'_> {
             bail!(unsolvable(&run.output));
         }
         Ok(())
+    }
+
+    /// For a bare prompt: its setup works, and its tests run before any change.
+    fn prove_intact(&self) -> Result<()> {
+        self.create(None)?;
+        match self.task.has_tests().then(|| self.verify()).transpose()? {
+            Some(Verified { is_in_doubt: true, run, .. }) => bail!(unsolvable(&run.output)),
+            _ => Ok(()),
+        }
     }
 
     fn written_reward(&self) -> Result<Option<Results>> {

@@ -15,6 +15,7 @@ pub use refusal::{Reason, Refusal};
 
 use super::Claim;
 use super::spec::Spec;
+use crate::config::expectation::Expectation;
 use crate::text::{Language, tr};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,6 +41,9 @@ pub struct Proposal {
     pub new: String,
     /// For a file outside the repository.
     pub patch: Option<PathBuf>,
+    /// What would show that an agent follows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expectation: Option<Expectation>,
 }
 
 impl SelfReview {
@@ -101,6 +105,9 @@ impl Proposal {
                 .iter()
                 .map(|item| tr!("    - evidence: {}", "    - 根拠: {}", quote(&item.to_string()))),
         );
+        lines.extend(self.expectation.iter().map(|expectation| {
+            tr!("    - expected: {}", "    - 期待: {}", quote(&expectation.to_string()))
+        }));
         lines.extend(self.patch.iter().map(|patch| {
             let command = shell_words::join([
                 "patch",

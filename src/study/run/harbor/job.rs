@@ -15,6 +15,7 @@ use crate::study::run::Runner;
 use crate::study::run::attempt::{self, Attempt, CappedCell, CellError, FaultScope};
 use crate::study::snapshot::trial::{self, TrialResult};
 use crate::system::{clock, files, signals};
+use crate::text::redact::redact;
 
 /// Names the job that is under way, and its cells.
 const OPEN_JOB: &str = "jobs/open.json";
@@ -90,6 +91,10 @@ fn read(runner: &Runner, cell: &Cell, capped: &CappedCell, job: &Path) -> Option
     let logs = path.with_file_name("agent");
     let log = logs.join(command::container(arm).ok()?.name).with_extension("txt");
     let Finished { observed, cost, .. } = Finished::from_log(&arm.agent, &log, Some(&logs));
+    if let Ok(Some(text)) = files::read_text(&log) {
+        // Without it the cell has no link, and no expectation can be graded. Its result stands.
+        let _ = files::write_atomically(&runner.plan.store.agent_log(&cell.id), redact(&text));
+    }
     let theirs = trial.usage().cost_usd.map(|usd| Cost {
         usd,
         basis: CostBasis::Estimated,

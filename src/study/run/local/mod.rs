@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Runner;
 use super::attempt::{self, Attempt, CappedCell, CellError, FaultScope, Shortfall};
+use crate::config::expectation::Subject;
 use crate::study::design::plan::Cell;
 use crate::study::judge::Outcome;
+use crate::study::results::cells::Finding;
 use crate::study::tasks::answers;
 use crate::study::tasks::copy::WorkingCopy;
 use crate::study::tasks::verify::Verified;
@@ -103,6 +105,11 @@ fn keep_and_grade(
         anyhow::Ok(patch.metadata()?.len() == 0)
     };
     let changed_nothing = keep().map_err(|error| CellError::of(FaultScope::Agent, &error))?;
+    answer_commands(runner, capped, copy)
+        .map_err(|error| CellError::of(FaultScope::Task, &error))?;
+    if !copy.task.has_tests() {
+        return Ok(outcome);
+    }
     let Verified { results, build_failed, is_in_doubt, run } =
         copy.verify().map_err(|error| CellError::of(FaultScope::Task, &error))?;
     if is_in_doubt {
@@ -116,6 +123,18 @@ fn keep_and_grade(
         .then_some(Shortfall::NoChange)
         .or(run.timed_out.then_some(Shortfall::TestsTimedOut));
     Ok(attempt::graded(outcome, results, build_failed, earlier))
+}
+
+/// Runs the expectations' commands, before the hidden tests arrive.
+fn answer_commands(runner: &Runner, capped: &CappedCell, copy: &WorkingCopy) -> Result<()> {
+    let store = &runner.plan.store;
+    for command in runner.plan.study.design.shell_commands() {
+        let key = Subject::Shell(command.into()).key();
+        if !store.has_finding(&capped.id, &key) {
+            store.note_finding(&capped.id, &key, &Finding::plain(copy.passes(command)?))?;
+        }
+    }
+    Ok(())
 }
 
 fn tidy(runner: &Runner, attempt: &Attempt) {

@@ -79,7 +79,7 @@ fn start(
             model: arm.model.as_deref(),
             effort: arm.effort,
         },
-        budget: Some(budget::of_cell(runner, &purpose, capped)),
+        budget: Some(budget::of_call(runner, &purpose, capped.cap_usd)),
         limits: Limits {
             // With a skill missing, the rest of the run would be paid for nothing.
             is_wasted: &|observed| attempt::unloaded_skill(arm, observed).is_some(),
