@@ -236,6 +236,26 @@ fn a_study_with_a_custom_agent_measures_its_instructions_at_an_unknown_cost() {
 }
 
 #[test]
+fn an_edit_is_measured_by_the_expectation_that_comes_with_it() {
+    let world = with_a_week(World::new().with_study(2).with_github());
+    world.set_study("repeats = 1", "");
+    world.night(&format!(
+        "[projects.shop]\npath = '{}'\nstudy = '../s'\nstudy_budget_usd = 50",
+        world.repo.display()
+    ));
+    let mut branch = idea("Branch first", "CLAUDE.md", "The hook refuses commits on main.");
+    branch["expectation"] = json!({"kind": "command", "text": "git switch", "never": false});
+    world.agent(&[
+        &answer(json!({"proposals": [branch]})),
+        &format!(
+            "init; if grep -qs hook CLAUDE.md; then ran 'git switch -c a'; fi; {SOLVE}; result 0.1"
+        ),
+    ]);
+    world.json(&["improve"]);
+    assert_has(world.read("prs/2/body"), &["expected:", "git switch", "adopt", "is met in 100"]);
+}
+
+#[test]
 fn what_a_job_stores_in_one_language_is_shown_in_the_other() {
     let world = with_a_week(World::new().with_study(1).with_github());
     world.night(&format!(

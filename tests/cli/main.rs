@@ -41,6 +41,7 @@ mod slice;
 mod start;
 mod stores;
 mod study_custom;
+mod study_expectations;
 mod study_looks;
 mod study_mine;
 mod study_report;

@@ -76,3 +76,44 @@ fn instructions_are_studied_against_their_committed_version() {
     world.json(&["study", "run", "../s", "--budget", "10", "--repeats", "1"]);
     assert_eq!([world.read("saw-1"), world.read("saw-2")], ["Be brief\n", "Be thorough\n"]);
 }
+
+#[test]
+fn after_a_small_update_a_few_fresh_runs_decide_whether_the_cells_are_kept() {
+    let world = World::new().with_study(4);
+    let run_under = |version: &str| {
+        world.write("version", &format!("{version} (stand-in)\n"));
+        world.edit_skill(version);
+        world.json(&["study", "freeze", "../s"]);
+        world.run_study("50").ok().json()["ran"].clone()
+    };
+    let is_mixed = || world.study_report()["warnings"].to_string().contains("versions 2.1.358");
+    assert_eq!(run_under("2.1.358"), 12);
+    assert_eq!(run_under("2.1.359"), 3 + 4);
+    assert_eq!(run_under("2.1.371"), 3 + 4);
+    assert!(is_mixed());
+    assert_eq!(world.run_study("50").ok().json()["ran"], 0);
+
+    world.agent(&["init; result 0.1"]);
+    assert_eq!(run_under("2.1.372"), 12);
+    assert!(!is_mixed());
+    world.agent(&["init; result 0.3"]);
+    assert_eq!(run_under("2.1.373"), 12);
+    assert_eq!(run_under("2.2.0"), 12);
+}
+
+#[test]
+fn the_next_candidate_skips_the_tasks_that_told_nothing() {
+    let world = World::new().with_study(8);
+    world.set_study("repeats = 1", "repeats = 2");
+    let is_possible = r#"! grep -q 'Add part 3' "$WORLD/prompt-$run""#;
+    world.agent(&[&format!("init; if {IS_EDITED} && {is_possible}; then {SOLVE}; fi; result 0.1")]);
+    world.set_study("fixes_defect = false", "fixes_defect = true");
+    world.json(&["study", "run", "../s", "--budget", "50"]);
+    assert_eq!(world.study_report()["comparisons"][0]["tasks"], 7);
+    world.edit_skill("Edited again");
+    let forecast = world.json(&["study", "run", "../s", "--dry-run"]);
+    assert_has(forecast["warnings"].to_string(), &["left out", "add-part-3-"]);
+    assert_eq!(forecast["missing"], 12);
+    world.set_study("rotate_", "drop_uninformative = false\nrotate_");
+    assert_eq!(world.json(&["study", "run", "../s", "--dry-run"])["missing"], 14);
+}

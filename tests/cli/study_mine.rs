@@ -127,3 +127,37 @@ fn outside_git_the_baseline_is_the_skill_as_it_is_or_a_folder() {
         assert_eq!(world.read(&format!("shop/{study}/baseline/own/SKILL.md")), text);
     }
 }
+
+#[test]
+fn a_statement_that_lacks_a_text_is_flagged_and_rewritten_without_the_solution() {
+    let world = World::new().with_claude().with_history(0);
+    world.write("shop/pay.sh", "secret_way=1\necho \"nothing to pay for\"\n");
+    world.write("shop/tests/t1.sh", "sh pay.sh | grep 'nothing to pay for'");
+    world.write("shop/.github/workflows/test.yml", "on: push");
+    world.commit("Mend paying");
+    assert_eq!(mine(&world, &[])["tasks"][0]["unstated"], json!(["nothing to pay for"]));
+    assert!(world.runs().is_empty());
+
+    world.agent(&[&format!(
+        "ls > \"$WORLD/seen\"; {}",
+        answer(json!({"statement": "Say: nothing to pay for"}))
+    )]);
+    let task = &mine(&world, &["--rewrite"])["tasks"][0];
+    assert_eq!(task["unstated"], json!([]));
+    let seen = world.read("prompt-1") + &world.read("seen");
+    assert_has(&seen, &["Mend paying", "+sh pay.sh", "run.sh"]);
+    assert!(!["secret_way", "\npay.sh", "on: push"].iter().any(|it| seen.contains(it)), "{seen}");
+    let file = |name| world.read(&format!("{}/{name}", task["folder"].as_str().unwrap()));
+    assert_has(file("instruction.md"), &["Say: nothing", "Nobody will answer"]);
+    assert_has(file("solution/instruction.md"), &["Mend paying"]);
+}
+
+#[test]
+fn tests_that_cannot_be_imported_end_it_before_any_commit_is_tried() {
+    let world = World::new().with_history(6);
+    let broken = r#"echo run >> "$WORLD/tries"; echo "No module named shop"
+        echo '<r><testcase name="a.py"><error/></testcase></r>' > "$JUNIT""#;
+    let ran = world.yonabe(&["study", "mine", "--test", broken]);
+    assert_has(ran.error(), &["do not run in a fresh copy", "No module named shop"]);
+    assert_eq!(world.read("tries"), "run\n");
+}

@@ -259,3 +259,36 @@ def test_tasks_are_mined_with_jest(world):
     [task] = world.yonabe("study", "mine", "--setup", setup, "--test-runs", "1")["tasks"]
     assert task["f2p_total"] == 1
     assert "`exports.total = (items)`" in (Path(task["folder"]) / "instruction.md").read_text()
+
+
+def test_a_rule_in_claude_md_is_adopted_on_an_expectation_within_twenty_runs(world, study):
+    world.write("my shop/CLAUDE.md", "THE-PROJECTS-OWN\nEDITED-RULE: run the tests at the end.")
+    prompts = [word for n in "123" for word in ("--prompt", f"Look at part {n}")]
+    world.yonabe("study", "init", "../s", "--instructions", "CLAUDE.md", *prompts)
+    with (world.root / "s/study.toml").open("a") as design:
+        design.write("[expectations.tests]\ncommand = '^python3 -m pytest'\ngain = true\n")
+        design.write("[expectations.brief]\nrubric = 'RUBRIC: it is brief'\n")
+    grade = {"tool": "StructuredOutput", "input": {"reason": "One word.", "holds": True}}
+    # The model follows the rule only where it has really been sent.
+    world.model.side = [
+        {"when": '"tool_result"', **STOP},
+        {"when": "RUBRIC", **grade},
+        {"when": "EDITED-RULE", **bash("cd . && python3 -m pytest -q")},
+        {"when": "THE-PROJECTS-OWN", **bash("ls")},
+    ]
+    ran = world.yonabe("study", "run", "../s", "--budget", "20")
+    [pair] = world.yonabe("study", "report", "../s")["comparisons"]
+    assert (pair["verdict"], ran["faults"]) == ("adopt", []) and ran["ran"] <= 20
+    assert [it["met"] for it in pair["expectations"]] == [[1, 1], [0, 1]]
+    graded = [text for text in map(json.dumps, world.requests()) if "RUBRIC" in text]
+    assert graded and not any("EDITED-RULE" in text for text in graded)
+
+
+def test_the_commands_of_codex_meet_an_expectation(world, study):
+    study("--agent", "codex")
+    with (world.root / "s/study.toml").open("a") as design:
+        design.write("[expectations.lists]\ncommand = '^ls -a$'\ngain = true\n")
+    world.script(STOP, shell("cd . && ls -a"), STOP, STOP, STOP)
+    run_and_report(world)
+    pair = world.yonabe("study", "report", "../s")["comparisons"][0]
+    assert pair["expectations"][0]["met"] == [0, 1]

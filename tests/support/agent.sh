@@ -1,6 +1,8 @@
 #!/bin/sh
 # Stands in for an agent, under any name. Run n plays $WORLD/script-n, or else the last script.
-if [ "$1" = --version ]; then echo '2.1.358 (stand-in)'; exit; fi
+if [ "$1" = --version ]; then
+    cat "$WORLD/version" 2>/dev/null || echo '2.1.358 (stand-in)'; exit
+fi
 if [ "$1 $2" = 'auth status' ]; then
     cat "$WORLD/login" 2>/dev/null
     [ ! -f "$WORLD/logged-out" ]; exit
@@ -20,12 +22,16 @@ while [ $# -gt 0 ]; do
     [ "$1" = --plugin-dir ] && plugin=$2
     shift
 done
-# Claude Code's events: init [MODE], say TEXT, result COST.
+# Claude Code's events: init [MODE], ran COMMAND, say TEXT, result COST.
 init() {
     printf '{"type":"system","subtype":"init","session_id":"%ss%s",' "$prefix" "$run"
     printf '"permissionMode":"%s","apiKeySource":"none","skills":[%s]}\n' "${1:-$mode}" "$(skills)"
 }
 skills() { [ -z "$plugin" ] || printf '"skills:%s"' "$(ls "$plugin/skills")"; }
+ran() {
+    printf '{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash",'
+    printf '"input":{"command":"%s"}}]}}\n' "$1"
+}
 say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
 result() {
     printf '{"type":"result","subtype":"success","is_error":false,"num_turns":2,'
