@@ -1,10 +1,16 @@
 //! Which remote the work starts from, and which one gets the branch. With a fork they differ.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use super::clone_config::Settings;
+use crate::system::files;
 use crate::system::git::Git;
 use crate::text::message;
+
+/// A git that is alive holds a ref's lock for far less.
+const LONGEST_LOCK: Duration = Duration::from_secs(3);
 
 pub struct Remotes {
     /// It has the default branch, and gets the PR.
@@ -81,6 +87,20 @@ fn push_url(settings: &Settings, remote: &str) -> Option<String> {
     urls.into_iter().next().filter(|_| !is_same)
 }
 
+/// Whether `tracking` had a lock. A fetch that was killed leaves one for good, and the ref is only
+/// a copy of the remote's.
+fn clear_stale_lock(git: &Git, tracking: &str) -> Result<bool> {
+    let path = git.run(&["rev-parse", "--git-path", &format!("{tracking}.lock")])?;
+    let lock = git.folder().join(path);
+    let made_at = || lock.metadata().and_then(|file| file.modified()).ok();
+    let Some(first) = made_at() else { return Ok(false) };
+    std::thread::sleep(LONGEST_LOCK.saturating_sub(first.elapsed().unwrap_or_default()));
+    if made_at() == Some(first) {
+        files::remove(&lock)?;
+    }
+    Ok(true)
+}
+
 impl Remote {
     pub fn heads(&self, git: &Git) -> Result<RemoteHeads> {
         let mut heads = RemoteHeads::default();
@@ -103,7 +123,13 @@ impl Remote {
         let refspec = format!("+refs/heads/{branch}:{tracking}");
         let only = ["--no-tags", "--no-prune", "--refmap=", "--no-recurse-submodules"];
         let fetch = ["fetch", "--quiet", "--no-write-fetch-head", self.address(), &refspec];
-        git.remote(&[&fetch[..], &only].concat(), "")?;
+        let fetch = || git.remote(&[&fetch[..], &only].concat(), "");
+        if let Err(error) = fetch() {
+            if !clear_stale_lock(git, &tracking)? {
+                return Err(error);
+            }
+            fetch()?;
+        }
         git.resolve(&tracking)?.with_context(|| {
             message!("{tracking} is missing after a fetch", "取得後も {tracking} がありません")
         })

@@ -98,6 +98,20 @@ fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
 }
 
 #[test]
+fn the_lock_of_a_killed_fetch_does_not_keep_the_pr_from_opening() {
+    let world = World::new().with_github();
+    world.agent(&[FIX]);
+    world.add("t", &["--now"]);
+    let lock = "shop/.git/refs/remotes/origin/main.lock";
+    world.git(&["commit", "-q", "--allow-empty", "-m", "Theirs"]);
+    world.git(&["push", "-q", "origin", "main"]);
+    world.git(&["update-ref", "refs/remotes/origin/main", "main~"]);
+    world.write(lock, "");
+    world.tick();
+    assert_eq!((world.pr_count(), world.path(lock).exists()), (1, false));
+}
+
+#[test]
 fn the_next_tick_ends_leftovers_clears_the_sandboxs_debris_and_saves_the_work() {
     let world = World::new().with_claude();
     let debris = "touch .bashrc .git/config.lock .git/index.lock; chmod 444 .git/config.lock";
