@@ -46,7 +46,7 @@ impl Attempt<'_> {
         Ok(self.obstacle()?.map(|obstacle| Fault::new(FaultKind::Check, detail(obstacle))))
     }
 
-    fn obstacle(&self) -> Result<Option<Obstacle>> {
+    pub fn obstacle(&self) -> Result<Option<Obstacle>> {
         let CheckResult { run, clues, tests, .. } = self.result;
         if run.passed() {
             return Ok(None);

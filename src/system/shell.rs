@@ -59,9 +59,18 @@ impl Step {
 /// The steps of `script` in order, those inside substitutions and `sh -c` included. Of our
 /// variables, its shell is taken to have `HOME` and those in `inherited`.
 pub fn steps(script: &str, cwd: &Path, inherited: &[&str]) -> Vec<Step> {
-    let mut reader = Reader { steps: vec![], variables: vec![], inherited };
-    reader.read(script, Some(cwd.into()), 0);
-    reader.steps
+    Reader::of(script, cwd, inherited).steps
+}
+
+/// Each command of `script` as it is written, and again as what it runs: `pytest` for
+/// `uv run pytest`.
+pub fn commands(script: &str) -> impl Iterator<Item = String> + use<> {
+    let Reader { steps, written, .. } = Reader::of(script, "/".as_ref(), &[]);
+    let unwrapped = steps.into_iter().filter_map(|step| match step.action {
+        Action::Run(words) => Some(words.join(" ")),
+        Action::Redirect(_) => None,
+    });
+    written.into_iter().chain(unwrapped)
 }
 
 pub fn parse(script: &str) -> Option<Tree> {
@@ -72,11 +81,19 @@ pub fn parse(script: &str) -> Option<Tree> {
 
 struct Reader<'a> {
     steps: Vec<Step>,
+    /// The commands without the variables that are set for them.
+    written: Vec<String>,
     variables: Vec<(String, String)>,
     inherited: &'a [&'a str],
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn of(script: &str, cwd: &Path, inherited: &'a [&'a str]) -> Self {
+        let mut reader = Self { steps: vec![], written: vec![], variables: vec![], inherited };
+        reader.read(script, Some(cwd.into()), 0);
+        reader
+    }
+
     fn read(&mut self, script: &str, cwd: Option<PathBuf>, nesting: usize) {
         let Some(tree) = parse(script) else { return };
         // Each subshell has its own folder, until the byte at which it ends.
@@ -122,6 +139,8 @@ impl Reader<'_> {
                         .children_by_field_name("argument", &mut cursor)
                         .map(|child| self.word(child, script, cwd.as_deref()));
                     let words = unwrapped(field("name").into_iter().chain(arguments).collect());
+                    let start = node.child_by_field_name("name").unwrap_or(node).start_byte();
+                    self.written.push(script[start..node.end_byte()].into());
                     if let (Some(moved), Some((_, current))) =
                         (self.run(words, cwd, nesting), folders.last_mut())
                     {

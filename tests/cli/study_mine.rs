@@ -73,8 +73,9 @@ fn a_report_is_found_where_the_command_writes_it_or_the_error_says_why_not() {
     assert_has(mine(&[]).error(), &["not clear how the tests", "--test"]);
     assert_has(
         mine(&["--test", "nosuchrunner"]).error(),
-        &["no report", "nosuchrunner: not found"],
+        &["`nosuchrunner` is not installed", "nosuchrunner: not found"],
     );
+    assert_has(mine(&["--test", "echo fine"]).error(), &["no report", "fine"]);
     assert_has(
         mine(&["--test", "sh run.sh", "--setup", "echo no disk; false"]).error(),
         &["setup failed", "no disk"],

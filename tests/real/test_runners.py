@@ -302,3 +302,24 @@ def test_a_package_that_links_to_the_persons_checkout_verifies_nothing(world):
         "unverified",
         "calc/package.json",
     )
+
+
+@pytest.mark.parametrize(
+    ("language", "test"),
+    [("go", None), ("rust", None), ("rust", "cargo test"), ("node", None), ("vitest", None)],
+)
+def test_a_task_is_mined_unaided_and_graded_by_its_hidden_tests(world, language, test):
+    project = Project(world, files(language, "-", ZERO) | {"AGENTS.md": "Look"})
+    project.link_node_modules()
+    project.commit(files(language, "+", ZERO, SUMS))
+    world.write("my shop/AGENTS.md", "Mend")
+    source = LANGUAGES[language][1][0]
+    work = f"! grep -r sums * && if grep Mend AGENTS.md; then sed -i 's/a - b/a + b/' {source}; fi"
+    world.more["agents.writer"] = {"command": ["sh", "-c", work]}
+    world.night()
+    flags = ("--agent", "writer", "--test-runs", "1", *(("--test", test) if test else ()))
+    made = world.yonabe("study", "init", "../s", "--instructions", "AGENTS.md", *flags)
+    assert [(it["f2p_total"], it["p2p_total"]) for it in made["mined"]["tasks"]] == [(1, 1)]
+    assert world.yonabe("study", "run", "../s", "--budget", "20", "--repeats", "1")["faults"] == []
+    arms = world.yonabe("study", "report", "../s")["arms"]
+    assert [arm["score"] for arm in arms[:2]] == [0, 1]

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
 
 use crate::cli::Ui;
@@ -33,14 +34,14 @@ pub struct Mining {
     /// The test command [default: found from the repository's files]
     #[arg(long, value_name = "CMD")]
     test: Option<String>,
-    /// Where an unknown runner writes JUnit XML, if not to "$JUNIT", such as 'build/test-results/*.xml'
+    /// Where an unknown runner writes JUnit XML, if not to "$JUNIT", such as 'reports/*.xml'
     #[arg(long, value_name = "PATTERN")]
     junit: Option<String>,
     /// What a fresh copy needs first [default: the project's setup, or found from its files]
     #[arg(long, value_name = "CMD")]
     setup: Option<String>,
     /// Make a task of this prompt, and none of commits; give it once for each
-    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
     prompt: Vec<String>,
     /// Have an agent rewrite each statement that lacks what its tests demand
     #[arg(long)]
@@ -117,7 +118,8 @@ pub fn describe(mined: &Mined, out: &Path) -> String {
         blocks.push(Block::Text(tr!(
             "No test shows that a bare prompt is done, so the study needs an expectation with \
              `gain = true`.",
-            "プロンプトだけのタスクには完了を確かめるテストがないため、`gain = true` の期待が必要です。"
+            "プロンプトだけのタスクには完了を確かめるテストがないため、\
+             `gain = true` の期待が必要です。"
         )));
         return super::text(blocks);
     }

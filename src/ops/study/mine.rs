@@ -77,8 +77,10 @@ fn offer_rewrites(
         config.built_in_agent(&config.night.agent).or(arm_agent::named(config, DEFAULT_AGENT));
     let Some(agent) = agent.filter(|_| !flagged.is_empty()) else { return Ok(()) };
     let question = tr!(
-        "Statements that lack what their tests demand: {}. Have {} rewrite them, for at most {} each?",
-        "テストの要求が書かれていない課題文が {} 件あります。{} に書き直させますか（1 件あたり最大 {}）?",
+        "Statements that lack what their tests demand: {}. Have {} rewrite them, for at most {} \
+         each?",
+        "テストの要求が書かれていない課題文が {} 件あります。{} に書き直させますか\
+         （1 件あたり最大 {}）?",
         flagged.len(),
         agent.name,
         usd(config.night.max_reading_usd)

@@ -32,8 +32,10 @@ impl Report {
             let unmoved = pair.expectations.iter().filter(|it| it.met == [0.0; 2]);
             warnings.extend(unmoved.map(|it| {
                 tr!(
-                    "No run has met {}. See in a run's log or diff that it asks for the right thing.",
-                    "{} を達成した実行がありません。指定が正しいか、実行のログや差分で確認してください。",
+                    "No run has met {}. See in a run's log or diff that it asks for the right \
+                     thing.",
+                    "{} を達成した実行がありません。指定が正しいか、\
+                     実行のログや差分で確認してください。",
                     it.name
                 )
             }));

@@ -136,7 +136,8 @@ mod tests {
         );
         let tests = edit(
             "",
-            "rest := Total(HalfUp, HalfDown, OldName)\nwant(`\"x\" is not a price`)\n\"net/textproto\"",
+            "rest := Total(HalfUp, HalfDown, OldName)\nwant(`\"x\" is not a price`)\n\
+             \"net/textproto\"",
         );
         let unstated = |statement| {
             let f2p = &["shop::TestTotal/half".into(), "shop::TestRefund".into()];

@@ -70,7 +70,8 @@ impl Miner<'_> {
                 self.repository.display()
             ),
             tr!(
-                "install what `{}` lacks, or give --setup and --test, or an older commit as --range",
+                "install what `{}` lacks, or give --setup and --test, or an older commit as \
+                 --range",
                 "`{}` に足りないものをインストールするか、--setup と --test、または --range \
                  で古いコミットを指定してください",
                 recipe.command
@@ -131,17 +132,14 @@ fn why_unusable(
         must_load: true,
         is_its_script: &|_| false,
     };
+    let cause = match attempt.obstacle()? {
+        Some(obstacle) => obstacle.to_string(),
+        None if result.tests.values().any(|status| status.is_green()) => return Ok(None),
+        None if result.tests.is_empty() => {
+            tr!("there is no report of any test", "テストの結果が 1 つもありません")
+        }
+        None => tr!("no test passes", "通るテストがありません"),
+    };
     let output = plain::tail(result.run.output.trim(), 600);
-    Ok(match attempt.fault()? {
-        Some(fault) => Some(fault.to_string()),
-        None if result.tests.values().any(|status| status.is_green()) => None,
-        None if result.tests.is_empty() => Some(tr!(
-            "there is no report of any test. It ended with:\n{output}",
-            "テストの結果が 1 つもありません。出力の末尾:\n{output}"
-        )),
-        None => Some(tr!(
-            "no test passes. It ended with:\n{output}",
-            "通るテストがありません。出力の末尾:\n{output}"
-        )),
-    })
+    Ok(Some(tr!("{cause}. It ended with:\n{output}", "{cause}。出力の末尾:\n{output}")))
 }

@@ -142,8 +142,9 @@ fn mixed_versions(state: &State, Update { from, to, .. }: &Update) -> Option<Str
         tr!(
             "Runs are from the agent's versions {from} to {to}. A few fresh runs of the baseline \
              agreed with the old ones, which rules out only a large change.",
-            "エージェントの {from} から {to} までの実行が混ざっています。ベースラインの少数の再実行は\
-             以前と一致しましたが、否定できるのは大きな変化だけです。"
+            "エージェントの {from} から {to} までの実行が混ざっています。\
+             ベースラインの少数の再実行は以前と一致しましたが、\
+             否定できるのは大きな変化だけです。"
         )
     })
 }

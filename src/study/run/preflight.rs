@@ -216,7 +216,8 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
             "The agent went from {from} to {to}. Before any new cell, up to {FRESH_RUNS} more runs \
              of the baseline decide whether the old cells are kept, as this forecast assumes.",
             "エージェントが {from} から {to} になりました。新しいセルの前にベースラインを最大 \
-             {FRESH_RUNS} 回追加で実行し、以前のセルを使えるか判断します（見込みは使える前提です）。"
+             {FRESH_RUNS} 回追加で実行し、以前のセルを使えるか判断します\
+             （見込みは使える前提です）。"
         )
     }));
     let f2p = forecast.baseline_f2p().filter(|_| plan.evaluation.gains().next().is_none());

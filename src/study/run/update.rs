@@ -37,8 +37,10 @@ pub fn try_out(runner: &Runner, fresh: &Plan, progress: &mut Progress) -> Result
     };
     remember(None)?;
     (runner.tell)(&tr!(
-        "the agent is now {to}, so the baseline runs again to see if the cells of {from} still count",
-        "エージェントが {to} になったため、{from} のセルを使えるかベースラインを再実行して確かめます"
+        "the agent is now {to}, so the baseline runs again to see if the cells of {from} \
+         still count",
+        "エージェントが {to} になったため、{from} のセルを使えるか\
+         ベースラインを再実行して確かめます"
     ));
     let runner = Runner { plan: fresh, ..*runner };
     let firsts = |plan: &'_ Plan| -> Vec<Cell> {

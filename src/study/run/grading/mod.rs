@@ -15,8 +15,7 @@ use crate::study::design::plan::Cell;
 use crate::study::fault::CellFault;
 use crate::study::judge::Gap;
 use crate::study::results::cells::{self, Finding};
-use crate::system::files;
-use crate::system::shell::{self, Action};
+use crate::system::{files, shell};
 use crate::text::tr;
 
 /// After so many failures in a row, more would be paid for too.
@@ -129,12 +128,5 @@ fn find(
 
 /// Each line of shell as it was given, and each command in it.
 fn commands(conduct: &Conduct) -> impl Iterator<Item = String> {
-    conduct.commands.iter().flat_map(|line| {
-        let steps = shell::steps(line, "/".as_ref(), &[]).into_iter();
-        let parts = steps.filter_map(|step| match step.action {
-            Action::Run(words) => Some(words.join(" ")),
-            Action::Redirect(_) => None,
-        });
-        parts.chain([line.clone()])
-    })
+    conduct.commands.iter().flat_map(|line| shell::commands(line).chain([line.clone()]))
 }
