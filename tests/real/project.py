@@ -26,6 +26,7 @@ class Project:
             "CGO_ENABLED": "0",
             "UV_OFFLINE": "1",
         }
+        Path(GO_CACHE).mkdir(exist_ok=True)
         world.project["sandbox_write"] = [GO_CACHE]
         world.git("remote", "remove", "origin")
         world.git("rm", "-qr", ".")

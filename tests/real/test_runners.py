@@ -317,7 +317,8 @@ def test_a_task_is_mined_unaided_and_graded_by_its_hidden_tests(world, language,
     work = f"! grep -r sums * && if grep Mend AGENTS.md; then sed -i 's/a - b/a + b/' {source}; fi"
     world.more["agents.writer"] = {"command": ["sh", "-c", work]}
     world.night()
-    flags = ("--agent", "writer", "--test-runs", "1", *(("--test", test) if test else ()))
+    flags = ("--agent", "writer", "--commits", "1", "--test-runs", "1")
+    flags += ("--test", test) if test else ()
     made = world.yonabe("study", "init", "../s", "--instructions", "AGENTS.md", *flags)
     assert [(it["f2p_total"], it["p2p_total"]) for it in made["mined"]["tasks"]] == [(1, 1)]
     assert world.yonabe("study", "run", "../s", "--budget", "20", "--repeats", "1")["faults"] == []

@@ -280,7 +280,8 @@ def test_a_rule_in_claude_md_is_adopted_on_an_expectation_within_twenty_runs(wor
     [pair] = world.yonabe("study", "report", "../s")["comparisons"]
     assert (pair["verdict"], ran["faults"]) == ("adopt", []) and ran["ran"] <= 20
     assert [it["met"] for it in pair["expectations"]] == [[1, 1], [0, 1]]
-    graded = [text for text in map(json.dumps, world.requests()) if "RUBRIC" in text]
+    sent = (world.root / "requests.jsonl").read_text().splitlines()
+    graded = [text for text in sent if "RUBRIC" in text]
     assert graded and not any("EDITED-RULE" in text for text in graded)
 
 
@@ -292,3 +293,8 @@ def test_the_commands_of_codex_meet_an_expectation(world, study):
     run_and_report(world)
     pair = world.yonabe("study", "report", "../s")["comparisons"][0]
     assert pair["expectations"][0]["met"] == [0, 1]
+
+
+def test_tests_that_cannot_start_in_the_sandbox_are_mined_outside_it(world, study):
+    study("--test", "touch ~/stamp && python3 -m pytest")
+    assert (world.root / "home/stamp").exists()

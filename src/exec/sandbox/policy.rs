@@ -94,6 +94,7 @@ impl Policy {
     pub fn hiding(mut self, path: &Path) -> Self {
         let path = files::resolve(path);
         self.rules.retain(|other, _| !other.starts_with(&path));
+        self.more_to_write.retain(|other| !other.starts_with(&path));
         self.add(Access::Hidden, [path]);
         self
     }
@@ -130,7 +131,9 @@ impl Policy {
 
     pub fn cache_variables(&self) -> Vec<(&'static str, OsString)> {
         let is_allowed = |theirs: &Path| {
-            self.more_to_write.iter().any(|path| files::resolve(theirs).starts_with(path))
+            let theirs = files::resolve(theirs);
+            let is_hidden = matches!(rule_for(&self.rules, &theirs), Some((_, Access::Hidden)));
+            !is_hidden && self.more_to_write.iter().any(|path| theirs.starts_with(path))
         };
         self.caches.variables(is_allowed)
     }

@@ -43,7 +43,7 @@ impl Miner<'_> {
             let task = space.draft(&source, &change, &recipe, "")?;
             let is_confined = self.can_confine(space, &recipe)?;
             let copy = self.copy(&space.place, &task)?.confined(is_confined);
-            let tried = copy.create(None).and_then(|()| copy.test(true));
+            let tried = copy.create(None).and_then(|()| copy.check_start());
             ensure_not_interrupted()?;
             let cause = match &tried {
                 Err(error) => {
@@ -117,15 +117,10 @@ fn why_unusable(
     if recipe.command.is_empty() {
         return Ok(None);
     }
-    // The task's script ends well whatever the tests do.
-    let mut result = result.clone();
-    if !result.red().is_empty() || result.tests.is_empty() {
-        result.run.exit_code = result.run.exit_code.map(|code| code.max(1));
-    }
     let command = &recipe.command;
     let attempt = Attempt {
         command,
-        result: &result,
+        result,
         repo,
         commit,
         task: "",

@@ -87,7 +87,7 @@ impl WorkingCopy<'_> {
             let mut copy = self.twin();
             copy.scope.check_policy = policy.map(|policy| self.policy_for_scripts(policy, &[""]));
             copy.create_or_fail(None)?;
-            copy.test(false)
+            copy.check_start()
         };
         let scratch = &self.place.with_extension("trial");
         let log = &self.log;

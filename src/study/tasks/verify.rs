@@ -94,6 +94,17 @@ impl WorkingCopy<'_> {
         Ok(if reported.is_empty() { heard } else { CheckResult { tests: reported, ..heard } })
     }
 
+    /// The start's own tests, with the exit code of a check. A mined task's script ends well
+    /// whatever they do.
+    pub fn check_start(&self) -> Result<CheckResult> {
+        let mut result = self.test(false)?;
+        let is_mined = self.task.origin.source_repository.is_some() && self.task.has_tests();
+        if is_mined && (result.tests.is_empty() || !result.red().is_empty()) {
+            result.run.exit_code = result.run.exit_code.map(|code| code.max(1));
+        }
+        Ok(result)
+    }
+
     /// The JUnit XML of the last run.
     pub fn reported(&self) -> Result<TestResults> {
         read_junit(&self.place.join(RESULTS).join("junit"))
