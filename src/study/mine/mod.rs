@@ -237,7 +237,8 @@ impl Miner<'_> {
             statement: &text,
             code: &change.code(),
             tests: &change.tests(),
-            f2p: &lists.f2p_node_ids,
+            // Where the build fails before, every test is F2P, whatever it is about.
+            f2p: if lists.p2p_node_ids.is_empty() { &[] } else { &lists.f2p_node_ids },
             is_old: &|text| {
                 Ok(git.ask(&["grep", "-qIwF", "-e", text, &source.base, "--"])?.is_some())
             },

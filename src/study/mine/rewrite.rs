@@ -13,7 +13,7 @@ use crate::quota::ledger::Budget;
 use crate::run::structured::{self, Question, Reply};
 use crate::store::Db;
 use crate::study::input::read_file;
-use crate::study::tasks::{BUNDLE, INSTRUCTION};
+use crate::study::tasks::{INSTRUCTION, Task};
 use crate::system::files;
 use crate::system::git::Git;
 use crate::text::{markdown, plain};
@@ -42,19 +42,12 @@ impl Miner<'_> {
         let file = task.folder.join(INSTRUCTION);
         let earlier = read_file(&file)?;
         let scratch = tempfile::tempdir()?;
-        let bundle = task.folder.join(BUNDLE);
-        Git::at(scratch.path()).run(&[
-            "clone",
-            "-q",
-            "-b",
-            "main",
-            &bundle.to_string_lossy(),
-            "repo",
-        ])?;
+        let start = scratch.path().join("repo");
+        Task::read(self.out, &task.id)?.unpack(&start)?;
         let question = Question {
             agent,
             scope: &Scope::new(self.config, Some(agent), &scratch.path().join("agent")),
-            folder: &scratch.path().join("repo"),
+            folder: &start,
             prompt: &prompt(&earlier, &change, &task.unstated),
             model,
             effort: Effort::Medium,

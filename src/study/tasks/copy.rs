@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{BUNDLE, SOURCES, Task};
+use super::Task;
 use crate::agent::{self, Agent};
 use crate::check::{CheckResult, Checker, SetupFailed, Suite};
 use crate::config::{Config, Paths};
@@ -78,24 +78,12 @@ impl<'a> WorkingCopy<'a> {
     /// The same, but it fails with [`SetupFailed`].
     pub(super) fn create_or_fail(&self, replaced: Option<(&str, &str)>) -> Result<()> {
         let folder = self.folder();
-        let bundle = self.task.folder.join(BUNDLE);
         self.scope.end();
         files::remove(&self.place)?;
         for part in [RESULTS, HOOK_REPORTS, "yonabe"] {
             files::create_private_dir(&self.place.join(part))?;
         }
-        if bundle.exists() {
-            Git::at(&self.place).run(&[
-                "clone",
-                "-q",
-                "-b",
-                "main",
-                &bundle.to_string_lossy(),
-                "repo",
-            ])?;
-        } else {
-            files::copy_tree(&self.task.folder.join(SOURCES), &folder)?;
-        }
+        self.task.unpack(&folder)?;
         // The repository's skills would reach every arm, an old version of the one under study too.
         for path in agent::layouts(|layout| layout.skill_folders).chain([".git"]) {
             if files::resolve(folder.join(path).parent().unwrap_or(&folder))

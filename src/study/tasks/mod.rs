@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::input::read_file;
 use crate::config::read_toml;
+use crate::system::git::Git;
 use crate::system::{digest, files};
 use crate::text::{ProblemKind, nearest, tr};
 use crate::workspace::Includes;
@@ -94,6 +95,17 @@ impl Task {
             task.digest = digest::of(&[task.digest, theirs]);
         }
         Ok(task)
+    }
+
+    /// Writes the files that the agent starts from to `folder`, whose parent exists.
+    pub fn unpack(&self, folder: &Path) -> Result<()> {
+        let bundle = self.folder.join(BUNDLE);
+        if !bundle.exists() {
+            return files::copy_tree(&self.folder.join(SOURCES), folder);
+        }
+        let [bundle, name] = [&bundle, folder].map(Path::to_string_lossy);
+        let parent = Git::at(folder.parent().unwrap_or(folder));
+        parent.run(&["clone", "-q", "-b", "main", &bundle, &name]).map(drop)
     }
 
     /// A bare prompt may have none.
