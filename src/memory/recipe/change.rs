@@ -60,9 +60,10 @@ impl Change {
             && job.is_check()
             && (difference.is_of_arguments()
                 || added.iter().any(|it| is_among(it, SELECTING)) && !failure.is_misuse());
+        let has_same_arguments = job.call().get(1..) == old.call().get(1..);
         let is_other_kind = job.only_looks() != old.only_looks()
             && (job.only_looks() || old.program() == job.program())
-            || failure.is_edited_by(job) && !failure.is_edited_by(old);
+            || failure.is_edited_by(job) && !failure.is_edited_by(old) && !has_same_arguments;
         if is_other_kind || only_selects && culprits.is_empty() {
             return Self::Unrelated;
         }
