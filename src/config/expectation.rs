@@ -39,7 +39,7 @@ pub enum Subject {
 
 /// As it is written.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table with a name, as in [expectations.NAME]")]
 pub struct Table {
     pub command: Option<String>,
     pub file: Option<String>,
@@ -71,6 +71,12 @@ pub fn pattern(text: &str) -> Result<Regex, String> {
 
 /// As in .gitignore: one with no slash matches at any depth, and a folder's matches its files.
 pub fn glob(text: &str) -> Result<[GlobMatcher; 2], String> {
+    if text.starts_with('!') {
+        return Err(tr!(
+            "`{text}` cannot start with `!`; to turn it around, set never = true",
+            "`{text}` の先頭に `!` は使えません。逆にするには never = true を指定してください"
+        ));
+    }
     let text = text.trim_end_matches('/');
     let depth = if text.contains('/') { "" } else { "**/" };
     let text = text.trim_start_matches("./").trim_start_matches('/');
@@ -131,30 +137,36 @@ impl From<Expectation> for Table {
 
 impl fmt::Display for Expectation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let subject = match &self.subject {
-            Subject::Command(text) => {
-                tr!("it runs a command like `{text}`", "`{text}` に合うコマンドを実行する")
+        let [met, never] = match &self.subject {
+            Subject::Command(text) => [
+                tr!("it runs a command like `{text}`", "`{text}` に合うコマンドを実行する"),
+                tr!("it runs no command like `{text}`", "`{text}` に合うコマンドを実行しない"),
+            ],
+            Subject::File(text) => [
+                tr!("it changes `{text}`", "`{text}` を変更する"),
+                tr!("it leaves `{text}` alone", "`{text}` を変更しない"),
+            ],
+            Subject::Diff { line, file } => {
+                let to = file.as_ref().map(|file| tr!(" to `{file}`", "`{file}` に "));
+                let to = to.unwrap_or_default();
+                [
+                    tr!("it adds a line like `{line}`{to}", "{to}`{line}` に合う行を追加する"),
+                    tr!("it adds no line like `{line}`{to}", "{to}`{line}` に合う行を追加しない"),
+                ]
             }
-            Subject::File(text) => tr!("it changes `{text}`", "`{text}` を変更する"),
-            Subject::Diff { line, file: None } => {
-                tr!("it adds a line like `{line}`", "`{line}` に合う行を追加する")
-            }
-            Subject::Diff { line, file: Some(file) } => tr!(
-                "it adds a line like `{line}` to `{file}`",
-                "`{file}` に `{line}` に合う行を追加する"
-            ),
-            Subject::Skill(name) => tr!("it uses the skill {name}", "スキル {name} を使う"),
-            Subject::Shell(text) => {
-                tr!("`{text}` passes afterwards", "作業後に `{text}` が成功する")
-            }
-            Subject::Rubric(text) => {
-                tr!("a model agrees that \"{text}\"", "モデルが「{text}」と判定する")
-            }
+            Subject::Skill(name) => [
+                tr!("it uses the skill {name}", "スキル {name} を使う"),
+                tr!("it does not use the skill {name}", "スキル {name} を使わない"),
+            ],
+            Subject::Shell(text) => [
+                tr!("`{text}` passes afterwards", "作業後に `{text}` が成功する"),
+                tr!("`{text}` fails afterwards", "作業後に `{text}` が失敗する"),
+            ],
+            Subject::Rubric(text) => [
+                tr!("a model agrees that \"{text}\"", "モデルが「{text}」と判定する"),
+                tr!("a model denies that \"{text}\"", "モデルが「{text}」ではないと判定する"),
+            ],
         };
-        out.write_str(&if self.never {
-            tr!("it is not so that {subject}", "「{subject}」に当てはまらない")
-        } else {
-            subject
-        })
+        out.write_str(if self.never { &never } else { &met })
     }
 }

@@ -164,6 +164,18 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         format!("{}:{}", path.display(), before.matches('\n').count() + 1)
     };
     let document = toml::Deserializer::parse(text).map_err(|error| {
+        let hint = match error.message().contains("escape") {
+            true => tr!(
+                "put text that has a backslash in single quotes",
+                "バックスラッシュを含む文字列は一重引用符で囲んでください"
+            ),
+            false => tr!(
+                "write each setting as `key = value`, with plain spaces, and text in straight \
+                 quotes",
+                "各設定は `key = value` の形で、空白は半角にし、\
+                 文字列は半角の引用符で囲んでください"
+            ),
+        };
         ProblemKind::Config.error(
             tr!(
                 "{}: not valid TOML: {}",
@@ -171,12 +183,7 @@ pub fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
                 place(&error),
                 error.message()
             ),
-            tr!(
-                "write each setting as `key = value`, with plain spaces, and text in straight \
-                 quotes",
-                "各設定は `key = value` の形で、空白は半角にし、\
-                 文字列は半角の引用符で囲んでください"
-            ),
+            hint,
         )
     })?;
     serde_path_to_error::deserialize(document).map_err(|error| {

@@ -62,15 +62,9 @@ pub fn steps(script: &str, cwd: &Path, inherited: &[&str]) -> Vec<Step> {
     Reader::of(script, cwd, inherited).steps
 }
 
-/// Each command of `script` as it is written, and again as what it runs: `pytest` for
-/// `uv run pytest`.
-pub fn commands(script: &str) -> impl Iterator<Item = String> + use<> {
-    let Reader { steps, written, .. } = Reader::of(script, "/".as_ref(), &[]);
-    let unwrapped = steps.into_iter().filter_map(|step| match step.action {
-        Action::Run(words) => Some(words.join(" ")),
-        Action::Redirect(_) => None,
-    });
-    written.into_iter().chain(unwrapped)
+/// Each command of `script` as it is written, those inside substitutions and `sh -c` included.
+pub fn commands(script: &str) -> Vec<String> {
+    Reader::of(script, "/".as_ref(), &[]).written
 }
 
 pub fn parse(script: &str) -> Option<Tree> {

@@ -134,12 +134,46 @@ fn bare_prompts_are_guarded_by_the_existing_tests() {
 }
 
 #[test]
+fn to_do_nothing_meets_a_ban_and_is_not_adopted_unless_that_is_the_point() {
+    for (subject, ground) in [("diff = 'TODO'", "changes_nothing"), ("file = '*'", "gain")] {
+        let world = World::new().with_claude().with_history(1);
+        let init = ["study", "init", "../s", "--skill", ".claude/skills/careful", "--test", ""];
+        world.json(&[&init[..], &["--prompt", "Tidy up", "--prompt", "Explain"]].concat());
+        expect(&world, &format!("[expectations.clean]\n{subject}\nnever = true\ngain = true"));
+        world.agent(&[&format!("init; {IS_EDITED} || echo TODO > note; result 0.1")]);
+        world.run_study("50").ok();
+        assert_eq!(verdict(&world)[1], ground);
+        assert_has(world.study_report()["warnings"].to_string(), &["changed no file"]);
+    }
+}
+
+#[test]
+fn a_command_counts_as_it_is_written_and_a_missing_program_is_a_fault() {
+    let world = World::new().with_study(1);
+    expect(
+        &world,
+        "[expectations]\nbare.command = '^pytest'\npip.command = 'pip install'\n\
+         crlf.diff = 'end$'\nscript.shell = './new.sh'",
+    );
+    let commands = r#"ran 'uv run pytest'; ran 'cat > a <<E\npip install\nE'"#;
+    world.agent(&[&format!("init; {commands}; printf 'end\\r\\n' > z; result 0.1")]);
+    world.run_study("9").ok();
+    let no = json!([0.0, 0.0]);
+    assert_eq!(shares(&world), json!({"bare": no, "pip": no, "crlf": [1.0, 1.0], "script": no}));
+
+    expect(&world, "lint.shell = 'nosuchlinter .'");
+    assert_has(world.run_study("9").json()["faults"].to_string(), &["nosuchlinter: not found"]);
+}
+
+#[test]
 fn an_expectation_that_cannot_be_graded_is_refused_before_any_run() {
     let world = World::new().with_study(1);
     let sound = world.read("s/study.toml");
     for (table, cause) in [
         ("command = 'uv ('", "no regular expression: unclosed group"),
         ("command = 'a'\nshell = 'b'", "exactly one of"),
+        (r#"command = "uv\s""#, "single quotes"),
+        ("file = '!src'", "never = true"),
         ("gain = true", "exactly one of"),
         ("rubric = ' '", "is empty"),
         ("skill = 'other'", "no arm has the skill other"),

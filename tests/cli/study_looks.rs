@@ -78,6 +78,46 @@ fn instructions_are_studied_against_their_committed_version() {
 }
 
 #[test]
+fn instructions_stay_in_their_places_and_bring_what_they_import() {
+    for given in ["CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md"] {
+        let world = World::new().with_claude().with_history(1);
+        world.write("shop/CLAUDE.md", "See @AGENTS.md. Ask @somebody\n");
+        world.write("shop/AGENTS.md", "Old\n");
+        world.write("shop/.claude/CLAUDE.md", "Inner\n");
+        world.git(&["add", "*.md"]);
+        world.git(&["commit", "-qm", "Instruct"]);
+        world.write("shop/AGENTS.md", "New @docs/規則.md\n");
+        world.write("shop/docs/規則.md", "Rules\n");
+        world.json(&[&["study", "init", "../s", "--instructions", given], &MINE[..]].concat());
+        world.agent(&[
+            r#"init; cat CLAUDE.md AGENTS.md docs/* .claude/*.md > "$WORLD/saw-$run"; result 0.1"#,
+        ]);
+        world.json(&["study", "run", "../s", "--budget", "10", "--repeats", "1"]);
+        let inner = if given.starts_with('.') { "Inner\n" } else { "" };
+        let saw = |rest| format!("See @AGENTS.md. Ask @somebody\n{rest}{inner}");
+        assert_eq!(world.read("saw-1"), saw("Old\n"));
+        assert_eq!(world.read("saw-2"), saw("New @docs/規則.md\nRules\n"));
+
+        world.set_study("files.\"AGENTS.md\"", "files.\"../AGENTS.md\"");
+        assert_has(world.run_study("10").stdout, &["not a path inside the repository"]);
+    }
+}
+
+#[test]
+fn no_money_goes_to_a_run_that_cannot_finish_or_have_a_partner() {
+    let world = World::new().with_study(3);
+    world.agent(&["init; result 1"]);
+    assert_eq!(world.run_study("2.6").ok().json()["ran"], 2);
+    assert_eq!(world.run_study("2").json()["halt"]["needs_usd"], 2.5);
+
+    world.agent(&["init; ending budget"]);
+    for _ in 0..2 {
+        assert_eq!(world.run_study("2.5").json()["halt"]["needs_usd"], 5.0);
+        assert_eq!(world.runs().len(), 3);
+    }
+}
+
+#[test]
 fn after_a_small_update_a_few_fresh_runs_decide_whether_the_cells_are_kept() {
     let world = World::new().with_study(4);
     let run_under = |version: &str| {

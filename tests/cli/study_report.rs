@@ -68,7 +68,7 @@ fn an_insignificant_difference_is_called_so_and_the_control_is_heard() {
             "Score +1.2 pp (from -",
             "would likely take",
             "The control beats <b>new</b>",
-            "uncalibrated",
+            "share of F2P tests that pass",
             "$3.60",
         ],
     );
@@ -243,4 +243,37 @@ fn a_gain_at_a_higher_cost_is_priced_for_each_solved_task() {
         json!([pair["verdict"], pair["cost_per_solved_usd"]]),
         json!(["trade_off", [3.0, 1.5]])
     );
+}
+
+#[test]
+fn no_gain_is_adopted_while_existing_tests_are_past_their_limit() {
+    let one_breaks = nine_tasks(1, |task, is_new| {
+        (is_new.into(), 1.0, if is_new && task == 0 { 0 } else { 100 })
+    });
+    assert_eq!(one_breaks["ground"], "gain_with_possible_harm");
+    assert_eq!(one_breaks["intervals"]["f2p"]["high"], 1.0);
+
+    // Both arms break something equally often, and one breaks far more.
+    let rows = std::cell::Cell::new(0);
+    let breaks_more = nine_tasks(4, |_, is_new| {
+        let is_first_pass = rows.replace(rows.get() + 1) < 18;
+        (is_new.into(), 1.0, if is_first_pass { 100 } else { 99 * u32::from(!is_new) })
+    });
+    assert_eq!(breaks_more["ground"], "breaks_existing_tests");
+}
+
+#[test]
+fn a_saving_is_not_adopted_where_no_test_could_show_worse_work() {
+    let pair = nine_tasks(6, |_, is_new| (0, if is_new { 0.2 } else { 1.0 }, 100));
+    assert_eq!([&pair["verdict"], &pair["ground"]], ["inconclusive", "saving_without_guard"]);
+}
+
+#[test]
+fn a_lucky_run_elsewhere_does_not_widen_a_gain_on_one_task() {
+    let is_lucky = std::cell::Cell::new(true);
+    let pair = nine_tasks(12, |task, is_new| {
+        let passes = is_new && (task == 0 || task == 1 && is_lucky.replace(false));
+        (passes.into(), 1.0, 100)
+    });
+    assert_eq!(pair["ground"], "gain_on_one_task");
 }

@@ -285,14 +285,16 @@ def test_a_rule_in_claude_md_is_adopted_on_an_expectation_within_twenty_runs(wor
     assert graded and not any("EDITED-RULE" in text for text in graded)
 
 
-def test_the_commands_of_codex_meet_an_expectation(world, study):
+def test_the_commands_of_codex_meet_an_expectation_and_it_grades_a_rubric(world, study):
     study("--agent", "codex")
     with (world.root / "s/study.toml").open("a") as design:
         design.write("[expectations.lists]\ncommand = '^ls -a$'\ngain = true\n")
+        design.write("[expectations.short]\nrubric = 'RUBRIC: it is brief'\n")
+    world.model.side = [{"when": "RUBRIC", "text": '{"reason": "One word.", "holds": true}'}]
     world.script(STOP, shell("cd . && ls -a"), STOP, STOP, STOP)
     run_and_report(world)
     pair = world.yonabe("study", "report", "../s")["comparisons"][0]
-    assert pair["expectations"][0]["met"] == [0, 1]
+    assert [it["met"] for it in pair["expectations"]] == [[0, 1], [1, 1]]
 
 
 def test_tests_that_cannot_start_in_the_sandbox_are_mined_outside_it(world, study):

@@ -94,7 +94,7 @@ impl Driver for Codex {
                 let file = terms.scratch.join("schema.json");
                 files::write_atomically(&file, all_required((*schema).clone()).to_string())?;
                 command.args(["--sandbox", "read-only", "--output-schema"]).arg(file);
-                command.args(NO_HOOKS).args(unattended);
+                command.arg("--skip-git-repo-check").args(NO_HOOKS).args(unattended);
             }
             Job::Answer => {
                 command.args(["--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"]);

@@ -1,5 +1,6 @@
 //! An arm with its files read and named by their content.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::arm_agent;
 use super::file::{self, ArmDesign};
+use super::instructions;
 use super::skill::{self, SKILL_FILE, Skill};
 use crate::agent::{self, Agent, Effort};
 use crate::config::Config;
@@ -24,6 +26,8 @@ pub struct Arm {
     pub effort: Effort,
     pub skills: Vec<Skill>,
     pub instructions: Option<String>,
+    /// Texts, by their paths in the repository.
+    pub files: BTreeMap<String, String>,
     pub settings: Option<String>,
     pub memory: bool,
     /// Of all of the above but its name and role.
@@ -51,6 +55,17 @@ impl Arm {
             path.as_ref().map(|path| read_file(&file::place(study, path))).transpose()
         };
         let instructions = text(&design.instructions)?;
+        let mut files = BTreeMap::new();
+        for (place, path) in &design.files {
+            if !instructions::is_inside(place) {
+                let cause = tr!(
+                    "`{place}` is not a path inside the repository",
+                    "`{place}` はリポジトリ内のパスではありません"
+                );
+                return Err(fault("files", cause, correct()));
+            }
+            files.insert(place.clone(), read_file(&file::place(study, path))?);
+        }
         let settings = text(&design.settings)?;
         if let Some(cause) = settings.as_ref().and_then(|text| agent.settings_fault(text)) {
             let format = agent.layout().settings_format.unwrap_or_default();
@@ -88,16 +103,11 @@ impl Arm {
         let contents: Vec<_> = skills.iter().map(|skill| (&skill.name, &skill.digest)).collect();
         let agent_identity = arm_agent::identity(&agent);
         let ArmDesign { model, effort, memory, .. } = design;
+        let parts =
+            json!([agent_identity, model, effort, contents, instructions, settings, memory]);
         Ok(Self {
-            digest: digest::of(&json!([
-                agent_identity,
-                model,
-                effort,
-                contents,
-                instructions,
-                settings,
-                memory
-            ])),
+            // An arm of 0.1.0, which had no files, keeps its cells.
+            digest: digest::of(&if files.is_empty() { parts } else { json!([parts, files]) }),
             name: name.into(),
             role: if name == file::BASELINE { Role::Baseline } else { Role::of(name) },
             model: model.clone(),
@@ -107,6 +117,7 @@ impl Arm {
             agent,
             skills,
             instructions,
+            files,
             settings,
         })
     }

@@ -93,6 +93,8 @@ pub struct ArmDesign {
     pub effort: Effort,
     pub skills: Vec<PathBuf>,
     pub instructions: Option<PathBuf>,
+    /// For each path in the repository, the file that takes its place.
+    pub files: BTreeMap<String, PathBuf>,
     pub settings: Option<PathBuf>,
     pub memory: bool,
 }
@@ -139,6 +141,7 @@ impl Default for ArmDesign {
             effort: Effort::Medium,
             skills: vec![],
             instructions: None,
+            files: BTreeMap::new(),
             settings: None,
             memory: false,
         }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::arm_agent;
 use super::file::{self, Backend};
-use super::instructions::{self, Instructions};
+use super::instructions::{self, Instructions, Sources};
 use super::skill::{self, SKILL_FILE, Skill};
 use crate::agent::{Agent, Effort};
 use crate::study::deltaselect::selection::Selection;
@@ -110,7 +110,9 @@ impl<'a> Draft<'a> {
                 _ => check_out(skill, options.baseline.unwrap_or("HEAD"), committed.path())?,
             }
         }
-        let instructions = options.instructions.map(|it| Instructions::read(it, options.baseline));
+        let top = options.agent.instructions_file();
+        let instructions =
+            options.instructions.map(|path| Instructions::read(path, top, options.baseline));
         Ok(Self {
             instructions: instructions.transpose()?,
             selection: options.selection.map(Selection::read).transpose()?,
@@ -167,12 +169,21 @@ impl<'a> Draft<'a> {
             self.skills.iter().map(|skill| seen_from(folder, &skill.folder)).collect();
         let held: Vec<&String> =
             ids.iter().skip(HOLDOUT_EVERY - 1).step_by(HOLDOUT_EVERY).collect();
-        let edited = self.instructions.as_ref().map(|it| seen_from(folder, &it.path));
+        let mut edited = self.instructions.as_ref().map(Instructions::now).unwrap_or_default();
+        edited.values_mut().for_each(|path| *path = seen_from(folder, path));
         let kept = self.instructions.as_ref().map(|it| it.keep(folder, &mut notes)).transpose()?;
-        let arm = |name, effort, skills: &[PathBuf], instructions: &Option<PathBuf>| {
-            let skills = literal(&skills);
-            let instructions = instructions.as_ref().map(literal);
-            json!({"name": name, "effort": effort, "skills": skills, "instructions": instructions})
+        let kept = kept.unwrap_or_default();
+        let arm = |name, effort, skills: &[PathBuf], sources: &Sources| {
+            let mut others = sources.clone();
+            let instructions = others.remove(agent.instructions_file());
+            let others = others.iter().map(|(place, path)| [literal(place), literal(path)]);
+            json!({
+                "name": name,
+                "effort": effort,
+                "skills": literal(&skills),
+                "instructions": instructions.as_ref().map(literal),
+                "files": Vec::from_iter(others),
+            })
         };
         let context = json!({
             "tasks": literal(&seen_from(folder, self.options.tasks)),

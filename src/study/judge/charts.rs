@@ -55,9 +55,14 @@ impl Report {
 
 fn paired(pair: &Comparison) -> Block {
     let legend = vec![pair.baseline.clone(), pair.candidate.clone()];
-    let mut chart = Rows::new(Axis::of_shares(tr!("raw F2P", "素の F2P")), legend);
+    let measure = match pair.effects.is_on_tests {
+        true => tr!("raw F2P", "素の F2P"),
+        false => tr!("score", "スコア"),
+    };
+    let mut chart = Rows::new(Axis::of_shares(measure), legend);
     for task in &pair.per_task {
-        chart.add(&task.task, task.f2p, task.f2p.into_iter().flatten().map(Some));
+        let shares = task.met.or(task.f2p);
+        chart.add(&task.task, shares, shares.into_iter().flatten().map(Some));
     }
     Block::Rows(tr!("Each task: {}", "タスクごとの結果: {}", pair.candidate), chart)
 }

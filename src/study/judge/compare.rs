@@ -83,6 +83,8 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
     let task_pair = |term: &Term| TaskPair {
         task: term.id.clone(),
         f2p: pair(term, Outcome::f2p).as_ref().map(means),
+        met: (!evidence.is_on_tests())
+            .then(|| means(&arms.map(|arm| arm.values(&term.id, |run| evidence.value(run))))),
         cost_usd: pair(term, Outcome::usd).as_ref().map(means),
     };
     let mut comparison = Comparison {
@@ -119,7 +121,8 @@ fn compare(evidence: &Evidence, arm: &Arm, test: &Test) -> Result<Comparison> {
         expectations: effects.expectations.clone(),
         gain_rests_on: effects.rests_on.clone(),
         cost_per_solved_usd: arms.map(|arm| arms::cost_per_solved(arm, &terms)),
-        conclusion: conclusion(&effects, decision.ground, &evidence.rules, another_run_usd),
+        conclusion: conclusion(&effects, decision.ground, &evidence.rules, another_run_usd)
+            .filter(|_| arm.role == Role::Candidate),
         verdict: decision.ground.verdict(),
         ground: decision.ground,
         reasons: vec![],
@@ -148,7 +151,8 @@ fn conclusion(
         Ground::NothingShown => effects.score.map(|it| needs(it, it.value.abs().max(least)))?,
         Ground::SavingWithPossibleHarm | Ground::GainWithPossibleHarm => {
             let met = effects.score.filter(|_| !effects.is_on_tests);
-            let guards = [effects.f2p, effects.intact, met].into_iter().flatten();
+            let guards = [effects.f2p, effects.intact, effects.p2p, effects.active, met];
+            let guards = guards.into_iter().flatten();
             let all = guards.map(|it| needs(it, (it.value + least).abs().max(least)));
             all.max_by(|a, b| a.1.total_cmp(&b.1))?
         }

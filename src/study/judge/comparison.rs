@@ -41,7 +41,7 @@ pub struct Comparison {
     pub gain_rests_on: Option<String>,
     /// The baseline's, and this arm's.
     pub cost_per_solved_usd: [Option<f64>; 2],
-    /// Only for an inconclusive one.
+    /// Only for an inconclusive candidate.
     pub conclusion: Option<Conclusion>,
     pub verdict: Verdict,
     pub ground: Ground,
@@ -66,6 +66,9 @@ pub struct Noise {
 pub struct TaskPair {
     pub task: String,
     pub f2p: Option<[f64; 2]>,
+    /// Of the expectations that are the gain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub met: Option<[f64; 2]>,
     pub cost_usd: Option<[f64; 2]>,
 }
 

@@ -57,15 +57,15 @@ impl Report {
     fn traces(&self) -> Option<Block> {
         let row = |trace: &Trace| {
             let Trace { task, arm, repeat, .. } = trace;
-            let f2p = trace.f2p.map_or("-".into(), percent);
+            let f2p = trace.f2p.map(|it| format!("F2P {}", percent(it)));
             let files = [(tr!("diff", "差分"), &trace.diff), (tr!("log", "ログ"), &trace.log)];
             let links = files.into_iter().filter_map(|(name, path)| Link::to(name, path.as_ref()?));
             let met = trace.met.iter().map(|(name, is_met)| match is_met {
-                true => tr!(", {name} met", "、{name} 達成"),
-                false => tr!(", {name} not met", "、{name} 未達"),
+                true => tr!("{name} met", "{name} 達成"),
+                false => tr!("{name} not met", "{name} 未達"),
             });
-            let met: String = met.collect();
-            (format!("{task} / {arm} #{repeat}: F2P {f2p}{met}"), links.collect())
+            let results = Vec::from_iter(f2p.into_iter().chain(met)).join(&tr!(", ", "、"));
+            (format!("{task} / {arm} #{repeat}: {results}"), links.collect())
         };
         let rows = Vec::from_iter(self.evidence.traces.iter().map(row));
         (!rows.is_empty()).then(|| Block::Files(tr!("Each run", "実行ごとのファイル"), rows))
@@ -106,24 +106,26 @@ impl Report {
             )
         } else if self.evidence.is_calibrated {
             tr!(
-                "The score is calibrated to the snapshot's full score, and not clipped.",
-                "スコアはスナップショットの総合スコアに較正したもので、範囲は切り詰めていません。"
+                "The score estimates that of the whole benchmark from these few tasks, so it can \
+                 lie outside 0 to 100%.",
+                "スコアは、少数のタスクからベンチマーク全体の値を推定したもので、\
+                 0〜100% を外れることがあります。"
             )
         } else {
             tr!(
-                "The score is plain mean F2P, uncalibrated.",
-                "スコアは F2P の単純平均で、未較正です。"
+                "The score is the share of F2P tests that pass, as a mean over tasks.",
+                "スコアは F2P テストの通過率のタスク平均です。"
             )
         };
         if self.arms.iter().all(|arm| arm.cost_is_unbilled) {
             legend += &tr!(
-                " Dollars are API-equivalent, not billed.",
-                "金額は API 換算で、請求額ではありません。"
+                " Dollars are at the API's prices, and were not billed.",
+                "金額は API の料金で計算したもので、請求額ではありません。"
             );
         } else if !self.arms.iter().all(|arm| arm.cost_is_billed) {
             legend += &tr!(
-                " Dollars are API-equivalent, and may have been billed.",
-                "金額は API 換算で、請求された可能性があります。"
+                " Dollars are at the API's prices, and may have been billed.",
+                "金額は API の料金で計算したもので、請求された可能性があります。"
             );
         }
         if self.arms.iter().any(|arm| arm.cost_is_estimated) {
@@ -170,9 +172,8 @@ fn figures(arm: &Summary) -> [Option<String>; 16] {
 fn tests(pair: &Comparison) -> String {
     let mut sentences = vec![match (pair.score_test, pair.welch) {
         ("permutation", _) => tr!(
-            "The score's test permutes the arms within each task, and the cost's flips each \
-             task's sign.",
-            "スコアはタスク内でアームを入れ替える並べ替え検定、費用は符号反転検定です。"
+            "Chance is judged by swapping the arms' results within each task.",
+            "偶然かどうかは、各タスクの中でアームの結果を入れ替えて調べています。"
         ),
         (_, Some(welch)) => tr!(
             "Welch's test of the score: SE {:.2} pp, {:.1} degrees of freedom.",
@@ -186,10 +187,12 @@ fn tests(pair: &Comparison) -> String {
         ),
     }];
     let [score, cost] =
-        [pair.score_p_holm, pair.cost_p_holm].map(|p| p.map_or("?".into(), p_value));
+        [pair.score_p_holm, pair.cost_p_holm].map(|p| p.map_or(tr!("unknown", "不明"), p_value));
     sentences.push(tr!(
-        "For a single look, p is {score} for the score and {cost} for the cost.",
-        "1 回だけ見る場合の p は、スコアが {score}、費用が {cost} です。"
+        "p is {score} for the score and {cost} for the cost. Unlike the intervals, it does not \
+         allow for judging a study again as it grows.",
+        "p はスコアが {score}、費用が {cost} です。区間とは違い、\
+         実行を増やしながら何度も判定することは考慮していません。"
     ));
     if (pair.score_p, pair.cost_p) != (pair.score_p_holm, pair.cost_p_holm) {
         sentences.push(tr!(
@@ -197,9 +200,12 @@ fn tests(pair: &Comparison) -> String {
             "p は候補の数に応じて Holm 法で補正しています。"
         ));
     }
-    let score = pair.noise.score.map_or("?".into(), spread);
-    let f2p = pair.noise.f2p.map_or("?".into(), spread);
-    let cost = pair.noise.cost_change.map_or("?".into(), |noise| format!("±{}", percent(noise)));
+    let noises = [
+        pair.noise.score.map(|it| tr!("score {}", "スコア {}", spread(it))),
+        pair.noise.f2p.map(|it| tr!("raw F2P {}", "素の F2P {}", spread(it))),
+        pair.noise.cost_change.map(|it| tr!("cost ±{}", "費用 ±{}", percent(it))),
+    ];
+    let noises = Vec::from_iter(noises.into_iter().flatten()).join(&tr!(", ", "、"));
     let source = if pair.noise.from_reruns {
         tr!("from unchanged reruns", "再実行から推定")
     } else {
@@ -208,10 +214,9 @@ fn tests(pair: &Comparison) -> String {
             "再実行がないためタスク間の差から推定"
         )
     };
-    sentences.push(tr!(
-        "Noise, {source}: score {score}, raw F2P {f2p}, cost {cost}.",
-        "ばらつき（{source}）: スコア {score}、素の F2P {f2p}、費用 {cost}。"
-    ));
+    if !noises.is_empty() {
+        sentences.push(tr!("Noise, {source}: {noises}.", "ばらつき（{source}）: {noises}。"));
+    }
     sentences.extend(pair.holdout_f2p_diff.map(|diff| {
         tr!("Raw F2P on the hold-out: {}.", "ホールドアウトでの素の F2P: {}。", points(diff))
     }));
@@ -222,10 +227,22 @@ fn tasks_table(pair: &Comparison) -> Block {
     let both = |values: Option<[f64; 2]>, show: fn(f64) -> String| {
         values.map_or("-".into(), |values| values.map(show).join(" → "))
     };
-    let row = |task: &TaskPair| {
-        vec![task.task.clone(), both(task.f2p, percent), both(task.cost_usd, usd)]
+    let has_f2p = pair.per_task.iter().any(|task| task.f2p.is_some());
+    let shown = |cells: [String; 4]| {
+        let is_shown = [true, !pair.effects.is_on_tests, has_f2p, true];
+        Vec::from_iter(cells.into_iter().zip(is_shown).filter_map(|it| it.1.then_some(it.0)))
     };
-    Block::table(&tr!("task,raw F2P,cost", "タスク,素の F2P,費用"), pair.per_task.iter().map(row))
+    let header = [
+        tr!("task", "タスク"),
+        tr!("score", "スコア"),
+        tr!("raw F2P", "素の F2P"),
+        tr!("cost", "費用"),
+    ];
+    let row = |task: &TaskPair| {
+        let [met, f2p] = [task.met, task.f2p].map(|shares| both(shares, percent));
+        [task.task.clone(), met, f2p, both(task.cost_usd, usd)]
+    };
+    Block::Table([header].into_iter().chain(pair.per_task.iter().map(row)).map(shown).collect())
 }
 
 fn spread(noise: f64) -> String {

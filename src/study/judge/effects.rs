@@ -12,6 +12,8 @@ use crate::study::snapshot::{Metric, Tests};
 pub const SLACK: f64 = 1e-9;
 /// A run that cost nothing has no ratio to another.
 const LEAST_USD: f64 = 1e-4;
+/// A gain rests on a task that has this much of it.
+const NEARLY_ALL: f64 = 0.9;
 
 pub struct Effects {
     /// The arm's runs for each task.
@@ -23,12 +25,18 @@ pub struct Effects {
     pub f2p: Option<Contrast>,
     /// Of the share of runs that break no existing test.
     pub intact: Option<Contrast>,
+    /// Of the share of existing tests that pass, which tells one broken test from a hundred.
+    pub p2p: Option<Contrast>,
+    /// Of the share of runs that change a file, where no test shows that a task was done.
+    pub active: Option<Contrast>,
+    /// Whether some run passes a task's own test. To do nothing is cheap, and breaks no other.
+    pub can_show_worse_work: bool,
     /// Of the logarithm of a run's cost.
     pub cost: Option<Contrast>,
     pub intervals: Intervals,
     /// Of one pass, as a share of the baseline's.
     pub cost_change: Option<f64>,
-    /// The task without which the score has not risen.
+    /// The task without which the score has hardly risen.
     pub rests_on: Option<String>,
     /// On the tasks that were swapped in, and on the others.
     pub holdout_f2p_diff: Option<f64>,
@@ -42,6 +50,8 @@ pub struct Intervals {
     pub score: Option<Interval>,
     pub f2p: Option<Interval>,
     pub intact: Option<Interval>,
+    pub p2p: Option<Interval>,
+    pub active: Option<Interval>,
     /// A typical run's cost, over the baseline's on the same task.
     pub cost_ratio: Option<Interval>,
 }
@@ -78,10 +88,15 @@ impl Effects {
         let is_whole = terms.len() * 4 >= evidence.terms.len() * 3;
         let bound = looks::bound(if is_whole { passes } else { 0.0 }, family);
         let score = Contrast::of(&scores);
-        let all_f2p = Contrast::of(&strata(f2p));
+        let f2ps = strata(f2p);
+        let all_f2p = Contrast::of(&f2ps);
         let intact = Contrast::of(&strata(intact));
+        let p2p = Contrast::of(&strata(p2p));
+        let wants_no_change = evidence.expectations.iter().any(|it| it.is_gain && it.forbids_files);
+        let active = Contrast::of(&strata(active)).filter(|_| f2ps.is_empty() && !wants_no_change);
         let cost = Contrast::of(&costs);
         let interval = |contrast: Option<Contrast>| contrast.map(|it| it.interval(bound));
+        let of_shares = |contrast| interval(contrast).map(as_shares);
         let [holdout_f2p_diff, tuned_f2p_diff] = by_holdout(evidence, &terms, |it| f2p(arms, it));
         let [holdout, tuned] = match evidence.is_on_tests() {
             true => [holdout_f2p_diff, tuned_f2p_diff],
@@ -93,7 +108,7 @@ impl Effects {
             Some(Behaviour {
                 name: name.clone(),
                 met: [0, 1].map(|side| mean(tasks.iter().map(|task| task.means()[side]))),
-                interval: Contrast::of(&tasks)?.interval(bound),
+                interval: of_shares(Contrast::of(&tasks))?,
             })
         };
         Self {
@@ -103,11 +118,16 @@ impl Effects {
             score,
             f2p: all_f2p,
             intact,
+            p2p,
+            active,
+            can_show_worse_work: f2ps.iter().any(|task| task.means() != [0.0; 2]),
             cost,
             intervals: Intervals {
-                score: interval(score),
-                f2p: interval(all_f2p),
-                intact: interval(intact),
+                score: if evidence.is_calibrated { interval(score) } else { of_shares(score) },
+                f2p: of_shares(all_f2p),
+                intact: of_shares(intact),
+                p2p: of_shares(p2p),
+                active: of_shares(active),
                 cost_ratio: interval(cost).map(|logarithm| logarithm.map(f64::exp)),
             },
             cost_change,
@@ -122,6 +142,10 @@ impl Effects {
                 .collect(),
         }
     }
+}
+
+fn as_shares(interval: Interval) -> Interval {
+    interval.map(|difference| difference.clamp(-1.0, 1.0))
 }
 
 /// The difference on the tasks that were swapped in, and on the others.
@@ -182,6 +206,14 @@ fn intact(arms: [&Arm; 2], term: &Term) -> Option<Stratum> {
     stratum(arms, term, 1.0, |run| Some(f64::from(share(run)? >= best)))
 }
 
+fn p2p(arms: [&Arm; 2], term: &Term) -> Option<Stratum> {
+    stratum(arms, term, step(arms, term, Metric::P2p), |run| run.results.p2p?.share())
+}
+
+fn active(arms: [&Arm; 2], term: &Term) -> Option<Stratum> {
+    stratum(arms, term, 1.0, |run| run.changed_files.map(f64::from))
+}
+
 fn dollars(arms: [&Arm; 2], term: &Term) -> Option<Stratum> {
     stratum(arms, term, 0.0, Outcome::usd)
 }
@@ -194,10 +226,10 @@ fn change_of_total(costs: &[Stratum]) -> Option<f64> {
     }
 }
 
-/// The place of the task that has all of a gain, if there are others.
+/// The place of the task that has nearly all of a gain, if there are others.
 fn sole_gain(scores: &[Stratum]) -> Option<usize> {
     let parts = scores.iter().map(|task| task.weight * task.difference());
     let total: f64 = parts.clone().sum();
     let (place, best) = parts.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    (scores.len() > 1 && total > SLACK && total - best <= SLACK).then_some(place)
+    (scores.len() > 1 && total > SLACK && best >= NEARLY_ALL * total).then_some(place)
 }

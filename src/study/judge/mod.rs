@@ -54,6 +54,9 @@ pub struct Outcome {
     /// By the name of each expectation that has been graded. Those are stored apart.
     #[serde(skip)]
     pub met: BTreeMap<String, bool>,
+    /// Read from its diff, if that is kept.
+    #[serde(skip)]
+    pub changed_files: Option<bool>,
 }
 
 #[derive(Clone, Serialize)]
@@ -62,6 +65,9 @@ pub struct Expected {
     pub meaning: String,
     /// It is a part of the score, which the tests then only guard.
     pub is_gain: bool,
+    /// It asks that files be left alone.
+    #[serde(skip)]
+    pub forbids_files: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -28,6 +28,9 @@ pub fn decision(pair: &Comparison) -> String {
         Ground::MeetsExpectationsLess => {
             tr!("it does what you expect less often", "期待した振る舞いが減ります")
         }
+        Ground::ChangesNothing => {
+            tr!("it more often changes no file at all", "ファイルを何も変更しない実行が増えます")
+        }
         Ground::CostsMore => tr!(
             "it costs more than the limit allows, with no gain shown",
             "向上は示されず、費用が上限を超えます"
@@ -62,6 +65,13 @@ pub fn decision(pair: &Comparison) -> String {
             "it costs less, and these runs cannot rule out harm beyond the limit",
             "費用は下がりますが、許容範囲を超える悪化を否定できません"
         ),
+        Ground::SavingWithoutGuard => tr!(
+            "it costs less, and no test here could show that its work is worse",
+            "費用は下がりますが、作業の質の悪化を検出できるテストがありません"
+        ),
+        Ground::NothingShown if !pair.claim_possible => {
+            tr!("the runs are too few to show a gain", "向上を示すには実行数が足りません")
+        }
         Ground::NothingShown => {
             tr!("these runs show neither a gain nor a saving", "向上も削減も示されていません")
         }
@@ -95,20 +105,18 @@ pub fn differences(pair: &Comparison) -> Vec<String> {
 /// Each figure against its limit.
 pub fn limits(pair: &Comparison, decision: &Decision, rules: &Rules) -> Vec<String> {
     let Rules { max_f2p_drop_pp: max_drop, max_cost_rise_percent: max_rise, .. } = rules;
-    let f2p = pair.intervals.f2p.map(|it| (in_points(it), words(decision.f2p)));
-    let f2p = f2p.map(|(diff, standing)| {
-        tr!(
-            "Raw F2P {diff}, against a limit of -{max_drop} pp: {standing}.",
-            "素の F2P は {diff}、下限は -{max_drop} pp: {standing}。"
-        )
-    });
-    let intact = pair.intervals.intact.map(in_points).zip(decision.intact.map(words));
-    let intact = intact.map(|(diff, standing)| {
-        tr!(
-            "Runs that break no existing test {diff}, against the same limit: {standing}.",
-            "既存のテストを壊さない実行の割合は {diff}、下限は同じ: {standing}。"
-        )
-    });
+    let line = |name: String, interval: Option<Interval>, standing: Option<Standing>| {
+        let [diff, standing] = [in_points(interval?), words(standing?)];
+        Some(tr!(
+            "{name} {diff}, against a limit of -{max_drop} pp: {standing}.",
+            "{name}: {diff}、下限は -{max_drop} pp: {standing}。"
+        ))
+    };
+    let f2p = line(tr!("Raw F2P", "素の F2P"), pair.intervals.f2p, Some(decision.f2p));
+    let intact = tr!("Runs that break no existing test", "既存のテストを壊さない実行の割合");
+    let intact = line(intact, pair.intervals.intact, decision.intact);
+    let p2p = decision.p2p.filter(|standing| *standing > Standing::Holds);
+    let p2p = line(tr!("P2P tests passed", "P2P テストの通過率"), pair.intervals.p2p, p2p);
     let cost = pair.intervals.cost_ratio.map(|ratio| {
         let typical = in_percent(ratio);
         let total = pair.cost_change.map_or(tr!("unknown", "不明"), change);
@@ -119,29 +127,40 @@ pub fn limits(pair: &Comparison, decision: &Decision, rules: &Rules) -> Vec<Stri
             "費用は典型的な実行で {typical}、1 巡で {total}、上限は +{max_rise}%: {standing}。"
         )
     });
-    [f2p, intact, cost].into_iter().flatten().collect()
+    [f2p, intact, p2p, cost].into_iter().flatten().collect()
 }
 
 fn not_ruled_out(pair: &Comparison) -> String {
-    let any = || tr!("any", "不明");
-    let drop = |it: Interval| if it.is_bounded() { points(it.low.clamp(-1.0, 0.0)) } else { any() };
-    let rise = |it: Interval| if it.is_bounded() { change(it.high.max(1.0) - 1.0) } else { any() };
-    let f2p = pair.intervals.f2p.map_or_else(any, drop);
-    let cost = pair.intervals.cost_ratio.map_or_else(any, rise);
-    let intact = pair.intervals.intact.map(drop).map_or(String::new(), |intact| {
-        tr!(", runs that break nothing {intact}", "、既存のテストを壊さない実行 {intact}")
+    let how_much = |harm: Option<f64>, show: fn(f64) -> String| match harm {
+        Some(harm) if harm <= 0.0 => tr!("none", "なし"),
+        Some(harm) if harm.is_finite() => tr!("up to {}", "最大 {}", show(harm)),
+        _ => tr!("not known", "不明"),
+    };
+    let fall = |interval: Option<Interval>| {
+        how_much(interval.map(|it| -it.low), |share| format!("{:.1} pp", share * 100.0))
+    };
+    let f2p = fall(pair.intervals.f2p);
+    let cost = how_much(pair.intervals.cost_ratio.map(|it| it.high - 1.0), percent);
+    let intact = pair.intervals.intact.map_or(String::new(), |it| {
+        tr!(
+            " more runs that break an existing test, {};",
+            "既存のテストを壊す実行の増加は{}、",
+            fall(Some(it))
+        )
     });
     tr!(
-        "The worst that is not ruled out: tests passed {f2p}{intact}, cost {cost}.",
-        "否定できない最悪の場合: テストの通過 {f2p}{intact}、費用 {cost}。"
+        "The worst that is not ruled out: fewer of the tasks' tests passed, {f2p};{intact} more \
+         cost, {cost}.",
+        "否定できない最悪の場合: テストの通過率の低下は{f2p}、{intact}費用の増加は{cost}。"
     )
 }
 
 fn for_each_solved(pair: &Comparison) -> String {
-    let [before, after] =
-        pair.cost_per_solved_usd.map(|cost| cost.map_or(tr!("none solved", "解決なし"), usd));
+    let [before, after] = pair
+        .cost_per_solved_usd
+        .map(|cost| cost.map_or(tr!("none (it solved none)", "解決なし"), usd));
     tr!(
-        "Cost for each solved task: {after}, against the baseline's {before}.",
+        "Cost for each solved task: {after}, and for the baseline {before}.",
         "解決 1 件あたりの費用: {after}（ベースラインは {before}）。"
     )
 }

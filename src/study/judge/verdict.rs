@@ -44,6 +44,7 @@ pub enum Ground {
     PassesFewerTests,
     BreaksExistingTests,
     MeetsExpectationsLess,
+    ChangesNothing,
     CostsMore,
     Gain,
     GainAtACost,
@@ -54,6 +55,7 @@ pub enum Ground {
     GainAtUnknownCost,
     GainWithPossibleHarm,
     SavingWithPossibleHarm,
+    SavingWithoutGuard,
     NothingShown,
 }
 
@@ -75,6 +77,7 @@ pub struct Decision {
     pub f2p: Standing,
     /// `None` with no existing tests.
     pub intact: Option<Standing>,
+    pub p2p: Option<Standing>,
     pub cost: Standing,
     /// The worst of what must not fall.
     harm: Standing,
@@ -107,6 +110,7 @@ impl Ground {
             Self::PassesFewerTests
             | Self::BreaksExistingTests
             | Self::MeetsExpectationsLess
+            | Self::ChangesNothing
             | Self::CostsMore => Verdict::Reject,
             Self::GainAtACost => Verdict::TradeOff,
             _ => Verdict::Inconclusive,
@@ -120,20 +124,19 @@ impl Decision {
         let drop = |(contrast, interval)| of_a_drop(contrast, interval, rules.max_drop());
         let f2p = effects.f2p.zip(intervals.f2p).map_or(Standing::Unknown, drop);
         let intact = effects.intact.zip(intervals.intact).map(drop);
+        let p2p = effects.p2p.zip(intervals.p2p).map(drop);
+        let active = effects.active.zip(intervals.active).map(drop);
         let cost = of_the_cost(effects, 1.0 + rules.max_cost_rise_percent / 100.0);
         let met = effects.score.zip(intervals.score).filter(|_| !effects.is_on_tests).map(drop);
         // A bare prompt has no F2P tests.
-        let guards = [(effects.is_on_tests || effects.f2p.is_some()).then_some(f2p), intact, met];
+        let solving = (effects.is_on_tests || effects.f2p.is_some()).then_some(f2p);
+        let guards = [solving, intact, p2p, met, active];
         let harm = guards.into_iter().flatten().max().unwrap_or(Standing::Unknown);
-        let may_harm = match effects.is_on_tests {
-            true => f2p > Standing::Holds || harm >= Standing::Exceeded,
-            false => harm > Standing::Holds,
-        };
         let gains = intervals.score.is_some_and(|score| score.low > 0.0);
         let gain = gains.then(|| match () {
             _ if effects.rests_on.is_some() => Ground::GainOnOneTask,
             _ if effects.vanishes_on_holdout => Ground::GainVanishesOnHoldout,
-            _ if may_harm => Ground::GainWithPossibleHarm,
+            _ if harm > Standing::Holds => Ground::GainWithPossibleHarm,
             _ if cost == Standing::Unknown => Ground::GainAtUnknownCost,
             _ if cost > Standing::Holds => Ground::GainAtACost,
             _ => Ground::Gain,
@@ -145,21 +148,23 @@ impl Decision {
             effects.rests_on.is_some() && effects.score.is_some_and(|it| it.z(0.0) > Z_90);
         let ground = match gain {
             _ if effects.score.is_none() => Ground::NoRuns,
-            _ if intact == Some(Standing::ClearlyExceeded) => Ground::BreaksExistingTests,
+            _ if intact.max(p2p) == Some(Standing::ClearlyExceeded) => Ground::BreaksExistingTests,
             _ if f2p == Standing::ClearlyExceeded => Ground::PassesFewerTests,
             _ if met == Some(Standing::ClearlyExceeded) => Ground::MeetsExpectationsLess,
+            _ if active == Some(Standing::ClearlyExceeded) => Ground::ChangesNothing,
             Some(ground @ (Ground::Gain | Ground::GainAtACost)) => ground,
             _ if cost == Standing::ClearlyExceeded => Ground::CostsMore,
-            _ if saves && harm == Standing::Proven => Ground::Saving,
+            _ if saves && harm == Standing::Proven && effects.can_show_worse_work => Ground::Saving,
             _ if rules.fixes_defect && role == Role::Candidate && is_harmless => {
                 Ground::FixesDefect
             }
             Some(ground) => ground,
+            None if saves && !effects.can_show_worse_work => Ground::SavingWithoutGuard,
             None if saves => Ground::SavingWithPossibleHarm,
             None if has_sole_gain => Ground::GainOnOneTask,
             None => Ground::NothingShown,
         };
-        Self { ground, f2p, intact, cost, harm }
+        Self { ground, f2p, intact, p2p, cost, harm }
     }
 
     /// At a look. `share` is the part of the affordable passes that has been run, if it is known.
@@ -174,7 +179,8 @@ impl Decision {
             ground => ground.verdict() != Verdict::Inconclusive,
         };
         let safety = z(effects.f2p.or(effects.score), -rules.max_drop()).unwrap_or(0.0);
-        let saving = z(effects.cost, (1.0 - LEAST_SAVING).ln()).map_or(0.0, |z| -z);
+        let cost = effects.cost.filter(|_| effects.can_show_worse_work);
+        let saving = z(cost, (1.0 - LEAST_SAVING).ln()).map_or(0.0, |z| -z);
         let best = gain.max(if rules.fixes_defect { safety } else { safety.min(saving) });
         match () {
             _ if is_decided => Some(Stop::Decided),

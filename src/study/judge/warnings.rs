@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::comparison::TaskPair;
-use super::{Comparison, Report, Role};
+use super::{Comparison, Report, Role, Verdict};
 use crate::study::wording::{NO_HEADROOM, no_headroom, percent, usd};
 use crate::text::tr;
 
@@ -53,7 +53,7 @@ impl Report {
                      スキルの代わりに検討してください。"
                 ));
             }
-            if !pair.claim_possible {
+            if !pair.claim_possible && pair.verdict != Verdict::Reject {
                 warnings.push(tr!(
                     "No claim about the score of {name} is possible at this size: no results \
                      could show a gain. {}",
@@ -108,7 +108,17 @@ impl Report {
         let p2p = [baseline, ours]
             .map(|arm| Some(f64::from(arm.p2p_passed?) / f64::from(arm.p2p_total?)));
         let reruns = (baseline.runs + ours.runs).saturating_sub(baseline.tasks + ours.tasks);
+        let idle =
+            arms.map(|it| it.outcomes().filter(|run| run.changed_files == Some(false)).count());
         let doubts = [
+            (idle[1] > idle[0] && ours.f2p.is_none()).then(|| {
+                tr!(
+                    "Runs that changed no file: {} of {name}, and {} of the baseline.",
+                    "ファイルを変更しなかった実行は、{name} が {} 回、ベースラインが {} 回です。",
+                    idle[1],
+                    idle[0]
+                )
+            }),
             tasks_where(&|task| task.cost_usd.is_none()).map(|tasks| match pair.cost_diff_usd {
                 Some(_) => tr!(
                     "The cost of {name} is compared without these tasks, where one is unknown: \
@@ -143,8 +153,9 @@ impl Report {
             ),
             pair.gain_rests_on.as_ref().map(|task| {
                 tr!(
-                    "The gain of {name} rests on one task: without {task} there is none.",
-                    "{name} の向上は 1 タスクだけによるものです。{task} を除くとなくなります。"
+                    "The gain of {name} rests on one task: without {task} there is next to none.",
+                    "{name} の向上は 1 タスクだけによるものです。{task} を除くと\
+                     ほぼなくなります。"
                 )
             }),
             (baseline.f2p == Some(0.0) && ours.f2p == Some(0.0)).then(|| {

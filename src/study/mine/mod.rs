@@ -214,7 +214,7 @@ impl Miner<'_> {
         let recipe = own.iter().find(|it| it.way == trial.recipe.way).unwrap_or(&trial.recipe);
         let task = space.draft(source, change, recipe, &statement(source, change))?;
         let copy = self.copy(&space.place, &task)?.confined(trial.is_confined);
-        let sorted = copy.create(None).and_then(|()| sorting::sort(&copy, self.limits.runs));
+        let sorted = copy.create(&[]).and_then(|()| sorting::sort(&copy, self.limits.runs));
         trial::ensure_not_interrupted()?;
         let sorted =
             sorted.unwrap_or_else(|error| Err(Rejection::SetupFailed(format!("{error:#}"))));

@@ -93,15 +93,20 @@ fn name_in<'a>(pattern: &Regex, line: &'a str) -> Option<&'a str> {
 fn head_of(text: &str) -> String {
     let is_python = ["def ", "async def ", "class "].iter().any(|start| text.starts_with(start));
     let mut depth = 0;
+    let mut angles = 0;
     let ends = |(at, c): &(usize, char)| {
         depth += i32::from("([".contains(*c)) - i32::from(")]".contains(*c));
+        let is_arrow = text[..*at].ends_with(['-', '=']);
+        angles += i32::from(*c == '<') - i32::from(*c == '>' && !is_arrow && angles > 0);
         // A function that is assigned to a name has its parameters after the `=`.
         let value = text[*at..].lines().next().unwrap_or_default().trim_start_matches(['=', ' ']);
         let assigns_function =
             ["(", "async", "function"].iter().any(|start| value.starts_with(start))
                 && (value.contains("=>") || value.contains("function"));
         depth <= 0
-            && ("{;\n#".contains(*c) || *c == ':' && is_python || *c == '=' && !assigns_function)
+            && ("{;\n#".contains(*c)
+                || *c == ':' && is_python
+                || *c == '=' && angles == 0 && !assigns_function)
     };
     let end = text.char_indices().find(ends).map_or(text.len(), |(at, _)| at);
     plain::head(
@@ -128,6 +133,7 @@ mod tests {
                 "    def total(\n        self,\n        rate,\n    ):\n        return 7",
                 "def total(self, rate)",
             ),
+            ("fn pairs() -> impl Iterator<Item = u8> {", "fn pairs() -> impl Iterator<Item = u8>"),
             ("RATE: float = 0.7", "RATE: float"),
             (
                 "pub(crate) async fn total(items: &[u32]) -> u32 { 7 }",

@@ -43,7 +43,7 @@ impl Miner<'_> {
             let task = space.draft(&source, &change, &recipe, "")?;
             let is_confined = self.can_confine(space, &recipe)?;
             let copy = self.copy(&space.place, &task)?.confined(is_confined);
-            let tried = copy.create(None).and_then(|()| copy.check_start());
+            let tried = copy.create(&[]).and_then(|()| copy.check_start());
             ensure_not_interrupted()?;
             let cause = match &tried {
                 Err(error) => {

@@ -15,6 +15,7 @@ use crate::system::files;
 use crate::text::{message, tr};
 
 const FINDINGS: &str = "expectations";
+const CUT_OFF: &str = "cut-off-usd.txt";
 
 /// One run of one task in one arm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +104,15 @@ impl Cells {
         // Version 0.1.0 stored the words.
         let parse = |text: String| serde_json::from_str(&text).unwrap_or(CellFault::Quoted(text));
         Ok(files::read_text(&self.fault_file(id))?.map(parse))
+    }
+
+    /// The budget ended this run at `cap_usd`.
+    pub fn note_cut_off(&self, id: &Id, cap_usd: f64) -> Result<()> {
+        files::write_atomically(&self.logs(id).join(CUT_OFF), cap_usd.to_string())
+    }
+
+    pub fn cut_off_at(&self, id: &Id) -> Option<f64> {
+        std::fs::read_to_string(self.logs(id).join(CUT_OFF)).ok()?.parse().ok()
     }
 
     pub fn has_finding(&self, id: &Id, subject: &str) -> bool {

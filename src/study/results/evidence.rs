@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::cells::{self, Cells, Record};
-use crate::config::expectation::Expectation;
+use crate::config::expectation::{Expectation, Subject};
 use crate::study::deltaselect::selection::Term;
 use crate::study::design::state::{Entrant, Evaluation, State, Update};
 use crate::study::judge::{
@@ -49,6 +49,7 @@ pub fn outcomes(cells: &Cells, key: &str, evaluation: &Evaluation) -> Result<Vec
             let finding = cells.finding(&id, &expectation.subject.key())?;
             outcome.met.extend(finding.map(|it| (name.clone(), it.is_found != expectation.never)));
         }
+        outcome.changed_files = cells.diff(&id).metadata().ok().map(|diff| diff.len() > 0);
         all.push((repeat, outcome));
     }
     Ok(all)
@@ -96,6 +97,7 @@ pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> R
         name: name.clone(),
         meaning: expectation.to_string(),
         is_gain: expectation.gain,
+        forbids_files: expectation.never && matches!(expectation.subject, Subject::File(_)),
     };
     let resolved = |arm: &Arm| arm.outcomes().filter_map(|run| run.model.clone()).max();
     for (entrant, arm) in evaluation

@@ -37,15 +37,19 @@ pub fn next_batch(
     let forecast = Forecast::read(runner.plan)?;
     // A run that could not be graded would be paid for nothing.
     let kept_usd = forecast.grading_cover();
-    let needs_usd = forecast.cover(first) + kept_usd;
+    let is_beside =
+        |cell: &&&Cell| cell.id.repeat == first.id.repeat && cell.label.task == first.label.task;
+    // Nor would a run of the baseline whose partner could not follow.
+    let partner = waiting.iter().skip(1).find(is_beside).filter(|_| first.arm == 0);
+    let for_both = partner.and_then(|it| Some(forecast.known_usd(first)? + forecast.cover(it)));
+    let needs_usd = forecast.cover(first).max(for_both.unwrap_or(0.0)) + kept_usd;
     let left = match available(runner, &arm.agent.name, arm.model.as_deref(), spent_usd, needs_usd)?
     {
         Ok(left) => left - kept_usd,
         Err(halt) => return Ok(Err(halt)),
     };
     // A batch of the baseline leaves the other arms their share.
-    let arms = waiting.iter().filter(|cell| cell.id.repeat == first.id.repeat);
-    let arms = arms.filter(|cell| cell.label.task == first.label.task).count() as f64;
+    let arms = waiting.iter().filter(is_beside).count() as f64;
     let mut dearest = 0.0;
     let fits = |(count, cell): &(usize, &&Cell)| {
         dearest = forecast.cover(cell).max(dearest);

@@ -132,13 +132,20 @@ impl<'a> Forecast<'a> {
 
     /// What must be left for `cell` to start.
     pub fn cover(&self, cell: &Cell) -> f64 {
-        (self.cost(cell).0 * MARGIN).min(self.plan.study.design.max_cell_usd)
+        let again = self.plan.store.cut_off_at(&cell.id).map(|cap| after_a_cut(self.plan, cap));
+        let usual = (self.cost(cell).0 * MARGIN).min(self.plan.study.design.max_cell_usd);
+        usual.max(again.unwrap_or(0.0))
     }
 
     /// What must be left after a cell to grade it: all but the last rubric, and that one's cap.
     pub fn grading_cover(&self) -> f64 {
         let cap = self.plan.study.design.grader.max_usd;
         self.rubrics.checked_sub(1).map_or(0.0, |others| others as f64 * self.grade_usd + cap)
+    }
+
+    /// Of a cell with its grading, unless that is a guess.
+    pub fn known_usd(&self, cell: &Cell) -> Option<f64> {
+        (self.cost(cell).1 == Basis::Recorded).then(|| self.graded_usd(cell))
     }
 
     fn graded_usd(&self, cell: &Cell) -> f64 {
@@ -185,7 +192,6 @@ impl<'a> Forecast<'a> {
             });
             mean(runs.filter_map(|(_, run)| of(run)))
         };
-        let model = |label: &Label| label.configuration.split("::").next().map(String::from);
         let earlier = self.earlier.iter().filter(|run| {
             run.label.task == cell.label.task && model(&run.label) == model(&cell.label)
         });
@@ -194,7 +200,19 @@ impl<'a> Forecast<'a> {
     }
 
     fn overall(&self, of: fn(&Outcome) -> Option<f64>) -> Option<f64> {
-        Some(mean(self.runs.iter().filter_map(|(_, run)| of(run))))
-            .filter(|value| value.is_finite())
+        let is_of_an_arm =
+            |run: &&Record| self.plan.cells.iter().any(|it| model(&it.label) == model(&run.label));
+        let earlier = self.earlier.iter().filter(is_of_an_arm).filter_map(|run| of(&run.outcome));
+        let means = [mean(self.runs.iter().filter_map(|(_, run)| of(run))), mean(earlier)];
+        means.into_iter().find(|value| value.is_finite())
     }
+}
+
+/// What must be left to try a cell again that the budget has ended at `cap_usd`.
+pub fn after_a_cut(plan: &Plan, cap_usd: f64) -> f64 {
+    (2.0 * cap_usd).min(plan.study.design.max_cell_usd)
+}
+
+fn model(label: &Label) -> Option<&str> {
+    label.configuration.split("::").next()
 }

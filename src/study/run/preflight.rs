@@ -74,6 +74,14 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
             );
             return Err(wrong_backend(cause, Backend::Harbor));
         }
+        if backend != Backend::Local && !arm.files.is_empty() {
+            let cause = tr!(
+                "the arm {} has `files`, which no container takes",
+                "アーム {} の `files` はコンテナでは使えません",
+                arm.name
+            );
+            return Err(wrong_backend(cause, Backend::Local));
+        }
         let container = arm.agent.layout().container.as_ref();
         let needs_model = container.is_some_and(|container| !container.has_default_model);
         if backend != Backend::Local && needs_model && arm.model.is_none() {

@@ -102,8 +102,8 @@ impl fmt::Display for Progress {
             None => String::new(),
             Some(Halt::Budget { needs_usd }) => {
                 tr!(
-                    " The budget cannot cover the next cell, which needs {}.",
-                    "次のセルには {} が必要で、予算が足りません。",
+                    " The budget cannot cover the next runs, which need {}.",
+                    "次の実行には {} が必要で、予算が足りません。",
                     usd(needs_usd)
                 )
             }

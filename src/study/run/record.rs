@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::Runner;
 use super::attempt::{Attempt, CappedCell, CellError, FaultScope};
 use super::progress::{Halt, Progress};
+use super::{Runner, forecast};
 use crate::quota::ledger;
 use crate::study::design::file;
 use crate::study::fault::CellFault;
@@ -33,6 +33,9 @@ pub fn attempt(
     let say = |news: &str| {
         (runner.tell)(&tr!("{name}: {news}. {spending}", "{name}: {news}。{spending}"))
     };
+    if matches!(attempt.result, Err(CellError::Budget)) && attempt.cost_usd > Some(0.0) {
+        plan.store.note_cut_off(id, capped.cap_usd)?;
+    }
     let halt = match attempt.result {
         Ok(_) if plan.store.is_done(id) => return Ok(None),
         Ok(outcome) => {
@@ -58,7 +61,9 @@ pub fn attempt(
         {
             Halt::Allowance
         }
-        Err(CellError::Budget) => Halt::Budget { needs_usd: plan.study.design.max_cell_usd },
+        Err(CellError::Budget) => {
+            Halt::Budget { needs_usd: forecast::after_a_cut(plan, capped.cap_usd) }
+        }
         Err(CellError::Interrupted) => Halt::Interrupted,
     };
     say(&tr!("cut off, and no score", "中断のため採点しません"));

@@ -86,7 +86,7 @@ impl WorkingCopy<'_> {
         let run = |policy: Option<Policy>| {
             let mut copy = self.twin();
             copy.scope.check_policy = policy.map(|policy| self.policy_for_scripts(policy, &[""]));
-            copy.create_or_fail(None)?;
+            copy.create_or_fail(&[])?;
             copy.check_start()
         };
         let scratch = &self.place.with_extension("trial");

@@ -12,7 +12,7 @@ use crate::exec::Scope;
 use crate::study::fault::CellFault;
 use crate::system::files;
 use crate::system::git::Git;
-use crate::text::plain;
+use crate::text::{plain, tr};
 use crate::workspace::clone::{Origin, Position, PrivateClone};
 use crate::workspace::stage::Stage;
 use crate::workspace::worktree;
@@ -70,13 +70,13 @@ impl<'a> WorkingCopy<'a> {
         self.place.join("repo")
     }
 
-    /// Makes it anew, with `replaced` as a file's name and text, and runs the task's setup.
-    pub fn create(&self, replaced: Option<(&str, &str)>) -> Result<()> {
+    /// Makes it anew, with `replaced` as the paths and texts of files, and runs the task's setup.
+    pub fn create(&self, replaced: &[(&str, &str)]) -> Result<()> {
         self.create_or_fail(replaced).map_err(|error| naming(SETUP, error))
     }
 
     /// The same, but it fails with [`SetupFailed`].
-    pub(super) fn create_or_fail(&self, replaced: Option<(&str, &str)>) -> Result<()> {
+    pub(super) fn create_or_fail(&self, replaced: &[(&str, &str)]) -> Result<()> {
         let folder = self.folder();
         self.scope.end();
         files::remove(&self.place)?;
@@ -92,8 +92,13 @@ impl<'a> WorkingCopy<'a> {
                 files::remove(&folder.join(path))?;
             }
         }
-        if let Some((name, text)) = replaced {
-            files::write_atomically(&folder.join(name), text)?;
+        for (name, text) in replaced {
+            let file = folder.join(name);
+            anyhow::ensure!(
+                files::resolve(&file).starts_with(files::resolve(&folder)),
+                tr!("{name} leads out of the repository", "{name} はリポジトリの外を指しています")
+            );
+            files::write_atomically(&file, text)?;
         }
         Git::at(&self.place).run(&["init", "-q", "-b", "main", "--template=", START])?;
         let git = self.git();
@@ -141,11 +146,20 @@ impl<'a> WorkingCopy<'a> {
     /// Whether a command of the person's exits 0 in it.
     pub fn passes(&self, command: &str) -> Result<bool> {
         let start = vec![("YONABE_START", self.git().run(&["rev-parse", "HEAD"])?.into())];
-        match self.checker(&self.folder()).set_up_with(command, start) {
-            Err(error) if error.is::<SetupFailed>() => {
+        let Err(error) = self.checker(&self.folder()).set_up_with(command, start) else {
+            return Ok(true);
+        };
+        // A script by its path may be one that the agent was to write.
+        let lacks_program = |line: &str| {
+            let rest =
+                line.strip_suffix(": not found").or(line.strip_suffix(": command not found"));
+            rest.and_then(|it| it.rsplit(' ').next()).is_some_and(|name| !name.contains('/'))
+        };
+        match error.downcast_ref() {
+            Some(SetupFailed(run)) if !run.output.lines().any(lacks_program) => {
                 self.scope.ensure_not_cancelled().and(Ok(false))
             }
-            ran => ran.and(Ok(true)),
+            _ => Err(naming(command, error)),
         }
     }
 

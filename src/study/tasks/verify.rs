@@ -160,7 +160,7 @@ impl WorkingCopy<'_> {
         if !self.task.folder.join(SOLUTION).exists() {
             return Ok(());
         }
-        copy.create(None)?;
+        copy.create(&[])?;
         copy.apply_solution()?;
         let Verified { results, run, .. } = copy.verify()?;
         if results.value(Metric::F2p) != Some(1.0) {
@@ -171,7 +171,7 @@ impl WorkingCopy<'_> {
 
     /// For a bare prompt: its setup works, and its tests run before any change.
     fn prove_intact(&self) -> Result<()> {
-        self.create(None)?;
+        self.create(&[])?;
         match self.task.has_tests().then(|| self.verify()).transpose()? {
             Some(Verified { is_in_doubt: true, run, .. }) => bail!(unsolvable(&run.output)),
             _ => Ok(()),

@@ -126,7 +126,8 @@ fn find(
     Ok(Some(Finding::plain(is_found)))
 }
 
-/// Each line of shell as it was given, and each command in it.
+/// Each line of shell as it was given, and each command in it, up to any here-document.
 fn commands(conduct: &Conduct) -> impl Iterator<Item = String> {
-    conduct.commands.iter().flat_map(|line| shell::commands(line).chain([line.clone()]))
+    let all = conduct.commands.iter().flat_map(|it| [vec![it.clone()], shell::commands(it)]);
+    all.flatten().map(|text| text.split("<<").next().unwrap_or_default().into())
 }

@@ -20,7 +20,7 @@ pub fn files<'a>(diff: &'a str, globs: &[GlobMatcher]) -> impl Iterator<Item = &
 
 pub fn added(part: &str) -> impl Iterator<Item = &str> {
     let hunks = part.lines().skip_while(|line| !line.starts_with("@@"));
-    hunks.filter_map(|line| line.strip_prefix('+'))
+    hunks.filter_map(|line| line.trim_end_matches('\r').strip_prefix('+'))
 }
 
 #[cfg(test)]

@@ -32,7 +32,9 @@ pub fn run(runner: &Runner, cell: &Cell, capped: &CappedCell) -> Attempt {
     let prepare = || {
         files::remove(&runner.plan.store.logs(&cell.id))?;
         let copy = copy_for(runner, cell)?;
-        copy.create(arm.instructions.as_deref().map(|text| (arm.agent.instructions_file(), text)))?;
+        let top = arm.instructions.as_deref().map(|text| (arm.agent.instructions_file(), text));
+        let others = arm.files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+        copy.create(&Vec::from_iter(top.into_iter().chain(others)))?;
         anyhow::Ok(copy)
     };
     let attempt = match prepare() {
