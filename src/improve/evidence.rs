@@ -245,7 +245,7 @@ fn by_model(nights: &[(Task, Slice)]) -> Vec<Found> {
 
 /// Someone else's text on one line, fit to be stored and published.
 fn quoted(text: &str) -> String {
-    let line = redact::redact(&plain::inert(text)).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = plain::one_line(&redact::redact(&plain::inert(text)));
     plain::head(&line, MAX_QUOTED_CHARS).into()
 }
 

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::heuristics::{error_line, prompt};
 use crate::text::grams::{self, Grams};
+use crate::text::plain;
 
 /// Below this cosine, an experience was found by its goal and not by its error.
 const LOOKALIKE: f32 = 0.2;
@@ -137,10 +138,7 @@ impl Experience {
 impl Action {
     /// Equal for actions that count as one when they are compared.
     pub fn key(&self) -> i64 {
-        grams::stable_hash(&[
-            &self.tool_name,
-            &self.summary.split_whitespace().collect::<Vec<_>>().join(" "),
-        ])
+        grams::stable_hash(&[&self.tool_name, &plain::one_line(&self.summary)])
     }
 
     pub fn label(&self) -> String {

@@ -70,7 +70,7 @@ fn redact_strings(json: &mut Value, redactor: &Redactor) {
     match json {
         Value::String(text) => {
             let inert = plain::inert(text);
-            *text = redactor.redact(&inert).split_whitespace().collect::<Vec<_>>().join(" ");
+            *text = plain::one_line(&redactor.redact(&inert));
         }
         Value::Object(fields) => {
             fields.values_mut().for_each(|field| redact_strings(field, redactor));

@@ -39,7 +39,6 @@ pub fn usd_or_unknown(dollars: Option<f64>) -> String {
     dollars.map_or_else(|| tr!("unknown", "不明"), usd)
 }
 
-/// Why runs, trials or commits came to nothing, from their counts under JSON's keys.
 pub fn dropped_tasks(tasks: &[String]) -> Option<String> {
     (!tasks.is_empty()).then(|| {
         tr!(
@@ -52,6 +51,7 @@ pub fn dropped_tasks(tasks: &[String]) -> Option<String> {
     })
 }
 
+/// Why runs, trials or commits came to nothing, from their counts under JSON's keys.
 pub fn causes(counts: &BTreeMap<String, usize>) -> String {
     let counted = |(cause, count): (&String, &usize)| match Language::current() {
         Language::En => format!("{count} {}", cause.replace('_', " ")),

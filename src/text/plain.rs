@@ -35,6 +35,11 @@ pub fn headline(text: &str, max: usize) -> String {
     head(&inert(line), max).into_owned()
 }
 
+/// With one space between its words, and no other white space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// The first ten of `names`, each through `quote`, and how many more there are.
 pub fn listing(names: &[String], quote: fn(&str) -> String) -> String {
     const LISTED: usize = 10;

@@ -179,6 +179,6 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
 }
 
 fn untagged(text: &str, max_chars: usize) -> String {
-    let line = plain::inert(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = plain::one_line(&plain::inert(text));
     plain::head(&line, max_chars).replace("</", "‹/").replace("<system", "‹system")
 }

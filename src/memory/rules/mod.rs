@@ -75,7 +75,7 @@ pub fn waiting(config: &Config, paths: &Paths) -> Result<Vec<(PathBuf, usize)>> 
 
 /// Redacted and on one line.
 pub fn tidied(text: &str) -> Result<String> {
-    let text = describer().whole(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = plain::one_line(&describer().whole(text));
     let length = text.chars().count();
     if (1..=MAX_CHARS).contains(&length) {
         return Ok(text);

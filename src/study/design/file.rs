@@ -187,6 +187,14 @@ impl Design {
         self.expectations.values().filter(|expectation| expectation.gain)
     }
 
+    pub fn is_on_tests(&self) -> bool {
+        self.gains().next().is_none()
+    }
+
+    pub fn rubrics(&self) -> usize {
+        self.expectations.values().filter(|it| matches!(it.subject, Subject::Rubric(_))).count()
+    }
+
     /// The expectations' commands. Only a cell's own copy can answer them.
     pub fn shell_commands(&self) -> BTreeSet<&str> {
         let commands = self.expectations.values().filter_map(|it| match &it.subject {

@@ -64,6 +64,13 @@ pub struct Cell {
     pub label: Label,
 }
 
+impl Cell {
+    /// Whether it is the same run of the same task, in any arm.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        self.id.repeat == other.id.repeat && self.label.task == other.label.task
+    }
+}
+
 /// What the cells' keys are made of.
 struct Parts {
     study: Rc<Study>,

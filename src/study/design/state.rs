@@ -147,6 +147,10 @@ impl Evaluation {
     pub fn gains(&self) -> impl Iterator<Item = (&String, &Expectation)> {
         self.expectations.iter().filter(|(_, expectation)| expectation.gain)
     }
+
+    pub fn is_on_tests(&self) -> bool {
+        self.gains().next().is_none()
+    }
 }
 
 impl Freeze {

@@ -161,8 +161,10 @@ impl Study {
 
     /// A selection has been ranked already, and the tests say nothing about an expectation.
     fn uninformative(&self, swaps: usize) -> Result<Vec<String>> {
-        let is_on_tests = self.design.gains().next().is_none();
-        if !self.design.drop_uninformative || self.present.is_calibrated || !is_on_tests {
+        if !self.design.drop_uninformative
+            || self.present.is_calibrated
+            || !self.design.is_on_tests()
+        {
             return Ok(vec![]);
         }
         let tasks =

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::change::Edit;
 use super::signatures;
+use crate::text::plain::one_line;
 
 const MOST: usize = 12;
 /// A shorter piece of a text or a name could be in both by chance.
@@ -110,10 +111,6 @@ fn added(edits: &[Edit]) -> impl Iterator<Item = &str> {
 fn is_import(line: &str) -> bool {
     line.starts_with("import ")
         || line.starts_with('"') && line.ends_with('"') && !line.contains(' ')
-}
-
-fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
 }
 
 #[cfg(test)]

@@ -96,7 +96,7 @@ impl Miner<'_> {
     /// A task that is in `out` already counts, and is left as it is.
     pub fn mine(&self, db: &Db) -> Result<Mined> {
         let git = Git::at(self.repository);
-        let space = Workspace::open(&Git::at(self.repository), self.limits.range, self.paths, db)?;
+        let space = Workspace::open(&git, self.limits.range, self.paths, db)?;
         let commits = sources::commits(&git, self.limits.range, self.limits.commits)?;
         let mut mined = Mined::default();
         let mut seen = BTreeSet::new();

@@ -98,11 +98,11 @@ impl Given<'_> {
     fn recipe(&self, root: &Path, kind: &Commands, way: Way, command: &str) -> Recipe {
         let installs = !matches!(way, Way::Given | Way::WithoutInstall) && self.setup.is_none();
         let is_report = |name: &&str| {
-            let text = files::read_text(&root.join(name)).ok().flatten();
+            let text = || files::read_text(&root.join(name)).ok().flatten();
             // Maven's and Ant's own files end in .xml too, and must not be deleted as stale.
             name.ends_with(".xml")
                 && !name.contains('$')
-                && text.is_none_or(|it| it.contains("<testsuite"))
+                && text().is_none_or(|it| it.contains("<testsuite"))
         };
         let named = command.split([' ', '=', '"', '\'', '>', ';']).find(is_report);
         let reports = self.reports.or(named).map(|pattern| pattern.replace(' ', "\\ "));

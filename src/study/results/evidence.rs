@@ -59,7 +59,7 @@ pub(super) fn gather(folder: &Path, state: &State, evaluation: &Evaluation) -> R
     let cells = Cells::of(folder);
     let freeze = &state.freezes[evaluation.freeze - 1];
     let (mut terms, swapped_in) = evaluation.terms(freeze);
-    let is_on_tests = evaluation.gains().next().is_none();
+    let is_on_tests = evaluation.is_on_tests();
     if !is_on_tests {
         terms = terms.iter().map(|term| Term::uncalibrated(&term.id, terms.len())).collect();
     }

@@ -37,8 +37,7 @@ pub fn next_batch(
     let forecast = Forecast::read(runner.plan)?;
     // A run that could not be graded would be paid for nothing.
     let kept_usd = forecast.grading_cover();
-    let is_beside =
-        |cell: &&&Cell| cell.id.repeat == first.id.repeat && cell.label.task == first.label.task;
+    let is_beside = |cell: &&&Cell| cell.is_beside(first);
     // Nor would a run of the baseline whose partner could not follow.
     let partner = waiting.iter().skip(1).find(is_beside).filter(|_| first.arm == 0);
     let for_both = partner.and_then(|it| Some(forecast.known_usd(first)? + forecast.cover(it)));

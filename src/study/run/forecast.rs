@@ -3,7 +3,6 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::config::expectation::Subject;
 use crate::stats::mean;
 use crate::study::deltaselect::selection::Term;
 use crate::study::design::arm::Arm;
@@ -70,9 +69,7 @@ impl<'a> Forecast<'a> {
             false => plan.store.all().unwrap_or_default(),
         };
         let design = &plan.study.design;
-        let rubrics =
-            design.expectations.values().filter(|it| matches!(it.subject, Subject::Rubric(_)));
-        let rubrics = rubrics.count();
+        let rubrics = design.rubrics();
         let paid = if rubrics > 0 { mean(plan.store.grading_costs()) } else { 0.0 };
         let grade_usd = if paid.is_finite() { paid } else { ASSUMED_GRADE_USD };
         Ok(Self { plan, runs, earlier, rubrics, grade_usd: grade_usd.min(design.grader.max_usd) })
@@ -203,8 +200,9 @@ impl<'a> Forecast<'a> {
         let is_of_an_arm =
             |run: &&Record| self.plan.cells.iter().any(|it| model(&it.label) == model(&run.label));
         let earlier = self.earlier.iter().filter(is_of_an_arm).filter_map(|run| of(&run.outcome));
-        let means = [mean(self.runs.iter().filter_map(|(_, run)| of(run))), mean(earlier)];
-        means.into_iter().find(|value| value.is_finite())
+        let known = |value: f64| value.is_finite().then_some(value);
+        known(mean(self.runs.iter().filter_map(|(_, run)| of(run))))
+            .or_else(|| known(mean(earlier)))
     }
 }
 

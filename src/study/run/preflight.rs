@@ -117,7 +117,7 @@ pub fn check(plan: &Plan, config: &Config) -> Result<()> {
 /// Returns the grader, if one is needed.
 fn check_expectations(plan: &Plan, config: &Config) -> Result<Option<Agent>> {
     let Study { folder, design, tasks, .. } = &*plan.study;
-    if design.gains().next().is_none()
+    if design.is_on_tests()
         && let Some(bare) = plan.terms.iter().find(|term| !tasks[&term.id].has_f2p())
     {
         let cause = tr!(
@@ -137,9 +137,7 @@ fn check_expectations(plan: &Plan, config: &Config) -> Result<Option<Agent>> {
             return Err(file::fault(folder, &format!("expectations.{name}"), &cause, hint));
         }
     }
-    let has_rubric =
-        design.expectations.values().any(|it| matches!(it.subject, Subject::Rubric(_)));
-    has_rubric.then(|| Ok(plan.study.grader(config)?.0)).transpose()
+    (design.rubrics() > 0).then(|| Ok(plan.study.grader(config)?.0)).transpose()
 }
 
 pub fn why_not_gradable(study: &Study, expectation: &Expectation) -> Option<String> {
@@ -228,7 +226,7 @@ pub fn warnings(plan: &Plan, forecast: &Forecast, config: &Config) -> Vec<String
              （見込みは使える前提です）。"
         )
     }));
-    let f2p = forecast.baseline_f2p().filter(|_| plan.evaluation.gains().next().is_none());
+    let f2p = forecast.baseline_f2p().filter(|_| plan.evaluation.is_on_tests());
     warnings.extend(f2p.filter(|f2p| *f2p >= NO_HEADROOM).map(no_headroom));
     warnings.extend(plan.study.frozen_rules_notice(&plan.evaluation));
     for arm in arms.iter().filter(|arm| arm.role != Role::Baseline && arm.digest == arms[0].digest)

@@ -51,7 +51,7 @@ impl Reach {
         };
         let smallest = in_one_pass / f64::from(passes).sqrt();
         Self {
-            is_on_tests: plan.evaluation.gains().next().is_none(),
+            is_on_tests: plan.evaluation.is_on_tests(),
             passes,
             smallest_effect_pp: (passes * tasks >= LEAST_PAIRS && smallest <= 100.0)
                 .then_some(smallest),
@@ -62,7 +62,7 @@ impl Reach {
 }
 
 fn noise(plan: &Plan, forecast: &Forecast) -> (f64, usize) {
-    let is_on_tests = plan.evaluation.gains().next().is_none();
+    let is_on_tests = plan.evaluation.is_on_tests();
     let assumed = mean(plan.terms.iter().map(|term| {
         let lists = Lists::of(&plan.study.tasks[&term.id].folder);
         if is_on_tests && lists.is_ok_and(|it| it.f2p_node_ids.len() > 1) {

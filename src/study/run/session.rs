@@ -65,7 +65,7 @@ impl<'a> Session<'a> {
         if is_sound {
             let adopted = self.looks(None)?.into_iter().find(|it| it.1.verdict == Verdict::Adopt);
             // More effort is no rival in a behaviour that only the edit asks for.
-            let adopted = adopted.filter(|_| plan.study.design.gains().next().is_none());
+            let adopted = adopted.filter(|_| plan.study.design.is_on_tests());
             let passes = adopted.map_or(0, |(_, look)| look.passes.ceil() as u32);
             self.run_cells(|cell| {
                 plan.arm(cell).role == Role::Control && cell.id.repeat <= passes
@@ -123,16 +123,9 @@ impl<'a> Session<'a> {
                     waiting.retain(|cell| cells.iter().all(|it| it.id != cell.id));
                     runner.run_batch(batch, cells.clone(), waiting, progress)?;
                     // With its partner, which an earlier evaluation may have left ungraded.
-                    let is_beside = |other: &&Cell| {
-                        cells.iter().any(|cell| {
-                            cell.label.task == other.label.task && cell.id.repeat == other.id.repeat
-                        })
-                    };
-                    self.grading.grade(
-                        runner,
-                        runner.plan.cells.iter().filter(is_beside),
-                        progress,
-                    )?;
+                    let is_beside = |other: &&Cell| cells.iter().any(|it| it.is_beside(other));
+                    let pairs = runner.plan.cells.iter().filter(is_beside);
+                    self.grading.grade(runner, pairs, progress)?;
                     if self.grading.has_given_up() {
                         return Ok(false);
                     }
