@@ -4,154 +4,181 @@ from __future__ import annotations
 
 import json
 import re
-import socketserver
-from http.server import BaseHTTPRequestHandler
+from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
+from forge_http import Headers, Json, Reply, Request, gateway_page, plain
+from github_graphql import Refusal, execute, page_of
+from github_rest import STORAGE, Rest, error
+from github_state import URL, GitHubState, actor
 
 REPOSITORY = {
     "id": "R_1",
     "name": "shop",
-    "owner": {"login": "acme"},
+    "nameWithOwner": "acme/shop",
+    "url": URL,
+    "owner": {"__typename": "Organization", "login": "acme"},
     "viewerPermission": "WRITE",
     "defaultBranchRef": {"name": "main"},
 }
-LAST_PAGE = {"hasNextPage": False, "endCursor": None}
 
 
-def page_of(items: list[Json], size: int, cursor: str | None) -> Json:
-    end = int(cursor or 0) + size
-    info = {"hasNextPage": end < len(items), "endCursor": str(end)}
-    return {"totalCount": len(items), "nodes": items[end - size : end], "pageInfo": info}
+def timeline(item: Json) -> Callable[..., list[Json]]:
+    def events(itemTypes: list[str] | None = None, since: str = "") -> list[Json]:
+        kinds = [kind.title().replace("_", "") for kind in itemTypes or []]
+        recent = [event for event in item.get("events", []) if event["createdAt"] >= since]
+        return [event for event in recent if not kinds or event["__typename"] in kinds]
+
+    return events
 
 
-class GitHubServer(socketserver.ThreadingUnixStreamServer):
-    def __init__(self, socket: Path):
-        super().__init__(str(socket), Handler)
-        self.prs: list[Json] = []
-        # With None, asking for them fails.
-        self.line_comments: list[Json] | None = []
-        self.numbered_reviews: list[Json] = []
-        self.allows_drafts = True
+class GitHubServer(GitHubState):
+    def __init__(self, root: Path):
+        super().__init__(root)
         self.allows_projects = True
         self.searches = 0
-        self.now = "2026-01-01T00:00:00Z"
         self.failing_cursor: str | None = None
 
-    def answer(self, query: str, variables: Json) -> Json:
-        found = re.search(r"\b(?:query|mutation)\s+(\w+)", query)
-        operation = found[1] if found else query
+    def is_api(self, request: Request) -> bool:
+        return request.headers["host"] != STORAGE
+
+    def answer(self, request: Request) -> Reply:
+        if not self.is_api(request):
+            return plain(200, self.logs[int(request.path[1:])])
+        if request.headers["authorization"] not in ("token dummy", "Bearer dummy"):
+            return error(401, "Bad credentials")
+        with self.lock:
+            self.sync()
+            if (request.method, request.path) == ("POST", "/graphql"):
+                sent = json.loads(request.body)
+                reply = Reply(200, self.graphql(sent["query"], sent.get("variables") or {}))
+            else:
+                reply = Rest(self).answer(request)
+        return Reply(reply.status, reply.body, self.allowance(request, 1) | reply.headers)
+
+    def allowance(self, request: Request, used: int) -> Headers:
+        """Every answer has these, so they alone are no sign of a limit."""
+        return {
+            "x-ratelimit-limit": "5000",
+            "x-ratelimit-used": str(used),
+            "x-ratelimit-remaining": str(5000 - used),
+            "x-ratelimit-reset": str(int(self.time().timestamp()) + 3600),
+            "x-ratelimit-resource": "graphql" if request.path == "/graphql" else "core",
+        }
+
+    def failure(self, request: Request, status: int, headers: Headers) -> Reply:
+        """200 is GraphQL's spent allowance. The headers make a 403 one limit or the other."""
+        spent = "API rate limit exceeded for user ID 1."
+        is_spent = status == 200 or headers.get("x-ratelimit-remaining") == "0"
+        if status > 500:
+            return gateway_page(status)
+        if is_spent and request.path == "/graphql":
+            reply = Reply(200, {"errors": [{"type": "RATE_LIMITED", "message": spent}]})
+        elif is_spent:
+            reply = error(status, spent)
+        elif status == 429 or "retry-after" in headers:
+            reply = error(status, "You have exceeded a secondary rate limit.")
+            reply.headers["retry-after"] = "60"
+        else:
+            said = {401: "Bad credentials", 403: "Resource not accessible by personal access token"}
+            reply = error(status, said.get(status, HTTPStatus(status).phrase))
+        reply.headers |= self.allowance(request, 5000 if is_spent else 1)
+        return reply
+
+    def graphql(self, query: str, variables: Json) -> Json:
         if "search(" in query:
-            return self.search(variables["q"], variables.get("endCursor"))
-        if "node(id: $id)" in query and "reviews(" in query:
-            pr = next(pr for pr in self.prs if pr["id"] == variables["id"])
-            reviews = page_of(pr["allReviews"], 100, variables["endCursor"])
-            return {"data": {"node": {"reviews": reviews}}}
+            self.searches += 1
+            if self.failing_cursor and self.failing_cursor in variables.values():
+                return {"data": None, "errors": [{"message": "Something went wrong"}]}
+        named = re.match(r"\s*(?:fragment.*?)?\b(?:query|mutation)\s+(\w+)", query, re.DOTALL)
+        try:
+            data = self.for_gh(named[1], query, variables) if named else None
+        except Refusal as refusal:
+            return {"data": None, "errors": [{"type": refusal.kind, "message": str(refusal)}]}
+        if data is not None:
+            return {"data": data}
+        root = {
+            "viewer": actor("dev"),
+            "repository": self.repository,
+            "search": self.search,
+            "node": self.node,
+        }
+        return execute(query, variables, root)
+
+    def for_gh(self, operation: str, query: str, variables: Json) -> Json | None:
+        """Answers gh's own operations by name. They ask for much that the mock does not keep."""
+        change = variables.get("input", {})
         if operation == "RepositoryInfo":
-            return {"data": {"repository": REPOSITORY}}
+            return {"repository": REPOSITORY}
         if operation in ("PullRequestList", "PullRequestForBranch"):
             head = variables.get("headBranch") or variables.get("headRefName")
             states = variables.get("state") or variables.get("states") or ["OPEN"]
-            nodes = [pr for pr in self.prs if pr["headRefName"] == head and pr["state"] in states]
-            page = {"totalCount": len(nodes), "nodes": nodes, "pageInfo": LAST_PAGE}
-            return {"data": {"repository": {"pullRequests": page}}}
+            found = [
+                pr for pr in self.prs if head in (None, pr["headRefName"]) and pr["state"] in states
+            ]
+            return {"repository": {"pullRequests": page_of(found[::-1])}}
         if operation == "PullRequestByNumber":
-            return {"data": {"repository": {"pullRequest": self.prs[variables["pr_number"] - 1]}}}
-        if operation == "PullRequestProjectItems" and self.allows_projects:
-            items = {"projectItems": {"nodes": [], "pageInfo": LAST_PAGE}}
-            return {"data": {"repository": {"pullRequest": items}}}
+            return {"repository": {"pullRequest": self.pr(variables["pr_number"])}}
+        if operation == "PullRequestProjectItems":
+            if not self.allows_projects:
+                raise Refusal("FORBIDDEN", "The mock allows no projects")
+            items = {"nodes": [], "pageInfo": {"hasNextPage": False, "endCursor": None}}
+            return {"repository": {"pullRequest": {"projectItems": items}}}
         if operation == "PullRequestCreate":
-            return self.create(variables["input"])
+            pr = self.create(change)
+            return {"createPullRequest": {"pullRequest": {"id": pr["id"], "url": pr["url"]}}}
         if operation == "PullRequestUpdate":
-            change = variables["input"]
-            pr = next(pr for pr in self.prs if pr["id"] == change["pullRequestId"])
-            pr.update({key: change[key] for key in ("title", "body") if key in change})
-            return {"data": {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}}
+            self.update(self.pr(int(change["pullRequestId"][3:])), change)
+            return {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}
         if operation == "PullRequestReopen":
-            self.prs[int(variables["input"]["pullRequestId"][3:]) - 1]["state"] = "OPEN"
-            return {"data": {"reopenPullRequest": {"pullRequest": {"id": "PR"}}}}
-        if "__type(" in query:
-            return {"data": {}}
-        return {"errors": [{"message": f"the mock does not know {operation}"}]}
+            self.reopen(self.pr(int(change["pullRequestId"][3:])))
+            return {"reopenPullRequest": {"pullRequest": {"id": change["pullRequestId"]}}}
+        return {} if "__type(" in query else None
 
-    def search(self, terms: str, cursor: str | None) -> Json:
-        """Like GitHub's, it counts every match and gives the first thousand."""
-        self.searches += 1
-        if cursor and cursor == self.failing_cursor:
-            return {"data": None, "errors": [{"message": "Something went wrong"}]}
-        parsed = re.fullmatch(r"is:pr author:@me (created|merged):(\S+)\.\.(\S+)", terms)
-        assert parsed, terms
+    def repository(self, owner: str, name: str, **_: Any) -> Json:
+        if f"{owner}/{name}".lower() != "acme/shop":
+            message = f"Could not resolve to a Repository with the name '{owner}/{name}'."
+            raise Refusal("NOT_FOUND", message)
+        return REPOSITORY | {
+            "pullRequest": lambda number: self.as_node(self.pr(number)),
+            "issue": lambda number: self.as_node(self.issue(number)),
+            "issueOrPullRequest": lambda number: self.as_node(
+                self.find(self.issues + self.prs, number, "an issue or pull request")
+            ),
+            "object": self.commit,
+        }
+
+    def as_node(self, item: Json) -> Json:
+        if "headRefName" not in item:
+            return item | {"__typename": "Issue", "timelineItems": timeline(item)}
+        more = {
+            "__typename": "PullRequest",
+            "merged": item.get("state") == "MERGED",
+            "timelineItems": timeline(item),
+            "reviews": lambda: [{"submittedAt": None} | it for it in item.get("allReviews", [])],
+        }
+        # Made-up histories name no author, and `me` in their reviews.
+        return {"author": actor("dev" if "number" in item else "me")} | item | more
+
+    def node(self, id: str) -> Json:
+        for item in self.prs + self.issues:
+            if item["id"] == id:
+                return self.as_node(item)
+        raise Refusal("NOT_FOUND", f"Could not resolve to a node with the global id of '{id}'")
+
+    def commit(self, oid: str | None = None, expression: str = "") -> Json | None:
+        if oid is not None and not re.fullmatch("[0-9a-f]{40}", oid):
+            raise Refusal("UNPROCESSABLE", f"{oid!r} is not a valid GitObjectID")
+        if not (found := self.origin.commit(oid or expression)):
+            return None
+        rollup = {"contexts": self.checks[found]} if found in self.checks else None
+        return {"__typename": "Commit", "oid": found, "statusCheckRollup": rollup}
+
+    def search(self, query: str, type: str) -> list[Json]:
+        parsed = re.fullmatch(r"is:pr author:@me (created|merged):(\S+)\.\.(\S+)", query)
+        assert parsed and type == "ISSUE", f"the mock does not know the search {query!r}"
         event, first, last = parsed.groups()
         times = [(pr.get(f"{event}At") or "", pr) for pr in self.prs]
-        found = [pr for at, pr in times if first <= at and at[: len(last)] <= last]
-        page = page_of(found[:1000], 50, cursor)
-        nodes = [
-            pr
-            | {"author": {"login": "me"}, "reviews": page_of(pr.get("allReviews", []), 100, None)}
-            for pr in page["nodes"]
-        ]
-        return {"data": {"search": page | {"issueCount": len(found), "nodes": nodes}}}
-
-    def create(self, new: Json) -> Json:
-        if not self.allows_drafts:
-            message = "Draft pull requests are not supported in this repository."
-            return {"errors": [{"message": message, "path": ["createPullRequest"]}]}
-        number = len(self.prs) + 1
-        owner, _, branch = new["headRefName"].rpartition(":")
-        pr = {key: new[key] for key in ("title", "body", "baseRefName")} | {
-            "headRefName": branch,
-            "id": f"PR_{number}",
-            "number": number,
-            "url": f"http://github.localhost/acme/shop/pull/{number}",
-            "state": "OPEN",
-            "createdAt": self.now,
-            "isDraft": new["draft"],
-            "isCrossRepository": bool(owner),
-            "headRepositoryOwner": {"login": owner or "acme"},
-        }
-        self.prs.append(pr)
-        return {"data": {"createPullRequest": {"pullRequest": {"id": pr["id"], "url": pr["url"]}}}}
-
-
-class Handler(BaseHTTPRequestHandler):
-    server: GitHubServer
-
-    def do_POST(self) -> None:
-        request = self.read()
-        self.reply(self.server.answer(request["query"], request.get("variables") or {}))
-
-    def do_GET(self) -> None:
-        if "/pulls/1/reviews" in self.path:
-            self.reply(self.server.numbered_reviews)
-        elif "/pulls/1/comments" in self.path and self.server.line_comments is not None:
-            self.reply(self.server.line_comments)
-        else:
-            self.send_error(502)
-
-    def do_PATCH(self) -> None:
-        number = int(self.path.removeprefix("/repos/acme/shop/pulls/"))
-        self.server.prs[number - 1].update(self.read())
-        self.reply({})
-
-    def read(self) -> Json:
-        if "content-length" in self.headers:
-            data = self.rfile.read(int(self.headers["content-length"]))
-        else:
-            data = b""
-            while size := int(self.rfile.readline(), 16):
-                data += self.rfile.read(size + 2)[:-2]
-        request: Json = json.loads(data)
-        return request
-
-    def reply(self, answer: Json | list[Json]) -> None:
-        body = json.dumps(answer)
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.send_header("content-length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body.encode())
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
+        return [self.as_node(pr) for at, pr in times if first <= at and at[: len(last)] <= last]

@@ -43,9 +43,8 @@ class World:
         self.project: Json = {}
         self.more: dict[str, Json] = {}
         self.model = MockServer(0, [], [], {}, root / "requests.jsonl")
-        self.github = GitHubServer(root / "gh.sock")
-        for server in (self.model, self.github):
-            threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.github = GitHubServer(root)
+        threading.Thread(target=self.model.serve_forever, daemon=True).start()
         self.url = f"http://127.0.0.1:{self.model.server_port}"
         self.env = {
             "PATH": os.environ["PATH"],
@@ -63,6 +62,8 @@ class World:
             "GH_HOST": "github.localhost",
             "GH_TOKEN": "dummy",
             "GH_TELEMETRY": "false",
+            "GLAB_CHECK_UPDATE": "false",
+            "GLAB_SEND_TELEMETRY": "false",
         }
         (root / "tmp").mkdir()
         self.write("home/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n")
@@ -80,9 +81,9 @@ class World:
 
     def close(self) -> None:
         self.tmux("kill-server")
-        for server in (self.model, self.github):
-            server.shutdown()
-            server.server_close()
+        self.model.shutdown()
+        self.model.server_close()
+        self.github.close()
 
     def night(self, **settings: object) -> None:
         """Writes the settings, with `project` and `more` as they are."""
