@@ -51,6 +51,14 @@ class Gitea(Forge):
         for repository in ("repos/dev/shop", REPOSITORY):
             reply = self.server.attempt("owner", "DELETE", repository)
             assert reply.status in (204, 404), reply
+        while self.server.memberships:
+            self.server.call("owner", "DELETE", self.server.memberships.pop())
+
+    def make_owner(self, login: str) -> None:
+        """Gitea 1.25 lists a repository's runs only to its owners."""
+        (owners,) = self.server.call("owner", "GET", "orgs/acme/teams")
+        self.server.memberships.append(f"teams/{owners['id']}/members/{login}")
+        self.server.call("owner", "PUT", self.server.memberships[-1])
 
     def call(self, by: str, method: str, path: str, body: Json | None = None) -> Any:
         return self.server.call(by, method, f"{REPOSITORY}/{path}", body)
@@ -131,7 +139,7 @@ class Gitea(Forge):
     def set_status(
         self, commit: str, name: str, state: State, log: str = "", external: bool = False
     ) -> None:
-        """Every status is external here, since Gitea has no runner."""
+        """Every status is external here. Jobs with logs come from `gitea_runner`."""
         self.settle()
         status = {"context": name, "state": state, "description": log}
         link = {"target_url": f"http://ci.localhost/{name}"}

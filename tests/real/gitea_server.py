@@ -71,6 +71,8 @@ class GiteaServer(Api):
     def __init__(self) -> None:
         super().__init__()
         self.url = f"http://{self.address}"
+        # The API paths of team memberships that end with the test.
+        self.memberships: list[str] = []
         self.root = Path(tempfile.mkdtemp(prefix="gitea", dir="/var/tmp"))
         atexit.register(shutil.rmtree, self.root, ignore_errors=True)
         (self.root / "app.ini").write_text(CONFIG.format(root=self.root, url=self.url))
