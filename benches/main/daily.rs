@@ -99,6 +99,29 @@ pub fn idle_tick() -> bool {
     against_version("idle tick", &world, world.command(YONABE).arg("tick"), "", 5.0)
 }
 
+/// Each call of the stand-in for gh is one request, and so is each of git's to the remote.
+pub fn open_prs() -> bool {
+    let mut world = World::new().with_github();
+    world.night("max_open_prs = 100\nfollow_up_from = ['lead']");
+    world.agent(&[support::FIX]);
+    world.set_env("GIT_TRACE", &world.path("git-calls").to_string_lossy());
+    let [few, many] = [10, 50].map(|count| {
+        for number in world.pr_count()..count {
+            world.add(&format!("t{number}"), &["--now"]);
+        }
+        world.tick();
+        world.colleague("main", &format!("touch moved-{count}"));
+        world.write("gh-calls", "");
+        world.write("git-calls", "");
+        world.tick();
+        assert_eq!(world.pr_count(), count);
+        let to_git = world.read("git-calls").matches("built-in: git upload-pack").count();
+        world.read("gh-calls").lines().count() + to_git
+    });
+    println!("open PRs: a tick makes {many} requests for 50 and {few} for 10, target no more");
+    many <= few
+}
+
 /// A plan.md of 20 days with 10 items each, and a store with 10,000 finished tasks.
 fn a_working_day() -> World {
     let world = World::new().with_claude().with_env("YONABE_NOW", "2026-07-20T10:00:00+09:00");

@@ -25,6 +25,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("warning", daily::warning),
     ("start", daily::start),
     ("tick", daily::idle_tick),
+    ("open-prs", daily::open_prs),
     ("memory-prompt", memory::prompt_hook),
     ("memory-local", memory::local_prompt_hook),
     ("memory-ingest", memory::ingest),

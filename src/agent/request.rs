@@ -57,6 +57,8 @@ pub struct Terms<'a> {
 #[derive(Default)]
 pub struct Allowed {
     pub writable: Vec<PathBuf>,
+    /// The files with a forge's token.
+    pub unreadable: Vec<PathBuf>,
     pub domains: Vec<String>,
     pub variables: Vec<(&'static str, OsString)>,
     /// More, for when they have no network at all.

@@ -16,6 +16,7 @@ use crate::run::structured::{self, Reply};
 use crate::store::Db;
 use crate::task::criteria::{self, Criterion};
 use crate::task::draft::Draft;
+use crate::task::{Issue, Spec};
 use crate::text::{ProblemKind, markdown, plain, tr};
 
 const PURPOSE: &str = "brief:";
@@ -31,6 +32,8 @@ pub struct Brief {
     pub questions: Vec<Question>,
     /// Set if the area has too few tests to be left alone.
     pub too_few_tests: Option<Gap>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Issue>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,10 +77,9 @@ struct Coverage {
 }
 
 pub struct Request<'a> {
-    pub goal: &'a str,
+    /// Its check is the project's usual one.
+    pub spec: &'a Spec,
     pub root: &'a Path,
-    /// The project's usual check, if it has one.
-    pub usual_check: Option<&'a str>,
     pub agent: &'a Agent,
     pub model: Option<&'a str>,
     pub effort: Effort,
@@ -164,12 +166,13 @@ fn brief_of(answer: Answer, request: &Request) -> Result<Brief, String> {
     } else {
         tests.why
     };
-    let suite = [request.usual_check.unwrap_or_default(), &tests.command, &check]
+    let suite = [request.spec.check.as_deref().unwrap_or_default(), &tests.command, &check]
         .into_iter()
         .find(|command| !command.trim().is_empty());
     let gap = Gap { why, to_cover: tests.to_cover, check: suite.unwrap_or_default().into() };
     Ok(Brief {
-        goal: request.goal.into(),
+        goal: request.spec.goal.clone(),
+        issue: request.spec.issue.clone(),
         repo: request.root.to_string_lossy().into(),
         too_few_tests: (!has_tests || !tests.are_enough).then_some(gap),
         questions: questions
@@ -182,9 +185,12 @@ fn brief_of(answer: Answer, request: &Request) -> Result<Brief, String> {
 }
 
 fn prompt(request: &Request, config: &Config) -> String {
-    let usual = request
-        .usual_check
-        .map(|check| format!("\nThe project's usual check is:\n\n{}\n", markdown::block(check)));
+    let issue =
+        request.spec.issue.as_ref().map(|it| format!("\n## The issue\n\n{}\n", it.quoted()));
+    let usual =
+        request.spec.check.as_deref().map(|check| {
+            format!("\nThe project's usual check is:\n\n{}\n", markdown::block(check))
+        });
     format!(
         "An agent will do the work below at night, with nobody to ask. Read this repository, \
          change nothing, and write the brief that it will be held to.\n\n\
@@ -196,9 +202,10 @@ fn prompt(request: &Request, config: &Config) -> String {
          done, or once its new tests are added, and use only tools that the project has.\n\
          - Ask only what the repository cannot answer and what would change the work.\n\
          - Say honestly whether existing tests would notice if this area were broken.\n\n\
-         Write in {}.\n\n## The goal\n\n{}\n{}",
+         Write in {}.\n\n## The goal\n\n{}\n{}{}",
         config.language().english_name(),
-        request.goal,
+        request.spec.goal_for_the_agent(),
+        issue.unwrap_or_default(),
         usual.unwrap_or_default(),
     )
 }
@@ -221,6 +228,7 @@ impl Brief {
             check: flags.check.clone().or(Some(self.check.clone())),
             dod: Some(dod.join("\n\n")),
             criteria: Some(self.criteria.clone()),
+            issue: self.issue.clone(),
             ..flags
         }
     }
@@ -242,6 +250,7 @@ impl Brief {
             check: Some(check.clone()),
             kind: Some("refactor".into()),
             criteria: None,
+            issue: None,
             tests_first: None,
             plan: None,
             verify: None,

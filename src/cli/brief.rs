@@ -19,13 +19,13 @@ use crate::text::tr;
 /// unless you give --yes.
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to do
-    #[arg(required_unless_present = "from")]
+    /// What to do, or an issue's URL
+    #[arg(required_unless_present_any = ["from", "issue"])]
     goal: Option<String>,
     /// Queue a saved brief, with no model call
-    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["goal", "issue"])]
     from: Option<PathBuf>,
-    /// Queue it as it is proposed, its check included
+    /// Queue it as it is proposed, its check included, unless that comes from an issue
     #[arg(long, short)]
     yes: bool,
     /// If the area has too few tests, first queue a task that builds them
@@ -42,8 +42,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let snapshot = args.task.snapshot;
     let flags = args.time.onto(args.task.draft(args.goal));
     let Proposed { mut brief, file: path, cost_usd } = match &args.from {
-        Some(path) => brief::read(path, &flags)?,
-        None => brief::propose(&app, &flags, ui)?,
+        Some(path) => brief::read(&app, path, &flags, args.yes, ui)?,
+        None => brief::propose(&app, &flags, args.yes, ui)?,
     };
     let build_tests = match () {
         () if args.yes || args.from.is_some() => Some(args.build_tests),
@@ -60,7 +60,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         "tests_task": null,
     });
     let Some(build_tests) = build_tests else {
-        let others = other_flags(&brief.goal);
+        let others = other_flags(flags.next_step.as_deref().unwrap_or_default().trim());
         let offer =
             if brief.too_few_tests.is_some() && !args.build_tests { " --build-tests" } else { "" };
         let next = tr!(
@@ -94,6 +94,7 @@ fn other_flags(goal: &str) -> String {
     let mut words: Vec<String> =
         std::env::args().skip_while(|word| word != "brief").skip(1).collect();
     take_flag(&mut words, "--check");
+    take_flag(&mut words, "--issue");
     words.retain(|word| word.trim() != goal && word != "--");
     words.iter().map(|word| format!(" {}", shell_words::quote(word))).collect()
 }

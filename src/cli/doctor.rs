@@ -9,7 +9,7 @@ use crate::ops::{self, Permit};
 use crate::setup::doctor::{self, Finding, Health};
 use crate::text::Language;
 
-/// Check the agent, hooks, gh, timer and store, and say how to mend what is wrong
+/// Check the agent, hooks, forge, timer and store, and say how to mend what is wrong
 #[derive(clap::Args)]
 pub struct Args {
     /// Also take a tiny task through your agent, in the timer's environment, for $0.50 at most

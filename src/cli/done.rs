@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{Ui, task_text};
 use crate::agent;
 use crate::night::SliceDir;
+use crate::night::slice::replies;
 use crate::ops::{Permit, Writer, done};
 use crate::task::slices::Report;
 use crate::task::{Claim, Deferral};
@@ -24,6 +25,9 @@ pub struct DoneArgs {
     /// Why it is right that tests of the base no longer hold; the work then lands as unverified
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
+    /// What was done about a reviewer's numbered remark, for the PR; can be repeated
+    #[arg(long, value_name = "NUMBER: TEXT", value_parser = reply)]
+    reply: Vec<String>,
     /// The task, when a person runs this outside a slice
     #[arg(long, value_name = "ID")]
     task: Option<String>,
@@ -54,7 +58,12 @@ pub struct DeferArgs {
 
 pub fn done(args: DoneArgs, ui: &Ui) -> Result<()> {
     deliver(
-        Report::Done(Claim { summary: args.summary, evidence: args.evidence, reason: args.reason }),
+        Report::Done(Claim {
+            summary: args.summary,
+            evidence: args.evidence,
+            reason: args.reason,
+            replies: args.reply,
+        }),
         args.task.as_deref(),
         ui,
     )
@@ -92,6 +101,12 @@ fn deliver(report: Report, task: Option<&str>, ui: &Ui) -> Result<()> {
     };
     let app = Writer::open(ui)?;
     task_text::print_details(&app, &done::by_hand(&app, id, report, ui)?, ui)
+}
+
+fn reply(text: &str) -> Result<String, &'static str> {
+    replies::split(text)
+        .map(|_| text.into())
+        .ok_or("begin with the remark's number, as in '2: Renamed it'")
 }
 
 fn model_name(name: &str) -> Result<String, &'static str> {

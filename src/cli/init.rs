@@ -24,6 +24,9 @@ pub struct Args {
     /// Learn from the transcripts that Claude Code and Codex have kept
     #[arg(long)]
     ingest: bool,
+    /// Let the agent resolve conflicts and mend failed CI on its PRs
+    #[arg(long)]
+    repair_prs: bool,
     /// Install the timer that runs queued tasks
     #[arg(long)]
     timer: bool,
@@ -96,6 +99,13 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
     if app.config.memory.enabled && offer("ingest", args.ingest, question)? {
         let report = memory::ingest_everything(permit, &app, ui)?;
         ui.note(&super::memory::ingest_summary(&report));
+    }
+    let question = tr!(
+        "Let the agent resolve conflicts and mend failed CI on its PRs, within each task's caps?",
+        "PR のコンフリクトや CI の失敗を、タスクの上限内でエージェントに直させますか？"
+    );
+    if !app.config.night.repair_prs && offer("repair-prs", args.repair_prs, question)? {
+        setup::repair_prs(permit, &app)?;
     }
     let question = tr!(
         "Install the timer that runs queued tasks at night?",

@@ -30,7 +30,7 @@ pub struct Args {
     /// How --times writes a date such as 01/06/2026 [default: the only order that fits the file]
     #[arg(long)]
     date_order: Option<DateOrder>,
-    /// Ask GitHub again, and not the cache
+    /// Ask the forges again, and not the cache
     #[arg(long)]
     refresh: bool,
     /// Only save the times of the agents' transcripts

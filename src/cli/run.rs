@@ -15,16 +15,19 @@ pub const NOT_VERIFIED: u8 = 3;
 /// Exits 0 if the work is verified, and 3 if it ended in order without being verified.
 #[derive(clap::Args)]
 pub struct Args {
-    /// What to do
-    goal: String,
+    /// What to do, or an issue's URL
+    #[arg(required_unless_present = "issue")]
+    goal: Option<String>,
     #[command(flatten)]
     task: NewArgs,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let app = Writer::open(ui)?;
-    let request = Request { snapshot: args.task.snapshot, draft: args.task.draft(Some(args.goal)) };
-    let task = run::now(&app, request, ui, |task| ui.note(&task_text::frozen_terms(task)))?;
+    let request = Request { snapshot: args.task.snapshot, draft: args.task.draft(args.goal) };
+    let task = run::now(&app, request, ui, |task| {
+        ui.note(&task_text::frozen_terms(&task.repo, &task.spec))
+    })?;
     task_text::print_details(&app, &task, ui)?;
     Ok(if task.status() == Status::Verified { ExitCode::SUCCESS } else { NOT_VERIFIED.into() })
 }

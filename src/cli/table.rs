@@ -103,9 +103,10 @@ fn wrapping(width: usize) -> Options<'static> {
 
 /// Unicode's own rules would also break at the slashes of a URL and the hyphens of an id.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-    let is_command = ["yonabe ", "gh ", "git "].iter().any(|program| line.starts_with(program))
-        && line.is_ascii()
-        || line.starts_with("yonabe queue");
+    let is_command =
+        ["yonabe ", "gh ", "glab ", "git "].iter().any(|program| line.starts_with(program))
+            && line.is_ascii()
+            || line.starts_with("yonabe queue");
     let is_wide = |c: char| c >= '\u{2e80}';
     let may_break = move |(before, (_, after)): &(char, (usize, char))| {
         let clings = *after == ' ' || "、。）」：".contains(*after) || "（「".contains(*before);

@@ -11,6 +11,9 @@ pub struct NewArgs {
     /// The repository, as a path or a project's name [default: the current one]
     #[arg(long, value_name = "PATH|NAME")]
     repo: Option<String>,
+    /// The issue to resolve; its text is quoted to the agent, and the PR closes it
+    #[arg(long, value_name = "URL|NUMBER")]
+    issue: Option<String>,
     /// Start from the current branch with its uncommitted work; the checkout is not touched
     #[arg(long, conflicts_with_all = ["base", "after"])]
     pub snapshot: bool,
@@ -93,6 +96,7 @@ impl NewArgs {
             task_id: self.id,
             repo: self.repo,
             next_step: goal,
+            named_issue: self.issue,
             tests_first: self.tests_first.then_some(true),
             ..self.fields.draft()
         }

@@ -1,5 +1,7 @@
 //! A task as the command line prints it.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -8,7 +10,7 @@ use crate::night::report::{next_step, status_text};
 use crate::ops::App;
 use crate::system::clock;
 use crate::task::slices::{Slice, Spend};
-use crate::task::{Task, criteria, view};
+use crate::task::{Spec, Task, criteria, view};
 use crate::text::{plain, tr, when};
 
 pub fn json(app: &App, task: &Task) -> Result<Value> {
@@ -25,12 +27,17 @@ pub fn print_details(app: &App, task: &Task, ui: &Ui) -> Result<()> {
 
 /// When a task will start, and what was frozen into it.
 pub fn receipt(app: &App, task: &Task) -> Result<String> {
-    Ok(format!("{}: {}\n{}", task.id, app.status_reason(task)?, frozen_terms(task)))
+    Ok(format!(
+        "{}: {}\n{}",
+        task.id,
+        app.status_reason(task)?,
+        frozen_terms(&task.repo, &task.spec)
+    ))
 }
 
 /// The repository and the commands that will run in it, some of which may have come from there.
-pub fn frozen_terms(task: &Task) -> String {
-    ui::indented(2, labelled(terms(task)))
+pub fn frozen_terms(repo: &Path, spec: &Spec) -> String {
+    ui::indented(2, labelled(terms(repo, spec)))
 }
 
 pub fn details(app: &App, task: &Task) -> Result<String> {
@@ -58,7 +65,12 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
         ),
         (tr!("question", "質問"), handoff.and_then(|handoff| handoff.question.clone())),
         (tr!("result", "成果"), status_text::whereabouts(task)),
+        (tr!("merging", "マージ"), lines(status_text::upkeep_lines(task))),
         (tr!("goal", "ゴール"), Some(spec.goal.clone())),
+        (
+            tr!("the issue says", "イシューの内容"),
+            spec.issue.as_ref().map(|it| plain::head(&it.body, 2000).into()),
+        ),
         (tr!("criteria", "受け入れ条件"), criteria::describe(&spec.criteria, str::to_owned)),
         (tr!("done when", "完了の定義"), spec.dod.clone()),
         (tr!("verify", "確認方法"), spec.verify.clone()),
@@ -83,21 +95,30 @@ pub fn details(app: &App, task: &Task) -> Result<String> {
     ];
     Ok(ui::table(
         &[],
-        labelled([opening, terms(task), status_text::judgements(task).into(), closing].concat()),
+        labelled(
+            [opening, terms(&task.repo, &task.spec), status_text::judgements(task).into(), closing]
+                .concat(),
+        ),
     ))
 }
 
-fn terms(task: &Task) -> Vec<(String, Option<String>)> {
-    let spec = &task.spec;
+fn terms(repo: &Path, spec: &Spec) -> Vec<(String, Option<String>)> {
     let no_check = || {
         tr!("none, so the result can only be unverified", "なし（結果は未検証にしかなりません）")
     };
     vec![
-        (tr!("repo", "リポジトリ"), Some(task.repo.display().to_string())),
+        (tr!("repo", "リポジトリ"), Some(repo.display().to_string())),
+        (tr!("issue", "イシュー"), spec.issue.as_ref().map(|issue| issue.url.clone())),
         (tr!("check", "チェック"), Some(spec.check.clone().unwrap_or_else(no_check))),
         (
             tr!("tests", "テスト"),
             spec.tests_first.then(|| tr!("written first, and then frozen", "先に書いて固定します")),
+        ),
+        (
+            tr!("agent", "エージェント"),
+            spec.if_failing.then(|| {
+                tr!("starts only if the check fails", "チェックが失敗するときだけ起動します")
+            }),
         ),
         (tr!("setup", "セットアップ"), spec.setup.clone()),
         (tr!("reports", "レポート"), spec.junit.clone()),

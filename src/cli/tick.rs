@@ -15,8 +15,8 @@ const QUARTER_SECONDS: i64 = 15 * 60;
 
 /// Run the tasks that are due; this is what a timer calls
 ///
-/// It first finishes what an earlier runner left open, and notes which PRs were merged or closed.
-/// If another runner is at work, it exits 0 at once.
+/// It also finishes what an earlier runner left open, keeps the open PRs mergeable, and queues
+/// labelled issues and recurring tasks. If another runner is at work, it exits 0 at once.
 #[derive(clap::Args)]
 pub struct Args {
     /// Run one slice at most

@@ -15,8 +15,8 @@ use serde::de::DeserializeOwned;
 
 pub use paths::Paths;
 pub use settings::{
-    ApproveOn, Config, CustomAgent, DEFAULT_AGENT, Embedder, Memory, Network, Night, Routing,
-    Sandbox,
+    ApproveOn, Config, CustomAgent, DEFAULT_AGENT, Embedder, ForgeKind, Memory, Network, Night,
+    Project, Routing, Sandbox,
 };
 pub use values::Window;
 

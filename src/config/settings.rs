@@ -204,8 +204,11 @@ pub struct Night {
     pub keep_awake: bool,
     /// A program and its arguments, in place of the desktop's notification.
     pub notify_command: Vec<String>,
-    /// GitHub logins whose reviews become follow-up slices.
+    /// The logins, of people or bots, whose [reviews](pull-requests.md#reviews) become follow-up
+    /// slices.
     pub follow_up_from: Vec<String>,
+    /// Let the agent [resolve conflicts and mend failed CI](pull-requests.md#repairs) on its PRs.
+    pub repair_prs: bool,
     /// The [review](brief.md#the-review) of finished work. Unset, it is on for Claude Code and
     /// Codex.
     pub review: Option<bool>,
@@ -280,6 +283,7 @@ impl Default for Night {
             keep_awake: true,
             notify_command: vec![],
             follow_up_from: vec![],
+            repair_prs: false,
             review: None,
             max_reading_usd: 3.0,
         }
@@ -305,6 +309,18 @@ pub enum Sandbox {
     Auto,
     Required,
     Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    #[serde(alias = "GitHub")]
+    Github,
+    #[serde(alias = "GitLab")]
+    Gitlab,
+    #[serde(alias = "Gitea", alias = "forgejo", alias = "Forgejo")]
+    Gitea,
+    None,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -433,6 +449,16 @@ pub struct Project {
     pub base: Option<String>,
     /// Unset, it is `"yonabe/"`.
     pub branch_prefix: Option<String>,
+    /// `"github"`, `"gitlab"`, `"gitea"`, `"forgejo"` or `"none"`. Unset, it is [found from the
+    /// remote](forges.md).
+    pub forge: Option<ForgeKind>,
+    /// The forge's home page, such as `"https://example.com/git"`, if the remote does not show it.
+    #[serde(default, deserialize_with = "super::values::web_address")]
+    pub forge_url: Option<String>,
+    /// Ticks [queue the issues](issues.md#by-a-label) that are given this label.
+    pub issue_label: Option<String>,
+    /// The logins that may give it. Unset, it is only your own.
+    pub issue_labellers: Option<Vec<String>>,
     /// In place of `night.sign_off`.
     pub sign_off: Option<bool>,
     /// In place of `night.check_sandbox`.
@@ -480,7 +506,7 @@ impl Default for Improve {
 pub struct Retro {
     /// Earlier hours belong to the day before, and to its night.
     pub day_ends: Clock,
-    /// Reviewers' logins that GitHub does not mark as bots.
+    /// Reviewers' logins that the forge does not mark as bots.
     pub bots: Vec<String>,
 }
 

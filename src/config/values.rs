@@ -162,6 +162,18 @@ pub fn domains<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     }
 }
 
+pub fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let url = String::deserialize(deserializer)?;
+    let rest = url.trim().strip_prefix("https://").or(url.trim().strip_prefix("http://"));
+    match rest.is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) {
+        true => Ok(Some(url.trim().into())),
+        false => Err(Error::custom(tr!(
+            "'{url}' is no web address; write one such as \"https://git.example.com\"",
+            "'{url}' は URL ではありません。\"https://git.example.com\" のように書いてください"
+        ))),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -106,7 +106,7 @@ fn entry_for(task: &Task) -> Option<String> {
         Status::Stopped | Status::Expired => {
             tr!("Look into the unfinished task: {title}", "未完了のタスクを調べる: {title}")
         }
-        Status::Pending | Status::Running | Status::Cancelled => return None,
+        Status::Pending | Status::Running | Status::Cancelled | Status::Skipped => return None,
     };
     let url = task.pr().map(|pr| format!(" {}", pr.url)).unwrap_or_default();
     Some(format!("- [ ] {words} {}{url}", reference(task)))

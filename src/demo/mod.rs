@@ -20,7 +20,7 @@ use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::draft::Draft;
 use crate::task::slices::{self, Slice};
-use crate::task::{State, Task, import};
+use crate::task::{Spec, State, Task, import};
 use crate::text::redact::Redactor;
 use crate::text::{Language, tr};
 use crate::workspace::changes;
@@ -70,8 +70,8 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let body = PrText::of(&task, &slices, &changes, &Redactor::default()).body_over("");
     let body = body.lines().filter(|line| !line.starts_with("<!--")).collect::<Vec<_>>().join("\n");
     tell(&tr!(
-        "\n3. With a GitHub remote, the draft PR would say:\n\n{body}",
-        "\n3. GitHub のリモートがあれば、ドラフト PR はこうなります:\n\n{body}"
+        "\n3. With a remote on a forge, the draft PR would say:\n\n{body}",
+        "\n3. フォージのリモートがあれば、ドラフト PR はこうなります:\n\n{body}"
     ));
 
     let memory = Memory::open(&config, &paths)?;
@@ -114,9 +114,8 @@ fn queue_a_brief(
         "注文の合計に数量と送料を反映する"
     );
     let request = brief::Request {
-        goal: &goal,
+        spec: &Spec { goal, ..Spec::default() },
         root: repo,
-        usual_check: None,
         agent,
         model: None,
         effort: Effort::Medium,

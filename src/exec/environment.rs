@@ -9,6 +9,10 @@ use crate::text::redact;
 
 const GITHUB_LOGIN: [&str; 5] =
     ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_CONFIG_DIR"];
+const GITLAB_LOGIN: [&str; 5] =
+    ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN", "CI_JOB_TOKEN", "GLAB_CONFIG_DIR"];
+const GITEA_LOGIN: [&str; 2] = ["GITEA_TOKEN", "FORGEJO_TOKEN"];
+const FORGES: [&str; 5] = ["GITHUB", "GITLAB", "GITEA", "FORGEJO", "CODEBERG"];
 const KEY_AGENTS: [&str; 4] = ["SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_ASKPASS"];
 /// Tells a yonabe in there that its caller is not the person.
 const UNATTENDED: &str = "YONABE_UNATTENDED";
@@ -30,12 +34,14 @@ impl Environment {
     pub(super) fn new(also: &[&str], pass_env: &[String], scratch: &Path) -> Self {
         let passed = |name: &str| pass_env.iter().any(|passed| passed == name);
         let outer_agent: Vec<&str> = agent::layouts(|layout| layout.session_variables).collect();
-        let named = [&GITHUB_LOGIN[..], &KEY_AGENTS, &outer_agent, also].concat();
+        let named = [&GITHUB_LOGIN[..], &GITLAB_LOGIN, &KEY_AGENTS, &outer_agent, also].concat();
         let withheld = |name: &str, value: &str| {
-            let github = name.contains("GITHUB") || name.split('_').any(|word| word == "GH");
+            let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
+            let of_a_forge =
+                FORGES.iter().any(|it| name.contains(it)) || has(&["GH", "GL", "GLAB", "TEA"]);
             named.contains(&name)
-                || github && name.split('_').any(|word| ["TOKEN", "PAT"].contains(&word))
-                || !name.starts_with("GIT_CONFIG_") && redact::has_github_token(value)
+                || of_a_forge && has(&["TOKEN", "PAT", "PASSWORD"])
+                || !name.starts_with("GIT_CONFIG_") && redact::has_forge_token(value)
         };
         let removed = std::env::vars_os().filter(|(name, value)| {
             let name = name.to_string_lossy();
@@ -46,9 +52,15 @@ impl Environment {
             added: vec![(UNATTENDED, "1".into())],
             git_config: vec![],
         };
-        if !GITHUB_LOGIN.into_iter().any(passed) {
-            // A login is also stored in gh's configuration and behind git's credential helpers.
+        // A login is also stored in their programs' settings, and behind git's credential helpers.
+        let is_passed = |names: &[&str]| names.iter().copied().any(passed);
+        if !is_passed(&GITHUB_LOGIN) {
             environment.set("GH_CONFIG_DIR", scratch.join("no-gh-login"));
+        }
+        if !is_passed(&GITLAB_LOGIN) {
+            environment.set("GLAB_CONFIG_DIR", scratch.join("no-glab-login"));
+        }
+        if ![&GITHUB_LOGIN[..], &GITLAB_LOGIN, &GITEA_LOGIN].into_iter().any(is_passed) {
             environment.set_git_config("credential.helper".into(), String::new());
         }
         environment

@@ -8,6 +8,7 @@ use crate::quota::allowance::Allowance;
 use crate::store::Db;
 use crate::system::clock;
 use crate::task::Task;
+use crate::text::redact;
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -23,6 +24,10 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn say(&self, task: &Task, what: &str) {
         (self.tell)(&format!("{}: {what}", task.id));
+    }
+
+    pub fn say_error(&self, task: &Task, error: &anyhow::Error) {
+        self.say(task, &redact::redact(&format!("{error:#}")));
     }
 
     pub fn situation(&self) -> Result<Situation<'a>> {

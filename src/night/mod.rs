@@ -2,6 +2,7 @@
 
 mod context;
 mod done_by_hand;
+pub mod issues;
 pub mod learning;
 mod notify;
 pub mod preflight;
@@ -12,6 +13,7 @@ mod runner;
 pub mod scheduler;
 pub mod slice;
 pub mod takeover;
+mod upkeep;
 
 pub use done_by_hand::claim_by_hand;
 pub use runner::Runner;

@@ -38,6 +38,15 @@ pub fn of_failed_landing(night: Context, task: &Task) {
     });
 }
 
+pub fn of_failed_repair(night: Context, task: &Task) {
+    night.for_the_person(|| {
+        let title =
+            tr!("yonabe: {} could not be repaired", "yonabe: {} を修復できませんでした", task.id);
+        let causes: Vec<String> = task.troubles().into_iter().map(|it| it.cause).collect();
+        send(night, &title, &plain::head(&causes.join("\n"), 400));
+    });
+}
+
 /// A notification that fails is noted and no more: `status` and `morning` tell the same.
 pub fn send(night: Context, title: &str, body: &str) {
     let body = redact::redact(&plain::inert(body));

@@ -6,18 +6,16 @@ use serde::Serialize;
 use super::context::Context;
 use super::slice::confine::{self, Rehearsed};
 use super::slice::context::SliceContext;
-use super::slice::prove;
+use super::slice::{branch, prove};
 use crate::agent::Confinement;
 use crate::check::{ALL_TESTS, SetupFailed};
 use crate::exec::{Cancelled, confinement_of};
 use crate::proof::is_listed;
 use crate::run::billing;
-use crate::system::git::Git;
 use crate::system::process::ShellRun;
 use crate::task::{Task, Warning};
 use crate::text::words::mentions;
 use crate::text::{plain, redact, tr};
-use crate::workspace::base;
 
 /// Definitions of done that a blank page would meet.
 const WEAK: &[&str] = &[
@@ -86,15 +84,10 @@ pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
 }
 
 fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result<()> {
-    let repo = Git::at(&task.repo);
     let spec = &task.spec;
-    let commit = match task.branch().map(|branch| &branch.base).or(spec.snapshot.as_ref()) {
-        Some(commit) => commit.clone(),
-        None => {
-            let remote = base::remote(&repo)?;
-            let heads = remote.as_ref().and_then(|remote| remote.heads(&repo).ok());
-            base::resolve(&repo, remote.as_ref(), heads.as_ref(), spec.base.as_deref())?.commit
-        }
+    let commit = match task.branch() {
+        Some(branch) => branch.base.clone(),
+        None => branch::starting_commit(night, task)?,
     };
     night.say(
         task,

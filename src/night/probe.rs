@@ -1,4 +1,4 @@
-//! Trying what a night will need, without a model call: the login, the remote, gh and signing.
+//! Trying what a night needs, without a model call: the login, the remote, the forge and signing.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::pull_requests::github;
+use super::pull_requests::location;
 use crate::agent::{Detail, Payer};
-use crate::config::Config;
+use crate::config::{Config, ForgeKind};
+use crate::forge::Refusal;
 use crate::run::login::{self, Ready};
 use crate::system::clock;
 use crate::system::git::Git;
@@ -67,7 +68,7 @@ fn of_repository(config: &Config, repo: &Path) -> Vec<Probe> {
     let mut results = vec![("signing", signing(&git).transpose())];
     match remote {
         Some(remote) => {
-            results.extend([("remote", Some(push(&git, &remote))), ("gh", Some(gh(&git, &remote)))])
+            results.extend([("remote", Some(push(&git, &remote))), forge(config, &git, &remote)])
         }
         None => results.push((
             "remote",
@@ -93,16 +94,22 @@ fn push(git: &Git, remotes: &Remotes) -> Result<String> {
     })
 }
 
-fn gh(git: &Git, remotes: &Remotes) -> Result<String> {
-    let Some(github) = github::behind(git, remotes, None)? else {
-        bail!(tr!(
-            "gh is not on PATH, so results will stay on local branches",
-            "gh が PATH にないため、成果はローカルブランチに残ります"
-        ));
+/// It is called `gh` where that is what it tries.
+fn forge(config: &Config, git: &Git, remotes: &Remotes) -> (&'static str, Option<Result<String>>) {
+    let location = location::behind(config, git, remotes, None);
+    let is_github = location.as_ref().is_ok_and(|it| it.site.kind == ForgeKind::Github);
+    let is_unwanted = location.as_ref().is_ok_and(|it| it.site.kind == ForgeKind::None);
+    let read = location.and_then(|it| it.connect()?.of_branch("yonabe-probe", None));
+    let result = match read {
+        Ok(_) => Ok(tr!("its pull requests can be read", "PR を読み取れます")),
+        Err(_) if is_unwanted => Ok(tr!("branches get no PR", "ブランチの PR は作りません")),
+        Err(error) if error.is::<Refusal>() => Err(anyhow!(tr!(
+            "branches will be pushed with no PR: {error}",
+            "ブランチは push しますが、PR は作れません: {error}"
+        ))),
+        Err(error) => Err(error),
     };
-    github
-        .of_branch("yonabe-probe")
-        .map(|_| tr!("its pull requests can be read", "PR を読み取れます"))
+    (if is_github { "gh" } else { "forge" }, Some(result))
 }
 
 /// `None` if the person does not sign.

@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::context::Context;
 use super::notify;
 use super::preflight::{self, Rehearsal};
-use super::pull_requests::{cleanup, land, sync};
+use super::pull_requests::land;
 use super::scheduler::wrong_clock;
 use super::slice::{lifecycle, self_review};
+use super::upkeep::Upkeep;
 use crate::config::{Config, Paths};
 use crate::store::{Db, backup};
 use crate::system::lock::RunnerLock;
@@ -37,25 +38,34 @@ impl<'a> Runner<'a> {
         Ok(Some(Self { night, self_review, _lock: lock }))
     }
 
-    /// Finishes what was left open, then runs slices while any is due, up to `max_slices`. Returns
-    /// the ids of the tasks that it worked on.
-    pub fn tick(&self, max_slices: usize) -> Result<Vec<String>> {
+    /// Finishes what was left open, then keeps up the PRs and runs slices while any is due, up to
+    /// `max_slices`. Returns the ids of the tasks that it worked on.
+    pub fn tick(&self, max_slices: usize, by_timer: bool) -> Result<Vec<String>> {
         let night = Context { is_scheduled: true, ..self.night };
         let mut touched = finish_leftovers(night)?;
-        queue::active(night.db)?
-            .iter()
-            .take_while(|_| !signals::stop_requested())
-            .for_each(|task| sync::follow(night, task));
-        cleanup::of_idle_worktrees(night);
-        for done in 0..max_slices {
-            let Some(task) = next_due(night)? else { break };
-            if done > 0 {
-                // A night is long. The tick tells of a failure at its end.
-                let _ = backup::after_changes(night.db);
+        let mut upkeep = Upkeep::new(night, by_timer);
+        let mut slices = 0;
+        while slices < max_slices {
+            upkeep.refresh()?;
+            let mut id = upkeep.carry_one()?;
+            if id.is_none() {
+                upkeep.begin_a_repair()?;
+                id = next_due(night)?.map(|task| task.id);
+                if let Some(id) = &id {
+                    if slices > 0 {
+                        // A night is long. The tick tells of a failure at its end.
+                        let _ = backup::after_changes(night.db);
+                    }
+                    slices += 1;
+                    lifecycle::run(night, id, self.self_review)?;
+                }
             }
-            lifecycle::run(night, &task.id, self.self_review)?;
-            if !touched.contains(&task.id) {
-                touched.push(task.id);
+            let Some(id) = id.map_or_else(|| upkeep.reprove_one(), |id| Ok(Some(id)))? else {
+                break;
+            };
+            upkeep.after_work_on(&id)?;
+            if !touched.contains(&id) {
+                touched.push(id);
             }
         }
         Ok(touched)

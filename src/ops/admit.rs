@@ -7,12 +7,14 @@ use crate::agent;
 use crate::day::conversations::Conversation;
 use crate::day::launch::Launch;
 use crate::day::plans::{self, Subject};
+use crate::forge::address::Link;
+use crate::night::issues;
 use crate::store;
 use crate::system::checkout::Checkout;
 use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::draft::{Draft, Flaw};
-use crate::task::{Task, import};
+use crate::task::{Task, import, queue};
 use crate::text::{ProblemKind, plain, tr};
 use crate::workspace::{CommitRules, base, snapshot};
 
@@ -60,6 +62,28 @@ pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
         ));
     }
     Ok(task)
+}
+
+/// Reads the issue that the draft names, with `--issue` or as its goal, into it.
+pub fn take_issue(draft: &mut Draft, app: &Writer, caller: &dyn Caller) -> Result<()> {
+    let is_a_link = |goal: &mut String| Link::of(goal).is_some_and(|link| link.is_issue);
+    let Some(named) = draft.named_issue.take().or_else(|| draft.next_step.take_if(is_a_link))
+    else {
+        return Ok(());
+    };
+    let (issue, folder) = issues::read_named(&app.config, draft.repo.as_deref(), &named)?;
+    for twin in queue::with_an_issue(&app.db)?.iter().filter(|task| task.is_open()) {
+        if twin.spec.issue.as_ref().is_some_and(|its| its.url == issue.url) {
+            let id = &twin.id;
+            caller.note(&tr!(
+                "warning: the issue is already queued as {id}",
+                "警告: このイシューはすでに {id} として登録されています"
+            ));
+        }
+    }
+    draft.repo = Some(folder.to_string_lossy().into());
+    draft.issue = Some(issue);
+    Ok(())
 }
 
 /// `before` is how many it had before this change.

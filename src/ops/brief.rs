@@ -9,7 +9,7 @@ use crate::agent::{Agent, Effort, ModelNames};
 use crate::brief::{self, Brief, Request, file};
 use crate::store;
 use crate::system::{clock, signals};
-use crate::task::draft::{Draft, Flaw};
+use crate::task::draft::{Draft, Flaw, NewTask};
 use crate::task::{Task, queue};
 use crate::text::{ProblemKind, plain, tr};
 
@@ -20,18 +20,26 @@ pub struct Proposed {
     pub cost_usd: Option<f64>,
 }
 
-/// Has an agent read the repository and write a brief for the goal in `flags`.
-pub fn propose(app: &Writer, flags: &Draft, caller: &dyn Caller) -> Result<Proposed> {
+/// Has an agent read the repository and write a brief for the goal in `flags`. `is_unread` says
+/// that nobody will look at it before it is queued.
+pub fn propose(
+    app: &Writer,
+    flags: &Draft,
+    is_unread: bool,
+    caller: &dyn Caller,
+) -> Result<Proposed> {
+    let flags = &mut flags.clone();
+    admit::take_issue(flags, app, caller)?;
     // A wrong flag is found before anything is paid.
-    let stand_in = Some("-".to_owned());
-    let trial =
-        Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..flags.clone() };
-    let new = trial.validate(&app.config, clock::now()).map_err(admit::flag_error)?;
+    let new = without_a_check(flags.clone(), app)?;
     if let Some(id) = &new.id
         && queue::find(&app.db, id)?.is_some()
     {
         let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
         return Err(admit::flag_error(Flaw { field: "task_id", cause }));
+    }
+    if is_unread && new.spec.issue.is_some() {
+        flags.check = Some(own_check(&new, caller)?);
     }
     let can_read_only = |agent: &Agent| agent.capabilities().can_read_only;
     let name = new.spec.agent.as_deref().unwrap_or(&app.config.night.agent);
@@ -54,9 +62,8 @@ pub fn propose(app: &Writer, flags: &Draft, caller: &dyn Caller) -> Result<Propo
         app.config.routing.model_ladder.last()
     };
     let request = Request {
-        goal: &new.spec.goal,
+        spec: &new.spec,
         root: &new.repo,
-        usual_check: new.spec.check.as_deref(),
         agent: &agent,
         model: new.spec.model.as_ref().or(strongest).map(String::as_str),
         effort: new.spec.effort.unwrap_or(Effort::Medium),
@@ -77,10 +84,50 @@ pub fn propose(app: &Writer, flags: &Draft, caller: &dyn Caller) -> Result<Propo
 }
 
 /// A brief that was saved before, with the check in `flags` if there is one.
-pub fn read(path: &Path, flags: &Draft) -> Result<Proposed> {
+pub fn read(
+    app: &Writer,
+    path: &Path,
+    flags: &Draft,
+    is_unread: bool,
+    caller: &dyn Caller,
+) -> Result<Proposed> {
     let mut brief = file::read(path)?;
     brief.check = flags.check.clone().unwrap_or(brief.check);
+    if is_unread && brief.issue.is_some() {
+        let draft = brief.draft(flags.clone());
+        let new = without_a_check(Draft { check: flags.check.clone(), ..draft }, app)?;
+        brief.check = own_check(&new, caller)?;
+        brief.too_few_tests.iter_mut().for_each(|gap| gap.check = brief.check.clone());
+    }
     Ok(Proposed { brief, file: path.into(), cost_usd: Some(0.0) })
+}
+
+/// `draft`, validated as far as it can be before it has a check.
+fn without_a_check(draft: Draft, app: &Writer) -> Result<NewTask> {
+    let stand_in = Some("-".to_owned());
+    let trial = Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..draft };
+    trial.validate(&app.config, clock::now()).map_err(admit::flag_error)
+}
+
+/// The person's, or the project's. An issue can talk the agent into proposing any command.
+fn own_check(new: &NewTask, caller: &dyn Caller) -> Result<String> {
+    let check = new.spec.check.clone().ok_or_else(|| {
+        ProblemKind::Refused.error(
+            tr!(
+                "--yes does not accept a check that is proposed from an issue",
+                "イシューから提案されたチェックは --yes では受け入れません"
+            ),
+            tr!(
+                "give --check, or leave out --yes and read the check first",
+                "--check を指定するか、--yes を外してチェックを確認してください"
+            ),
+        )
+    })?;
+    caller.note(&tr!(
+        "note: --yes takes no check that is proposed from an issue, so the check is: {check}",
+        "注意: --yes ではイシューから提案されたチェックを使いません。チェック: {check}"
+    ));
+    Ok(check)
 }
 
 pub struct Accept {

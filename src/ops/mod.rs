@@ -17,6 +17,7 @@ pub mod memory;
 pub mod plan;
 pub mod preflight;
 pub mod queue;
+pub mod recurring;
 pub mod reports;
 pub mod run;
 pub mod schedule;

@@ -10,7 +10,7 @@ use crate::agent::Detail;
 use crate::day::plans::{self, Subject};
 use crate::memory::Verdict;
 use crate::night::learning;
-use crate::night::pull_requests::sync;
+use crate::night::pull_requests::{notice, sync};
 use crate::night::takeover::{self, Opened};
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
@@ -28,6 +28,7 @@ pub struct Add {
 
 pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
     let Add { mut draft, item, snapshot } = request;
+    admit::take_issue(&mut draft, app, caller)?;
     if let Some(wanted) = &item {
         take_from_item(&mut draft, wanted, app, caller)?;
     }
@@ -148,8 +149,16 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
     after_change(app, id, caller)
 }
 
-pub fn cancel(app: &Writer, id: &str) -> Result<Task> {
-    queue::try_update(&app.db, id, Task::cancel)
+pub fn cancel(app: &Writer, id: &str, caller: &dyn Caller) -> Result<Task> {
+    let task = queue::update(&app.db, id, Task::cancel)?;
+    // A runner may be writing to that PR, and says so itself when it has ended.
+    if !task.progress.slice_open
+        && let Err(error) = notice::if_owed(&app.db, &app.config, &task)
+    {
+        caller
+            .warn(&error, &tr!("the next tick says so on its PR", "PR には次の tick で記載します"));
+    }
+    Ok(task)
 }
 
 pub struct Retry {
@@ -211,7 +220,7 @@ fn reopen(
 ) -> Result<Task> {
     let task = app.task(id)?;
     task.ensure_idle()?;
-    sync::reopen_pr(&app.db, &task)?;
+    sync::reopen_pr(&app.db, &app.config, &task)?;
     let note = note.map(|note| redact::typed(note.trim())).filter(|note| !note.is_empty());
     let reopened = queue::try_update(&app.db, id, |task| {
         task.reopen(note, clock::now())?;

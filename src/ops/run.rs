@@ -29,6 +29,7 @@ pub fn now(
     on_queued: impl FnOnce(&Task),
 ) -> Result<Task> {
     let Request { mut draft, snapshot } = request;
+    admit::take_issue(&mut draft, app, caller)?;
     let tell = |line: &str| caller.note(line);
     // The lock comes first, or a tick could claim the task from under us.
     let runner = wait_for_runner(app, &tell)?;

@@ -27,6 +27,10 @@ pub fn gate_everywhere(_: Permit, app: &App) -> Result<()> {
     edit::set(&app.paths.config_file(), &["gate", "everywhere"], true)
 }
 
+pub fn repair_prs(_: Permit, app: &App) -> Result<()> {
+    edit::set(&app.paths.config_file(), &["night", "repair_prs"], true)
+}
+
 pub struct NewProject {
     pub name: String,
     pub root: PathBuf,

@@ -56,7 +56,7 @@ pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Resu
         .into_iter()
         .filter_map(Result::err)
         .for_each(|error| caller.warn(&error, &tr!("the tick goes on", "tick は続けます")));
-    let ids = runner.tick(if request.once { 1 } else { usize::MAX })?;
+    let ids = runner.tick(if request.once { 1 } else { usize::MAX }, request.by_timer)?;
     let studies =
         if request.once && !ids.is_empty() { vec![] } else { tonight::tick(app, &runner, caller)? };
     if ids.is_empty() && studies.is_empty() {

@@ -71,7 +71,13 @@ impl Prover<'_> {
     pub fn fault(&self, commit: &str, result: &CheckResult) -> Result<Option<Fault>> {
         let spec = self.spec;
         let criteria = spec.criteria.iter().map(|criterion| &criterion.text);
-        let words = [&spec.goal].into_iter().chain(&spec.dod).chain(&spec.plan).chain(criteria);
+        let issue = spec.issue.as_ref().map(|issue| &issue.body);
+        let words = [&spec.goal]
+            .into_iter()
+            .chain(issue)
+            .chain(&spec.dod)
+            .chain(&spec.plan)
+            .chain(criteria);
         let task = words.map(String::as_str).collect::<Vec<_>>().join("\n");
         let Self { check: command, repo, .. } = self;
         let is_its_script = &|path: &str| {

@@ -1,15 +1,13 @@
-//! GitHub's answers, kept on disk.
+//! The forges' answers, kept on disk.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Paths;
-use crate::pulls::search::{self, Authored, Event};
-use crate::system::gh::Gh;
+use crate::forge::{Authored, Event, Location};
 use crate::system::{clock, files};
 use crate::text::grams::stable_hash;
-use crate::text::tr;
 
 /// How long an answer serves for a period that had not ended, and how far search may lag behind.
 const FRESH_SECONDS: f64 = 600.0;
@@ -20,18 +18,17 @@ struct Kept {
     prs: Vec<Authored>,
 }
 
-/// At least the PRs whose `event` lies between `from` and `until`.
+/// At least the PRs on the server of `location` whose `event` lies between `from` and `until`.
 pub fn prs(
     paths: &Paths,
+    location: &Location,
     event: Event,
     (from, until): (Timestamp, Timestamp),
     refresh: bool,
 ) -> Result<Vec<Authored>> {
-    let host = std::env::var("GH_HOST").unwrap_or_default();
     let now = clock::now();
-    let file = paths
-        .pr_cache()
-        .join(format!("{:x}.json", stable_hash(&[&format!("{host} {event} {from} {until}")])));
+    let key = stable_hash(&[&format!("{:?} {event} {from} {until}", location.site)]);
+    let file = paths.pr_cache().join(format!("{key:x}.json"));
     let holds = |Kept { fetched_at, .. }: &Kept| {
         let age = clock::seconds_between(*fetched_at, now);
         let had_ended = clock::seconds_between(until, *fetched_at) > FRESH_SECONDS;
@@ -42,9 +39,7 @@ pub fn prs(
     if let Some(kept) = kept.filter(|kept| !refresh && holds(kept)) {
         return Ok(kept.prs);
     }
-    let gh = Gh::at("/".as_ref())
-        .with_context(|| tr!("gh is not installed", "gh がインストールされていません"))?;
-    let kept = Kept { fetched_at: now, prs: search::authored(&gh, event, from, until)? };
+    let kept = Kept { fetched_at: now, prs: location.connect()?.authored(event, from, until)? };
     files::write_atomically(&file, serde_json::to_vec(&kept)?)?;
     Ok(kept.prs)
 }

@@ -7,6 +7,7 @@ mod nights;
 mod periods;
 mod presence;
 pub mod prompts;
+mod prs;
 mod stamp;
 pub mod times;
 
@@ -21,14 +22,15 @@ pub use periods::Period;
 pub use stamp::DateOrder;
 
 use crate::config::{Config, Paths};
-use crate::pulls::search::{Authored, Event};
+use crate::forge::{Authored, Event, Location};
 use crate::store::{Db, Millis};
 use crate::system::clock;
 use crate::task::{Task, queue};
-use crate::text::{plain, redact, tr, trn};
+use crate::text::{tr, trn};
 use measure::{Measure, Name, Points};
 use periods::Calendar;
 use presence::{Presence, Source};
+use prs::Prs;
 use times::Times;
 
 #[derive(Default)]
@@ -36,7 +38,7 @@ pub struct Request {
     pub before: Option<Period>,
     pub after: Option<Period>,
     pub times: Vec<Times>,
-    /// Ask GitHub again, whatever is cached.
+    /// Ask the forges again, whatever is cached.
     pub refresh: bool,
 }
 
@@ -57,15 +59,15 @@ struct Side {
     nights: Vec<nights::Record>,
 }
 
-/// A period's PRs. Both lists also hold some from just outside it.
-#[derive(Default)]
-struct Prs {
-    created: Vec<Authored>,
-    merged: Vec<Authored>,
-}
-
 impl Retro {
-    pub fn of(db: &Db, config: &Config, paths: &Paths, request: Request) -> Result<Self> {
+    /// `forges` has a repository on each that the person uses.
+    pub fn of(
+        db: &Db,
+        config: &Config,
+        paths: &Paths,
+        forges: &[Location],
+        request: Request,
+    ) -> Result<Self> {
         let calendar = Calendar::of(config);
         let today = calendar.day_of(clock::now());
         let first_use = first_use(db)?.map_or(today, |at| calendar.day_of(at).min(today));
@@ -101,24 +103,15 @@ impl Retro {
         let mut spans = presence.each_ref().map(Presence::spans);
         // A day that is not over would pass for a short one.
         spans[1].retain(|(day, _)| request.after.is_some() || *day != today);
-        let prs = [before, after].map(|period| {
-            let fetch = |event| cache::prs(paths, event, calendar.bounds(period), request.refresh);
-            let fetched = fetch(Event::Created)
-                .and_then(|created| Ok(Prs { created, merged: fetch(Event::Merged)? }));
-            let warn = |error| {
-                let cause = plain::headline(&redact::redact(&format!("{error:#}")), 300);
-                warnings.push(tr!(
-                    "The PRs of {period} could not be read, so their measures have no data: \
-                         {cause}",
-                    "{period} の PR を取得できず、その指標はデータなしです: {cause}"
-                ));
-            };
-            fetched.map_err(warn).ok()
-        });
-
         let tasks = queue::all(db)?;
-        let merged_urls =
-            prs.iter().flatten().flat_map(|prs| &prs.merged).map(|pr| pr.url.clone()).collect();
+        let prs = prs::read(
+            paths,
+            forges,
+            [before, after].map(|it| calendar.bounds(it)),
+            request.refresh,
+            &mut warnings,
+        )?;
+        let merged_urls = prs.iter().flat_map(|prs| &prs.merged).map(|pr| pr.url.clone()).collect();
         let side = |place: usize, period| {
             let is_open = |pr: &&Authored| {
                 calendar.workday(pr.created_at, period).is_some()
@@ -127,8 +120,7 @@ impl Retro {
                         .or(pr.merged_at)
                         .is_none_or(|at| at >= calendar.end_of(period.last))
             };
-            let open_prs = prs[place]
-                .as_ref()
+            let open_prs = Some(&prs[place])
                 .filter(|prs| !prs.created.is_empty())
                 .map(|prs| prs.created.iter().filter(is_open).count());
             let nights = nights::records(db, &tasks, &calendar, period, &merged_urls)?;
@@ -158,7 +150,7 @@ impl Retro {
             ));
         }
         let [lead_time, night_share, rounds] =
-            of_prs(prs.map(Option::unwrap_or_default), [before, after], &calendar, config, &tasks);
+            of_prs(prs, [before, after], &calendar, config, &tasks);
         let of_person = |name, points| Measure { name, points, parts: vec![] };
         let measures = vec![
             of_person(Name::WorkingSpanH, spans),
@@ -229,12 +221,11 @@ fn of_prs(
     };
     let our_urls: BTreeSet<&str> =
         tasks.iter().filter_map(|task| Some(task.pr()?.url.as_str())).collect();
-    let is_runners = |pr: &Authored| {
-        our_urls.contains(pr.url.as_str()) || pr.head_ref_name.starts_with("yonabe/")
-    };
+    let is_runners =
+        |pr: &Authored| our_urls.contains(pr.url.as_str()) || pr.branch.starts_with("yonabe/");
     let at_night = |pr: &Authored| Some(f64::from(calendar.is_night(pr.created_at)));
     let hours = |from, pr: &Authored| Some(clock::seconds_between(from, pr.merged_at?) / 3600.0);
-    let ready = measure(Name::ReadyToMergeH, Event::Merged, &|pr| hours(pr.ready_at(), pr), vec![]);
+    let ready = measure(Name::ReadyToMergeH, Event::Merged, &|pr| hours(pr.ready_at, pr), vec![]);
     let apart = vec![
         measure(
             Name::RunnerOnly,

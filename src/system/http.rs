@@ -1,13 +1,15 @@
-//! HTTP, for an endpoint that the person configured and a download that they asked for.
+//! HTTP, for a forge, an endpoint that the person configured and a download that they asked for.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::Agent;
-use ureq::config::ConfigBuilder;
+use ureq::config::{ConfigBuilder, RedirectAuthHeaders};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
@@ -19,30 +21,82 @@ const MAX_ANSWER_BYTES: u64 = 64 << 20;
 #[error("{0}")]
 struct Refused(Message);
 
-/// Sends `body` and returns the answer, all within `limit`.
-pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) -> Result<Value> {
-    // A redirect would take the person's text to a place that they did not configure.
-    let config = config().timeout_global(Some(limit)).max_redirects(0).http_status_as_error(false);
+pub struct Response {
+    pub status: u16,
+    /// By their names in lower case.
+    pub headers: BTreeMap<String, String>,
+    pub body: String,
+}
+
+impl Response {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(String::as_str)
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(&self.body).ok()
+    }
+}
+
+/// One request and its answer, whatever the status, all within `limit`.
+pub fn send(
+    method: &str,
+    url: &str,
+    authorization: Option<&str>,
+    body: Option<&Value>,
+    limit: Duration,
+) -> Result<Response> {
+    // A redirect elsewhere would take the person's text to a place that they did not configure.
+    let redirects = if body.is_some() { 0 } else { 3 };
+    let config = config()
+        .timeout_global(Some(limit))
+        .max_redirects(redirects)
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+        .http_status_as_error(false);
     let is_local = url
         .parse::<ureq::http::Uri>()
         .is_ok_and(|uri| matches!(uri.host(), Some("localhost" | "127.0.0.1" | "[::1]")));
-    let config = if is_local { config.proxy(None) } else { config };
-    let mut request = Agent::from(config.build()).post(url);
-    if let Some(key) = key {
-        request = request.header("Authorization", format!("Bearer {key}"));
+    let agent = Agent::from(if is_local { config.proxy(None) } else { config }.build());
+    let mut request = ureq::http::Request::builder().method(method).uri(url);
+    if let Some(authorization) = authorization {
+        request = request.header("Authorization", authorization);
     }
-    let mut answer = request
-        .send_json(body)
-        .with_context(|| message!("no answer from {url}", "{url} から応答がありません"))?;
-    let json = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_json::<Value>();
-    if !answer.status().is_success() {
+    let no_answer = || message!("no answer from {url}", "{url} から応答がありません");
+    let answer = match body {
+        Some(body) => {
+            agent.run(request.header("Content-Type", "application/json").body(body.to_string())?)
+        }
+        None => agent.run(request.body(())?),
+    };
+    let mut answer = answer.with_context(no_answer)?;
+    let bytes = answer.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
+    let headers = answer.headers().iter();
+    let headers =
+        headers.filter_map(|(name, it)| Some((name.to_string(), it.to_str().ok()?.into())));
+    Ok(Response {
+        status: answer.status().as_u16(),
+        headers: headers.collect(),
+        body: String::from_utf8_lossy(&bytes.with_context(no_answer)?).into(),
+    })
+}
+
+/// Sends `body` and returns the answer, all within `limit`.
+pub fn post_json(url: &str, key: Option<&str>, body: &Value, limit: Duration) -> Result<Value> {
+    let authorization = key.map(|key| format!("Bearer {key}"));
+    let answer = send("POST", url, authorization.as_deref(), Some(body), limit)?;
+    let json = answer.json::<Value>();
+    if !answer.is_success() {
         let json = json.unwrap_or_default();
         let complaints = [&json["error"]["message"], &json["error"], &json["message"]];
         let complaint = complaints.into_iter().find_map(Value::as_str).unwrap_or_default();
         bail!(Refused(message!(
             "{url} answered {} {complaint:.200}",
             "{url} の応答: {} {complaint:.200}",
-            answer.status()
+            ureq::http::StatusCode::from_u16(answer.status)?
         )));
     }
     json.with_context(|| {

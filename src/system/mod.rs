@@ -6,7 +6,6 @@ pub mod clock;
 pub mod desktop;
 pub mod digest;
 pub mod files;
-pub mod gh;
 pub mod git;
 pub mod http;
 

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use strum::VariantNames;
 
 use super::criteria::Criterion;
-use super::{Kind, Schedule, Spec, Task, schedule};
+use super::{Issue, Kind, Schedule, Spec, Task, schedule};
 use crate::agent;
 use crate::config::Config;
 use crate::system::checkout::Checkout;
@@ -46,6 +46,11 @@ pub struct Draft {
     pub criteria: Option<Vec<Criterion>>,
     pub tests_first: Option<bool>,
     pub is_self_review: bool,
+    /// An issue's URL or number, until that is read into `issue`.
+    pub named_issue: Option<String>,
+    /// With no goal, its title is that.
+    pub issue: Option<Issue>,
+    pub if_failing: bool,
     /// Then its repository may be gone, and the task waits for that.
     pub is_exported: bool,
 }
@@ -80,7 +85,12 @@ impl Draft {
             .filter(|id| !id.is_empty())
             .map(valid_id)
             .transpose()?;
-        let Some(goal) = self.next_step.as_deref().map(str::trim).filter(|goal| !goal.is_empty())
+        let typed = self.next_step.as_deref().map(str::trim).filter(|goal| !goal.is_empty());
+        let issue = self.issue.as_ref().map(valid_issue).transpose()?;
+        let Some(goal) = typed
+            .map(|goal| prose("next_step", goal))
+            .transpose()?
+            .or(issue.as_ref().map(Issue::headline))
         else {
             return flaw("next_step", tr!("the goal is missing", "ゴールがありません"));
         };
@@ -112,7 +122,9 @@ impl Draft {
             .or_else(|error| flaw("repo", format!("{error:#}")))?;
         let timezone = config.zone().iana_name().map(String::from);
         let mut spec = Spec {
-            goal: prose("next_step", goal)?,
+            goal,
+            issue,
+            if_failing: self.if_failing,
             is_self_review: self.is_self_review,
             checkout: (checkout.is_of_a_bare_repository() && checkout.has_files())
                 .then(|| checkout.root.clone()),
@@ -191,6 +203,11 @@ impl Draft {
         self.apply_schedule(&mut spec.schedule, now)?;
         self.apply_criteria(spec)?;
 
+        if spec.if_failing && spec.check.is_none() {
+            let cause =
+                tr!("missing: --if-failing needs one", "ありません。--if-failing には必要です");
+            return flaw("check", cause);
+        }
         let missing = [("dod", &spec.dod), ("verify", &spec.verify)]
             .into_iter()
             .filter(|(_, text)| text.is_none());
@@ -338,6 +355,20 @@ fn valid_id(id: &str) -> Checked<String> {
             plain::head(id, 100)
         ),
     )
+}
+
+/// It may come from a file.
+fn valid_issue(issue: &Issue) -> Checked<Issue> {
+    let Issue { url, title, body, labelling } = issue;
+    if issue.link().is_none() {
+        return flaw(
+            "issue",
+            tr!("`{url}` is not an issue's URL", "`{url}` はイシューの URL ではありません"),
+        );
+    }
+    let frozen = Issue::frozen(url, title, body);
+    bounded("issue", &frozen.body)?;
+    Ok(Issue { labelling: labelling.clone(), ..frozen })
 }
 
 fn prose(field: &'static str, text: &str) -> Checked<String> {

@@ -1,15 +1,19 @@
 //! Tasks: what was asked, how far it has come, and the rules for moving on.
 
 pub mod backoff;
+mod branch;
 pub mod criteria;
 pub mod draft;
+pub mod every;
 pub mod handoff;
 pub mod import;
+mod issue;
 pub mod own_commit;
 pub mod proof;
 pub mod proposal;
 pub mod queue;
 mod record;
+pub mod recurring;
 pub mod review;
 pub mod schedule;
 pub mod slices;
@@ -17,6 +21,8 @@ mod spec;
 mod state;
 mod status;
 mod transitions;
+pub mod trouble;
+pub mod upkeep;
 pub mod view;
 mod wait;
 mod warning;
@@ -25,7 +31,9 @@ mod work;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+pub use branch::Branch;
 pub use handoff::{Deferral, Handoff};
+pub use issue::Issue;
 use jiff::Timestamp;
 pub use proof::{Proof, Strength};
 pub use schedule::Schedule;
@@ -35,9 +43,10 @@ pub use state::{Phase, State};
 pub use status::{Outcome, Status, StopReason};
 pub use wait::{Earlier, Wait};
 pub use warning::{Leak, Warning};
-pub use work::{Branch, Landing, Pr, PrState, Work};
+pub use work::{Landing, Pr, Work};
 
 use crate::config::Config;
+pub use crate::forge::PrState;
 use crate::store::projects::ProjectId;
 use crate::system::checkout::Checkout;
 use crate::text::{plain, redact};
@@ -82,6 +91,9 @@ pub struct Progress {
     pub told_of: Vec<String>,
     pub warnings: Vec<Warning>,
     pub self_review: Option<proposal::SelfReview>,
+    /// Its issue was found closed, and the task cancelled for that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub issue_closed: bool,
 }
 
 /// A statement that the work is done. It proves nothing.
@@ -94,6 +106,9 @@ pub struct Claim {
     /// Why it is right that tests of the base no longer hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// What was done about reviewers' remarks. Each begins with its remark's number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<String>,
 }
 
 impl Task {
@@ -134,6 +149,31 @@ impl Task {
 
     pub fn pr_mut(&mut self) -> Option<&mut Pr> {
         self.work_mut()?.pr.as_mut()
+    }
+
+    pub fn upkeep(&self) -> Option<&upkeep::Upkeep> {
+        self.pr().map(|pr| &pr.upkeep)
+    }
+
+    /// The one that is under way.
+    pub fn repair(&self) -> Option<&upkeep::Repair> {
+        self.upkeep()?.repair.as_deref()
+    }
+
+    /// The commits that its repair has still to merge in.
+    pub fn owed_merge(&self) -> Option<&upkeep::Incoming> {
+        self.repair().filter(|repair| !repair.is_merged)?.incoming.as_ref()
+    }
+
+    /// Its issue, for as long as closing that would cancel it.
+    pub fn watched_issue(&self) -> Option<&Issue> {
+        let has_ended = self.pr().is_some_and(|pr| pr.state != PrState::Open);
+        let is_live = match self.status() {
+            Status::Cancelled | Status::Skipped => false,
+            Status::Verified | Status::Unverified => self.has_open_pr() || self.owes_landing(),
+            _ => !has_ended,
+        };
+        self.spec.issue.as_ref().filter(|_| is_live && !self.progress.issue_closed)
     }
 
     pub fn review(&self) -> Option<&review::Review> {
@@ -253,6 +293,15 @@ impl Task {
             Some(PrState::Merged) => false,
             _ => matches!(self.status(), Status::Stopped | Status::Expired | Status::Cancelled),
         }
+    }
+
+    /// Whether its work is finished, proven or not.
+    pub fn is_done(&self) -> bool {
+        matches!(self.status(), Status::Verified | Status::Unverified)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.status() == Status::Cancelled
     }
 
     pub fn is_merged(&self) -> bool {

@@ -161,8 +161,20 @@ impl Proof {
         })
     }
 
+    /// Whether the check fails, or tests of the base no longer hold and nobody has said why.
+    pub fn is_wanting(&self) -> bool {
+        self.strength() == Strength::Fails || !self.broken.is_empty() && self.reason.is_none()
+    }
+
     pub fn hunks_that_are(&self, hold: Hold) -> Vec<String> {
         self.hunks.iter().filter(|hunk| hunk.hold == hold).map(Hunk::place).collect()
+    }
+}
+
+impl Strength {
+    /// Whether it verifies a real diff that is said to be done.
+    pub fn verifies(self, is_refactor: bool) -> bool {
+        self == Self::ProvesChange || self == Self::NothingBroke && is_refactor
     }
 }
 

@@ -8,6 +8,7 @@ use rusqlite::{OptionalExtension, Row, params};
 
 use super::draft::NewTask;
 use super::record::Record;
+use super::upkeep::Upkeep;
 use super::{Difficulty, Status, Task};
 use crate::store::{self, Db, Json, Millis, projects};
 use crate::system::checkout::Checkout;
@@ -97,6 +98,18 @@ pub fn unsettled(db: &Db) -> Result<Vec<Task>> {
     )
 }
 
+/// Those in which any task was queued.
+pub fn repositories(db: &Db) -> Result<Vec<PathBuf>> {
+    let sql = "SELECT root FROM projects WHERE id IN (SELECT project_id FROM tasks)";
+    store::rows(db, sql, [], |row| row.get::<_, String>(0).map(Into::into))
+}
+
+/// The tasks for any issue, oldest first.
+pub fn with_an_issue(db: &Db) -> Result<Vec<Task>> {
+    let sql = format!("{SELECT} WHERE spec -> 'issue' IS NOT NULL ORDER BY position");
+    store::rows(db, &sql, [], read)
+}
+
 /// The PRs that await review, with those that are still to be opened.
 pub fn count_open_prs(db: &Db) -> Result<u32> {
     // The index `awaiting_review` has the same condition.
@@ -145,6 +158,11 @@ pub fn update(db: &Db, id: &str, change: impl FnOnce(&mut Task)) -> Result<Task>
     })
 }
 
+/// Like [`update`], for what is known of its PR.
+pub fn update_upkeep(db: &Db, id: &str, change: impl FnOnce(&mut Upkeep)) -> Result<Task> {
+    update(db, id, |task| task.pr_mut().map_or((), |pr| change(&mut pr.upkeep)))
+}
+
 /// Like [`update`], for a change that may refuse.
 pub fn try_update(db: &Db, id: &str, change: impl FnOnce(&mut Task) -> Result<()>) -> Result<Task> {
     store::atomically(db, || {
@@ -187,7 +205,7 @@ fn read(row: &Row) -> rusqlite::Result<Task> {
 }
 
 /// A few of the goal's words and a random end, such as `fix-login-form-3fa9`.
-fn fresh_id(db: &Db, goal: &str) -> Result<String> {
+pub(super) fn fresh_id(db: &Db, goal: &str) -> Result<String> {
     let goal = goal.to_lowercase();
     // The id is published, and such a word may be a password.
     let is_odd = |c: char| c.is_ascii_digit() || "!@#%^&*+".contains(c);

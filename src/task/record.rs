@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::criteria::FrozenTests;
 use super::review::Review;
+use super::upkeep::Upkeep;
 use super::{
     Branch, Landing, Phase, Pr, PrState, Progress, Proof, State, Status, StopReason, Task, Wait,
     Work,
@@ -35,6 +36,8 @@ pub struct Record {
 struct PrRecord {
     url: String,
     state: PrState,
+    #[serde(default)]
+    upkeep: Upkeep,
 }
 
 impl Record {
@@ -55,7 +58,7 @@ impl Record {
         record.cleaned_up = work.cleaned_up;
         let Some(pr) = work.pr else { return record };
         Self {
-            pr: Some(PrRecord { url: pr.url, state: pr.state }),
+            pr: Some(PrRecord { url: pr.url, state: pr.state, upkeep: pr.upkeep }),
             pr_feedback: pr.feedback,
             follow_ups: pr.follow_ups,
             seen_reviews: pr.seen_reviews,
@@ -75,12 +78,14 @@ impl Record {
             }
             Status::Stopped => Phase::Stopped(self.stop.unwrap_or(StopReason::Interrupted)),
             Status::Expired => Phase::Expired { obstacle },
+            Status::Skipped => Phase::Skipped,
             Status::Cancelled => Phase::Cancelled { after_stop: self.stop },
         };
         let Some(branch) = self.work else { return (State::New(phase), self.progress) };
-        let pr = self.pr.map(|PrRecord { url, state }| Pr {
+        let pr = self.pr.map(|PrRecord { url, state, upkeep }| Pr {
             url,
             state,
+            upkeep,
             feedback: self.pr_feedback,
             follow_ups: self.follow_ups,
             seen_reviews: self.seen_reviews,

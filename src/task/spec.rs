@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Schedule;
 use super::criteria::Criterion;
+use super::{Issue, Schedule};
 use crate::agent::Effort;
 use crate::text::plain;
 
@@ -43,9 +43,31 @@ pub struct Spec {
     pub tests_first: bool,
     /// It is the weekly self-review, which no slice's agent does.
     pub is_self_review: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<Issue>,
+    /// No agent starts if the check passes on the base.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub if_failing: bool,
+    /// The id of the recurring task that queued it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recurring: Option<String>,
 }
 
 impl Spec {
+    /// Whether the goal is only its issue's title, and so not the person's words.
+    pub fn is_named_by_its_issue(&self) -> bool {
+        self.issue.as_ref().is_some_and(|issue| issue.headline() == self.goal)
+    }
+
+    /// The goal for a prompt, which quotes the issue apart.
+    pub fn goal_for_the_agent(&self) -> &str {
+        if self.is_named_by_its_issue() {
+            "Resolve the issue that is quoted below."
+        } else {
+            &self.goal
+        }
+    }
+
     pub fn is_refactor(&self) -> bool {
         self.kind.as_ref().is_some_and(|kind| kind.is("refactor"))
     }

@@ -41,6 +41,8 @@ pub enum Phase {
     Cancelled {
         after_stop: Option<StopReason>,
     },
+    /// It was only for a check that fails, and that passes.
+    Skipped,
 }
 
 impl State {
@@ -53,6 +55,7 @@ impl State {
             Some(Phase::Waiting { .. }) => Status::Waiting,
             Some(Phase::Stopped(_)) => Status::Stopped,
             Some(Phase::Expired { .. }) => Status::Expired,
+            Some(Phase::Skipped) => Status::Skipped,
             Some(Phase::Cancelled { .. }) => Status::Cancelled,
         }
     }

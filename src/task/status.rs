@@ -28,6 +28,7 @@ pub enum Status {
     Stopped,
     Expired,
     Cancelled,
+    Skipped,
 }
 
 impl Status {
@@ -42,6 +43,7 @@ impl Status {
             Self::Stopped => tr!("stopped", "停止"),
             Self::Expired => tr!("expired", "期限切れ"),
             Self::Cancelled => tr!("cancelled", "取り消し"),
+            Self::Skipped => tr!("skipped", "スキップ"),
         }
     }
 

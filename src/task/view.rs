@@ -27,6 +27,9 @@ pub const RESULT_KEYS: &[&str] = &[
     "slices",
     "review",
     "frozen_tests",
+    "troubles",
+    "repairs",
+    "recurring",
 ];
 
 /// The shape that `queue export` writes and `queue import` reads.
@@ -59,6 +62,8 @@ pub fn portable(task: &Task) -> Value {
         "item": spec.item,
         "criteria": spec.criteria,
         "tests_first": spec.tests_first,
+        "issue": spec.issue,
+        "if_failing": spec.if_failing,
         "self_review": self_review,
         "status": task.status(),
         "question": task.question(),
@@ -102,6 +107,9 @@ fn in_english(task: &Task, slices: &[Slice]) -> Value {
         "notes": progress.notes,
         "review": task.review().map(review),
         "frozen_tests": task.frozen_tests(),
+        "troubles": task.troubles(),
+        "repairs": task.upkeep().map_or(0, |upkeep| upkeep.repairs),
+        "recurring": task.spec.recurring,
         "slices": slices.iter().map(slice).collect::<Vec<_>>(),
     });
     let fields = [portable(task), results].into_iter().filter_map(|part| match part {

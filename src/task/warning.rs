@@ -74,6 +74,11 @@ impl Warning {
         )
     }
 
+    /// Of those, the ones that merging in a newer base does not change.
+    pub fn outlasts_a_merge(&self) -> bool {
+        matches!(self, Self::ConflictMarkers(_) | Self::ReviewLeft | Self::Oversized(_))
+    }
+
     /// Such a one stays until a scan no longer finds it.
     pub fn holds_the_push(&self) -> bool {
         matches!(self, Self::Leak(_) | Self::Purged(_))

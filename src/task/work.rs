@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::branch::Branch;
 use super::criteria::FrozenTests;
 use super::review::Review;
-use crate::text::{Message, tr};
+use super::upkeep::Upkeep;
+use crate::forge::PrState;
+use crate::text::Message;
 
 #[derive(Clone, Debug)]
 pub struct Work {
@@ -18,47 +21,18 @@ pub struct Work {
     pub cleaned_up: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Branch {
-    #[serde(rename = "branch")]
-    pub name: String,
-    /// The commit that its changes are measured from.
-    pub base: String,
-    /// The branch that the PR asks to merge into.
-    pub target: String,
-    pub default_branch: String,
-    pub head: String,
-    /// The local branch is behind `head` because the person had it checked out.
-    #[serde(rename = "branch_lags")]
-    pub lags: bool,
-    pub pushed: Option<String>,
-    /// The remote that has it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remote: Option<String>,
-    /// Where the remote had the target when the task began.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub target_tip: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Pr {
     pub url: String,
     pub state: PrState,
     /// The review that the next slices are to answer.
     pub feedback: Option<String>,
     pub follow_ups: u32,
-    /// The ids of the reviews and comments that were taken up.
+    /// The ids of the reviews that were taken up.
     pub seen_reviews: Vec<String>,
     /// The end of it that memory has been told of.
     pub learned: Option<PrState>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum PrState {
-    Open,
-    Merged,
-    Closed,
+    pub upkeep: Upkeep,
 }
 
 impl Work {
@@ -74,30 +48,21 @@ impl Work {
     }
 }
 
-impl Branch {
-    pub fn has_commits(&self) -> bool {
-        self.head != self.base
-    }
-
-    pub fn pushed_to(&self) -> Option<&str> {
-        // The first release knew of no other.
-        self.pushed.as_ref().map(|_| self.remote.as_deref().unwrap_or("origin"))
-    }
-}
-
 impl Pr {
     pub fn new(url: String, state: PrState) -> Self {
-        Self { url, state, feedback: None, follow_ups: 0, seen_reviews: vec![], learned: None }
-    }
-}
-
-impl PrState {
-    pub fn word(self) -> String {
-        match self {
-            Self::Open => tr!("open", "オープン"),
-            Self::Merged => tr!("merged", "マージ済み"),
-            Self::Closed => tr!("closed", "クローズ済み"),
+        Self {
+            url,
+            state,
+            feedback: None,
+            follow_ups: 0,
+            seen_reviews: vec![],
+            learned: None,
+            upkeep: Upkeep::default(),
         }
+    }
+
+    pub fn number(&self) -> u64 {
+        self.url.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default()
     }
 }
 
@@ -120,9 +85,12 @@ pub enum Landing {
     },
     PushIsOff,
     NoRemote,
+    /// The first release did not push without gh.
     NoGh,
-    /// Pushed, but the remote is not on GitHub.
-    NotGitHub,
+    NoGlab,
+    /// Pushed, but the remote is on no forge that we know.
+    #[serde(rename = "not_git_hub")]
+    NoForge,
     /// Pushed, but the repository allows no drafts, and we never open a ready PR.
     DraftsRefused,
     /// The task's PR was merged or closed, and we never open a second.

@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::secrets::rules::{COMMANDS, GITHUB_TOKEN, MENTIONS, PLACES, Rule, TOKENS, URL_PASSWORD};
+use super::secrets::rules::{
+    COMMANDS, GITHUB_TOKEN, GITLAB_TOKEN, MENTIONS, PLACES, Rule, TOKENS, URL_PASSWORD,
+};
 use super::secrets::{self, Found, known};
 
 pub const MASK: &str = "[REDACTED]";
@@ -183,9 +185,9 @@ pub fn typed(text: &str) -> String {
     Redactor::default().thorough().redact(text).into_owned()
 }
 
-pub fn has_github_token(text: &str) -> bool {
+pub fn has_forge_token(text: &str) -> bool {
     let lower = text.to_ascii_lowercase();
-    let mut rules = TOKENS.iter().filter(|rule| rule.kind == GITHUB_TOKEN);
+    let mut rules = TOKENS.iter().filter(|rule| [GITHUB_TOKEN, GITLAB_TOKEN].contains(&rule.kind));
     rules.any(|rule| rule.secrets_in(text, &lower).next().is_some())
 }
 

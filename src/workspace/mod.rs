@@ -10,6 +10,7 @@ mod commits;
 pub mod git_dir;
 mod includes;
 pub mod lfs;
+pub mod merge;
 mod nested;
 pub mod remotes;
 pub mod scan;

@@ -142,20 +142,22 @@ fn a_failed_push_or_pr_is_retried_without_the_agent() {
 }
 
 #[test]
-fn without_gh_or_with_push_off_the_result_is_the_local_branch() {
-    for said in ["gh is not installed", "night.push is off"] {
+fn with_no_forge_the_branch_is_still_pushed_unless_that_is_off() {
+    for (said, state, pushed) in [
+        ("pushed; no PR, because gh is not installed", "no_gh", "main\nyonabe/t"),
+        ("pushed; no PR, because the remote is on no forge", "not_git_hub", "main\nyonabe/t"),
+        ("local branch yonabe/t (night.push is off)", "push_is_off", "main"),
+    ] {
         let world = World::new().with_github();
-        if said.starts_with("gh") {
-            world.remove("bin/gh")
-        } else {
-            world.night("push = false")
+        match state {
+            "no_gh" => world.remove("bin/gh"),
+            "not_git_hub" => drop(world.sh("git remote set-url origin \"$WORLD/remote.git\"")),
+            _ => world.night("push = false"),
         }
         world.agent(&[FIX]);
-        assert_has(
-            world.yonabe(&["run", "x", "--id", "t", "--check", CHECK]).ok().stdout,
-            &["local branch yonabe/t", said],
-        );
-        assert_eq!(world.pushed_branches(), "main");
+        assert_has(world.yonabe(&["run", "x", "--id", "t", "--check", CHECK]).ok().stdout, &[said]);
+        assert_eq!(world.show("t")["landing"]["state"], state);
+        assert_eq!(world.pushed_branches(), pushed);
     }
 }
 

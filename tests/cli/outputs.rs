@@ -73,7 +73,7 @@ fn night(snapshots: &Snapshots, world: &mut World) {
 fn morning(snapshots: &Snapshots, world: &mut World) {
     let checks =
         json!([{"name": "lint", "conclusion": "FAILURE"}, {"context": "ci", "state": "SUCCESS"}]);
-    world.write("prs/1/more", &format!(",\"statusCheckRollup\":{checks}"));
+    world.set_checks(world.read("prs/2/head").trim(), checks);
     world.set_now("2026-07-21T08:00:00+09:00");
     snapshots.commands(world, "queue_list", &["queue list"]);
     snapshots.commands(world, "queue_show", &shown(&TASKS.map(|task| task.0)));

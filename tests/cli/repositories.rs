@@ -116,7 +116,7 @@ fn a_partial_clone_fetches_nothing_for_other_peoples_branches() {
     let packs = "ls .git/objects/pack | wc -l";
     let before = world.sh(packs);
     world.agent(&[FIX]);
-    assert_eq!(world.run(&[])["landing"]["state"], "landed");
+    assert_eq!(world.run(&[])["commit"], world.remote_git(&["rev-parse", "yonabe/t"]));
     assert_eq!(world.sh(packs), before);
 }
 

@@ -3,7 +3,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from forges import KINDS, open_forge
 from world import World
+
+
+def pytest_addoption(parser):
+    parser.addoption("--prs", type=int, default=11, help="open PRs for counting a tick's requests")
 
 
 @pytest.fixture
@@ -15,6 +20,13 @@ def world():
         world = World(Path(root))
         yield world
         world.close()
+
+
+@pytest.fixture(params=KINDS)
+def forge(request, world):
+    forge = open_forge(request.param, world)
+    yield forge
+    forge.close()
 
 
 def is_dormant_tunnel(name):

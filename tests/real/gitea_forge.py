@@ -8,10 +8,9 @@ from typing import Any
 
 from forge_git import Bare
 from forge_http import Json
+from forges import Forge, Pull, Remarks, State, Verdict
 from gitea_server import BOT, shared_server, wait_for
 from world import World
-
-from forge import Forge, Pull, Remarks, State, Verdict
 
 REPOSITORY = "repos/acme/shop"
 DRAFT = re.compile(r"\A(?:WIP:|\[WIP\])\s*", re.IGNORECASE)

@@ -8,10 +8,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from forge_http import Json
+from forges import Forge
 from gitea_forge import Gitea
 from gitea_server import wait_for
-
-from forge import Forge
 
 SERVICE = "/api/actions/runner.v1.RunnerService"
 WORKFLOWS = ".gitea/workflows"

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 
 from forge_http import Json
+from forges import Forge, Pull, Remarks, State, Verdict
 from github_rest import COPILOT, user
 from github_state import URL, actor
 from markdown_it import MarkdownIt
 from world import World
-
-from forge import Forge, Pull, Remarks, State, Verdict
 
 STATES = {
     "changes": "CHANGES_REQUESTED",

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from forge_http import Json
+from forges import Forge, Pull, Remarks, State, Verdict
 from gitlab_server import TOKEN, GitLabServer
 from gitlab_state import HOST, user
 from gitlab_text import DRAFT, closed_by, trace
 from world import World
-
-from forge import Forge, Pull, Remarks, State, Verdict
 
 CONFIG = """git_protocol: https
 hosts:

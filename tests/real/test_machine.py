@@ -109,34 +109,6 @@ def test_the_pre_push_hook_runs_in_the_checks_sandbox(world):
     assert not (world.home / "planted").exists()
 
 
-def test_a_forks_pr_and_copilots_comments_come_through_the_real_gh(world):
-    fork = "http://github.localhost/dev/shop.git"
-    world.git("clone", "-q", "--bare", ".", "../fork.git")
-    world.git("config", f"url.{world.root}/fork.git.insteadOf", fork)
-    world.git("remote", "add", "mine", fork)
-    world.git("config", "remote.pushDefault", "mine")
-    world.night(follow_up_from=["copilot-pull-request-reviewer"])
-    world.script(FIX, DONE, STOP, bash("touch NOTES"), DONE, STOP)
-    world.run()
-    [pr] = world.github.prs
-    assert (pr["headRepositoryOwner"]["login"], pr["headRefName"]) == ("dev", "yonabe/t")
-
-    author = {"login": "copilot-pull-request-reviewer"}
-    review = {"id": "R7", "author": author, "state": "COMMENTED", "body": "See below"}
-    pr["reviews"] = {"nodes": [review], "totalCount": 1, "pageInfo": {"hasNextPage": False}}
-    world.github.numbered_reviews = [{"id": 7, "node_id": "R7"}, {"id": 6, "node_id": "R6"}]
-    comment = {"user": {"login": "Copilot"}, "path": "calc.py", "line": 2}
-    world.github.line_comments = None
-    assert world.yonabe("tick")["tasks"] == []
-    world.github.line_comments = [
-        comment | {"id": number, "pull_request_review_id": number, "body": f"Remark {number}"}
-        for number in (6, 7)
-    ]
-    world.yonabe("tick")
-    asked = json.dumps(world.requests()[3]["messages"])
-    assert "Remark 7" in asked and "Remark 6" not in asked and len(world.github.prs) == 1
-
-
 def test_a_secret_that_lfs_would_upload_holds_the_push(world):
     world.git("lfs", "install")
     world.git("lfs", "track", "*.csv")

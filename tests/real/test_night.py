@@ -115,30 +115,3 @@ def test_systemd_accepts_the_units(world):
     assert "yonabe" not in world.execute("sh", "-c", verify, "sh", *map(str, units))
     times = world.execute("systemd-analyze", "calendar", "*:0/15")
     assert "OnCalendar=*:0/15" in files[1]["text"] and "*:00/15:00" in times
-
-
-def test_checks_reviews_and_merges_come_through_the_real_gh(world):
-    world.night(follow_up_from=["lead"])
-    world.script(FIX, DONE, STOP, bash("touch NOTES"), DONE, STOP)
-    world.run()
-    [pr] = world.github.prs
-    page = {"pageInfo": {"hasNextPage": False}}
-    run = {"__typename": "CheckRun", "name": "lint", "status": "COMPLETED", "conclusion": "FAILURE"}
-    rollup = {"statusCheckRollup": {"contexts": {"nodes": [run]} | page}}
-    pr["statusCheckRollup"] = {"nodes": [{"commit": rollup}]}
-    assert world.yonabe("morning")["tasks"][0]["checks"]["failed"] == ["lint"]
-
-    review = {"id": "R1", "author": {"login": "lead"}, "state": "COMMENTED", "body": "Add notes"}
-    pr["reviews"] = {"nodes": [review], "totalCount": 1} | page
-    comment = {"id": 1, "user": {"login": "lead"}, "path": "calc.py", "line": 2, "body": "Why?"}
-    world.github.line_comments = [comment]
-    world.yonabe("tick")
-    asked = json.dumps(world.requests()[3]["messages"])
-    assert "Add notes" in asked and "calc.py:2" in asked
-
-    pr["state"] = "CLOSED"
-    assert world.yonabe("queue", "retry", "t")["pr_state"] == pr["state"].lower() == "open"
-    pr["state"] = "MERGED"
-    world.yonabe("tick")
-    assert world.yonabe("queue", "show", "t")["pr_state"] == "merged"
-    assert not (world.home / ".local/share/yonabe/worktrees/t").exists()

@@ -120,9 +120,7 @@ def test_the_measures_match_across_midnight_dst_bots_pages_and_the_search_cap(wo
     world.env["YONABE_NOW"] = "2026-06-01T00:00:00Z"
 
     world.github.failing_cursor = "100"
-    broken = world.yonabe("retro", *FLAGS, "--times", "../times.csv")
-    assert "Something went wrong" in broken["warnings"][0]
-    assert [one["after"] is None for one in broken["measures"]] == [False, True, True, False, True]
+    assert "Something went wrong" in world.execute("yonabe", "--json", "retro", *FLAGS, codes=(1,))
 
     world.github.failing_cursor = None
     report = world.yonabe("retro", *FLAGS, "--times", "../times.csv")

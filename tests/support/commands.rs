@@ -59,3 +59,32 @@ impl World {
         self.json(&["queue", "show", id])
     }
 }
+
+/// What other people do on the remote.
+impl World {
+    /// Runs `script` in their clone, on `branch`, and pushes what it changes.
+    pub fn colleague(&self, branch: &str, script: &str) {
+        self.sh(&format!(
+            "[ -d ../theirs ] || git clone -q ../remote.git ../theirs
+             cd ../theirs; git fetch -q; git checkout -qB {branch} origin/{branch}
+             {script}
+             git add -A; git commit -qm Theirs; git push -q origin {branch}"
+        ));
+    }
+
+    pub fn squash_merge(&self, pr: u32) {
+        let [head, base] = ["head", "base"].map(|part| self.read(&format!("prs/{pr}/{part}")));
+        self.colleague(base.trim(), &format!("git merge -q --squash origin/{head}"));
+        self.write(&format!("prs/{pr}/state"), "MERGED\n");
+    }
+
+    /// The task's group in the morning's report, and the kinds of its troubles.
+    pub fn standing(&self, id: &str) -> String {
+        let report = self.json(&["morning"]);
+        let mut tasks = report["tasks"].as_array().unwrap().iter();
+        let task = tasks.find(|task| task["task_id"] == id).unwrap();
+        let kinds = task["troubles"].as_array().unwrap().iter().map(|trouble| &trouble["kind"]);
+        let words = [&task["group"]].into_iter().chain(kinds).map(|word| word.as_str().unwrap());
+        words.collect::<Vec<_>>().join(" ")
+    }
+}

@@ -5,7 +5,40 @@ mkdir -p "$prs"
 echo "$*" >>"$WORLD/gh-calls"
 if [ -f "$WORLD/gh-error" ]; then cat "$WORLD/gh-error" >&2; exit 1; fi
 
-if [ "$1" = api ]; then cat "$WORLD/line-comments" 2>/dev/null || echo '[]'; exit; fi
+if [ "$1 $2" = 'auth token' ]; then cat "$WORLD/gh-token"; exit; fi
+
+# reply FILE DEFAULT [BEFORE AFTER]
+reply() {
+    printf 'HTTP/2.0 200 OK\n\r\n%s' "$3"
+    cat "$1" 2>/dev/null || printf %s "$2"
+    printf %s "$4"
+}
+field() { printf %s "$input" | sed "s/.*\"$1\":\"\([^\"]*\).*/\1/"; }
+statuses() {
+    for pr in "$prs"/*; do
+        read -r state <"$pr/state"; read -r base <"$pr/base"
+        printf '"n%s":{"number":%s,' "${pr##*/}" "${pr##*/}"
+        printf '"state":"%s","baseRefName":"%s"},' "$state" "$base"
+    done
+}
+if [ "$1" = api ]; then
+    input=$(cat) path=${2#repos/acme/shop/}
+    path=${path%%\?*}
+    number=${path#*/}
+    pr=$prs/${number%%/*}
+    data='{"data":{"repository":{'
+    case "$5 $path $input" in
+        *'pullRequest(number'*) reply '' "$data$(statuses)\"n\":null}}}" ;;
+        *'issue(number'*) reply "$WORLD/closed-issues" '' "$data" '}}}' ;;
+        *statusCheckRollup*) reply "$WORLD/checks/$(field commit)" '[]' \
+            "$data"'"object":{"statusCheckRollup":{"contexts":{"nodes":' '}}}}}}' ;;
+        'GET pulls/'*) reply "$pr/${path##*/}" '[]' ;;
+        'GET issues/'*) reply "$WORLD/$path" ;;
+        'PATCH pulls/'*) field base >"$pr/base"; reply '' '{}' ;;
+        'POST issues/'*) printf '%s\n' "$input" >>"$pr/notes"; reply '' '{}' ;;
+    esac
+    exit
+fi
 
 verb=$2 subject=$3
 while [ $# -gt 0 ]; do
@@ -33,7 +66,6 @@ case $verb in
             printf '%s' "$comma"; json "$pr"; comma=,
         done
         echo ']' ;;
-    view) json "$prs/${subject##*/}" ;;
     create)
         if [ -f "$WORLD/gh-create-error" ]; then cat "$WORLD/gh-create-error" >&2; exit 1; fi
         # Like GitHub, it makes a PR whole or not at all. Unlike GitHub, it allows a second.

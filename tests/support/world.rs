@@ -112,6 +112,12 @@ impl World {
             .collect()
     }
 
+    /// What CI says of a commit on the remote, in GitHub's terms.
+    pub fn set_checks(&self, revision: &str, checks: serde_json::Value) {
+        let commit = self.remote_git(&["rev-parse", revision]);
+        self.write(&format!("checks/{commit}"), &checks.to_string());
+    }
+
     pub fn pr_count(&self) -> usize {
         fs::read_dir(self.path("prs")).map_or(0, Iterator::count)
     }

@@ -10,8 +10,15 @@ use super::{EFFORT_VARIABLE, sandbox, settings, wiring};
 use crate::agent::{Confinement, Request, Terms};
 use crate::system::{files, process};
 
-const FORBIDDEN: [&str; 4] =
-    ["Bash(git push:*)", "Bash(gh pr create:*)", "Bash(gh pr merge:*)", "Bash(*yonabe queue add*)"];
+const FORBIDDEN: [&str; 7] = [
+    "Bash(git push:*)",
+    "Bash(gh pr create:*)",
+    "Bash(gh pr merge:*)",
+    "Bash(glab mr create:*)",
+    "Bash(glab mr merge:*)",
+    "Bash(tea:*)",
+    "Bash(*yonabe queue add*)",
+];
 
 /// What every job starts from.
 pub fn command(request: &Request, terms: &Terms) -> Command {
@@ -92,12 +99,16 @@ fn pass_to_commands(command: &mut Command, terms: &Terms, has_network: bool) -> 
 pub fn unattended_settings(request: &Request, terms: &Terms, outbox: &Path) -> Value {
     let mut sandbox = sandbox::settings(terms);
     let writable = [outbox].into_iter().chain(terms.allowed.writable.iter().map(AsRef::as_ref));
-    sandbox["filesystem"] = json!({"allowWrite": writable.collect::<Vec<_>>()});
+    let unreadable = &terms.allowed.unreadable;
+    sandbox["filesystem"] =
+        json!({"allowWrite": writable.collect::<Vec<_>>(), "denyRead": unreadable});
+    let reads = unreadable.iter().map(|file| format!("Read(/{})", settings::pattern(file)));
+    let denied: Vec<String> = FORBIDDEN.map(String::from).into_iter().chain(reads).collect();
     // By default its Bash tool allows ten minutes.
     let longest = format!("{:.0}", terms.command_minutes.clamp(10.0, 24.0 * 60.0) * 60_000.0);
     json!({
         "sandbox": sandbox,
         "env": {EFFORT_VARIABLE: request.effort, "BASH_MAX_TIMEOUT_MS": longest},
-        "permissions": {"deny": FORBIDDEN},
+        "permissions": {"deny": denied},
     })
 }

@@ -36,17 +36,20 @@ pub fn configure(
     let memory_files = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**"];
     // Those in folders above the copy load as the project's own, the home folder's among them.
     let above = request.folder.ancestors().skip(1);
-    ours["claudeMdExcludes"] =
-        above.flat_map(|folder| memory_files.map(|name| pattern(folder, name))).collect();
-    ours["sandbox"]["filesystem"]["denyRead"] = json!(isolation.unreadable);
+    ours["claudeMdExcludes"] = above
+        .flat_map(|folder| memory_files.map(|name| format!("{}/{name}", settings::pattern(folder))))
+        .collect();
     if isolation.with_memory {
         ours["hooks"] =
             wiring::hooks(&wiring::hook_command(&process::own_path()?), &wiring::TOOL_EVENTS);
     }
     let unreadable =
-        isolation.unreadable.iter().map(|path| format!("Read(/{})", pattern(path, "**")));
-    let ours =
-        settings::merged(ours, json!({"permissions": {"deny": unreadable.collect::<Value>()}}));
+        isolation.unreadable.iter().map(|path| format!("Read(/{}/**)", settings::pattern(path)));
+    let hidden = json!({
+        "sandbox": {"filesystem": {"denyRead": isolation.unreadable}},
+        "permissions": {"deny": unreadable.collect::<Value>()},
+    });
+    let ours = settings::merged(ours, hidden);
     let arms = isolation.settings.map_or(Ok(json!({})), serde_json::from_str)?;
     headless::configure_with(
         command,
@@ -85,11 +88,4 @@ fn persons_login() -> Value {
         kept[key] = theirs[key].clone();
     }
     kept
-}
-
-fn pattern(folder: &Path, rest: &str) -> String {
-    let escape = |c: char| if r"*?[]{}()!\".contains(c) { format!(r"\{c}") } else { c.into() };
-    let folder: String =
-        folder.to_string_lossy().trim_end_matches('/').chars().map(escape).collect();
-    format!("{folder}/{rest}")
 }

@@ -1,5 +1,7 @@
 //! Joining our settings with the person's. Claude Code obeys only the last `--settings`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
@@ -39,6 +41,12 @@ pub fn merged(under: Value, over: Value) -> Value {
         }
         (_, over) => over,
     }
+}
+
+/// A glob that matches only `path`.
+pub fn pattern(path: &Path) -> String {
+    let escape = |c: char| if r"*?[]{}()!\".contains(c) { format!(r"\{c}") } else { c.into() };
+    path.to_string_lossy().trim_end_matches('/').chars().map(escape).collect()
 }
 
 fn load(json_or_path: &str) -> Result<Value> {

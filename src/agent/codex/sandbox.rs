@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::{PROGRAM, home};
@@ -27,20 +28,24 @@ pub fn args(terms: &Terms, outbox: &Path, unreadable: Option<&[PathBuf]>) -> Vec
     let domains = &terms.allowed.domains;
     let mut args = vec![];
     let mut settings: Vec<(String, Value)> = vec![];
-    match (terms.sandbox, unreadable) {
-        (Confinement::Off, _) => args.extend(["--sandbox", "danger-full-access"].map(String::from)),
+    let own = if unreadable.is_none() { Own::read(terms) } else { Own::default() };
+    let hidden = [unreadable.unwrap_or_default(), &terms.allowed.unreadable].concat();
+    match terms.sandbox {
+        Confinement::Off => args.extend(["--sandbox", "danger-full-access"].map(String::from)),
         // Only a permission profile can hide a path.
-        (_, Some(unreadable)) => {
-            let denied = unreadable.iter().map(|path| (text(path), Value::from("deny")));
+        _ if unreadable.is_some() || !hidden.is_empty() => {
+            let writable = writable.chain(own.writable_roots.iter().map(AsRef::as_ref));
+            let denied = hidden.iter().map(|path| (text(path), Value::from("deny")));
             let paths: Table =
                 denied.chain(writable.map(|path| (text(path), "write".into()))).collect();
             let key = |name: &str| format!("permissions.{PROFILE}.{name}");
             settings.push(("default_permissions".into(), PROFILE.into()));
             settings.push((key("extends"), ":workspace".into()));
             settings.push((key("filesystem"), paths.into()));
-            settings.push((key("network.enabled"), (!domains.is_empty()).into()));
+            settings
+                .push((key("network.enabled"), (own.network_access || !domains.is_empty()).into()));
         }
-        (_, None) => {
+        _ => {
             args.extend(["--sandbox", "workspace-write"].map(String::from));
             // A socket or a file is no folder to add.
             let folders = writable.filter(|path| path.is_dir());
@@ -55,18 +60,29 @@ pub fn args(terms: &Terms, outbox: &Path, unreadable: Option<&[PathBuf]>) -> Vec
         settings.push(("features.network_proxy.enabled".into(), true.into()));
         settings.push(("features.network_proxy.domains".into(), allowed.into()));
     }
-    for (name, value) in terms.variables(unreadable.is_none() && has_own_network(terms)) {
+    for (name, value) in terms.variables(own.network_access) {
         settings.push((format!("shell_environment_policy.set.{name}"), value.into()));
     }
     args.extend(settings.iter().flat_map(|(key, value)| ["-c".into(), format!("{key}={value}")]));
     args
 }
 
-fn has_own_network(terms: &Terms) -> bool {
-    let text = files::read_text(&home().join("config.toml")).ok().flatten();
-    let config: Table = text.and_then(|text| text.parse().ok()).unwrap_or_default();
-    let access =
-        config.get("sandbox_workspace_write").and_then(|table| table.get("network_access"));
-    access.and_then(Value::as_bool).unwrap_or(false)
-        || terms.extra_args.iter().any(|arg| arg.contains("network"))
+/// The person's `[sandbox_workspace_write]`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Own {
+    network_access: bool,
+    writable_roots: Vec<PathBuf>,
+}
+
+impl Own {
+    fn read(terms: &Terms) -> Self {
+        let text = files::read_text(&home().join("config.toml")).ok().flatten();
+        let mut config: Table = text.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let own = config.remove("sandbox_workspace_write").and_then(|table| table.try_into().ok());
+        let mut own: Self = own.unwrap_or_default();
+        own.network_access |=
+            terms.extra_args.iter().any(|it| it.replace(' ', "").ends_with("network_access=true"));
+        own
+    }
 }

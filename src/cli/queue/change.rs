@@ -38,7 +38,7 @@ pub fn edit(args: EditArgs, app: &Writer, ui: &Ui) -> Result<()> {
 }
 
 pub fn cancel(id: &str, app: &Writer, ui: &Ui) -> Result<()> {
-    let task = queue::cancel(app, id)?;
+    let task = queue::cancel(app, id, ui)?;
     ui.data(|| task_text::json(app, &task), || Ok(tr!("{id}: cancelled", "{id}: 取り消しました")))
 }
 

@@ -47,6 +47,9 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
             "landing fails; see `queue show`",
             "PR にできていません。`queue show` を確認してください"
         ),
+        Some(result) if let Some(trouble) = task.troubles().first() => {
+            format!("{} {result}", plain::headline(&trouble.cause, 100))
+        }
         Some(result) if task.status().is_finished() && !task.open_findings().is_empty() => {
             tr!("a finding is open: {result}", "指摘あり: {result}")
         }

@@ -5,6 +5,7 @@ mod change;
 mod list;
 mod log;
 mod preflight;
+mod recurring;
 mod resume;
 mod transfer;
 
@@ -29,7 +30,7 @@ pub enum Command {
     },
     Log(log::Args),
     Edit(change::EditArgs),
-    /// Cancel a task; a running slice is ended and its work kept on the branch
+    /// Cancel a task; a running slice is ended, its work stays on the branch, and its PR says so
     Cancel {
         id: String,
     },
@@ -42,11 +43,13 @@ pub enum Command {
     },
     Resume(resume::Args),
     Preflight(preflight::Args),
+    Recurring(recurring::Args),
 }
 
 impl Command {
     pub fn only_reads(&self) -> bool {
         matches!(self, Self::Export(_) | Self::List(_) | Self::Show { .. } | Self::Log(_))
+            || matches!(self, Self::Recurring(args) if args.only_reads())
     }
 }
 
@@ -68,6 +71,7 @@ pub fn run(command: Command, ui: &Ui) -> Result<ExitCode> {
         Command::Retry(args) => change::retry(args, &writer()?, ui),
         Command::Answer { id, text } => change::answer(&id, &text, &writer()?, ui),
         Command::Resume(args) => resume::run(&args, &writer()?, ui),
+        Command::Recurring(args) => recurring::run(&args, ui),
         Command::Preflight(args) => return preflight::run(&args, &writer()?, ui),
     }?;
     Ok(ExitCode::SUCCESS)

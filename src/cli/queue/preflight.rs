@@ -14,7 +14,7 @@ const MAX_OFFERS: usize = 20;
 
 /// Try tonight's tasks without the agent, and forecast which fit
 ///
-/// It runs setup and the check on each task's base, and tries the login, the remote and gh,
+/// It runs setup and the check on each task's base, and tries the login, the remote and the forge,
 /// all in the timer's environment. It exits 1 if any of that fails; warnings alone do not fail it.
 #[derive(clap::Args)]
 pub struct Args {

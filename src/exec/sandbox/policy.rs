@@ -1,6 +1,6 @@
 //! What a sandbox lets its programs read, write and reach.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -116,7 +116,11 @@ impl Policy {
     /// The same for an agent's own sandbox.
     pub fn for_an_agent(&self) -> Result<Allowed> {
         self.prepare()?;
+        let logins = private::forge_logins().into_iter().map(|file| files::resolve(&file));
+        let is_hidden =
+            |it: &PathBuf| matches!(rule_for(&self.rules, it), Some((_, Access::Hidden)));
         Ok(Allowed {
+            unreadable: logins.filter(is_hidden).collect::<BTreeSet<_>>().into_iter().collect(),
             writable: self
                 .caches
                 .folders()

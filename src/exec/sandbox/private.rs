@@ -20,15 +20,15 @@ const IN_HOME: &str = ".ssh .gnupg .aws .azure .kube .oci .docker/config.json .n
     .cache/huggingface/token .cache/huggingface/stored_tokens .local/share/uv/credentials \
     .password-store .local/share/keyrings .local/share/kwalletd .1password .Xauthority .mozilla \
     .thunderbird .bash_history .zsh_history .local/share/fish/fish_history .python_history \
-    .psql_history .mysql_history Library/Keychains Library/Cookies Library/Safari";
+    .psql_history .mysql_history Library/Keychains Library/Cookies Library/Safari .tea";
 /// Under the XDG folder for settings, and its counterpart on macOS.
 const IN_SETTINGS: &str = "gh hub glab-cli tea git/credentials gcloud op sops rclone doctl heroku \
     netlify stripe github-copilot containers/auth.json composer/auth.json pypoetry/auth.toml \
     google-chrome chromium BraveSoftware microsoft-edge Google/Chrome Firefox Slack";
 /// Variables that move one of those.
-const MOVED_BY: &str = "GH_CONFIG_DIR GNUPGHOME NETRC KUBECONFIG CLOUDSDK_CONFIG AZURE_CONFIG_DIR \
-    GOOGLE_APPLICATION_CREDENTIALS AWS_SHARED_CREDENTIALS_FILE PGPASSFILE PASSWORD_STORE_DIR \
-    XAUTHORITY SSH_AUTH_SOCK XDG_RUNTIME_DIR";
+const MOVED_BY: &str = "GH_CONFIG_DIR GLAB_CONFIG_DIR GNUPGHOME NETRC KUBECONFIG CLOUDSDK_CONFIG \
+    AZURE_CONFIG_DIR GOOGLE_APPLICATION_CREDENTIALS AWS_SHARED_CREDENTIALS_FILE PGPASSFILE \
+    PASSWORD_STORE_DIR XAUTHORITY SSH_AUTH_SOCK XDG_RUNTIME_DIR";
 /// Settings that a tool needs, such as a mirror. They are hidden only if they hold a login.
 const MIXED: &str = ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc .pip/pip.conf \
     .config/pip/pip.conf .config/uv/uv.toml .condarc .cargo/config.toml .m2/settings.xml \
@@ -60,9 +60,7 @@ pub fn paths(checkout: Option<&Checkout>) -> Vec<PathBuf> {
     };
     let named = |name: &str| std::env::var_os(name).map(PathBuf::from);
     let mut paths = under(&home, IN_HOME);
-    for folder in
-        [files::config_home(), home.join(".config"), home.join("Library/Application Support")]
-    {
+    for folder in settings_folders(&home) {
         paths.extend(under(&folder, IN_SETTINGS));
     }
     paths.extend(
@@ -81,13 +79,25 @@ pub fn paths(checkout: Option<&Checkout>) -> Vec<PathBuf> {
     let mut mixed = under(&home, MIXED);
     mixed.extend(["NPM_CONFIG_USERCONFIG", "PIP_CONFIG_FILE"].into_iter().filter_map(named));
     mixed.extend(checkout.map(|checkout| checkout.common_dir.join("config")));
-    let has_login =
-        |file: &PathBuf| holds_login(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default()));
-    paths.extend(mixed.into_iter().filter(has_login));
+    paths.extend(mixed.into_iter().filter(|file| has_login(file)));
     // A variable may name a folder that all else is in, as `XDG_RUNTIME_DIR=/tmp` does.
     let is_wide = |path: &Path| home.starts_with(path) || path == Path::new("/tmp");
     paths.retain(|path| path.is_absolute() && path.exists() && !is_wide(path));
     paths
+}
+
+/// The files in which gh, glab, tea and git have stored a token.
+pub fn forge_logins() -> Vec<PathBuf> {
+    let home = files::expand_home("~".as_ref());
+    let names = ["gh/hosts.yml", "glab-cli/config.yml", "tea/config.yml", "git/credentials"];
+    let in_settings = settings_folders(&home).map(|folder| names.map(|name| folder.join(name)));
+    let moved = [("GH_CONFIG_DIR", "hosts.yml"), ("GLAB_CONFIG_DIR", "config.yml")]
+        .map(|(variable, name)| Some(PathBuf::from(std::env::var_os(variable)?).join(name)));
+    let in_home = [".git-credentials", ".tea/tea.yml"].map(|name| home.join(name));
+    let all = in_settings.into_iter().flatten().chain(moved.into_iter().flatten()).chain(in_home);
+    all.filter(|file| has_login(file))
+        .chain(Some(home.join(".netrc")).filter(|it| it.exists()))
+        .collect()
 }
 
 /// What the variables in `night.pass_env` lead to.
@@ -120,6 +130,14 @@ pub fn sockets() -> Vec<PathBuf> {
 
 pub fn is_socket(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.file_type().is_socket())
+}
+
+fn settings_folders(home: &Path) -> [PathBuf; 3] {
+    [files::config_home(), home.join(".config"), home.join("Library/Application Support")]
+}
+
+fn has_login(file: &Path) -> bool {
+    holds_login(&String::from_utf8_lossy(&fs::read(file).unwrap_or_default()))
 }
 
 fn holds_login(settings: &str) -> bool {

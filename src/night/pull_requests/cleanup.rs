@@ -7,7 +7,7 @@ use crate::night::scheduler::readiness;
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::{Branch, PrState, Status, Task, queue};
-use crate::text::{redact, tr};
+use crate::text::tr;
 use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, snapshot};
 
 /// Looks at each worktree that no task works in: the person may have merged its branch themselves,
@@ -19,7 +19,7 @@ pub fn of_idle_worktrees(night: Context) {
         if let Some(branch) = task.branch().filter(|branch| is_over(&task, branch).unwrap_or(false))
             && let Err(error) = run(night, &task, branch)
         {
-            night.say(&task, &redact::redact(&format!("{error:#}")));
+            night.say_error(&task, &error);
         }
     }
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{github, pre_push};
+use super::{location, pre_push};
+use crate::forge::{self, PullRequest, Refusal};
 use crate::night::context::Context;
 use crate::night::notify;
-use crate::night::report::pull_request::PrText;
+use crate::night::report::pull_request::{self, PrText};
 use crate::night::report::status_text;
 use crate::night::slice::context::SliceContext;
-use crate::pulls::{self, PullRequest, Refusal, Repository};
 use crate::system::git::Git;
 use crate::task::{Branch, Landing, Leak, Pr, PrState, Task, Warning, queue, slices};
 use crate::text::{Message, plain};
@@ -18,7 +18,7 @@ use crate::workspace::remotes::{Remote, Remotes};
 use crate::workspace::{changes, lfs, scan};
 
 /// What git prints when the remote will never take these commits from this login.
-const FOR_GOOD: [&str; 16] = [
+const FOR_GOOD: [&str; 20] = [
     "GH001",
     "GH006",
     "GH007",
@@ -29,7 +29,11 @@ const FOR_GOOD: [&str; 16] = [
     "push declined",
     "Permission to",
     "Write access to repository not granted",
-    "archived",
+    "was archived",
+    "is archived",
+    "an archived project",
+    "not allowed to push code",
+    "User permission denied",
     "marked as read only",
     "exists; cannot create",
     "refname conflict",
@@ -55,14 +59,15 @@ struct Attempt<'a> {
     task: Task,
     branch: Branch,
     repo: Git,
-    /// The task's PR, once GitHub has named it.
+    /// The task's PR, once the forge has named it.
     found: Option<(String, PrState)>,
 }
 
 /// A failure is recorded for the next tick to retry.
 pub fn if_owed(night: Context, id: &str) -> Result<()> {
     let task = queue::get(night.db, id)?;
-    let Some(branch) = task.branch().filter(|_| task.owes_landing()).cloned() else {
+    let is_owed = task.owes_landing() && task.repair().is_none();
+    let Some(branch) = task.branch().filter(|_| is_owed).cloned() else {
         return Ok(());
     };
     let is_first_try = *task.landing() == Landing::Owed { error: None };
@@ -84,18 +89,12 @@ pub fn if_owed(night: Context, id: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn state_of(pr: &PullRequest) -> PrState {
-    match pr.state.as_str() {
-        "MERGED" => PrState::Merged,
-        "CLOSED" => PrState::Closed,
-        _ => PrState::Open,
-    }
-}
-
 fn failed(error: &anyhow::Error) -> Landing {
     match error.downcast_ref() {
-        Some(Refusal::NotGitHub) => Landing::NotGitHub,
-        Some(Refusal::NoDrafts) => Landing::DraftsRefused,
+        Some(Refusal::NoForge) => Landing::NoForge,
+        Some(Refusal::NoGh) => Landing::NoGh,
+        Some(Refusal::NoGlab) => Landing::NoGlab,
+        Some(Refusal::DraftsRefused) => Landing::DraftsRefused,
         None if let Some(Refused(error)) = error.downcast_ref() => {
             Landing::Refused { error: error.clone() }
         }
@@ -129,28 +128,19 @@ impl Attempt<'_> {
         let task = self.task.clone();
         let context = SliceContext::new(self.night, &task, task.progress.last_slice)?;
         let remotes = Remotes::of(&self.repo, self.branch.pushed_to())?;
-        let pr = task.pr().map(|pr| pr.url.as_str());
-        let github = remotes.as_ref().map(|remotes| github::behind(&self.repo, remotes, pr));
-        let pushes = self.night.config.night.push;
-        let stays_local = match (remotes, github.transpose()?.flatten()) {
-            (Some(remotes), Some(github)) if pushes => {
-                return self.publish(&context, &remotes, &github);
+        let stays_local = match remotes {
+            Some(remotes) if self.night.config.night.push => {
+                return self.publish(&context, &remotes);
             }
-            (None, _) => Landing::NoRemote,
-            _ if pushes => Landing::NoGh,
-            _ => Landing::PushIsOff,
+            Some(_) => Landing::PushIsOff,
+            None => Landing::NoRemote,
         };
         // The person may push it themselves, so they hear of a leak all the same.
         self.scan(&context, &[&self.branch.base.clone()], &[])?;
         Ok(stays_local)
     }
 
-    fn publish(
-        &mut self,
-        context: &SliceContext,
-        remotes: &Remotes,
-        github: &Repository,
-    ) -> Result<Landing> {
+    fn publish(&mut self, context: &SliceContext, remotes: &Remotes) -> Result<Landing> {
         let Branch { name, base, head, target, default_branch, .. } = self.branch.clone();
         // What is public is what the remotes say now.
         let heads = remotes.base.heads(&self.repo)?;
@@ -183,31 +173,42 @@ impl Attempt<'_> {
             self.update(|task| task.progress.warn(Warning::CarriesCommits(count)))?;
         }
 
-        // The push does not wait for gh, but it does not revive the branch of a PR that has ended.
-        let existing = github.of_branch(&name).map(|prs| self.ours(prs));
-        if let Ok(Some(pr)) = &existing {
-            self.found = Some((pr.url.clone(), state_of(pr)));
-            if state_of(pr) != PrState::Open {
+        // The push does not wait for the forge, but does not revive the branch of an ended PR.
+        let known = self.task.pr();
+        let url = known.map(|pr| pr.url.as_str());
+        let found =
+            location::behind(self.night.config, &self.repo, remotes, url).and_then(|place| {
+                let forge = place.connect()?;
+                let existing = self.ours(forge.of_branch(&name, known.map(Pr::number))?);
+                Ok((place, forge, existing))
+            });
+        if let Ok((.., Some(pr))) = &found {
+            self.found = Some((pr.url.clone(), pr.state));
+            if pr.state != PrState::Open {
                 return Ok(Landing::PrEnded);
             }
         }
         self.push(context, &remotes.push, own.tip(&name))?;
 
+        let (place, forge, existing) = found?;
         let changes = changes::between(&self.repo, &base, &head)?;
         let slices = slices::of(self.night.db, &self.task.id)?;
         let redactor = context.scope.redactor.clone().thorough();
-        let text =
-            self.night.for_the_person(|| PrText::of(&self.task, &slices, &changes, &redactor));
-        match existing? {
-            Some(pr) => {
-                github.rewrite(&pr.url, &text.title_over(&pr.title), &text.body_over(&pr.body))?
-            }
+        let task = &self.task;
+        let (text, title) = self.night.for_the_person(|| {
+            let goal = plain::headline(&redactor.redact(&task.terms().goal), 72);
+            let title = existing.as_ref().map_or(&goal, |pr| &pr.title);
+            let text =
+                PrText::of(task, &slices, &changes, &redactor).for_forge(task, &place, &*forge);
+            (text, pull_request::title_over(task, title))
+        });
+        match existing {
+            Some(pr) => forge.rewrite(&pr, &title, &text.body_over(&pr.body))?,
             None => {
-                let goal = self.night.for_the_person(|| self.task.terms().goal.clone());
-                let title = text.title_over(&plain::headline(&redactor.redact(&goal), 72));
-                let body = text.body_over(&pulls::template(&self.repo, &base)?.unwrap_or_default());
+                let template = forge::template(&self.repo, &base, place.site.kind)?;
+                let body = text.body_over(&template.unwrap_or_default());
                 self.found =
-                    Some((github.open_draft(&name, &target, &title, &body)?, PrState::Open));
+                    Some((forge.open_draft(&name, &target, &title, &body)?, PrState::Open));
             }
         }
         Ok(Landing::Landed)
@@ -236,8 +237,8 @@ impl Attempt<'_> {
     }
 
     /// Pushes the commit that was scanned, not whatever the local branch points at by now.
-    fn push(&self, context: &SliceContext, remote: &Remote, tip: Option<&str>) -> Result<()> {
-        let Branch { name, head, .. } = &self.branch;
+    fn push(&mut self, context: &SliceContext, remote: &Remote, tip: Option<&str>) -> Result<()> {
+        let Branch { name, head, .. } = &self.branch.clone();
         if !tip.map_or(Ok(false), |tip| self.repo.is_ancestor(head, tip))? {
             let url = remote.urls(&self.repo)?.pop().unwrap_or_default();
             let before = tip.map_or("0".repeat(head.len()), Into::into);
@@ -249,13 +250,15 @@ impl Attempt<'_> {
             lfs::upload(&self.repo, &remote.name, &url, &update)?;
             remote.push(&self.repo, head, name, &[]).map_err(|error| self.if_for_good(error))?;
         }
-        queue::update(self.night.db, &self.task.id, |task| {
+        self.update(|task| {
             if let Some(work) = task.work_mut() {
-                work.branch.pushed = Some(head.clone());
+                let is_new = work.branch.pushed.replace(head.clone()).as_ref() != Some(head);
+                if let Some(pr) = work.pr.as_mut().filter(|_| is_new) {
+                    pr.upkeep.forget_the_head();
+                }
                 work.branch.remote = Some(remote.name.clone());
             }
         })
-        .map(drop)
     }
 
     fn if_for_good(&self, error: anyhow::Error) -> anyhow::Error {
@@ -275,9 +278,9 @@ impl Attempt<'_> {
     fn ours(&self, mut prs: Vec<PullRequest>) -> Option<PullRequest> {
         let is_known = |pr: &PullRequest| {
             self.task.pr().is_some_and(|ours| ours.url == pr.url)
-                || self.branch.pushed.as_ref() == Some(&pr.head_ref_oid)
+                || self.branch.pushed.as_ref() == Some(&pr.head)
         };
-        let open = prs.iter().position(|pr| state_of(pr) == PrState::Open);
+        let open = prs.iter().position(|pr| pr.state == PrState::Open);
         Some(prs.swap_remove(open.or(prs.iter().position(is_known))?))
     }
 

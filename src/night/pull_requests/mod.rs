@@ -1,7 +1,13 @@
-//! A task's pull request: opening it, following it, and cleaning up after it.
+//! A task's pull request: opening it, keeping it mergeable, and cleaning up after it.
 
+mod ci;
 pub mod cleanup;
-pub mod github;
+mod incoming;
 pub mod land;
+pub mod location;
+pub mod notice;
 mod pre_push;
+pub mod repair;
+pub mod reprove;
+mod reviews;
 pub mod sync;

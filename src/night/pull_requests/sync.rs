@@ -1,108 +1,137 @@
-//! Following a task's PR once it has left the runner: its state, and the reviews on it.
+//! Reading how the open PRs stand: their state, their base, their CI and their reviews.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
 
-use super::{cleanup, github, land};
+use super::incoming::{self, Tips};
+use super::{ci, location, reviews};
+use crate::config::Config;
+use crate::forge::{Forge, PrStatus, RateLimited};
 use crate::night::context::Context;
-use crate::night::learning;
-use crate::night::slice::budget;
-use crate::pulls::same_login;
 use crate::store::Db;
-use crate::system::clock;
-use crate::task::{Pr, PrState, Status, Task, Warning, queue};
-use crate::text::{ProblemKind, plain, redact, tr};
+use crate::system::{clock, signals};
+use crate::task::{PrState, Task, queue};
+use crate::text::{Message, ProblemKind, tr};
 
-const MAX_REVIEW_CHARS: usize = 20_000;
+/// A tick reads the CI and the reviews of no more PRs in one repository. They take turns.
+const MAX_IN_DETAIL: usize = 10;
 
-/// GitHub being out of reach must not hold up the tasks that are due, so errors are only noted.
-pub fn follow(night: Context, task: &Task) {
-    if let Err(error) = try_to_follow(night, task.clone()) {
-        night.say(task, &redact::redact(&format!("{error:#}")));
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    /// States and bases only.
+    Brief,
+    /// Also CI and reviews, of some.
+    Tick,
+    /// Also CI, of all. It changes nothing on the forge, and starts no work.
+    Report,
 }
 
-fn try_to_follow(night: Context, mut task: Task) -> Result<()> {
-    if task.has_open_pr() {
-        task = note_pr_state(night.db, &task)?;
-    }
-    if task.owes_memory_its_pr() {
-        task = learning::learn_from_pr(night, &task)?;
-    }
-    if let Some(pr) = task.pr().filter(|_| task.can_follow_up())
-        && !night.config.night.follow_up_from.is_empty()
-    {
-        take_up_reviews(night, &task, pr)?;
-    }
-    if let Some(branch) = task.branch().filter(|_| task.needs_cleanup()) {
-        cleanup::run(night, &task, branch)?;
-    }
-    Ok(())
+#[derive(Default)]
+pub struct Read {
+    /// The tasks whose PR's state is known.
+    pub states: BTreeSet<String>,
+    /// By task, what kept something from being read.
+    pub errors: BTreeMap<String, Message>,
 }
 
-fn take_up_reviews(night: Context, task: &Task, pr: &Pr) -> Result<()> {
-    let settings = &night.config.night;
-    let github = github::of(task)?;
-    let is_trusted =
-        |login: &str| settings.follow_up_from.iter().any(|trusted| same_login(trusted, login));
-    let mut reviews = github.reviews(&pr.url)?;
-    reviews.retain(|review| {
-        review.asks_for_work()
-            && is_trusted(&review.author)
-            && !pr.seen_reviews.contains(&review.id)
-    });
-    if reviews.is_empty() {
+/// The forge being out of reach must not hold up anything else, so errors are only returned.
+pub fn open_prs(night: Context, reading: Reading) -> Result<Read> {
+    let mut by_repository: BTreeMap<_, Vec<Task>> = BTreeMap::new();
+    for task in queue::active(night.db)?.into_iter().filter(Task::has_open_pr) {
+        let pulls = task.pr().and_then(|pr| Some(pr.url.rsplit_once('/')?.0.to_owned()));
+        let remote = task.branch().and_then(|branch| branch.pushed_to()).map(String::from);
+        by_repository.entry((task.project, pulls, remote)).or_default().push(task);
+    }
+    let mut read = Read::default();
+    for tasks in by_repository.values().take_while(|_| !signals::stop_requested()) {
+        if let Err(error) = of_repository(night, tasks, reading, &mut read) {
+            read.errors.extend(tasks.iter().map(|task| (task.id.clone(), Message::of(&error))));
+        }
+    }
+    Ok(read)
+}
+
+fn of_repository(night: Context, tasks: &[Task], reading: Reading, read: &mut Read) -> Result<()> {
+    let forge = location::of(night.config, &tasks[0])?.connect()?;
+    let mut open = note_states(night.db, &*forge, tasks)?;
+    read.states.extend(tasks.iter().map(|task| task.id.clone()));
+    open.retain(|task| task.has_open_pr() && !task.is_cancelled());
+    if open.is_empty() {
         return Ok(());
     }
-    // If this fails, the next tick finds the same reviews unseen.
-    let mut comments = github.comments_of(&pr.url, &reviews)?;
-    comments.retain(|comment| !pr.seen_reviews.contains(&comment.id));
-    let remarks: Vec<_> = reviews.iter().chain(&comments).collect();
-    let text: String = remarks
-        .iter()
-        .filter(|remark| !remark.body.trim().is_empty())
-        .map(|remark| format!("{} ({}):\n{}\n\n", remark.author, remark.about, remark.body.trim()))
-        .collect();
-    let within_caps =
-        !budget::is_spent(night, task)? && task.progress.counted_slices < settings.max_slices;
-    let task = queue::update(night.db, &task.id, |task| {
-        if let Some(pr) = task.pr_mut() {
-            pr.seen_reviews.extend(remarks.iter().map(|remark| remark.id.clone()));
+    // After the states, so that a merge that they show is there.
+    let tips = Tips::of(&tasks[0])?;
+    let mut on_base = ci::OnBase::default();
+    open.sort_by_key(|task| task.upkeep().and_then(|upkeep| upkeep.asked_at));
+    let mut left = match reading {
+        Reading::Brief => 0,
+        Reading::Tick => MAX_IN_DETAIL,
+        Reading::Report => usize::MAX,
+    };
+    for task in open.iter().take_while(|_| !signals::stop_requested()) {
+        let mut steps = vec![];
+        if reading != Reading::Report {
+            steps.push(incoming::retarget(night, &*forge, task));
         }
-        if !within_caps {
-            task.progress.warn(Warning::ReviewLeft);
-        } else if !text.is_empty() {
-            let feedback = plain::head(&redact::redact(&text), MAX_REVIEW_CHARS).into_owned();
-            task.follow_up(feedback, clock::now());
+        steps.push(incoming::note(night, &tips, task));
+        if left > 0 && (task.finished_pr().is_some() || reading == Reading::Report) {
+            left -= 1;
+            if reading == Reading::Tick {
+                note_turn(night.db, task)?;
+                steps.push(reviews::take_up(night, &*forge, task));
+            }
+            steps.push(ci::note(night, &*forge, &tips, &mut on_base, task));
         }
-    })?;
-    if let Some(Pr { follow_ups, .. }) = task.pr().filter(|_| task.status() == Status::Pending) {
-        let news = tr!(
-            "a review becomes follow-up {follow_ups}",
-            "レビューを受けて {follow_ups} 回目の追加対応をします"
-        );
-        night.say(&task, &news);
+        if let Some(error) = steps.into_iter().find_map(Result::err) {
+            if error.is::<RateLimited>() {
+                return Err(error);
+            }
+            read.errors.insert(task.id.clone(), Message::of(&error));
+        }
     }
     Ok(())
 }
 
-/// Asks GitHub how the task's PR stands, if it has one, and returns the task with that.
-pub fn note_pr_state(db: &Db, task: &Task) -> Result<Task> {
-    let Some((branch, pr)) = task.branch().zip(task.pr()) else { return Ok(task.clone()) };
-    let found = github::of(task)?.of_branch(&branch.name)?;
-    match found.iter().find(|found| found.url == pr.url).map(land::state_of) {
-        Some(state) if state != pr.state => queue::update(db, &task.id, |task| task.note_pr(state)),
-        _ => Ok(task.clone()),
-    }
+/// Before the requests, so that a PR that always fails does not keep the others' turn.
+fn note_turn(db: &Db, task: &Task) -> Result<()> {
+    queue::update_upkeep(db, &task.id, |upkeep| upkeep.asked_at = Some(clock::now())).map(drop)
+}
+
+fn note_states(db: &Db, forge: &dyn Forge, tasks: &[Task]) -> Result<Vec<Task>> {
+    let numbers: Vec<u64> = tasks.iter().filter_map(|task| Some(task.pr()?.number())).collect();
+    let statuses = forge.statuses(&numbers)?;
+    let note = |task: &Task| {
+        let Some(pr) = task.pr() else { return Ok(task.clone()) };
+        let (state, target) = match statuses.iter().find(|it| it.number == pr.number()) {
+            Some(PrStatus { state, target, .. }) => (*state, Some(target.clone())),
+            // It was deleted.
+            None => (PrState::Closed, None),
+        };
+        if state == pr.state && target == pr.upkeep.target {
+            return Ok(task.clone());
+        }
+        queue::update(db, &task.id, |task| {
+            task.note_pr(state);
+            task.pr_mut().into_iter().for_each(|pr| pr.upkeep.target = target.clone());
+        })
+    };
+    tasks.iter().map(note).collect()
 }
 
 /// Makes a task's PR able to take more work, or refuses if it is merged.
-pub fn reopen_pr(db: &Db, task: &Task) -> Result<()> {
+pub fn reopen_pr(db: &Db, config: &Config, task: &Task) -> Result<()> {
+    if task.pr().is_none() {
+        return Ok(());
+    }
+    let forge = location::of(config, task).and_then(|location| location.connect());
+    let noted = forge.as_ref().ok().map(|it| note_states(db, &**it, std::slice::from_ref(task)));
     // Offline, what we last saw must do.
-    let task = note_pr_state(db, task).unwrap_or(task.clone());
+    let task = noted.and_then(|noted| noted.ok()?.pop()).unwrap_or(task.clone());
     let id = &task.id;
     ensure_not_merged(&task)?;
     let Some(closed) = task.pr().filter(|pr| pr.state != PrState::Open) else { return Ok(()) };
-    github::of(&task)?.reopen(&closed.url).with_context(|| {
+    forge.and_then(|forge| forge.reopen(closed.number())).with_context(|| {
         tr!(
             "the PR of {id} is closed, and cannot be reopened",
             "{id} の PR は閉じられていて、再開できません"

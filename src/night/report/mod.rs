@@ -4,4 +4,5 @@ pub mod morning;
 pub mod next_step;
 pub mod proof_text;
 pub mod pull_request;
+mod remarks;
 pub mod status_text;

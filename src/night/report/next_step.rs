@@ -4,11 +4,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::status_text;
-use crate::config::{Config, Paths};
+use crate::config::{Config, ForgeKind, Paths};
+use crate::forge::address::Link;
 use crate::night::scheduler::readiness::Situation;
 use crate::store::Db;
 use crate::system::{clock, lock};
-use crate::task::{Landing, PrState, Status, Task, Wait, queue};
+use crate::task::trouble::Kind;
+use crate::task::{Landing, Pr, PrState, Status, Task, Wait, queue};
 use crate::text::{tr, when};
 
 /// How far back along `after` the command for a task is looked for.
@@ -110,10 +112,8 @@ pub fn command_by_status(task: &Task) -> String {
     let open_pr = task.pr().filter(|pr| pr.state == PrState::Open);
     match (task.status(), open_pr, task.branch()) {
         (Status::Verified | Status::Unverified, ..) if task.owes_landing() => "yonabe tick".into(),
-        (Status::Verified, Some(pr), _) => {
-            shell_words::join(["gh", "pr", "view", &pr.url, "--web"])
-        }
-        (Status::Unverified, Some(pr), _) => shell_words::join(["gh", "pr", "checkout", &pr.url]),
+        _ if let Some(command) = command_for_trouble(task) => command,
+        (Status::Verified | Status::Unverified, Some(pr), _) => command_to_review(task, pr),
         (Status::Verified | Status::Unverified, None, Some(branch))
             if branch.has_commits() && task.pr().is_none() =>
         {
@@ -143,4 +143,27 @@ pub fn command_by_status(task: &Task) -> String {
         (Status::Pending | Status::Expired, ..) => format!("yonabe queue retry {id} --now"),
         _ => format!("yonabe queue show {id}"),
     }
+}
+
+/// `None` where the PR's page is the place to look.
+fn command_for_trouble(task: &Task) -> Option<String> {
+    task.troubles().iter().find_map(|trouble| match trouble.kind {
+        Kind::BaseMoved | Kind::BehindParent => Some("yonabe tick".into()),
+        Kind::Conflict | Kind::FailsWhenMerged => Some(format!("yonabe queue resume {}", task.id)),
+        Kind::NoLongerProven | Kind::CiFailed => None,
+    })
+}
+
+fn command_to_review(task: &Task, pr: &Pr) -> String {
+    let url = pr.url.as_str();
+    let is_verified = task.status() == Status::Verified;
+    let number = pr.number().to_string();
+    let project = url.split("/-/").next().unwrap_or(url);
+    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    shell_words::join(match Link::of(url).and_then(|link| link.forge) {
+        Some(ForgeKind::Github) if is_verified => vec!["gh", "pr", "view", url, "--web"],
+        Some(ForgeKind::Github) => vec!["gh", "pr", "checkout", url],
+        Some(ForgeKind::Gitlab) => vec!["glab", "mr", "view", &number, "-R", project, "--web"],
+        _ => vec![opener, url],
+    })
 }

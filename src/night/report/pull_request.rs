@@ -3,37 +3,39 @@
 //! Ours are two marked blocks: the verdict at the very top, and the facts inside the repository's
 //! template. An update replaces only those, so what the person wrote or ticked stays.
 
-use super::proof_text;
 use super::status_text::grounds_with;
-use crate::pulls;
+use super::{proof_text, remarks};
+use crate::forge::{self, Forge, Location};
 use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Report, Slice, Spend};
-use crate::task::{Proof, Status, Task, criteria};
+use crate::task::upkeep::Fit;
+use crate::task::{Issue, Proof, Status, Task, criteria};
 use crate::text::redact::Redactor;
 use crate::text::{names, plain, tr, trn};
 use crate::workspace::changes::Change;
 
 const MARKERS: [&str; 2] = ["verdict", "facts"];
-const TITLE_TAGS: [&str; 6] =
-    ["[unverified] ", "[unfinished] ", "[open finding] ", "[未検証] ", "[未完了] ", "[指摘あり] "];
+const TITLE_TAGS: [&str; 8] = [
+    "[cancelled] ",
+    "[取り消し] ",
+    "[unverified] ",
+    "[unfinished] ",
+    "[open finding] ",
+    "[未検証] ",
+    "[未完了] ",
+    "[指摘あり] ",
+];
 const LISTED_FILES: usize = 50;
 /// With each text cut to this, the body stays under GitHub's 65,536 characters.
 const MAX_TEXT_CHARS: usize = 4000;
 
 pub struct PrText {
-    tag: String,
     blocks: [String; 2],
 }
 
 impl PrText {
     pub fn of(task: &Task, slices: &[Slice], changes: &[Change], redactor: &Redactor) -> Self {
-        let tag = match task.status() {
-            Status::Verified if task.open_findings().is_empty() => String::new(),
-            Status::Verified => tr!("[open finding] ", "[指摘あり] "),
-            Status::Unverified => tr!("[unverified] ", "[未検証] "),
-            _ => tr!("[unfinished] ", "[未完了] "),
-        };
         let home = std::env::home_dir()
             .map(|home| format!("{}/", home.display()))
             .filter(|home| home.len() > 2);
@@ -46,13 +48,21 @@ impl PrText {
         };
         let verdict = verdict(task).markdown();
         let facts = facts(task, slices, changes).markdown() + "\n";
-        Self { tag, blocks: [verdict, facts].map(publishable) }
+        Self { blocks: [verdict, facts].map(publishable) }
     }
 
-    /// `title` with our tag in place of an earlier one.
-    pub fn title_over(&self, title: &str) -> String {
-        let untagged = TITLE_TAGS.iter().find_map(|tag| title.strip_prefix(tag)).unwrap_or(title);
-        format!("{}{untagged}", self.tag)
+    /// With nothing that `forge` would take for an order, but the line that closes the issue.
+    pub fn for_forge(self, task: &Task, location: &Location, forge: &dyn Forge) -> Self {
+        let [verdict, facts] = self.blocks.map(|block| forge.defuse(&block));
+        let link = task.spec.issue.as_ref().and_then(Issue::link);
+        let line = link.and_then(|link| Some((location.beside(&link)?.path, link.number)));
+        let line = line.map(|(path, number)| {
+            let path = if path.eq_ignore_ascii_case(&location.path) { "" } else { &path };
+            // Forges know these words in English only.
+            let words = if task.is_done() { "Closes" } else { "Part of" };
+            format!("{words} {path}#{number}\n\n")
+        });
+        Self { blocks: [verdict, line.unwrap_or_default() + &facts] }
     }
 
     /// `body`, a template or an earlier version, with our blocks put in.
@@ -69,11 +79,23 @@ impl PrText {
                 }
                 _ if *marker == "verdict" => body.insert_str(0, &format!("{marked}\n")),
                 _ => body
-                    .insert_str(pulls::place_for_a_description(&body), &format!("\n{marked}\n\n")),
+                    .insert_str(forge::place_for_a_description(&body), &format!("\n{marked}\n\n")),
             }
         }
         body
     }
+}
+
+/// `title` with the tag for how `task` stands, in place of an earlier one.
+pub fn title_over(task: &Task, title: &str) -> String {
+    let tag = match task.status() {
+        Status::Verified if task.open_findings().is_empty() => String::new(),
+        Status::Verified => tr!("[open finding] ", "[指摘あり] "),
+        Status::Unverified => tr!("[unverified] ", "[未検証] "),
+        Status::Cancelled => tr!("[cancelled] ", "[取り消し] "),
+        _ => tr!("[unfinished] ", "[未完了] "),
+    };
+    tag + TITLE_TAGS.iter().find_map(|tag| title.strip_prefix(tag)).unwrap_or(title)
 }
 
 fn verdict(task: &Task) -> Document {
@@ -88,7 +110,11 @@ fn verdict(task: &Task) -> Document {
             )
         })
     });
-    let warnings: Vec<Phrase> = findings.chain(warnings).collect();
+    let incoming = task.upkeep().filter(|it| it.warns_of_merge).and_then(|it| it.incoming.as_ref());
+    let merged = incoming.filter(|it| it.fit != Fit::Holds).map(|incoming| {
+        Phrase::with_names(|name| incoming.trouble(name).map(|it| it.cause).unwrap_or_default())
+    });
+    let warnings: Vec<Phrase> = merged.into_iter().chain(findings).chain(warnings).collect();
     let label = match task.status() {
         Status::Verified => tr!("Verified", "検証済み"),
         Status::Unverified => tr!("Unverified", "未検証"),
@@ -131,6 +157,7 @@ fn facts(task: &Task, slices: &[Slice], changes: &[Change]) -> Document {
     let sections = [
         section(tr!("Goal", "ゴール"), [quoted(&spec.goal)]),
         section(claimant, claim(task, slices)),
+        section(tr!("What was done about the reviews", "レビューへの対応"), remarks::of(task)),
         section(tr!("Proposals", "提案"), proposals),
         section(
             tr!("Measurement", "計測"),
@@ -315,7 +342,7 @@ mod tests {
     use super::*;
 
     fn text(facts: &str) -> PrText {
-        PrText { tag: "[unfinished] ".into(), blocks: ["VERDICT".into(), facts.into()] }
+        PrText { blocks: ["VERDICT".into(), facts.into()] }
     }
 
     #[test]
@@ -336,6 +363,5 @@ mod tests {
         let edited =
             text("OLD").body_over("- [ ] tested\n").replace("[ ]", "[x]").replace('\n', "\r\n");
         assert_eq!(text("NEW").body_over(&edited), text("NEW").body_over("- [x] tested\n"));
-        assert_eq!(text("").title_over("[unverified] Their title"), "[unfinished] Their title");
     }
 }

@@ -1,6 +1,8 @@
 //! Why a task has its status and where its work is, in words for the PR and the terminal.
 
 use super::proof_text;
+use crate::forge::Refusal;
+use crate::task::upkeep::{Fit, Incoming};
 use crate::task::{Landing, Status, Task, Warning};
 use crate::text::{plain, tr};
 
@@ -76,7 +78,17 @@ pub fn grounds_with(task: &Task, quote: fn(&str) -> String) -> String {
             tr!("{}.", "{}。", task.stop_reason().map(|stop| stop.to_string()).unwrap_or_default())
         }
         (Status::Expired, _) => tr!("its deadline has passed.", "期限を過ぎました。"),
+        (Status::Skipped, _) => tr!(
+            "its check passes already, so no agent was started.",
+            "チェックがすでに成功するため、エージェントは起動していません。"
+        ),
+        (Status::Cancelled, _) if progress.issue_closed => {
+            tr!("its issue was closed.", "イシューがクローズされました。")
+        }
         (Status::Cancelled, _) => tr!("it was cancelled.", "取り消されました。"),
+        (Status::Pending | Status::Running, _) if task.repair().is_some() => {
+            tr!("its PR is being repaired.", "PR を修復しています。")
+        }
         (Status::Pending | Status::Running, _) => {
             tr!("the work is deferred to a later slice.", "続きは後のスライスに持ち越されました。")
         }
@@ -99,7 +111,12 @@ pub fn whereabouts(task: &Task) -> Option<String> {
             "local branch {branch} (the repository has no remote)",
             "ローカルブランチ {branch}（リモートがありません）"
         ),
-        Landing::NoGh => tr!(
+        Landing::NoGh | Landing::NoGlab if work.branch.pushed.is_some() => tr!(
+            "branch {branch}, pushed; no PR, because {} is not installed",
+            "ブランチ {branch} を push しました。{} がインストールされていないため PR はありません",
+            if work.landing == Landing::NoGh { "gh" } else { "glab" }
+        ),
+        Landing::NoGh | Landing::NoGlab => tr!(
             "local branch {branch} (gh is not installed)",
             "ローカルブランチ {branch}（gh がインストールされていません）"
         ),
@@ -120,10 +137,10 @@ pub fn whereabouts(task: &Task) -> Option<String> {
             "ローカルブランチ {branch}。`yonabe queue retry {id}` でエージェントに伝え、\
              `yonabe done --task {id} --summary …` で再度 push します。拒否の理由: {error}"
         ),
-        Landing::NotGitHub => tr!(
-            "branch {branch}, pushed; no PR, because gh does not know the remote's host",
-            "ブランチ {branch} を push しました。gh がリモートのホストを知らないため PR \
-             はありません"
+        Landing::NoForge => tr!(
+            "branch {branch}, pushed; no PR, because {}",
+            "ブランチ {branch} を push しました。PR はありません。{}",
+            Refusal::NoForge
         ),
         Landing::DraftsRefused => tr!(
             "branch {branch}, pushed; no PR, because the repository allows no drafts",
@@ -154,6 +171,30 @@ pub fn whereabouts(task: &Task) -> Option<String> {
         ),
         false => place,
     })
+}
+
+/// What keeps its PR from being merged, and what the runner has done about that.
+pub fn upkeep_lines(task: &Task) -> Vec<String> {
+    let Some(upkeep) = task.upkeep().filter(|_| task.has_open_pr()) else { return vec![] };
+    let mut lines: Vec<String> = task.troubles().into_iter().map(|it| it.cause).collect();
+    if task.repair().is_some() && !task.is_cancelled() {
+        lines.push(tr!(
+            "A repair is under way. Nothing of it is pushed until it is done.",
+            "修復中です。完了するまで push しません。"
+        ));
+    } else if !lines.is_empty() && upkeep.repairs > 0 && !task.needs_repair() {
+        lines.push(tr!("Repairs have not mended that.", "修復を試みましたが直せませんでした。"));
+    }
+    let held = upkeep.incoming.as_ref().filter(|it| it.fit == Fit::Holds && task.is_done());
+    lines.extend(held.filter(|_| task.spec.check.is_some()).map(
+        |Incoming { branch, commit, .. }| {
+            tr!(
+                "The check has run again, merged with {branch} ({commit:.10}), and does no worse.",
+                "{branch}（{commit:.10}）とマージしてチェックし直し、悪化がないことを確認しました。"
+            )
+        },
+    ));
+    lines
 }
 
 /// The review's findings and the self-review's proposals, labelled, for the terminal.

@@ -12,7 +12,7 @@ use crate::config::{Config, Paths};
 use crate::quota::allowance::{Allowance, Exhausted};
 use crate::store::{Db, key_value};
 use crate::system::{clock, desktop, lock, process};
-use crate::task::{Status, Task, Wait, queue};
+use crate::task::{Status, Task, Wait, queue, recurring};
 use crate::text::when;
 
 const POLL: Duration = Duration::from_secs(2);
@@ -40,14 +40,23 @@ pub fn stay(db: &Db, config: &Config, paths: &Paths) -> Result<()> {
 
 /// Whether a task or a study runs, or can start before the next `day.start`.
 fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
-    let is_open = |task: &Task| matches!(task.status(), Status::Pending | Status::Running);
+    let awaits_a_slice = |task: &Task| {
+        task.status() == Status::Pending || config.night.repair_prs && task.needs_repair()
+    };
+    let is_open = |task: &Task| awaits_a_slice(task) || task.status() == Status::Running;
+    let recurring = recurring::all(db)?;
     let has_study =
         key_value::get(db, key_value::QUEUED_STUDIES)?.is_some_and(|list| !list.is_empty());
-    if !config.night.keep_awake || !has_study && !queue::any_active(db, |it| Ok(is_open(it)))? {
+    let is_idle =
+        !has_study && recurring.is_empty() && !queue::any_active(db, |it| Ok(is_open(it)))?;
+    if !config.night.keep_awake || is_idle {
         return Ok(false);
     }
     let situation = Situation::read(db, config, paths, clock::now())?;
     let morning = when::next_at(config.day.start.0, situation.now, &config.zone());
+    if !paths.paused().exists() && recurring.iter().any(|it| it.due_from(situation.now) < morning) {
+        return Ok(true);
+    }
     if has_study && !paths.paused().exists() {
         let allowance = Allowance::read(db, config, &config.night.agent, situation.now)?;
         let exhausted = allowance.dollars_exhausted().or(allowance.quota_exhausted());
@@ -59,7 +68,7 @@ fn is_needed(db: &Db, config: &Config, paths: &Paths) -> Result<bool> {
         }
     }
     queue::any_active(db, |task| {
-        if task.status() != Status::Pending {
+        if !awaits_a_slice(task) {
             return Ok(is_open(task));
         }
         let start = match situation.wait(task)? {

@@ -7,9 +7,11 @@ use crate::night::context::Context;
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::task::{Branch, Task, Warning, queue};
-use crate::text::tr;
-use crate::workspace::remotes::{RemoteHeads, Remotes};
-use crate::workspace::{CommitRules, Worktree, base};
+use crate::text::{message, tr};
+use crate::workspace::base::Base;
+use crate::workspace::merge::Merge;
+use crate::workspace::remotes::{Remote, RemoteHeads, Remotes};
+use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, worktree};
 
 /// A task's branch, checked out.
 pub struct Entered {
@@ -87,15 +89,77 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     if task.progress.warnings.iter().any(|warning| matches!(warning, Warning::Purged(_))) {
         branch.base = base_after_update(&repo, &branch, &saved.head)?;
     }
+    let mut is_merged = false;
+    if let Some(incoming) = task.owed_merge()
+        && repo.is_ancestor(&incoming.commit, &saved.head)?
+    {
+        branch.rebase_on(incoming);
+        is_merged = true;
+    }
     branch.head = saved.head;
     branch.lags = saved.branch_lags;
     *task = queue::update(night.db, &task.id, |task| {
         task.set_branch(branch.clone());
+        if let Some(repair) = task.pr_mut().and_then(|pr| pr.upkeep.repair.as_mut()) {
+            repair.is_merged |= is_merged;
+        }
         if saved.unsigned {
             task.progress.warn(Warning::Unsigned);
         }
     })?;
     Ok(branch)
+}
+
+/// Where `task` would begin now.
+pub fn starting_commit(night: Context, task: &Task) -> Result<String> {
+    let repo = Git::at(&task.repo);
+    let remote = base::remote(&repo)?;
+    let heads = remote.as_ref().and_then(|remote| remote.heads(&repo).ok());
+    Ok(base_of(night, task, remote.as_ref(), heads.as_ref())?.commit)
+}
+
+/// Leaves the merge that a repair owes unfinished in the worktree. Setup has run before this, since
+/// it would fail on a manifest with conflict markers.
+pub fn begin_owed_merge(night: Context, task: &mut Task, entered: &mut Entered) -> Result<()> {
+    let Some(incoming) = task.owed_merge().cloned() else { return Ok(()) };
+    let repo = Git::at(&task.repo);
+    let Entered { branch, worktree } = entered;
+    if !repo.is_ancestor(&incoming.commit, &branch.head)? {
+        let merge = Merge::of(&repo, &branch.head, &incoming.commit, incoming.hidden_base())?;
+        let changed = changes::paths(&repo, &branch.head, &merge.tree)?;
+        *task = queue::update(night.db, &task.id, |task| {
+            if let Some(frozen) = task.work_mut().and_then(|work| work.frozen_tests.as_mut()) {
+                frozen.may_amend.extend(changed.into_iter().filter(|it| frozen.paths.contains(it)));
+            }
+        })?;
+        worktree.begin_merge(&branch.name, &merge.tree, &incoming.commit)?;
+    }
+    branch.rebase_on(&incoming);
+    Ok(())
+}
+
+/// For before the runner moves the branch by itself. The next slice makes a new one.
+pub fn remove_worktree(night: Context, task: &Task, branch: &Branch) -> Result<()> {
+    let repo = Git::at(&task.repo);
+    let folder = night.paths.worktree(&task.id);
+    let Some(worktree) = Worktree::open(&repo, &folder) else { return Ok(()) };
+    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
+    ensure!(
+        worktree.is_spare(&branch.name, &branch.head, &branch.base)?,
+        message!(
+            "{} holds work that is nowhere else",
+            "{} に、ほかにない作業が残っています",
+            folder.display()
+        )
+    );
+    git_dir::discard(&repo, &folder)
+}
+
+/// Lets the local branch follow to `head`, unless the person uses it or has added to it.
+pub fn move_local(repo: &Git, branch: &Branch, head: &str) -> Result<bool> {
+    let tip = repo.branch_tip(&branch.name)?.filter(|tip| *tip != branch.head);
+    let loses_nothing = tip.map_or(Ok(true), |tip| repo.is_ancestor(&tip, head))?;
+    Ok(loses_nothing && worktree::move_branch(repo, &branch.name, head)?)
 }
 
 /// Fixes the base and the branch's name. They are stored before git hears of them.
@@ -108,18 +172,7 @@ fn begin(
     let repo = Git::at(&task.repo);
     let remote = remotes.map(|remotes| &remotes.base);
     let heads = remote.and_then(|remote| remote.heads(&repo).ok());
-    let mut base = base::resolve(&repo, remote, heads.as_ref(), task.spec.base.as_deref())?;
-    let earlier = task.spec.after.as_ref().map(|id| queue::get(night.db, id)).transpose()?;
-    if let Some(theirs) =
-        earlier.filter(|task| !task.is_merged()).and_then(|task| task.branch().cloned())
-    {
-        base.commit =
-            repo.branch_tip(&theirs.name)?.filter(|_| !theirs.lags).unwrap_or(theirs.head);
-        base.target = if theirs.pushed.is_some() { theirs.name } else { theirs.target };
-    }
-    if let Some(commit) = task.spec.snapshot.clone() {
-        base.commit = repo.resolve(&commit)?.ok_or(Detail::NoSuchSnapshot { commit })?;
-    }
+    let base = base_of(night, task, remote, heads.as_ref())?;
     let commit = &base.commit;
     let from = task.spec.base.as_ref().unwrap_or(&base.target);
     night.say(
@@ -146,6 +199,28 @@ fn begin(
         }
     })?;
     Ok(branch)
+}
+
+fn base_of(
+    night: Context,
+    task: &Task,
+    remote: Option<&Remote>,
+    heads: Option<&RemoteHeads>,
+) -> Result<Base> {
+    let repo = Git::at(&task.repo);
+    let mut base = base::resolve(&repo, remote, heads, task.spec.base.as_deref())?;
+    let earlier = task.spec.after.as_ref().map(|id| queue::get(night.db, id)).transpose()?;
+    if let Some(theirs) =
+        earlier.filter(|task| !task.is_merged()).and_then(|task| task.branch().cloned())
+    {
+        base.commit =
+            repo.branch_tip(&theirs.name)?.filter(|_| !theirs.lags).unwrap_or(theirs.head);
+        base.target = if theirs.pushed.is_some() { theirs.name } else { theirs.target };
+    }
+    if let Some(commit) = task.spec.snapshot.clone() {
+        base.commit = repo.resolve(&commit)?.ok_or(Detail::NoSuchSnapshot { commit })?;
+    }
+    Ok(base)
 }
 
 /// A name that no branch has, here or on the remote.

@@ -18,6 +18,11 @@ pub fn is_spent(night: Context, task: &Task) -> Result<bool> {
     Ok(left_usd(night, task)? < SMALLEST_USD)
 }
 
+/// Whether its caps allow a slice that the person has not asked for.
+pub fn has_room(night: Context, task: &Task) -> Result<bool> {
+    Ok(!is_spent(night, task)? && task.progress.counted_slices < night.config.night.max_slices)
+}
+
 pub fn stop_if_spent(night: Context, task: &mut Task) -> Result<()> {
     if is_spent(night, task)? {
         task.stop(StopReason::Budget);

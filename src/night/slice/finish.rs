@@ -5,12 +5,12 @@ use anyhow::{Context as _, Result};
 use super::findings::{self, Findings};
 use super::tests_first::{self, Judged};
 use super::verdict::{self, Evidence};
-use super::{branch, budget, parking, review};
+use super::{branch, budget, parking, replies, review};
 use crate::agent::{Ending, Fault, FaultKind};
 use crate::check::SetupFailed;
 use crate::exec::Cancelled;
 use crate::night::context::Context;
-use crate::night::pull_requests::land;
+use crate::night::pull_requests::{land, repair};
 use crate::night::{learning, notify};
 use crate::proof::Unrunnable;
 use crate::quota::ledger;
@@ -73,6 +73,10 @@ pub fn slice(
     {
         return postpone(night, &task, &error);
     }
+    let remarks = match outcome.finishes().then(|| replies::answered(&task, &run)).transpose() {
+        Ok(remarks) => remarks,
+        Err(error) => return postpone(night, &task, &error),
+    };
     slice.outcome = Some(outcome);
     slice.ended_at = Some(clock::now());
 
@@ -86,16 +90,28 @@ pub fn slice(
             record(task, outcome, &evidence, &findings, tests);
             task.note_review(slice.review.clone(), outcome.finishes());
             let idle = findings.unchanged && run.ending != Ending::Interrupted;
-            // With fixes due, the task goes on as after a hand-off.
-            let goes_on = outcome.finishes() && task.owes_fixes();
+            if let Some((pr, remarks)) = task.pr_mut().zip(remarks) {
+                pr.upkeep.remarks = remarks;
+            }
+            // With fixes due or a repair half done, the task goes on as after a hand-off.
+            let is_repaired = slice.agent.is_none()
+                || task.owed_merge().is_none()
+                    && task.progress.claim.is_some()
+                    && findings.conflicts.is_empty();
+            let goes_on = outcome.finishes()
+                && (task.owes_fixes() || task.repair().is_some() && !is_repaired);
             let effect = if goes_on { Outcome::Deferred } else { outcome };
             task.end_slice(effect, idle, &run.denied, &night.config.night);
+            if outcome.counts() {
+                task.count_repair();
+            }
             budget::stop_if_spent(night, task)?;
             new_fault = parking::after(night, task, &slice, &run.ending)?;
             let is_worth_showing = !outcome.is_failure() && outcome != Outcome::EnvironmentFault
                 || task.pr().is_some();
             if is_worth_showing
                 && !findings.changes.is_empty()
+                && task.repair().is_none()
                 && task.status() != Status::Cancelled
             {
                 task.set_landing(Landing::Owed { error: None });
@@ -110,7 +126,12 @@ pub fn slice(
         learning::learn_from_slice(night, &task, &slice, findings.proof.as_ref());
     }
     new_fault.inspect(|fault| notify::of_parking(night, fault));
-    notify::if_stuck(night, &task);
+    match task.failed_repair() {
+        Some(_) => {
+            repair::undo_if_failed(night, &task).unwrap_or_else(|it| night.say_error(&task, &it))
+        }
+        None => notify::if_stuck(night, &task),
+    }
     if !signals::stop_requested() {
         land::if_owed(night, &task.id)?;
     }
@@ -227,6 +248,9 @@ fn commit_message(task: &Task, slice: &Slice, run: &AgentRun) -> String {
     let unfinished = if matches!(run.report, Some(Report::Done(_))) { "" } else { "WIP: " };
     let secrets = Includes::of(&task.checkout()).map(|it| it.secrets()).unwrap_or_default();
     let redactor = Redactor::of_environment().and_values(secrets).thorough();
-    let subject = plain::headline(&redactor.redact(&task.terms().goal), 66);
+    let subject = match (task.owed_merge(), task.branch()) {
+        (Some(incoming), Some(branch)) => format!("Merge {} into {}", incoming.branch, branch.name),
+        _ => plain::headline(&redactor.redact(&task.terms().goal), 66),
+    };
     format!("{unfinished}{subject}\n\nYonabe-Task: {}\nYonabe-Slice: {}\n", task.id, slice.number)
 }

@@ -21,6 +21,7 @@ const VARIABLE: &str = "YONABE_SLICE";
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 const MAX_TEXT_CHARS: usize = 4000;
 const MAX_EVIDENCE: usize = 20;
+const MAX_REPLIES: usize = 200;
 
 pub struct SliceDir(PathBuf);
 
@@ -157,7 +158,8 @@ pub fn tidy(mut report: Report, redactor: &Redactor) -> Report {
         Report::Done(claim) => {
             claim.evidence.truncate(MAX_EVIDENCE);
             claim.evidence.iter_mut().chain([&mut claim.summary]).for_each(clean);
-            claim.reason.iter_mut().for_each(clean);
+            claim.replies.truncate(MAX_REPLIES);
+            claim.reason.iter_mut().chain(&mut claim.replies).for_each(clean);
             claim.reason.take_if(|reason| reason.is_empty());
         }
         Report::Defer(handoff) => {

@@ -7,12 +7,13 @@ use super::context::SliceContext;
 use super::finish::{self, Finish};
 use super::folder::SliceDir;
 use super::model_choice::{self, Choice};
-use super::{branch, budget, confine, prove, run_agent, self_review};
+use super::{branch, budget, confine, if_failing, parking, prove, run_agent, self_review};
 use crate::agent::{Detail, Ending, FaultKind};
 use crate::check::SetupFailed;
 use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::night::notify;
+use crate::night::report::status_text;
 use crate::night::scheduler::readiness;
 use crate::proof::Unrunnable;
 use crate::store;
@@ -25,6 +26,9 @@ use crate::workspace::{Conflict, Worktree, git_dir};
 
 pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<()> {
     store::health::ensure_sound(night.db)?;
+    if !is_needed(night, &queue::get(night.db, id)?)? {
+        return Ok(());
+    }
     let Some((mut task, mut slice, choice)) = claim(night, id)? else {
         notify::if_stuck(night, &queue::get(night.db, id)?);
         return Ok(());
@@ -61,6 +65,26 @@ pub fn resume(night: Context, id: &str) -> Result<()> {
         None => recover(night, &task, &slice)?,
     };
     finish_after(night, task, slice, run)
+}
+
+/// False if `task` is only for a check that fails, and that passes or cannot be run.
+fn is_needed(night: Context, task: &Task) -> Result<bool> {
+    if !task.spec.if_failing || task.work().is_some() {
+        return Ok(true);
+    }
+    match if_failing::passes(night, task) {
+        Ok(false) => return Ok(true),
+        Ok(true) => {
+            let task = queue::update(night.db, &task.id, Task::skip)?;
+            night.say(&task, &status_text::grounds(&task));
+        }
+        Err(error) => {
+            if let Ending::Fault(fault) = never_began(&error) {
+                parking::for_fault(night, task, fault)?.inspect(|it| notify::of_parking(night, it));
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// Marks the task as running and opens its slice, unless it has changed since it was picked.
@@ -101,20 +125,22 @@ fn prepare_and_run(
     choice: &Choice,
     weekly_job: self_review::Worker,
 ) -> Result<AgentRun> {
-    let entered = branch::enter(night, task)?;
+    let mut entered = branch::enter(night, task)?;
     let context = SliceContext::new(night, task, slice.number)?;
     // It has cost nothing yet, and a check can take long.
     if let Some(fault) = context.scope.confinement().err().filter(|_| !task.spec.is_self_review) {
         return Ok(AgentRun::bare(Ending::Fault(fault)));
     }
-    let scope = confine::scope(&context, task, &entered.branch.base)?;
+    let base = task.owed_merge().map_or(&entered.branch.base, |incoming| &incoming.commit);
+    let scope = confine::scope(&context, task, base)?;
     // Before the worktree's setup, since an editable install leads to the last place it ran in.
     if task.spec.check.is_some() {
-        prove::prover(&context, task, scope.sibling()).on_base(&entered.branch.base)?;
+        prove::prover(&context, task, scope.sibling()).on_base(base)?;
     }
     if let Err(failed) = context.set_up(&scope, task, &entered)? {
         return Ok(AgentRun::bare(Ending::Fault(failed.fault())));
     }
+    branch::begin_owed_merge(night, task, &mut entered)?;
     match task.spec.is_self_review {
         true => self_review::run(&context, task, slice, choice, &entered, weekly_job),
         false => run_agent::run(&context, scope, task, slice, choice, &entered),

@@ -1,5 +1,7 @@
 //! Running a task's check for a slice, and what a reviewer should know before trusting it.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::context::SliceContext;
@@ -39,10 +41,15 @@ pub fn silent<'a>(
         limits: &config.night,
         folder: paths.clean_checkout(&task.id),
         log: dir.check_log(),
-        base_file: paths.task_logs(&task.id).join("base.json"),
+        base_file: base_file(paths, task),
         say: Box::new(|_| {}),
         ahead: None,
     }
+}
+
+/// Where the check on the base is kept from slice to slice.
+pub fn base_file(paths: &Paths, task: &Task) -> PathBuf {
+    paths.task_logs(&task.id).join("base.json")
 }
 
 /// The task's change since `from`.

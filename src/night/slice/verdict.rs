@@ -40,8 +40,7 @@ pub fn outcome(evidence: &Evidence) -> Outcome {
         (Some(Report::Done(_)), _) => match evidence.check {
             _ if fails => Outcome::FalseClaim,
             _ if !changed || !evidence.conflicts.is_empty() => Outcome::Unverified,
-            Some(Strength::ProvesChange) => Outcome::Verified,
-            Some(Strength::NothingBroke) if evidence.is_refactor => Outcome::Verified,
+            Some(strength) if strength.verifies(evidence.is_refactor) => Outcome::Verified,
             _ => Outcome::Unverified,
         },
         (Some(Report::Defer(handoff)), _) if handoff.asks() => Outcome::Question,

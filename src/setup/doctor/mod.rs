@@ -1,5 +1,6 @@
 //! Checking each thing that yonabe depends on, with the remedy for what is wrong.
 
+mod forges;
 mod stores;
 
 use std::time::Duration;
@@ -13,9 +14,8 @@ use crate::agent::{FaultKind, codex};
 use crate::config::{Config, Paths, Sandbox};
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
-use crate::system::gh::Gh;
 use crate::system::{clock, process, sandbox};
-use crate::text::{Problem, plain, redact, tr, when};
+use crate::text::{Problem, tr, when};
 
 /// The oldest git with every option that we use.
 const OLDEST_GIT: [u32; 2] = [2, 31];
@@ -72,7 +72,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     findings.extend(agent(&config));
     findings.extend(sandboxes(&config));
     findings.extend([hooks()].into_iter().chain(codex_hooks()));
-    findings.extend([git(), gh(), the_timer(paths)]);
+    findings.extend([git()].into_iter().chain(forges::examine(&config)).chain([the_timer(paths)]));
     findings.extend(stores::examine(paths, &config));
     findings
         .push(hook_faults(paths, &config).unwrap_or_else(|error| failed("hook faults", &error)));
@@ -277,25 +277,6 @@ fn git() -> Finding {
             "git",
             tr!("git is not on PATH", "git が PATH にありません"),
             remedy(),
-        ),
-    }
-}
-
-fn gh() -> Finding {
-    match Gh::at(".".as_ref()).map(|gh| gh.run(&["auth", "status"], "")) {
-        Some(Ok(_)) => fine("gh", tr!("logged in", "ログイン済み")),
-        Some(Err(error)) => Health::Warning.found(
-            "gh",
-            plain::head(&redact::redact(&error.to_string()), 400).into(),
-            tr!("run `gh auth login`", "`gh auth login` を実行してください"),
-        ),
-        None => Health::Warning.found(
-            "gh",
-            tr!(
-                "not installed, so results stay on local branches",
-                "未インストールのため、成果はローカルブランチに残ります"
-            ),
-            tr!("install GitHub's `gh`", "GitHub の `gh` をインストールしてください"),
         ),
     }
 }

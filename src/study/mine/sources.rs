@@ -5,7 +5,7 @@ use anyhow::{Result, anyhow};
 use crate::store::{Db, projects};
 use crate::system::digest;
 use crate::system::git::Git;
-use crate::task::{Status, queue};
+use crate::task::{Issue, Status, queue};
 use crate::text::{ProblemKind, plain, tr};
 
 #[derive(Clone)]
@@ -64,8 +64,12 @@ pub fn night_tasks(db: &Db, git: &Git) -> Result<Vec<Source>> {
         let Some(proof) = task.current_proof().filter(|_| is_good) else { continue };
         // Its branch may have been deleted since, and its commits with it.
         if let Some((base, head)) = git.resolve(&proof.base)?.zip(git.resolve(&proof.commit)?) {
-            let parts: Vec<String> =
-                [task.spec.goal.clone()].into_iter().chain(task.spec.dod.clone()).collect();
+            let issue = task.spec.issue.as_ref().map(Issue::quoted);
+            let parts: Vec<String> = [task.spec.goal.clone()]
+                .into_iter()
+                .chain(issue)
+                .chain(task.spec.dod.clone())
+                .collect();
             sources.push(Source {
                 id: id_of(&task.id, &head),
                 base,

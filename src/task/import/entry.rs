@@ -105,18 +105,18 @@ impl Entry {
         } else if key == "criteria" {
             draft.criteria =
                 Some(serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?);
+        } else if key == "issue" {
+            draft.issue =
+                Some(serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?);
         } else if key == "known_failing" {
             // The list is whole, so the project's is not added to it.
             let names: Vec<String> =
                 serde_path_to_error::deserialize(value).map_err(|error| error.to_string())?;
             draft.known_failing = [vec![String::new()], names].concat();
         } else if key == "tests_first" {
-            draft.tests_first = Some(value.as_bool().ok_or_else(|| {
-                tr!(
-                    "expected true or false, found {value}",
-                    "true か false が必要ですが {value} でした"
-                )
-            })?);
+            draft.tests_first = Some(switch(&value)?);
+        } else if key == "if_failing" {
+            draft.if_failing = switch(&value)?;
         } else if key == "self_review" {
             // It belongs to its own week, so an import passes over it as over a finished task.
             self.finished = true;
@@ -138,6 +138,8 @@ impl Entry {
                     "criteria",
                     "tests_first",
                     "known_failing",
+                    "issue",
+                    "if_failing",
                 ]),
             ));
             return Err(tr!(
@@ -148,6 +150,12 @@ impl Entry {
         }
         Ok(())
     }
+}
+
+fn switch(value: &Value) -> Result<bool, String> {
+    value.as_bool().ok_or_else(|| {
+        tr!("expected true or false, found {value}", "true か false が必要ですが {value} でした")
+    })
 }
 
 fn is_finished(status: &str) -> Result<bool, String> {

@@ -60,7 +60,7 @@ impl SelfReview {
 
     /// The claim with which the job ends.
     pub fn claim(&self) -> Claim {
-        Claim { summary: Language::En.scope(|| self.summary()), evidence: vec![], reason: None }
+        Claim { summary: Language::En.scope(|| self.summary()), ..Claim::default() }
     }
 
     pub(super) fn is_summed_up_by(&self, claim: &Claim) -> bool {

@@ -1,17 +1,17 @@
 //! The task state machine. Pure: the caller brings the time and stores the result.
 
+mod after_landing;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::review::{Review, Round};
 use super::{
-    Branch, Claim, Deferral, Handoff, Landing, Outcome, Phase, PrState, Proof, State, Status,
-    StopReason, Task, Wait, Work,
+    Branch, Claim, Deferral, Handoff, Landing, Outcome, Phase, Proof, State, Status, StopReason,
+    Task, Wait, Work,
 };
 use crate::config::Night;
 use crate::text::{Language, ProblemKind, plain, tr};
-
-const MAX_FOLLOW_UPS: u32 = 3;
 
 impl Task {
     /// Whether a tick has anything to do for it.
@@ -21,6 +21,7 @@ impl Task {
             || self.owes_landing()
             || self.waits_for_earlier()
             || self.has_open_pr()
+            || self.watched_issue().is_some()
             || self.needs_cleanup()
             || self.owes_memory_its_pr()
     }
@@ -54,35 +55,6 @@ impl Task {
         }
     }
 
-    /// Takes note of its PR's new state. No more work goes into one that has ended.
-    pub fn note_pr(&mut self, state: PrState) {
-        if let Some(pr) = self.pr_mut() {
-            pr.state = state;
-        }
-        if state != PrState::Open && matches!(self.status(), Status::Pending | Status::Waiting) {
-            self.state.enter(Phase::Stopped(StopReason::PrEnded));
-        }
-    }
-
-    pub fn can_follow_up(&self) -> bool {
-        matches!(self.status(), Status::Verified | Status::Unverified)
-            && self
-                .pr()
-                .is_some_and(|pr| pr.state == PrState::Open && pr.follow_ups < MAX_FOLLOW_UPS)
-    }
-
-    /// Reopens it to answer a review. A reviewer is not the person, so the caps go on counting.
-    pub fn follow_up(&mut self, review: String, now: Timestamp) {
-        if self.can_follow_up()
-            && let Some(pr) = self.pr_mut()
-        {
-            pr.follow_ups += 1;
-            pr.feedback = Some(review);
-            self.state.enter(Phase::PENDING);
-            self.spec.schedule.deadline.take_if(|deadline| *deadline < now);
-        }
-    }
-
     /// Notes why it could not start, and sets it aside if only the person can change that.
     pub fn note_obstacle(&mut self, wait: Wait) {
         if self.status() == Status::Pending {
@@ -101,7 +73,7 @@ impl Task {
         {
             self.state.enter(Phase::Expired { obstacle: obstacle.clone() });
             // Its PR would go on promising another slice.
-            if self.has_open_pr() && *self.landing() == Landing::Landed {
+            if self.has_open_pr() && *self.landing() == Landing::Landed && self.repair().is_none() {
                 self.set_landing(Landing::Owed { error: None });
             }
         }
@@ -214,27 +186,22 @@ impl Task {
         }
     }
 
-    pub fn cancel(&mut self) -> Result<()> {
-        let owed = self.owes_landing();
-        if matches!(self.status(), Status::Verified | Status::Unverified)
-            && self.has_open_pr()
-            && !owed
-        {
-            let id = &self.id;
-            let status = self.status().word();
-            return Err(ProblemKind::State.error(
-                tr!(
-                    "{id} has already ended as {status}",
-                    "{id} はすでに「{status}」で終了しています"
-                ),
-                tr!("to drop its work, close its PR", "成果を捨てるには PR を閉じてください"),
-            ));
-        }
+    pub fn cancel(&mut self) {
+        let is_news = self.status() != Status::Cancelled && self.has_open_pr();
         self.state.enter(Phase::Cancelled { after_stop: self.stop_reason() });
-        if owed {
+        if self.owes_landing() {
             self.set_landing(Landing::NotDue);
         }
-        Ok(())
+        if let Some(pr) = self.pr_mut().filter(|_| is_news) {
+            pr.upkeep.owes_notice = true;
+        }
+    }
+
+    /// Ends one that has not begun, since its check passes.
+    pub fn skip(&mut self) {
+        if self.status() == Status::Pending && self.work().is_none() {
+            self.state.enter(Phase::Skipped);
+        }
     }
 
     /// Makes it pending again on the same branch, with fresh caps and without a passed deadline.
@@ -243,6 +210,10 @@ impl Task {
         self.state.enter(Phase::PENDING);
         if let Some(work) = self.work_mut() {
             work.review.take_if(|review| review.round != Round::Due);
+        }
+        if let Some(pr) = self.pr_mut() {
+            pr.upkeep.repairs = 0;
+            pr.upkeep.owes_notice = false;
         }
         if note.as_deref().is_some_and(is_yes) {
             self.allow_amending();

@@ -73,7 +73,7 @@ fn idle_slices_and_too_many_slices_stop_a_task() {
 fn a_cancelled_task_stays_cancelled_when_its_slice_ends() {
     let mut task = task();
     task.begin_slice();
-    task.cancel().unwrap();
+    task.cancel();
     task.end_slice(Verified, false, &[], &Night::default());
     assert_eq!(task.status(), Status::Cancelled);
 }
@@ -130,7 +130,7 @@ proptest! {
             let was_open = task.progress.slice_open;
             let question = Deferral { question: Some("Which?".into()), ..Deferral::default() };
             let refused = match step {
-                0 => task.cancel().is_err(),
+                0 => { task.cancel(); false }
                 1 => task.reopen(None, NOW).is_err(),
                 2 => task.hand_off(question, NOW).is_err(),
                 _ => false,

@@ -41,7 +41,7 @@ pub static TOKENS: [Rule; 12] = [
         &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
         r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
     ),
-    rule("GitLab token", &["glpat-"], r"glpat-[\w-]{20,}"),
+    rule(GITLAB_TOKEN, &["glpat-"], r"glpat-[\w-]{20,}"),
     rule("Anthropic key", &["sk-ant-"], r"sk-ant-[\w-]{16,}"),
     rule("OpenAI key", &["sk-"], r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{20,}|[A-Za-z0-9]{32,})"),
     rule("AWS access key", &["akia", "asia"], r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
@@ -91,6 +91,7 @@ pub static MORE_TOKENS: [Rule; 6] = [
     ),
 ];
 pub const GITHUB_TOKEN: &str = "GitHub token";
+pub const GITLAB_TOKEN: &str = "GitLab token";
 const SECRET_NAMES: &[&str] =
     &["secret", "token", "passw", "_key", "-key", "apikey", "accesskey", "privatekey"];
 

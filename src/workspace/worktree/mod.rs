@@ -97,6 +97,13 @@ impl Worktree {
         self.reset_clone(&self.head()?, None, false)
     }
 
+    /// Leaves a merge of `other` unfinished, with the files of `tree`, for whoever works here next.
+    pub fn begin_merge(&self, branch: &str, tree: &str, other: &str) -> Result<()> {
+        self.git.run(&["read-tree", "--reset", "-u", tree])?;
+        self.reset_clone(&self.head()?, Some(branch), true)?;
+        files::write_atomically(&self.clone.git_dir().join("MERGE_HEAD"), format!("{other}\n"))
+    }
+
     pub fn folder(&self) -> &Path {
         self.git.folder()
     }
@@ -133,25 +140,6 @@ impl Worktree {
         git_dir::is_linked(&self.git_dir) && !self.git_dir.join(HAS_CLONE).exists()
     }
 
-    /// False if it is checked out in any worktree.
-    fn move_branch(&self, branch: &str, commit: &str) -> Result<bool> {
-        // Up to 2.34, git refuses only for the worktree that it runs in.
-        if git_dir::is_checked_out(&self.repo, branch)? {
-            return Ok(false);
-        }
-        let moved = Git::output(&mut self.git.command(&[
-            "branch",
-            "--force",
-            "--no-track",
-            branch,
-            commit,
-        ]))?;
-        if moved.stderr.contains("checked out") || moved.stderr.contains("used by worktree") {
-            return Ok(false);
-        }
-        moved.or_error("git branch").map(|_| true)
-    }
-
     fn head(&self) -> Result<String> {
         self.git.run(&["rev-parse", "HEAD"])
     }
@@ -176,6 +164,20 @@ impl Worktree {
     fn own_file(&self, name: &str) -> String {
         names::text(&fs::read(self.git_dir.join(name)).unwrap_or_default())
     }
+}
+
+/// False if the branch is checked out in any of the person's worktrees.
+pub fn move_branch(repo: &Git, branch: &str, commit: &str) -> Result<bool> {
+    // Up to 2.34, git refuses only for the worktree that it runs in.
+    if git_dir::is_checked_out(repo, branch)? {
+        return Ok(false);
+    }
+    let moved =
+        Git::output(&mut repo.command(&["branch", "--force", "--no-track", branch, commit]))?;
+    if moved.stderr.contains("checked out") || moved.stderr.contains("used by worktree") {
+        return Ok(false);
+    }
+    moved.or_error("git branch").map(|_| true)
 }
 
 /// Patterns for what sandboxes put in a working folder. Those are never folders, so a real

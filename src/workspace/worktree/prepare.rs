@@ -5,7 +5,7 @@ use std::fs;
 
 use anyhow::Result;
 
-use super::{Conflict, NOT_THE_AGENTS, Worktree, literal_pattern};
+use super::{Conflict, NOT_THE_AGENTS, Worktree, literal_pattern, move_branch};
 use crate::system::files;
 use crate::text::names;
 use crate::workspace::Includes;
@@ -39,7 +39,7 @@ impl Worktree {
             self.git.run(&["update-ref", "--no-deref", "HEAD", &merged])?;
         }
         let head = self.head()?;
-        self.move_branch(branch, &head)?;
+        move_branch(&self.repo, branch, &head)?;
         self.reset_clone(&head, Some(branch), true)?;
         Ok(head)
     }

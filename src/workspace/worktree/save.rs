@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{OVERSIZED, Worktree, placeholder_excludes};
+use super::{OVERSIZED, Worktree, move_branch, placeholder_excludes};
 use crate::system::files;
 use crate::text::names;
 use crate::workspace::commits::Committer;
@@ -118,7 +118,7 @@ impl Worktree {
         let follows = match &tip {
             Some(tip) if *tip == head => true,
             Some(tip) if *tip != start && !self.git.is_ancestor(tip, &head)? => false,
-            _ => self.move_branch(branch, &head)?,
+            _ => move_branch(&self.repo, branch, &head)?,
         };
         Ok(Saved { head, branch_lags: !follows, unsigned: committer.signing_failed.get() })
     }

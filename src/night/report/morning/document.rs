@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{Entry, Group, Morning, charts};
 use crate::night::report::status_text;
-use crate::pulls::Checks;
 use crate::report::{Block, Card, Document, Phrase, Tone};
 use crate::task::slices::Spend;
+use crate::task::upkeep::Ci;
 use crate::task::{Status, Task, view};
 use crate::text::{plain, tr, trn, when};
 
@@ -73,7 +73,10 @@ impl Morning {
             let mut task = view::with_results(&entry.task, &entry.slices);
             task["group"] = json!(entry.group);
             task["reason"] = json!(entry.reason);
-            task["checks"] = json!(entry.checks);
+            task["checks"] = json!(entry.ci().filter(|_| entry.forge_error.is_none()).map(|ci| {
+                json!({"passed": ci.passed, "pending": ci.pending, "failed": failed_names(ci)})
+            }));
+            task["forge_error"] = json!(entry.forge_error.as_ref().map(|error| &error.en));
             task["next_command"] = json!(entry.next_command);
             task
         };
@@ -90,6 +93,14 @@ impl Morning {
 }
 
 impl Entry {
+    fn ci(&self) -> Option<&Ci> {
+        self.task
+            .upkeep()
+            .filter(|_| self.task.has_open_pr() && !self.task.is_cancelled())?
+            .ci
+            .as_ref()
+    }
+
     fn card(&self, title: String) -> Card {
         Card {
             id: self.task.id.clone(),
@@ -107,12 +118,12 @@ impl Entry {
         let handoff = task.handoff().filter(|_| task.status() != Status::Cancelled);
         let handoff = handoff.as_ref();
         let short = |text: &str| plain::head(text, 500).into_owned();
-        let checks = task.has_open_pr().then(|| {
-            self.checks.as_ref().map_or(
-                tr!("unknown: GitHub could not be asked", "不明（GitHub に問い合わせできません）"),
-                describe,
-            )
-        });
+        let checks = match &self.forge_error {
+            Some(error) => Some(tr!("could not be read: {error}", "取得できません: {error}")),
+            None => self.ci().map(describe),
+        };
+        let troubles = status_text::upkeep_lines(task).into_iter();
+        let troubles = troubles.map(|line| (tr!("merging", "マージ"), Some(line)));
         let warnings =
             progress.warnings.iter().map(|warning| (tr!("warning", "警告"), Some(warning.plain())));
         let facts = [
@@ -122,7 +133,7 @@ impl Entry {
             (tr!("hand-off", "引き継ぎ"), handoff.map(|handoff| short(&handoff.reason))),
             (tr!("next step", "次の一手"), handoff.map(|handoff| short(&handoff.next_step))),
             (tr!("result", "成果"), status_text::whereabouts(task)),
-            ("GitHub".into(), checks),
+            ("CI".into(), checks),
             (
                 tr!("cost", "費用"),
                 self.slices.iter().any(|slice| slice.from_commit.is_some()).then(|| {
@@ -137,6 +148,7 @@ impl Entry {
         ];
         let all = [(tr!("why", "理由"), Some(self.reason.clone()))]
             .into_iter()
+            .chain(troubles)
             .chain(warnings)
             .chain(status_text::judgements(task))
             .chain(facts);
@@ -147,8 +159,10 @@ impl Entry {
 fn tone(group: Group) -> Tone {
     match group {
         Group::ReadyForReview => Tone::Good,
-        Group::OpenFindings | Group::Unverified | Group::NeedsAnswer => Tone::Warn,
-        Group::Unfinished => Tone::Info,
+        Group::NotMergeable | Group::OpenFindings | Group::Unverified | Group::NeedsAnswer => {
+            Tone::Warn
+        }
+        Group::BaseMoved | Group::Unfinished => Tone::Info,
         Group::Failed => Tone::Bad,
         Group::NotStarted | Group::Settled => Tone::Neutral,
     }
@@ -158,7 +172,13 @@ fn count_slices(count: usize) -> String {
     trn!(count, "{count} slice", "{count} slices", "{count} スライス")
 }
 
-fn describe(Checks { passed, pending, failed }: &Checks) -> String {
+fn failed_names(ci: &Ci) -> Vec<&str> {
+    ci.failed.iter().map(|(check, _)| check.name.as_str()).collect()
+}
+
+fn describe(ci: &Ci) -> String {
+    let Ci { passed, pending, .. } = ci;
+    let failed = failed_names(ci);
     match failed.len() {
         0 if passed + pending == 0 => tr!("no checks", "チェックなし"),
         0 => trn!(

@@ -4,6 +4,7 @@ mod charts;
 mod document;
 mod gaps;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -17,14 +18,15 @@ use super::next_step;
 use crate::agent::Span;
 use crate::config::{Config, Paths};
 use crate::memory::rules;
-use crate::night::pull_requests::{github, sync};
+use crate::night::context::Context;
+use crate::night::pull_requests::sync;
 use crate::night::scheduler::heartbeat;
-use crate::pulls::Checks;
 use crate::quota::readings::{self, Reading};
 use crate::store::Db;
 use crate::task::slices::{self, Slice};
+use crate::task::trouble::Kind;
 use crate::task::{Branch, Outcome, Status, Task, queue};
-use crate::text::{tr, when};
+use crate::text::{Message, tr, when};
 
 pub struct Morning {
     pub since: Timestamp,
@@ -45,14 +47,18 @@ pub struct Entry {
     pub slices: Vec<Slice>,
     pub reason: String,
     pub next_command: String,
-    /// `None` without an open PR, or if GitHub could not be asked.
-    pub checks: Option<Checks>,
+    /// Why its PR could not be read.
+    pub forge_error: Option<Message>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Group {
     ReadyForReview,
+    /// Verified, but not yet on the base as it is now.
+    BaseMoved,
+    /// Finished, but with a conflict, failed CI, or a check that fails on the merged result.
+    NotMergeable,
     /// Verified, but a review has found something that must be fixed.
     OpenFindings,
     Unverified,
@@ -60,7 +66,7 @@ pub enum Group {
     Unfinished,
     Failed,
     NotStarted,
-    /// Merged, closed or cancelled, so nothing is left to do.
+    /// Merged, closed, cancelled or skipped, so nothing is left to do.
     Settled,
 }
 
@@ -86,8 +92,12 @@ impl Morning {
         since: Timestamp,
         now: Timestamp,
     ) -> Result<Self> {
-        let worked_on: std::collections::HashSet<String> =
+        let worked_on: HashSet<String> =
             slices::since(db, since)?.into_iter().map(|(id, _)| id).collect();
+        let night = Context { db, config, paths, tell: &|_| {}, is_scheduled: false };
+        let was_open: HashSet<String> =
+            queue::active(db)?.into_iter().filter(Task::has_open_pr).map(|task| task.id).collect();
+        let mut errors = sync::open_prs(night, sync::Reading::Report)?.errors;
         let mut entries = vec![];
         for mut task in queue::all(db)? {
             task.expire(now);
@@ -95,24 +105,16 @@ impl Morning {
             let failed =
                 matches!(task.status(), Status::Stopped | Status::Expired) && task.pr().is_none();
             if task.status().is_finished()
-                && !(is_new || failed || task.has_open_pr() || task.owes_landing())
+                && !(is_new || failed || was_open.contains(&task.id) || task.owes_landing())
             {
                 continue;
-            }
-            let mut checks = None;
-            if task.has_open_pr() {
-                task = sync::note_pr_state(db, &task).unwrap_or(task);
-                task.expire(now);
-                checks = task.pr().and_then(|pr| {
-                    github::of(&task).and_then(|github| github.checks(&pr.url)).ok()
-                });
             }
             let slices = slices::of(db, &task.id)?;
             entries.push(Entry {
                 group: Group::of(&task, &slices),
                 reason: next_step::of(&task, db, config, paths)?,
                 next_command: next_step::next_command(&task, db, config, paths)?,
-                checks,
+                forge_error: errors.remove(&task.id),
                 slices,
                 task,
             });
@@ -149,11 +151,14 @@ impl Group {
     fn of(task: &Task, slices: &[Slice]) -> Self {
         let has_begun = slices.iter().any(|slice| slice.outcome.is_none_or(Outcome::counts))
             || task.branch().is_some_and(Branch::has_commits);
+        let troubles = task.troubles();
         match task.status() {
             _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
-            Status::Cancelled => Self::Settled,
-            Status::Verified if task.open_findings().is_empty() => Self::ReadyForReview,
-            Status::Verified => Self::OpenFindings,
+            Status::Cancelled | Status::Skipped => Self::Settled,
+            _ if troubles.iter().any(|it| it.kind != Kind::BaseMoved) => Self::NotMergeable,
+            Status::Verified if !task.open_findings().is_empty() => Self::OpenFindings,
+            Status::Verified if !troubles.is_empty() => Self::BaseMoved,
+            Status::Verified => Self::ReadyForReview,
             Status::Unverified => Self::Unverified,
             Status::Waiting => Self::NeedsAnswer,
             Status::Stopped => Self::Failed,
@@ -165,13 +170,15 @@ impl Group {
     pub fn title(self) -> String {
         match self {
             Self::ReadyForReview => tr!("Ready for review", "レビューできます"),
+            Self::BaseMoved => tr!("Verified on an older base", "古いベースで検証済み"),
+            Self::NotMergeable => tr!("Cannot be merged yet", "まだマージできません"),
             Self::OpenFindings => tr!("Has an open finding", "指摘が残っています"),
             Self::Unverified => tr!("Unverified", "未検証"),
             Self::NeedsAnswer => tr!("Needs your answer", "回答が必要です"),
             Self::Unfinished => tr!("Unfinished", "未完了"),
             Self::Failed => tr!("Failed", "失敗"),
             Self::NotStarted => tr!("Not started", "未着手"),
-            Self::Settled => tr!("Merged, closed or cancelled", "マージ・クローズ・取り消し済み"),
+            Self::Settled => tr!("Nothing left to do", "対応は不要です"),
         }
     }
 }

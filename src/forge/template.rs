@@ -3,6 +3,7 @@
 use anyhow::Result;
 use pulldown_cmark::{Event, Parser, Tag};
 
+use crate::config::ForgeKind;
 use crate::system::git::Git;
 
 /// What a heading for the description says, the surest first.
@@ -18,8 +19,8 @@ const ASKS_ELSE: &str = "breaking type kind checklist test tests tested testing 
 const ASKS_ELSE_IN_JAPANESE: [&str; 8] =
     ["破壊", "種類", "種別", "確認", "テスト", "影響", "リリース", "やらな"];
 
-/// The template in `commit`, from the places where GitHub looks, in any letter case.
-pub fn template(git: &Git, commit: &str) -> Result<Option<String>> {
+/// The template in `commit`, from the places where the forge looks, in any letter case.
+pub fn template(git: &Git, commit: &str, forge: ForgeKind) -> Result<Option<String>> {
     let listing = [
         "ls-tree",
         "-z",
@@ -29,16 +30,25 @@ pub fn template(git: &Git, commit: &str) -> Result<Option<String>> {
         ".github/",
         "docs/",
         ".github/PULL_REQUEST_TEMPLATE/",
+        ".gitea/",
+        ".forgejo/",
+        ".gitlab/merge_request_templates/",
     ];
     let paths = git.list(&listing)?;
-    let single = [".github/", "", "docs/"].into_iter().find_map(|folder| {
-        let names = [".md", ".txt"].map(|end| format!("{folder}pull_request_template{end}"));
+    let stems: &[&str] = match forge {
+        ForgeKind::Gitlab => &[".gitlab/merge_request_templates/default"],
+        ForgeKind::Gitea => &["*", ".forgejo/*", ".gitea/*", ".github/*", "docs/*"],
+        _ => &[".github/*", "*", "docs/*"],
+    };
+    let single = stems.iter().find_map(|stem| {
+        let names = [".md", ".txt"].map(|end| stem.replace('*', "pull_request_template") + end);
         paths.iter().find(|path| names.contains(&path.to_lowercase()))
     });
     // Of a folder of templates we use one only if there is no choice to make.
     let in_folder: Vec<&String> =
         paths.iter().filter(|path| path.starts_with(".github/PULL_REQUEST_TEMPLATE/")).collect();
-    let Some(path) = single.or(in_folder.first().copied().filter(|_| in_folder.len() == 1)) else {
+    let is_only_one = in_folder.len() == 1 && forge == ForgeKind::Github;
+    let Some(path) = single.or(in_folder.first().copied().filter(|_| is_only_one)) else {
         return Ok(None);
     };
     let text = git.ask(&["cat-file", "blob", &format!("{commit}:{path}")])?;
