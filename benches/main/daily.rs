@@ -46,6 +46,26 @@ pub fn slice_overhead() -> bool {
     with - without < 1000.0
 }
 
+/// Eight tasks of one project, each with its proof, review, push and PR.
+pub fn slots() -> bool {
+    const SLEEP_SECONDS: u32 = 20;
+    let [one, four] = [1, 4].map(|slots| {
+        let world = World::new().with_github().with_claude();
+        world.night(&format!("max_parallel = {slots}\nmax_open_prs = 8"));
+        world.agent(&[&format!("init; sleep {SLEEP_SECONDS}; {}; result 0.01", support::FIX)]);
+        (0..8).for_each(|number| drop(world.add(&format!("t{number}"), &["--now"])));
+        let took = milliseconds(|| drop(world.spawn(&["tick"]).wait_with_output().unwrap()));
+        assert_eq!(world.pr_count(), 8);
+        took / 1000.0
+    });
+    println!(
+        "slots: with an agent that sleeps {SLEEP_SECONDS} s, {four:.1} s on four \
+         against {one:.1} s on one ({:.2}x), target 3.5x",
+        one / four
+    );
+    one / four >= 3.5
+}
+
 /// A denial is the dearest answer: it reads the settings, the store and, for Bash, parses the
 /// command.
 pub fn gate() -> bool {

@@ -26,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("start", daily::start),
     ("tick", daily::idle_tick),
     ("open-prs", daily::open_prs),
+    ("slots", daily::slots),
     ("memory-prompt", memory::prompt_hook),
     ("memory-local", memory::local_prompt_hook),
     ("memory-ingest", memory::ingest),

@@ -53,7 +53,7 @@ impl Driver for Custom {
     }
 }
 
-fn pass_arm(command: &mut Command, isolation: &Isolation, scratch: &Path) -> Result<()> {
+pub(super) fn pass_arm(command: &mut Command, isolation: &Isolation, scratch: &Path) -> Result<()> {
     let skills = scratch.join("skills");
     files::create_private_dir(&skills)?;
     for (name, folder) in &isolation.skills {

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use super::transcript_event::Entry;
-use super::{Layout, Observed, Payer, Request, Takeover, Terms};
+use super::{Layout, Observed, OwnPaths, Payer, Request, Takeover, Terms};
 use crate::system::sandbox::Shortfall;
 
 pub trait Driver: Send + Sync {
@@ -24,6 +24,16 @@ pub trait Driver: Send + Sync {
 
     /// The command for `request`. The caller gives it its folder, environment and input.
     fn launch(&self, request: &Request, terms: &Terms) -> Result<Launch>;
+
+    /// A run that ends as soon as it has shown that it could work, and calls no model.
+    fn probe(&self, _scratch: &Path) -> Result<Option<Launch>> {
+        Ok(None)
+    }
+
+    /// What it needs for itself, if it runs in our sandbox unasked.
+    fn sandbox_paths(&self) -> Option<OwnPaths> {
+        None
+    }
 
     /// A reader for the log of an earlier run, which kept the agent's own files in `home` if that
     /// is given.

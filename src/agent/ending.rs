@@ -69,6 +69,8 @@ pub enum FaultKind {
     /// The run would be billed in a way that the person has not allowed.
     NotAllowedToPay,
     Service,
+    /// It has done nothing, which is how some agents meet a usage limit.
+    Stalled,
     Model,
     PermissionMode,
     PromptBlocked,
@@ -197,6 +199,10 @@ impl fmt::Display for Fault {
             FaultKind::Service => tr!(
                 "the model's service or the network is unavailable",
                 "モデルのサービスまたはネットワークが使えません"
+            ),
+            FaultKind::Stalled => tr!(
+                "the agent went quiet or did nothing, as it does at a usage limit",
+                "エージェントが応答しないか、何もしませんでした。利用上限に達した可能性があります"
             ),
             FaultKind::Model => tr!(
                 "the model is not available; choose another with `yonabe queue edit`",

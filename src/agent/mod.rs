@@ -1,6 +1,7 @@
 //! The agents that we can run. All that is particular to one is in its driver, which registers
 //! itself: a new driver is one file, and its `mod` line here.
 
+mod acp;
 pub mod claude;
 pub mod codex;
 mod custom;
@@ -17,7 +18,7 @@ mod two_way;
 mod usage;
 
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 pub use driver::{
@@ -51,7 +52,7 @@ pub struct Settings {
 }
 
 /// What an agent needs for itself.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct OwnPaths {
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
@@ -67,6 +68,12 @@ inventory::collect!(BuiltIn);
 impl Agent {
     pub fn custom(name: &str, command: &[String]) -> Self {
         let driver = Arc::new(custom::Custom(command.into()));
+        Self { name: name.into(), settings: Settings::default(), driver }
+    }
+
+    /// One that `command` starts, and that speaks the Agent Client Protocol.
+    pub fn acp(name: &str, command: &[String]) -> Self {
+        let driver = Arc::new(acp::Acp::custom(command));
         Self { name: name.into(), settings: Settings::default(), driver }
     }
 
@@ -94,6 +101,11 @@ impl Agent {
     pub fn instructions_file(&self) -> &'static str {
         // Most agents read this one.
         self.layout().instructions_file.unwrap_or("AGENTS.md")
+    }
+
+    /// Whether dollar caps can hold it.
+    pub fn is_capped(&self) -> bool {
+        self.capabilities().reports_usage || self.settings.prices.is_some()
     }
 
     /// What it reported, or else an estimate from its tokens.
@@ -171,6 +183,26 @@ pub fn narrate(line: &str) -> Option<String> {
         }
         _ => Some(line.into()),
     }
+}
+
+/// Reads one log of any agent, in which a message may take several lines.
+#[derive(Default)]
+pub struct Narrator(acp::Narration);
+
+impl Narrator {
+    pub fn after(&mut self, line: &str) -> Vec<String> {
+        self.0.after(line).unwrap_or_else(|| narrate(line).into_iter().collect())
+    }
+
+    /// What is left to tell at the end of the log.
+    pub fn rest(&mut self) -> Option<String> {
+        self.0.rest()
+    }
+}
+
+/// Where an agent in our sandbox keeps its own files during a run.
+pub fn run_home(scratch: &Path) -> PathBuf {
+    scratch.join("agent-home")
 }
 
 /// Whether an agent's shell, and not the person's, runs this process.

@@ -36,6 +36,10 @@ pub struct Observed {
     pub key_source: Option<String>,
     /// It has given figures that only a subscription has.
     pub is_on_subscription: bool,
+    /// It has used no tool yet. Only an agent that does not report a usage limit sets this.
+    pub is_idle: bool,
+    /// None of its tools is running. The same.
+    pub awaits_model: bool,
     pub conduct: Conduct,
     /// The answer to a run that was given a schema.
     pub structured: Option<serde_json::Value>,

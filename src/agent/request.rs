@@ -28,6 +28,15 @@ pub enum Job<'a> {
     Answer,
 }
 
+impl Job<'_> {
+    pub fn isolation(&self) -> Option<&Isolation<'_>> {
+        match self {
+            Self::Work { isolation, .. } => isolation.as_ref(),
+            _ => None,
+        }
+    }
+}
+
 /// All that one arm of a study has besides the repository.
 pub struct Isolation<'a> {
     /// Each with its name.

@@ -9,6 +9,7 @@ mod junit;
 mod results;
 mod runners;
 mod shell;
+mod turns;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -18,6 +19,8 @@ pub use clean_checkout::CleanCheckout;
 pub use diagnosis::Attempt;
 pub use junit::read as read_junit;
 pub use results::{ALL_TESTS, CheckResult, TestResults, TestStatus, is_within, without_parents};
+
+pub use turns::Turns;
 
 use self::runners::Listener;
 pub use self::runners::allowing_hooks;

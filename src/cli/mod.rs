@@ -33,6 +33,7 @@ mod task_text;
 mod tick;
 mod today;
 mod ui;
+mod work;
 
 use std::process::ExitCode;
 
@@ -107,6 +108,8 @@ enum Command {
     /// Wait until tonight's last task has ended; this runs under the sleep inhibitor
     #[command(hide = true)]
     StayAwake,
+    #[command(hide = true)]
+    Work(work::Args),
 }
 
 impl Command {
@@ -156,6 +159,7 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Morning(args) => morning::run(&args, ui),
         Command::Status => status::run(ui),
         Command::StayAwake => ops::schedule::stay_awake(Permit::get()?, &App::open(ui)?),
+        Command::Work(args) => work::run(&args, ui),
         Command::Tick(args) => tick::run(&args, ui),
         Command::Done(args) => done::done(args, ui),
         Command::Defer(args) => done::defer(args, ui),

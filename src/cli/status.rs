@@ -4,6 +4,7 @@ use serde_json::json;
 use super::{Ui, ui};
 use crate::ops::{App, reports};
 use crate::quota::readings::Reading;
+use crate::status::Slot;
 use crate::system::clock;
 use crate::text::{plain, tr, trn, when};
 
@@ -39,12 +40,31 @@ pub fn run(ui: &Ui) -> Result<()> {
         overview.timer.last_tick.map_or(tr!("no tick yet", "tick はまだありません"), |at| {
             tr!("last tick at {}", "最後の tick は {}", when::show(at, &zone))
         });
-    let running = overview
-        .idle_reason
-        .as_ref()
-        .map_or(tr!("a slice is running", "スライスを実行中です"), |why| {
-            tr!("nothing is running: {why}", "実行中のタスクはありません: {why}")
-        });
+    let total = overview.max_parallel;
+    let busy = overview.slots.len();
+    let in_use = match total {
+        1 => tr!("a slice is running", "スライスを実行中です"),
+        _ => tr!(
+            "{busy} of {total} slots are in use",
+            "スロット {total} 個のうち {busy} 個を使用中です"
+        ),
+    };
+    let slots = overview.slots.iter().filter(|_| total > 1).map(
+        |Slot { slot, task_id, slice, agent, started_at }| {
+            let agent = agent.as_deref().unwrap_or("-");
+            let time = when::length(clock::seconds_between(*started_at, now).max(0.0));
+            (
+                tr!("slot {slot}", "スロット {slot}"),
+                tr!(
+                    "{task_id}, slice {slice} ({agent}, {time})",
+                    "{task_id}、スライス {slice}（{agent}、{time}）"
+                ),
+            )
+        },
+    );
+    let running = overview.idle_reason.as_ref().map_or(in_use, |why| {
+        tr!("nothing is running: {why}", "実行中のタスクはありません: {why}")
+    });
     let open = overview.tasks.len();
     let open = trn!(open, "{open} open task", "{open} open tasks", "未完了 {open} 件");
     let prs = overview.open_prs;
@@ -81,7 +101,10 @@ pub fn run(ui: &Ui) -> Result<()> {
         || {
             Ok(format!(
                 "{}\n\n{}",
-                ui::table(&[], rows.map(|(label, text)| vec![label, text])),
+                ui::table(
+                    &[],
+                    rows.into_iter().chain(slots).map(|(label, text)| vec![label, text])
+                ),
                 ui::table(&[], tasks)
             ))
         },

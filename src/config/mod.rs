@@ -1,5 +1,6 @@
 //! Settings, and where our files live.
 
+mod agents;
 pub mod edit;
 pub mod expectation;
 mod paths;
@@ -20,7 +21,7 @@ pub use settings::{
 };
 pub use values::Window;
 
-use crate::agent::{self, Agent, OwnPaths, Prices};
+use crate::agent::{self, Agent, ModelNames, Prices};
 use crate::system::files;
 use crate::text::{Language, ProblemKind, nearest, tr};
 
@@ -64,35 +65,53 @@ impl Config {
             .join(self.day.plan_file.as_deref().map_or("plan.md".into(), files::expand_home))
     }
 
-    /// An entry under `[agents]` wins over a built-in agent of its name.
+    /// An entry under `[agents]` with a program wins over a built-in agent of its name.
     pub fn agent(&self, name: &str) -> Option<Agent> {
-        match self.agents.get(name) {
-            Some(custom) => {
-                let mut agent = self.with_settings(Agent::custom(name, &custom.command));
-                let named =
-                    |paths: &[PathBuf]| paths.iter().map(|it| files::expand_home(it)).collect();
-                agent.settings.confined = custom.sandbox.then(|| OwnPaths {
-                    readable: named(&custom.sandbox_read),
-                    writable: named(&custom.sandbox_write),
-                });
-                Some(agent)
-            }
-            None => self.built_in_agent(name),
-        }
+        let Some(entry) = self.agents.get(name).filter(|entry| entry.has_program()) else {
+            return self.built_in_agent(name);
+        };
+        let agent = match entry.acp.as_slice() {
+            [] => Agent::custom(name, &entry.command),
+            command => Agent::acp(name, command),
+        };
+        Some(self.with_settings(agent, Some(entry)))
     }
 
     pub fn built_in_agent(&self, name: &str) -> Option<Agent> {
         let found = agent::built_in().iter().find(|agent| agent.name == name)?;
-        Some(self.with_settings(found.clone()))
+        let entry = self.agents.get(name).filter(|entry| !entry.has_program());
+        Some(self.with_settings(found.clone(), entry))
+    }
+
+    /// For reading and judging. `None` leaves it to the agent.
+    pub fn strongest_model<'a>(&'a self, agent: &'a Agent) -> Option<&'a str> {
+        match agent.capabilities().models {
+            ModelNames::Own => agent.settings.model.as_deref(),
+            _ => self.routing.model_ladder.last().map(String::as_str),
+        }
     }
 
     pub fn agent_names(&self) -> Vec<&str> {
         let mut names = agent::names(|_| true);
-        names.extend(self.agents.keys().map(String::as_str));
+        names.extend(self.agents.iter().filter(|it| it.1.has_program()).map(|it| it.0.as_str()));
         names
     }
 
-    fn with_settings(&self, mut agent: Agent) -> Agent {
+    /// Those that a night may use unasked, without repeats.
+    pub fn night_agents(&self) -> Vec<&str> {
+        let mut names = vec![];
+        for name in
+            [&self.night.agent].into_iter().chain(&self.night.fallback).chain(&self.night.reviewer)
+        {
+            names.extend((!names.contains(&name.as_str())).then_some(name.as_str()));
+        }
+        names
+    }
+
+    fn with_settings(&self, mut agent: Agent, entry: Option<&CustomAgent>) -> Agent {
+        agent.settings.confined =
+            agent.sandbox_paths().filter(|_| self.night.sandbox != Sandbox::Off);
+        entry.inspect(|entry| entry.apply_to(&mut agent));
         if agent.name == "codex" {
             let codex = &self.codex;
             agent.settings.args = codex.args.clone();
@@ -112,21 +131,21 @@ impl Config {
 
     /// A key whose value has the right type and still cannot work, with the cause.
     fn inconsistency(&self) -> Option<(String, String)> {
-        let agent = &self.night.agent;
+        let night = &self.night;
         let agents = self.agent_names();
-        if !agents.contains(&agent.as_str()) {
+        let fallback = night.fallback.iter().map(|name| ("fallback", name));
+        let reviewer = night.reviewer.iter().map(|name| ("reviewer", name));
+        let mut named = [("agent", &night.agent)].into_iter().chain(fallback).chain(reviewer);
+        if let Some((key, agent)) = named.find(|(_, name)| !agents.contains(&name.as_str())) {
             let cause = tr!(
                 "no agent `{agent}`; there are: {}",
                 "エージェント `{agent}` はありません。使えるもの: {}",
                 agents.join(", ")
             );
-            return Some(("night.agent".into(), cause));
+            return Some((format!("night.{key}"), cause));
         }
-        if let Some((name, _)) = self.agents.iter().find(|(_, agent)| agent.command.is_empty()) {
-            return Some((
-                format!("agents.{name}.command"),
-                tr!("the command is empty", "コマンドが空です"),
-            ));
+        if let Some(found) = self.agents.iter().find_map(|(name, it)| it.inconsistency(name)) {
+            return Some(found);
         }
         if let Some(name) = self
             .gate

@@ -90,13 +90,22 @@ impl Paths {
         self.data.join("patches")
     }
 
-    /// What GitHub has said of the person's PRs.
+    /// What the forges have said of the person's PRs.
     pub fn pr_cache(&self) -> PathBuf {
         self.data.join("pr-cache")
     }
 
     pub fn runner_lock(&self) -> PathBuf {
         self.data.join("runner.lock")
+    }
+
+    /// A lock for each task that a process is working on.
+    pub fn leases(&self) -> PathBuf {
+        self.data.join("leases")
+    }
+
+    pub fn check_locks(&self) -> PathBuf {
+        self.data.join("check-locks")
     }
 
     pub fn worktrees(&self) -> PathBuf {

@@ -129,6 +129,13 @@ impl Default for Day {
 pub struct Night {
     /// `"claude"`, `"codex"`, or a name under `[agents]`.
     pub agent: String,
+    /// The agents that [take over](agents.md#a-second-agent), in turn, when it is at its limit.
+    pub fallback: Vec<String>,
+    /// The agent that reviews finished work. Unset, it is the one that did the work.
+    pub reviewer: Option<String>,
+    /// How many slices [run at once](parallel.md).
+    #[serde(deserialize_with = "at_least_one")]
+    pub max_parallel: u32,
     /// When tasks with no start time may start, or `"always"`.
     pub window: Window,
     /// Claude Code's permission mode.
@@ -253,6 +260,9 @@ impl Default for Night {
     fn default() -> Self {
         Self {
             agent: DEFAULT_AGENT.into(),
+            fallback: vec![],
+            reviewer: None,
+            max_parallel: 1,
             window: Window::Daily { opens: hour(22), closes: hour(7) },
             permission_mode: PermissionMode::Auto,
             sandbox: Sandbox::Auto,
@@ -445,6 +455,9 @@ pub struct Project {
     /// The tests that [may fail before and after](proof.md#tests-that-already-fail) a change.
     #[serde(default)]
     pub known_failing: Vec<String>,
+    /// How many of its checks may [run at once](parallel.md). Unset, it is 1.
+    #[serde(default = "one", deserialize_with = "at_least_one")]
+    pub max_parallel_checks: u32,
     /// Their default base.
     pub base: Option<String>,
     /// Unset, it is `"yonabe/"`.
@@ -516,12 +529,27 @@ impl Default for Retro {
     }
 }
 
-/// Any other program as [the agent](slices.md#the-agent).
+/// [Another agent](agents.md), or settings for `gemini`, `opencode` or `copilot`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CustomAgent {
-    /// The program and its arguments.
+    /// The program and its arguments, if it takes the prompt on standard input.
+    #[serde(default)]
     pub command: Vec<String>,
+    /// The same, if it speaks the Agent Client Protocol.
+    #[serde(default)]
+    pub acp: Vec<String>,
+    /// For tasks that name none, with that protocol. Unset, it is the agent's own.
+    pub model: Option<String>,
+    /// Dollars for a million input tokens, for an agent that reports tokens and no cost.
+    #[serde(default, deserialize_with = "not_negative")]
+    pub input_usd_per_mtok: f64,
+    /// The same for cached ones. With 0, they cost as much as the others.
+    #[serde(default, deserialize_with = "not_negative")]
+    pub cached_input_usd_per_mtok: f64,
+    /// The same for output.
+    #[serde(default, deserialize_with = "not_negative")]
+    pub output_usd_per_mtok: f64,
     /// `true` runs it in [the same sandbox](sandbox.md#a-custom-agent) as a check.
     #[serde(default)]
     pub sandbox: bool,
@@ -535,6 +563,10 @@ pub struct CustomAgent {
 
 fn strings<const N: usize>(words: [&str; N]) -> Vec<String> {
     words.map(String::from).into()
+}
+
+fn one() -> u32 {
+    1
 }
 
 fn hour(hour: i8) -> Clock {

@@ -36,6 +36,14 @@ pub struct PrStatus {
     pub state: PrState,
     /// The branch that it asks to merge into.
     pub target: String,
+    pub merged: Option<Merged>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merged {
+    pub at: Timestamp,
+    /// The PR's last commit.
+    pub head: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,9 +19,16 @@ pub struct Context<'a> {
     pub tell: &'a dyn Fn(&str),
     /// Whether a tick, and not the person, has asked for the work. Only then is the reserve kept.
     pub is_scheduled: bool,
+    /// From 1, if there are several.
+    pub slot: Option<u32>,
 }
 
 impl<'a> Context<'a> {
+    /// For work that the person has asked for.
+    pub fn new(db: &'a Db, config: &'a Config, paths: &'a Paths, tell: &'a dyn Fn(&str)) -> Self {
+        Self { db, config, paths, tell, is_scheduled: false, slot: None }
+    }
+
     pub fn say(&self, task: &Task, what: &str) {
         (self.tell)(&format!("{}: {what}", task.id));
     }

@@ -1,5 +1,6 @@
 //! Unattended work: choosing a task, running a slice of it, proving and landing the result.
 
+pub mod collisions;
 mod context;
 mod done_by_hand;
 pub mod issues;
@@ -12,9 +13,11 @@ pub mod report;
 mod runner;
 pub mod scheduler;
 pub mod slice;
+pub mod slots;
 pub mod takeover;
+mod tick;
 mod upkeep;
 
 pub use done_by_hand::claim_by_hand;
-pub use runner::Runner;
+pub use runner::{Runner, work};
 pub use slice::folder::{SliceDir, tidy};

@@ -6,7 +6,7 @@ use super::context::Context;
 use super::report::{next_step, status_text};
 use crate::agent::Fault;
 use crate::system::{desktop, process};
-use crate::task::{Status, Task};
+use crate::task::{Status, Task, Warning};
 use crate::text::{plain, redact, tr};
 
 /// Notifies if `task` has just stopped or begun to wait.
@@ -35,6 +35,17 @@ pub fn of_failed_landing(night: Context, task: &Task) {
     night.for_the_person(|| {
         let title = tr!("yonabe: {} cannot land", "yonabe: {} を PR にできません", task.id);
         send(night, &title, &status_text::whereabouts(task).unwrap_or_default());
+    });
+}
+
+pub fn of_warning(night: Context, task: &Task, warning: &Warning) {
+    night.say(task, &warning.plain());
+    night.for_the_person(|| {
+        send(
+            night,
+            &tr!("yonabe: {} needs you", "yonabe: {} が対応を待っています", task.id),
+            &warning.plain(),
+        );
     });
 }
 

@@ -1,19 +1,19 @@
-//! The one process that may run slices: a tick, or the person's `run`.
+//! The one process that may start slices: a tick, or the person's `run`.
 
 use anyhow::Result;
 
 use super::context::Context;
 use super::notify;
 use super::preflight::{self, Rehearsal};
-use super::pull_requests::land;
 use super::scheduler::wrong_clock;
-use super::slice::{lifecycle, self_review};
-use super::upkeep::Upkeep;
+use super::slice::self_review;
+use super::slots::{Job, Slots, lease};
+use super::tick::{self, Tick};
 use crate::config::{Config, Paths};
-use crate::store::{Db, backup};
+use crate::store::Db;
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
-use crate::task::{Status, StopReason, Task, Wait, queue, schedule};
+use crate::task::{Status, StopReason, Task, queue};
 
 /// It holds the lock for as long as it lives.
 pub struct Runner<'a> {
@@ -33,8 +33,9 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Self>> {
         let Some(lock) = RunnerLock::take(&paths.runner_lock())? else { return Ok(None) };
         signals::catch()?;
+        lease::clear_stale(paths)?;
         wrong_clock::undo(db, config)?;
-        let night = Context { db, config, paths, tell, is_scheduled: false };
+        let night = Context::new(db, config, paths, tell);
         Ok(Some(Self { night, self_review, _lock: lock }))
     }
 
@@ -42,39 +43,14 @@ impl<'a> Runner<'a> {
     /// `max_slices`. Returns the ids of the tasks that it worked on.
     pub fn tick(&self, max_slices: usize, by_timer: bool) -> Result<Vec<String>> {
         let night = Context { is_scheduled: true, ..self.night };
-        let mut touched = finish_leftovers(night)?;
-        let mut upkeep = Upkeep::new(night, by_timer);
-        let mut slices = 0;
-        while slices < max_slices {
-            upkeep.refresh()?;
-            let mut id = upkeep.carry_one()?;
-            if id.is_none() {
-                upkeep.begin_a_repair()?;
-                id = next_due(night)?.map(|task| task.id);
-                if let Some(id) = &id {
-                    if slices > 0 {
-                        // A night is long. The tick tells of a failure at its end.
-                        let _ = backup::after_changes(night.db);
-                    }
-                    slices += 1;
-                    lifecycle::run(night, id, self.self_review)?;
-                }
-            }
-            let Some(id) = id.map_or_else(|| upkeep.reprove_one(), |id| Ok(Some(id)))? else {
-                break;
-            };
-            upkeep.after_work_on(&id)?;
-            if !touched.contains(&id) {
-                touched.push(id);
-            }
-        }
-        Ok(touched)
+        let slots = Slots::new(night, night.config.night.max_parallel, self.self_review);
+        Tick::new(night, slots, max_slices, by_timer).run()
     }
 
     /// Runs one task slice after slice, whatever the window, until it ends or something parks it.
     pub fn run(&self, id: &str) -> Result<Task> {
         let night = self.night;
-        finish_leftovers(night)?;
+        self.finish_leftovers()?;
         let started = clock::now();
         loop {
             let task = queue::update(night.db, id, |task| {
@@ -87,16 +63,20 @@ impl<'a> Runner<'a> {
             let mut situation = night.situation()?;
             // The person is here and may have mended an older fault, so that gets another try.
             situation.holds.retain(|hold| hold.placed_at >= started || hold.is_about_quota());
-            if task.status() != Status::Pending || situation.obstacle(&task)?.is_some() {
+            if task.status() != Status::Pending
+                || situation.obstacle(&situation.assigned(&task, false)?)?.is_some()
+            {
                 return Ok(task);
             }
-            lifecycle::run(night, id, self.self_review)?;
+            Job::Slice.run(night, id, self.self_review)?;
         }
     }
 
     /// Finishes the slices that have no outcome, and tries again to land what is owed.
-    pub fn finish_leftovers(&self) -> Result<Vec<String>> {
-        finish_leftovers(self.night)
+    pub fn finish_leftovers(&self) -> Result<()> {
+        let ids = tick::leftovers(self.night)?;
+        let mut left = ids.iter().take_while(|_| !signals::stop_requested());
+        left.try_for_each(|id| Job::Finish.run(self.night, id, self.self_review))
     }
 
     pub fn rehearse(&self, task: &Task) -> Result<Rehearsal> {
@@ -108,68 +88,17 @@ impl<'a> Runner<'a> {
     }
 }
 
-fn finish_leftovers(night: Context) -> Result<Vec<String>> {
-    let mut touched = Vec::new();
-    for task in queue::active(night.db)? {
-        if signals::stop_requested() {
-            break;
-        }
-        if task.progress.slice_open {
-            let parked = night.situation()?.fault_hold(&task).is_some();
-            if parked && task.status() == Status::Pending {
-                continue;
-            }
-            lifecycle::resume(night, &task.id)?;
-        } else if task.owes_landing() {
-            land::if_owed(night, &task.id)?;
-        } else {
-            continue;
-        }
-        touched.push(task.id);
-    }
-    Ok(touched)
-}
-
-/// The most urgent task that can start. On the way it notes what keeps the others.
-fn next_due(night: Context) -> Result<Option<Task>> {
-    let mut tasks = queue::active(night.db)?;
-    tasks.retain(|task| task.status() == Status::Pending || task.waits_for_earlier());
-    if tasks.is_empty() || signals::stop_requested() {
-        return Ok(None);
-    }
-    let situation = night.situation()?;
-    tasks.sort_by_key(schedule::urgency);
-    let is_late = |task: &mut Task| {
-        task.status() == Status::Pending && task.spec.schedule.is_over(situation.now)
-    };
-    for task in tasks.extract_if(.., is_late) {
-        wrong_clock::expire(night.db, &task.id, situation.now)?;
-    }
-    for mut task in tasks {
-        if task.waits_for_earlier() {
-            task = release_if_earlier_went_on(night.db, &task)?;
-        }
-        match situation.wait(&task)? {
-            _ if task.status() != Status::Pending => {}
-            None => return Ok(Some(task)),
-            Some(Wait::Until(_)) => {}
-            Some(wait) if task.obstacle() == Some(&wait) && !wait.needs_person() => {}
-            Some(wait) => {
-                let task = queue::update(night.db, &task.id, |task| task.note_obstacle(wait))?;
-                notify::if_stuck(night, &task);
-            }
-        }
-    }
-    Ok(None)
-}
-
-/// Retrying the earlier task, or dropping the link, is the person's answer for this one too.
-fn release_if_earlier_went_on(db: &Db, task: &Task) -> Result<Task> {
-    let earlier = task.spec.after.as_ref().map(|id| queue::get(db, id)).transpose()?;
-    if earlier.is_some_and(|earlier| earlier.has_failed()) {
-        return Ok(task.clone());
-    }
-    queue::try_update(db, &task.id, |task| {
-        if task.waits_for_earlier() { task.reopen(None, clock::now()) } else { Ok(()) }
-    })
+/// One job of a tick that has several slots, in a process of its own.
+pub fn work(
+    (db, config, paths): (&Db, &Config, &Paths),
+    tell: &dyn Fn(&str),
+    self_review: self_review::Worker,
+    job: Job,
+    id: &str,
+    slot: u32,
+) -> Result<()> {
+    signals::catch()?;
+    let night =
+        Context { is_scheduled: true, slot: Some(slot), ..Context::new(db, config, paths, tell) };
+    job.run(night, id, self_review)
 }

@@ -63,7 +63,7 @@ pub fn with_person(
         )));
     }
     // It needs no runner's lock: it touches only this task, which it holds.
-    let night = Context { db, config, paths, tell, is_scheduled: false };
+    let night = Context::new(db, config, paths, tell);
     signals::catch()?;
     let judged = task.branch().map(|branch| branch.head.clone());
     let entered = branch::enter(night, &mut task)?;
@@ -81,7 +81,9 @@ pub fn with_person(
         entered.finish_preparing()?;
     }
     let Entered { branch, worktree } = entered;
-    let session = slices::of(db, id)?.into_iter().rev().find_map(|slice| slice.run?.session_id);
+    let mut its = slices::of(db, id)?;
+    its.retain(|slice| slice.agent.as_deref() == Some(task.agent(config)));
+    let session = its.into_iter().rev().find_map(|slice| slice.run?.session_id);
     let agent = config
         .agent(task.agent(config))
         .ok_or_else(|| Detail::NotInSettings { agent: task.agent(config).into() })?;

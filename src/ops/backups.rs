@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Caller, Permit};
 use crate::config::Paths;
 use crate::memory;
+use crate::night::slots::lease;
 use crate::store::backup::{self, Backup, Kind};
 use crate::store::{self, Format};
 use crate::system::lock::RunnerLock;
@@ -66,12 +67,14 @@ pub fn restore(
     wanted: Option<&Path>,
     caller: &dyn Caller,
 ) -> Result<Vec<Restored>> {
-    let _no_runner = RunnerLock::take(&paths.runner_lock())?.ok_or_else(|| {
-        ProblemKind::Busy.error(
-            tr!("a runner is at work", "ランナーが実行中です"),
-            tr!("wait for it to end", "終了を待ってください"),
-        )
-    })?;
+    let _no_runner = RunnerLock::take(&paths.runner_lock())?
+        .filter(|_| lease::holders(paths).is_empty())
+        .ok_or_else(|| {
+            ProblemKind::Busy.error(
+                tr!("a runner is at work", "ランナーが実行中です"),
+                tr!("wait for it to end", "終了を待ってください"),
+            )
+        })?;
     if let Some(wanted) = wanted {
         return restore_named(paths, wanted).map(|restored| vec![restored]);
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Caller, Writer, admit};
-use crate::agent::{Agent, Effort, ModelNames};
+use crate::agent::{Agent, Effort};
 use crate::brief::{self, Brief, Request, file};
 use crate::store;
 use crate::system::{clock, signals};
@@ -56,16 +56,11 @@ pub fn propose(
             ),
         )
     })?;
-    let strongest = if agent.capabilities().models == ModelNames::Own {
-        agent.settings.model.as_ref()
-    } else {
-        app.config.routing.model_ladder.last()
-    };
     let request = Request {
         spec: &new.spec,
         root: &new.repo,
         agent: &agent,
-        model: new.spec.model.as_ref().or(strongest).map(String::as_str),
+        model: new.spec.model.as_deref().or(app.config.strongest_model(&agent)),
         effort: new.spec.effort.unwrap_or(Effort::Medium),
     };
     let cap = plain::dollars(app.config.night.max_reading_usd);

@@ -51,7 +51,8 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
     let allowance = Allowance::read(&app.db, config, &config.night.agent, now)?;
     let typical = Typical::read(&app.db, now)?;
     let situation = Situation::read(&app.db, config, &app.paths, now)?;
-    let parked_until = |task: &Task| situation.hold_over(task).map(|hold| hold.until);
+    let parked_until =
+        |task: &Task| Some(situation.hold_over(&situation.assigned(task, true).ok()?)?.until);
     let fits = forecast::fits(
         &pending,
         parked_until,
@@ -70,9 +71,10 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
     let results =
         chosen.map(|(task, fit)| rehearse(&runner, task, fit)).collect::<Result<Vec<_>>>()?;
     let tasks = || results.iter().map(|tried| &tried.task);
+    let others = config.night_agents().into_iter().skip(1).filter(|_| !results.is_empty());
     let probes = probe::all(
         config,
-        tasks().map(|task| task.agent(config)).collect(),
+        tasks().map(|task| task.agent(config)).chain(others).collect(),
         tasks().map(|task| task.repo.clone()).collect(),
     );
     let battery = desktop::is_on_battery().then(|| {

@@ -5,7 +5,9 @@ use anyhow::Result;
 use super::study::tonight::{self, Advanced};
 use super::{App, Caller, Permit, backups};
 use crate::improve;
+use crate::night;
 use crate::night::scheduler::{heartbeat, keep_awake};
+use crate::night::slots::Job;
 use crate::retro::prompts;
 use crate::setup::timer;
 use crate::store::backup;
@@ -31,6 +33,19 @@ pub enum Ticked {
         tasks: Vec<Task>,
         studies: Vec<Advanced>,
     },
+}
+
+/// One job of a tick that has several slots.
+pub fn work(
+    _: Permit,
+    app: &App,
+    job: Job,
+    id: &str,
+    slot: u32,
+    caller: &dyn Caller,
+) -> Result<()> {
+    let App { db, config, paths } = app;
+    night::work((db, config, paths), &|line| caller.note(line), improve::work, job, id, slot)
 }
 
 pub fn run(_: Permit, app: &App, request: &Request, caller: &dyn Caller) -> Result<Ticked> {

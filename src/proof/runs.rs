@@ -9,7 +9,9 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::foreign;
-use crate::check::{CheckResult, Checker, CleanCheckout, SetupFailed, Suite, allowing_hooks};
+use crate::check::{
+    CheckResult, Checker, CleanCheckout, SetupFailed, Suite, Turns, allowing_hooks,
+};
 use crate::config::Night;
 use crate::exec::{Policy, Scope};
 use crate::system::files;
@@ -30,6 +32,7 @@ pub struct Prover<'a> {
     /// Each run gets a scope like this one.
     pub scope: Scope<'a>,
     pub limits: &'a Night,
+    pub turns: Turns,
     /// Where the clean checkout goes.
     pub folder: PathBuf,
     pub log: PathBuf,
@@ -74,8 +77,8 @@ pub struct Runs<'a, 'p> {
 
 impl Prover<'_> {
     /// Setup and the command, on `commit` alone.
-    pub fn run_once(&self, label: &str, commit: &str) -> Result<ShellRun> {
-        Ok(Runs::new(self)?.on(label, commit, &[])?.run)
+    pub fn check(&self, label: &str, commit: &str) -> Result<CheckResult> {
+        Runs::new(self)?.on(label, commit, &[])
     }
 
     /// Runs setup on `commit` while it has the network. Later runs start from what this has
@@ -85,6 +88,7 @@ impl Prover<'_> {
             return Ok(());
         }
         let mut runs = Runs::new(self)?;
+        let _turn = self.turns.take(&self.scope)?;
         runs.prepare("installing for `yonabe check`", commit)?;
         let mut place = runs.place.take();
         drop(runs);
@@ -128,6 +132,8 @@ impl<'a, 'p> Runs<'a, 'p> {
     /// Runs setup and the check on `commit`. With `only`, a runner may leave out the other tests.
     pub fn try_on(&mut self, label: &str, commit: &str, only: &[String]) -> Result<CheckResult> {
         let prover = self.prover;
+        // Setup may start the database that the tests use, so one turn is for both.
+        let _turn = prover.turns.take(&prover.scope)?;
         let started = Instant::now();
         let scope = self.prepare(label, commit)?;
         let place = self.place.as_ref().context("the checkout is gone")?;

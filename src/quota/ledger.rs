@@ -12,6 +12,7 @@ use crate::text::when;
 
 /// Less than this is a float's error.
 const DUST_USD: f64 = 1e-9;
+const SMALLEST_CAP_USD: f64 = 1e-4;
 
 /// What a call asks to reserve: `most_usd`, or as much of it as every limit leaves.
 #[derive(Clone)]
@@ -69,7 +70,9 @@ impl<'a> Budget<'a> {
             for limit in &self.limits {
                 left_usd = left_usd.min(limit.left_usd(db, name, now)?);
             }
-            if left_usd < DUST_USD || left_usd + DUST_USD < self.least_usd {
+            if left_usd + DUST_USD
+                < self.least_usd.max(SMALLEST_CAP_USD.min(self.most_usd)).max(2.0 * DUST_USD)
+            {
                 return Ok(None);
             }
             let cap_usd = if left_usd < self.most_usd { as_cap(left_usd) } else { self.most_usd };
@@ -126,6 +129,11 @@ pub fn spare_task(db: &Db, task: &str, slice: u32) -> Result<()> {
     Ok(())
 }
 
+pub fn has_entry(db: &Db, task: &str, slice: u32) -> Result<bool> {
+    let sql = "SELECT 1 FROM ledger WHERE task_id = ?1 AND slice = ?2";
+    Ok(store::row(db, sql, params![task, slice], |_| Ok(()))?.is_some())
+}
+
 pub fn of_purpose_since(db: &Db, purpose: &str, since: Timestamp) -> Result<f64> {
     let sql = "SELECT total(coalesce(cost_usd, cap_usd)) FROM ledger
         WHERE task_id = ?1 AND reserved_at BETWEEN ?2 AND ?3";
@@ -177,6 +185,11 @@ fn since(db: &Db, since: Timestamp, now: Timestamp) -> Result<f64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::option;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -197,6 +210,39 @@ mod tests {
             }
         });
         assert_eq!(since(&db, NOW, NOW).unwrap(), 10.0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(19),
+            failure_persistence: None,
+            cases: 64,
+            ..ProptestConfig::default()
+        })]
+
+        /// Each step is one slot's next move: to reserve, or to settle or be killed.
+        #[test]
+        fn no_interleaving_of_slots_reserves_more_than_the_nights_cap(
+            cap in 0.01..60.0,
+            steps in vec((0..4usize, 0.001..20.0, option::of(0.0..=1.0), any::<bool>()), 0..80),
+        ) {
+            let db = store::in_memory().unwrap();
+            let mut slots: [(u32, Option<Reservation>); 4] = Default::default();
+            for (slot, most_usd, used_share, is_a_review) in steps {
+                let (number, held) = &mut slots[slot];
+                if let Some(reservation) = held.take() {
+                    let used = used_share.map(|share| reservation.cap_usd * share);
+                    used.inspect(|usd| reservation.settle(&db, *usd).unwrap());
+                    continue;
+                }
+                *number += u32::from(!is_a_review);
+                let account = Account::Slice { task: ["a", "b", "c", "d"][slot], number: *number };
+                let limits = vec![Limit::All { since: NOW, usd: cap }];
+                let budget = Budget { account, most_usd, least_usd: 0.0, limits };
+                *held = budget.reserve(&db, NOW).unwrap();
+                prop_assert!(since(&db, NOW, NOW).unwrap() <= cap + 1e-8);
+            }
+        }
     }
 
     #[test]

@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Run;
-use crate::agent::{Allowed, Confinement, Fault, FaultKind, Job, OwnPaths};
+use crate::agent::{Allowed, Confinement, Fault, FaultKind, Job, OwnPaths, run_home};
 use crate::config::{Config, Paths};
 use crate::exec::{Policy, create_missing};
-use crate::system::process;
+use crate::system::{files, process};
 
 pub struct Confined {
     pub kind: Confinement,
@@ -53,6 +53,11 @@ fn policy(run: &Run, own: &OwnPaths, config: &Config) -> Result<Policy> {
     let readable = own.readable.iter().map(AsRef::as_ref).chain(named);
     policy = readable.chain([scratch, folder, &yonabe]).fold(policy, Policy::reading);
     policy = own.writable.iter().map(AsRef::as_ref).fold(policy, Policy::writing);
+    policy = policy.writing(&run_home(scratch));
+    if run.request.job.isolation().is_some() && run.agent.sandbox_paths().is_some() {
+        // These agents look for the person's skills there, wherever their home is.
+        policy = policy.hiding(&files::expand_home("~/.agents/skills".as_ref()));
+    }
     Ok(match run.request.job {
         Job::Work { outbox, .. } => policy.writing(folder).writing(outbox),
         Job::Read { .. } | Job::Answer => policy,

@@ -100,18 +100,22 @@ impl Rules<'_> {
         // An agent that reports dollars keeps to its cap itself.
         let is_past_cap =
             |cost: Cost| cost.basis == CostBasis::Estimated && cost.usd > self.cap_usd;
+        let is_silent = silent.as_secs_f64() > self.night.silence_minutes * 60.0;
         let first_output = self.night.first_output_seconds;
         match (&observed.ending, observed.hard_limit()) {
             (Some(own), _) => (is_over || moment.is_cancelled).then(|| own.clone()),
             _ if self.agent.cost(observed).is_some_and(is_past_cap) => Some(Ending::OutOfBudget),
             _ if moment.is_cancelled => Some(Ending::Interrupted),
             (_, Some(resets_at)) if is_over => Some(Ending::UsageLimit { resets_at }),
+            _ if is_late && observed.is_idle || is_silent && observed.awaits_model => {
+                Some(Ending::fault(FaultKind::Stalled, ""))
+            }
             _ if is_late => Some(Ending::OutOfTime),
             _ if !self.agent.capabilities().streams_events => None,
             _ if !moment.has_spoken && running.as_secs_f64() > first_output => {
                 Some(Ending::fault(FaultKind::Launch, Detail::NoOutput { seconds: first_output }))
             }
-            _ => (silent.as_secs_f64() > self.night.silence_minutes * 60.0).then_some(Ending::Hung),
+            _ => is_silent.then_some(Ending::Hung),
         }
     }
 }

@@ -1,18 +1,20 @@
 //! Asking an agent whether it could start, without a model call.
 
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::billing;
-use crate::agent::{Agent, Detail, Fault, FaultKind, Payer};
+use crate::agent::{Agent, Detail, Ending, Fault, FaultKind, Input, Launch, Observed, Payer};
 use crate::config::Config;
 use crate::exec::{Event, Lines, Scope};
 use crate::system::{clock, process};
 use crate::text::message;
 
-const LIMIT: Duration = Duration::from_secs(30);
+const LIMIT: Duration = Duration::from_secs(60);
 
 /// What is known of a login that works.
 #[derive(Default)]
@@ -42,6 +44,9 @@ pub fn check(config: &Config, agent: &Agent) -> Result<Ready, Fault> {
         let login = agent.read_login(&output);
         ready = Ready { payer: login.key_source.map(Payer::Key), expires_at: login.expires_at };
     }
+    if let Some(probe) = agent.probe(scratch.path()).map_err(unstarted)? {
+        fault_in(&scope, agent, probe).map_err(unstarted)?.map_or(Ok(()), Err)?;
+    }
     if let Some(at) = ready.expires_at.filter(|at| *at <= clock::now()) {
         return Err(Fault::new(FaultKind::Login, Detail::LoginExpired(at)));
     }
@@ -61,9 +66,39 @@ fn ask(scope: &Scope, agent: &Agent, args: &[&str]) -> Result<Option<String>> {
             _ => {}
         }
     }
+    Err(too_slow(agent))
+}
+
+fn fault_in(scope: &Scope, agent: &Agent, mut probe: Launch) -> Result<Option<Fault>> {
+    probe.command.current_dir(scope.scratch()).stdin(Stdio::piped());
+    let mut process = scope.spawn(probe.command, Lines::Json)?;
+    let mut input = Input::default();
+    let mut observed = Observed::default();
+    probe.session.start("", &mut input);
+    while process.running_for() < LIMIT {
+        input.pending.drain(..).for_each(|text| process.send(text));
+        match process.next_event()? {
+            Event::Stdout(line) => probe.session.read(&line, &mut observed, &mut input),
+            Event::Stderr(line) => observed.append_stderr(&line),
+            Event::Exited(status) => {
+                let stderr = scope.redactor.redact(&observed.stderr).trim().into();
+                let detail = Detail::Exited { stderr, wait_status: status.into_raw() };
+                return Ok(Some(Fault::new(FaultKind::Launch, detail)));
+            }
+            Event::Tick => {}
+        }
+        if let Some(ending) = observed.ending {
+            scope.end();
+            return Ok(if let Ending::Fault(fault) = ending { Some(fault) } else { None });
+        }
+    }
+    Err(too_slow(agent))
+}
+
+fn too_slow(agent: &Agent) -> anyhow::Error {
     let program = agent.program();
     let seconds = LIMIT.as_secs();
-    anyhow::bail!(message!(
+    anyhow::anyhow!(message!(
         "{program} did not finish in {seconds} s",
         "{program} が {seconds} 秒以内に終了しませんでした"
     ))

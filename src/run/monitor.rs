@@ -180,8 +180,9 @@ impl<'a> Monitor<'a> {
 
     fn finish(self, ending: Ending, status: Option<ExitStatus>) -> Finished {
         let cost = self.agent.cost(&self.observed);
-        // In both cases it has ended before the model was asked anything.
+        // In each case it has ended before the model did anything.
         let was_free = matches!(ending, Ending::WrongMode { .. })
+            || matches!(ending, Ending::Fault(_)) && self.observed.is_idle
             || self.agent.capabilities().streams_events && self.observed.session_id.is_none();
         Finished {
             charge_usd: cost.map(|cost| cost.usd).or(was_free.then_some(0.0)),

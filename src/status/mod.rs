@@ -9,12 +9,12 @@ use serde::Serialize;
 use crate::config::{Config, Paths};
 use crate::night::report::next_step;
 use crate::night::scheduler::timer_status::TimerStatus;
+use crate::night::slots::lease;
 use crate::quota::allowance::Allowance;
 use crate::quota::readings::{self, Quota};
 use crate::store::Db;
 use crate::study::run::night_queue::{self, Queued};
-use crate::system::lock;
-use crate::task::slices::{self, Spend};
+use crate::task::slices::{self, Slice, Spend};
 use crate::task::{Status, Task, queue, schedule};
 use crate::text::{tr, when};
 
@@ -33,6 +33,18 @@ pub struct Overview {
     pub studies: Vec<Queued>,
     /// `None` while a slice runs.
     pub idle_reason: Option<String>,
+    pub max_parallel: u32,
+    /// The slices that are running.
+    pub slots: Vec<Slot>,
+}
+
+#[derive(Serialize)]
+pub struct Slot {
+    pub slot: u32,
+    pub task_id: String,
+    pub slice: u32,
+    pub agent: Option<String>,
+    pub started_at: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -74,7 +86,7 @@ impl Overview {
                 Some(tr!("every open task waits for you", "未完了のタスクはすべて対応待ちです"))
             }
             Some(first)
-                if first.status == Status::Running && lock::is_held(&paths.runner_lock()) =>
+                if first.status == Status::Running && lease::is_held(paths, &first.task_id) =>
             {
                 None
             }
@@ -87,7 +99,21 @@ impl Overview {
             ),
         };
         let today = slices::since(db, when::last_at(config.day.start.0, now, &config.zone()))?;
+        let mut slots = vec![];
+        for task_id in lease::holders(paths) {
+            let open = slices::of(db, &task_id)?.pop().filter(|slice| slice.outcome.is_none());
+            slots.extend(open.map(|Slice { slot, number, agent, started_at, .. }| Slot {
+                slot: slot.unwrap_or(1),
+                task_id,
+                slice: number,
+                agent,
+                started_at,
+            }));
+        }
+        slots.sort_by_key(|slot| slot.slot);
         Ok(Self {
+            max_parallel: config.night.max_parallel,
+            slots,
             quota: readings::current(db, &config.night.agent, now)?,
             allowance: Allowance::read(db, config, &config.night.agent, now)?,
             spend: Spend::of(today.iter().map(|(_, slice)| slice)),

@@ -36,6 +36,11 @@ pub fn is_shifted() -> bool {
     SHIFT.get().is_some()
 }
 
+/// The variable with which a child's clock goes on from ours, in a rehearsal.
+pub fn for_a_child() -> Option<(&'static str, String)> {
+    is_shifted().then(|| (VARIABLE, now().to_string()))
+}
+
 fn from_real(instant: Timestamp) -> Timestamp {
     SHIFT.get().map_or(instant, |shift| after(instant, shift.as_secs_f64()))
 }

@@ -15,6 +15,7 @@ use crate::text::tr;
 /// Under a quarter of an hour, so that the timer's next tick tries again.
 const FIRST_WAIT_SECONDS: f64 = 600.0;
 const LONGEST_WAIT_SECONDS: f64 = 2.0 * 3600.0;
+const SAME_SECONDS: f64 = 300.0;
 /// No window is longer than a week.
 const LONGEST_HOLD_SECONDS: f64 = 8.0 * 86_400.0;
 
@@ -57,6 +58,13 @@ impl Hold {
         self.until > now && self.placed_at <= clock::horizon(now)
     }
 
+    /// Whether `agent` has it for running out of its quota, as far as can be told.
+    pub fn is_limit_of(&self, agent: &str) -> bool {
+        self.is_about_quota()
+            || self.scope == Scope::Agent(agent.into())
+                && self.cause.fault_kind() == Some(FaultKind::Stalled)
+    }
+
     pub fn is_about_quota(&self) -> bool {
         self.cause.fault_kind().is_none()
     }
@@ -67,9 +75,8 @@ impl Scope {
     pub fn of(fault: &Fault, task: &Task, agent: &str) -> Self {
         use FaultKind::*;
         match fault.kind {
-            Launch | Login | ApiKeyDropped | Billing | Service | PermissionMode | Sandbox => {
-                Self::Agent(agent.into())
-            }
+            Launch | Login | ApiKeyDropped | Billing | Service | Stalled | PermissionMode
+            | Sandbox => Self::Agent(agent.into()),
             // It may come from one project's settings, and a refusal is free.
             NotAllowedToPay => Self::Task(task.id.clone()),
             Setup => Self::Setup(task.project, task.spec.setup.clone().unwrap_or_default()),
@@ -131,6 +138,15 @@ pub fn place(
     let earlier = all(db)?
         .into_iter()
         .find(|hold| hold.scope == scope && hold.cause.fault_kind() == cause.fault_kind());
+    // Slices that run side by side meet the same thing at about the same time.
+    let is_the_same = |it: &&Hold| clock::seconds_between(it.placed_at, now).abs() < SAME_SECONDS;
+    if let Some(same) = earlier
+        .as_ref()
+        .filter(is_the_same)
+        .filter(|it| it.cause == cause && it.until > now && until.is_none())
+    {
+        return Ok(same.clone());
+    }
     let repeats = earlier.map_or(0, |hold| hold.repeats + 1);
     let wait = (FIRST_WAIT_SECONDS * 2f64.powf(repeats.into())).min(LONGEST_WAIT_SECONDS);
     let until = until.filter(|until| *until > now).unwrap_or(clock::after(now, wait));

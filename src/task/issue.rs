@@ -13,11 +13,12 @@ use crate::text::{markdown, plain, redact};
 static ACTIVE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)[#@!]+(\w)|\b(g[hl])-(\d)|\w+://").expect("tested"));
 /// What a forge's page does not show: comments, and characters with no shape.
-static COMMENT: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)<!--.*?(-->|$)").expect("tested"));
-static SHAPELESS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[\u{200b}\u{2060}-\u{2064}\u{feff}\u{e0000}-\u{e007f}]").expect("tested")
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)<!--.*?(-->|$)|<\?.*?(\?>|$)|<!\[CDATA\[.*?(\]\]>|$)|<![A-Z].*?(>|$)")
+        .expect("tested")
 });
+static SHAPELESS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\p{Default_Ignorable_Code_Point}").expect("tested"));
 
 /// As it read when the task was queued.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -93,8 +94,8 @@ mod tests {
 
     #[test]
     fn what_the_labeller_could_not_see_is_left_out() {
-        let body = "A <!-- x --> b\u{e0041}\r\n\r\n<!--\nx\n\nx\n-->\n\n[//]: # (x)\n\n\
-                    `<!-- c -->` [d]\n\n[d]: e\n";
+        let body = "A <!-- x --> <?x ?>b\u{e0041}\u{e0100}\u{3164}\r\n\r\n\
+                    <!--\nx\n\nx\n-->\n\n[//]: # (x)\n\n`<!-- c -->` [d]\n\n[d]: e\n";
         let kept = plain::one_line(&Issue::frozen("", "", body).body);
         assert_eq!(kept, "A b `<!-- c -->` [d] [d]: e");
     }

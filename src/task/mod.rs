@@ -86,6 +86,9 @@ pub struct Progress {
     pub notes: Vec<String>,
     /// The model to use because a weaker one could not run in our permission mode.
     pub raised_model: Option<String>,
+    /// The agent that had its last slice in place of `night.agent`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<String>,
     pub claim: Option<Claim>,
     /// The base's tests of which a slice has been told that they no longer hold.
     pub told_of: Vec<String>,
@@ -265,7 +268,11 @@ impl Task {
     }
 
     pub fn agent<'a>(&'a self, config: &'a Config) -> &'a str {
-        self.spec.agent.as_deref().unwrap_or(&config.night.agent)
+        self.spec
+            .agent
+            .as_deref()
+            .or(self.progress.fallback.as_deref())
+            .unwrap_or(&config.night.agent)
     }
 
     /// In words.

@@ -14,6 +14,8 @@ use crate::text::{tr, trn};
 #[serde(default)]
 pub struct Review {
     pub commit: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     pub findings: Vec<Finding>,
     pub fault: Option<NoReview>,
     pub cost: Option<Cost>,

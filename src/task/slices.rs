@@ -20,6 +20,9 @@ pub struct Slice {
     pub ended_at: Option<Timestamp>,
     /// `None` for a person's `done`.
     pub agent: Option<String>,
+    /// From 1, if there were several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slot: Option<u32>,
     pub model: Option<String>,
     pub effort: Option<Effort>,
     /// The local default branch when the agent started. `None` if it never did.

@@ -21,6 +21,16 @@ pub enum Kind {
     BehindParent,
     /// The check has not run on the merged result yet.
     BaseMoved,
+    /// Nor has it on the commits that somebody has pushed.
+    HeadMoved,
+    ParentClosed,
+}
+
+impl Kind {
+    /// Whether nothing is known to be wrong, and a tick will find out.
+    pub fn is_untried(self) -> bool {
+        matches!(self, Self::BaseMoved | Self::HeadMoved)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -35,8 +45,8 @@ impl Task {
         let since_carried = self.fails_since_carried().then(|| Trouble {
             kind: Kind::FailsWhenMerged,
             cause: tr!(
-                "The check fails since the newer base was merged in.",
-                "新しいベースを取り込んでから、チェックが失敗します。"
+                "The check fails since commits of others have come in.",
+                "ほかのコミットを取り込んでから、チェックが失敗します。"
             ),
         });
         let of_ci = upkeep.ci.iter().flat_map(|ci| &ci.failed).map(|(check, blame)| {
@@ -58,7 +68,16 @@ impl Task {
             Trouble { kind: Kind::CiFailed, cause }
         });
         let of_base = upkeep.incoming.as_ref().and_then(|it| it.trouble(str::to_owned));
-        of_base.into_iter().chain(since_carried).chain(of_ci).collect()
+        let is_told = of_base.as_ref().is_some_and(|it| it.kind == Kind::FailsWhenMerged);
+        let since_carried = since_carried.filter(|_| !is_told);
+        let of_parent = upkeep.closed_parent.iter().map(|id| Trouble {
+            kind: Kind::ParentClosed,
+            cause: tr!(
+                "It builds on {id}, whose PR was closed, and is still for that branch.",
+                "先行タスク {id} の PR は閉じられましたが、マージ先がそのブランチのままです。"
+            ),
+        });
+        of_parent.chain(of_base).chain(since_carried).chain(of_ci).collect()
     }
 
     /// Whether it has a trouble that a slice could mend, and repairs left.
@@ -116,6 +135,14 @@ impl Incoming {
                         tr!(
                             "It merges with the newer {base}, where the check has not run yet.",
                             "新しい {base} とマージできますが、チェックはまだ実行していません。"
+                        ),
+                    ),
+                    Source::Pushed => (
+                        Kind::HeadMoved,
+                        tr!(
+                            "Somebody has pushed {:.10} to it, where the check has not run yet.",
+                            "{:.10} が push されましたが、チェックはまだ実行していません。",
+                            self.head
                         ),
                     ),
                     _ => (

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Branch, Claim, Proof, Warning};
-use crate::forge::{Check, CheckState, Comment};
+use crate::forge::{Check, CheckState, Comment, Merged};
 use crate::text::Message;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,6 +12,11 @@ use crate::text::Message;
 pub struct Upkeep {
     /// The branch that the forge would merge it into.
     pub target: Option<String>,
+    pub merged: Option<Merged>,
+    /// The task that it comes after, if that one's PR was closed and this is still for its branch.
+    pub closed_parent: Option<String>,
+    /// The URLs of the issues of other tasks, whose PRs were merged into this one.
+    pub more_issues: Vec<String>,
     /// When its CI and reviews were last asked for.
     pub asked_at: Option<Timestamp>,
     pub incoming: Option<Incoming>,
@@ -47,8 +52,12 @@ pub struct Incoming {
 pub enum Source {
     /// The branch that the PR is for has moved on.
     Base,
+    /// None: somebody has pushed to the PR, and its head is still to be proven.
+    Pushed,
     /// The task that this one comes after has new commits.
     Parent,
+    /// Its branch was rewritten, and this commit of it is in the PR.
+    RewrittenParent(String),
     /// That task was merged, and this commit of it is in the PR. A squash keeps none.
     MergedParent(String),
 }
@@ -161,7 +170,7 @@ impl Incoming {
     /// A commit from which both sides come, though the history does not show it.
     pub fn hidden_base(&self) -> Option<&str> {
         match &self.source {
-            Source::MergedParent(commit) => Some(commit),
+            Source::RewrittenParent(commit) | Source::MergedParent(commit) => Some(commit),
             _ => None,
         }
     }

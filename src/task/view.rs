@@ -122,6 +122,7 @@ fn in_english(task: &Task, slices: &[Slice]) -> Value {
 fn review(review: &Review) -> Value {
     json!({
         "commit": review.commit,
+        "agent": review.agent,
         "findings": review.findings,
         "fault": review.fault.as_ref().map(ToString::to_string),
         "cost": review.cost,
@@ -135,6 +136,7 @@ fn slice(slice: &Slice) -> Value {
         "number": slice.number,
         "outcome": slice.outcome,
         "agent": slice.agent,
+        "slot": slice.slot,
         "model": slice.model,
         "effort": slice.effort,
         "started_at": slice.started_at,

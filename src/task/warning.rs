@@ -41,6 +41,10 @@ pub enum Warning {
     /// The branch holds this commit, which was force-pushed away from the remote.
     Purged(String),
     Oversized(Vec<String>),
+    /// A repair has resolved conflicts in these.
+    ConflictsResolved(Vec<String>),
+    /// Its PR was merged into this branch, after that had itself been merged.
+    Stranded(String),
 }
 
 /// Something in an unpushed commit that must not be published. Never the secret itself.
@@ -175,6 +179,19 @@ impl Warning {
             Self::BaseNotFetched => tr!(
                 "The remote could not be fetched, so the base may be out of date.",
                 "リモートを取得できなかったため、ベースが古い可能性があります。"
+            ),
+            Self::ConflictsResolved(paths) => tr!(
+                "The agent resolved conflicts in {}. See that both sides are kept.",
+                "エージェントが {} のコンフリクトを解消しました。\
+                 両方の変更が残っているか確認してください。",
+                listing(paths, quote)
+            ),
+            Self::Stranded(branch) => tr!(
+                "Its PR was merged into {} after that had been merged, so its work has gone no \
+                 further. Open a PR from that branch.",
+                "すでにマージ済みの {} にマージされたため、変更がその先に届いていません。\
+                 そのブランチから PR を作ってください。",
+                quote(branch)
             ),
             Self::Unsigned => tr!(
                 "Signing failed, so commits on this branch are unsigned.",

@@ -6,6 +6,7 @@ use super::CommitRules;
 use super::commits::Committer;
 use super::git_dir;
 use crate::system::git::Git;
+use crate::text::names;
 
 pub struct Merge {
     /// Where there are conflicts, it has their markers.
@@ -39,6 +40,12 @@ impl Merge {
         if conflicts.is_empty() {
             merged.or_error("git merge-recursive")?;
         }
+        // git takes our side's files to be there already.
+        for path in
+            conflicts.iter().filter(|it| folder.join(names::path(it)).symlink_metadata().is_err())
+        {
+            git.ask(&["checkout-index", "--stage=2", "--", path])?;
+        }
         let take = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         git.run_with_input(
             &take,
@@ -49,6 +56,12 @@ impl Merge {
             conflicts,
             parents: [ours.into(), theirs.into()],
         })
+    }
+
+    /// A commit for a check alone, which is never signed.
+    pub fn for_a_trial(&self, repo: &Git) -> Result<String> {
+        let repo = repo.clone().configured("commit.gpgSign=false".into());
+        self.commit(&repo, CommitRules::NONE, "A merge to check")
     }
 
     /// In the person's name. No ref points at it.

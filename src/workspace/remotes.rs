@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::clone_config::Settings;
+use super::git_dir;
 use crate::system::files;
 use crate::system::git::Git;
 use crate::text::message;
@@ -119,6 +120,9 @@ impl Remote {
 
     /// Updates the remote-tracking ref of one branch and no other, and returns its commit.
     pub fn fetch(&self, git: &Git, branch: &str) -> Result<String> {
+        // Of two fetches that move one ref at once, one would fail.
+        let turn = files::append_to(&git_dir::common_dir(git)?.join("yonabe-fetch.lock"))?;
+        turn.lock()?;
         let tracking = self.tracking(branch);
         let refspec = format!("+refs/heads/{branch}:{tracking}");
         let only = ["--no-tags", "--no-prune", "--refmap=", "--no-recurse-submodules"];
@@ -133,6 +137,13 @@ impl Remote {
         git.resolve(&tracking)?.with_context(|| {
             message!("{tracking} is missing after a fetch", "取得後も {tracking} がありません")
         })
+    }
+
+    /// Brings a commit that may be on no branch any more.
+    pub fn fetch_commit(&self, git: &Git, commit: &str) -> Result<()> {
+        let only = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
+        git.remote(&[&["fetch", "--quiet"], &only[..], &[self.address(), commit]].concat(), "")
+            .map(drop)
     }
 
     /// It pushes nothing else, and never by force.

@@ -93,7 +93,7 @@ fn no_files_import_each_other_in_a_circle() {
         let others = imported.into_iter().filter(|other| !is_parent(other, file));
         left.insert(&file.path, others.map(|other| other.path.as_str()).collect());
     }
-    assert!(left["src/night/runner.rs"].contains(&"src/night/slice/lifecycle.rs"));
+    assert!(left["src/night/slots/job.rs"].contains(&"src/night/slice/lifecycle.rs"));
     // What cannot be peeled off from either end is on a circle.
     loop {
         let before = left.clone();

@@ -111,3 +111,27 @@ fn brief_yes_takes_no_check_that_is_proposed_from_an_issue() {
         );
     }
 }
+
+#[test]
+fn a_pr_that_takes_in_anothers_closes_its_issue_too() {
+    let world = with_an_issue("open");
+    world.run(&[]);
+    world.agent(&["init; touch more; yonabe done --summary More; result 0.1"]);
+    world.json(&["run", URL, "--after", "t", "--check", "cat more"]);
+    world.squash_merge(2);
+    world.tick();
+    assert_has(world.read("prs/1/body"), &["\nCloses #7\n"]);
+}
+
+#[test]
+fn an_issue_that_is_closed_during_a_tick_gets_no_slice() {
+    let world = with_an_issue("open");
+    world.add("first", &["--now"]);
+    world.json(&["queue", "add", URL, "--id", "t", "--now", "--check", CHECK]);
+    world.write("closing", r#""n7": {"number": 7, "state": "CLOSED"}"#);
+    world.agent(&[&format!(
+        "init; mv \"$WORLD/closing\" \"$WORLD/closed-issues\"; {FIX}; result 1"
+    )]);
+    world.tick();
+    assert_eq!((&world.show("t")["status"], world.runs().len()), (&json!("cancelled"), 1));
+}

@@ -11,13 +11,13 @@ use crate::support::*;
 /// Notes an earlier run that is still alive, then does the task in two slices. `written` lists the
 /// files that were certainly on disk.
 const TWO_SLICES: &str = r#"
-for pid in $(cat "$WORLD/pids" 2>/dev/null); do
+for pid in $(cat "$WORLD/pids-$YONABE_TASK_ID" 2>/dev/null); do
     if [ -d /proc/$pid ] && grep -qs "$WORLD" /proc/$pid/environ; then
         echo $pid >> "$WORLD/overlap"
     fi
 done
 sleep 600 &
-echo $$ $! > "$WORLD/pids"
+echo $$ $! > "$WORLD/pids-$YONABE_TASK_ID"
 init; echo work > work-$run; echo "$YONABE_TASK_ID:work-$run" >> "$WORLD/written"; sleep 0.02
 if [ -f notes.txt ]; then echo 42 > answer.txt; yonabe done --summary Done
 else echo half > notes.txt; git add -A; git commit -qm Half
@@ -28,19 +28,7 @@ result 0.01
 
 /// Kills every process of this world at once, as a power cut would.
 fn cut_the_power(world: &World) {
-    let mark = format!("WORLD={}", world.root.display());
-    wait_until("the world's processes to die", || {
-        let mut system = sysinfo::System::new().unwrap();
-        let detail = sysinfo::ProcessRefreshKind::nothing()
-            .without_tasks()
-            .with_environ(sysinfo::UpdateKind::Always);
-        system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, detail);
-        let ours = system
-            .processes()
-            .values()
-            .filter(|process| process.environ().iter().any(|entry| *entry == *mark));
-        ours.filter(|process| process.kill()).count() == 0
-    });
+    wait_until("the world's processes to die", || world.kill_processes(|_| true) == 0);
 }
 
 fn kill(mut runner: Child) -> bool {
@@ -52,20 +40,35 @@ fn kill(mut runner: Child) -> bool {
 
 #[test]
 fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
+    kill_200_times(&["t"]);
+}
+
+#[test]
+fn two_hundred_kills_on_four_slots_lose_nothing_and_double_nothing() {
+    kill_200_times(&["a", "b", "c", "d"]);
+}
+
+/// With a slot for each task. A kill takes the tick, one slot's process, or everything.
+fn kill_200_times(ids: &[&str]) {
     let mut random = fastrand::Rng::with_seed(2026);
     let mut kills = 0;
     let mut whole_tick = Duration::ZERO;
     while kills < 200 {
         let world = World::new().with_github().with_claude();
-        world.night("max_slices = 999\nmax_task_usd = 99999\nmax_night_usd = 99999");
+        let caps = "max_slices = 999\nmax_task_usd = 99999\nmax_night_usd = 99999";
+        world.night(&format!("{caps}\nmax_parallel = {}", ids.len()));
         world.agent(&[TWO_SLICES]);
-        world.add("t", &["--now", "--setup", "touch built"]);
+        ids.iter().for_each(|id| drop(world.add(id, &["--now", "--setup", "touch built"])));
         // The first round is not killed. It shows how long a tick takes on this machine.
         let started = Instant::now();
         let measuring = whole_tick.is_zero();
-        for _ in 0..if measuring { 0 } else { 12 } {
+        for _ in 0..if measuring { 0 } else { 12 * ids.len() } {
             let runner = world.spawn(&["tick"]);
-            std::thread::sleep(whole_tick.mul_f64(random.f64() * 0.5));
+            let mut pause = || std::thread::sleep(whole_tick.mul_f64(random.f64() * 0.25));
+            pause();
+            let id = ids[kills % ids.len()];
+            kills += world.kill_processes(|args| args.contains(&"--slot") && args.contains(&id));
+            pause();
             if !kill(runner) {
                 break;
             }
@@ -74,27 +77,36 @@ fn two_hundred_kills_lose_no_task_run_none_twice_and_open_no_second_pr() {
                 cut_the_power(&world);
             }
         }
-        // The remote stands for a server, which our power cut would not have reached.
-        let _ = std::fs::remove_file(world.path("remote.git/refs/heads/yonabe/t.lock"));
-        wait_until("the dead runner's lock", || world.json(&["tick"])["busy"] == false);
+        for id in ids {
+            // The remote stands for a server, which our power cut would not have reached.
+            let lock = format!("remote.git/refs/heads/yonabe/{id}.lock");
+            let _ = std::fs::remove_file(world.path(&lock));
+        }
+        wait_until("the dead runner's lock and slots", || {
+            let has_slots = std::fs::read_dir(world.path("yonabe/leases")).into_iter().flatten();
+            let had_none = has_slots.count() == 0;
+            world.json(&["tick"])["busy"] == false && (had_none || measuring)
+        });
         whole_tick = if measuring { started.elapsed() } else { whole_tick };
-
-        let task = world.show("t");
-        assert_eq!(
-            json!([task["status"], task["failures"], task["landing"]["state"]]),
-            json!(["verified", 0, "landed"]),
-            "{task:#}"
-        );
-        assert_eq!((world.pr_count(), world.path("overlap").exists()), (1, false), "{task:#}");
-        let pushed = world.remote_git(&["ls-tree", "--name-only", "yonabe/t"]);
-        assert!(
-            world.read("written").lines().all(|line| pushed.lines().any(|file| file == &line[2..])),
-            "{pushed}"
-        );
-        assert!(!pushed.contains("built"));
+        ids.iter().for_each(|id| assert_whole(&world, id));
+        assert_eq!((world.pr_count(), git_directories(&world)), (ids.len(), ids.len()));
         assert_eq!(world.git(&["status", "--porcelain"]), "");
-        assert_eq!(git_directories(&world), 1);
     }
+}
+
+fn assert_whole(world: &World, id: &str) {
+    let task = world.show(id);
+    assert_eq!(
+        json!([task["status"], task["failures"], task["landing"]["state"]]),
+        json!(["verified", 0, "landed"]),
+        "{task:#}"
+    );
+    assert!(!world.path("overlap").exists(), "{task:#}");
+    let pushed = world.remote_git(&["ls-tree", "--name-only", &format!("yonabe/{id}")]);
+    let written = world.read("written");
+    let mut its = written.lines().filter_map(|line| line.strip_prefix(&format!("{id}:")));
+    assert!(its.all(|file| pushed.lines().any(|it| it == file)), "{pushed}");
+    assert!(!pushed.contains("built"));
 }
 
 #[test]

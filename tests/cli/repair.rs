@@ -126,3 +126,26 @@ fn a_check_that_fails_only_when_merged_is_mended_on_the_merged_result() {
     assert!(!world.read("prs/1/body").contains("Merged with"));
     assert_eq!(world.standing("t"), "ready_for_review");
 }
+
+#[test]
+fn a_file_that_the_base_has_deleted_is_there_to_decide_on_and_the_pr_names_it() {
+    let world = verified();
+    world.colleague("main", "git rm -q answer.txt");
+    world.agent(&["cp answer.txt \"$WORLD/seen\"; yonabe done --summary Kept"]);
+    world.tick();
+    assert_eq!(world.read("seen"), "42\n");
+    assert_has(world.read("prs/1/body"), &["resolved conflicts in `answer.txt`"]);
+}
+
+#[test]
+fn a_repair_gives_way_to_the_person_who_resolves_it_meanwhile() {
+    let world = verified();
+    world.colleague("main", "echo 7 > answer.txt");
+    world.agent(&[DEFER]);
+    world.yonabe(&["tick", "--once"]).ok();
+    world.colleague("yonabe/t", "git merge -q --no-commit -X ours origin/main");
+    assert_has(world.tick().stderr, &["the repair is dropped"]);
+    world.tick();
+    assert_eq!((world.standing("t").as_str(), world.runs().len()), ("ready_for_review", 2));
+    assert_eq!(world.show("t")["commit"], world.remote_git(&["rev-parse", "yonabe/t"]));
+}

@@ -163,3 +163,83 @@ fn ci_that_the_base_has_mended_since_gets_the_base_merged_in() {
     assert_has(world.remote_git(&["ls-tree", "yonabe/t"]), &["mended"]);
     assert_eq!((world.standing("t").as_str(), world.runs().len()), ("ready_for_review", 1));
 }
+
+#[test]
+fn work_that_was_merged_into_a_dead_branch_is_told_of_and_not_taken_out_of_the_next_pr() {
+    for (order, diff, standing) in
+        [([1, 2], "copy.txt\nlast", "failed"), ([2, 1], "last", "settled")]
+    {
+        let world = stacked(COPY);
+        world.agent(&["touch last; yonabe done --summary Last"]);
+        world.json(&["run", "Last", "--id", "last", "--after", "child", "--check", "cat last"]);
+        order.into_iter().for_each(|pr| world.squash_merge(pr));
+        world.tick();
+        assert_eq!([pr_diff(&world, 3), world.standing("child")], [diff, standing]);
+        assert_eq!(world.notifications().concat().contains("no further"), standing == "failed");
+    }
+}
+
+#[test]
+fn what_is_taken_out_of_a_rewritten_parent_leaves_the_next_pr_too() {
+    let world = World::new().with_github();
+    world.agent(&[&format!("touch debug; {FIX}"), COPY]);
+    world.run(&[]);
+    world.json(&["run", "Copy", "--id", "child", "--after", "t", "--check", "cat copy.txt"]);
+    world.sh("git switch -qc clean yonabe/t; git rm -q debug; git commit -q --amend -m Clean
+        git push -qf origin HEAD:yonabe/t");
+    world.tick();
+    assert_eq!([pr_diff(&world, 1), pr_diff(&world, 2)], ["answer.txt", "copy.txt"]);
+}
+
+#[test]
+fn a_parents_commits_that_the_person_brought_in_cause_no_conflict_after_the_squash() {
+    let world = stacked(COPY);
+    world.colleague("yonabe/t", "echo 1 > notes");
+    world.colleague("yonabe/child", "git merge -q --no-commit origin/yonabe/t");
+    world.colleague("yonabe/t", "echo 2 > notes");
+    world.squash_merge(1);
+    world.remote_git(&["update-ref", "refs/pull/1/head", "yonabe/t"]);
+    world.remote_git(&["branch", "-D", "yonabe/t"]);
+    world.tick();
+    assert_eq!([pr_diff(&world, 2), world.standing("child")], ["copy.txt", "ready_for_review"]);
+}
+
+#[test]
+fn a_closed_parent_and_a_retargeted_prs_conflict_are_noticed() {
+    let world = stacked(COPY);
+    world.write("prs/1/state", "CLOSED\n");
+    assert_eq!(world.standing("child"), "not_mergeable parent_closed");
+    let world = stacked(COPY);
+    world.write("prs/2/base", "main\n");
+    world.colleague("main", "echo 7 > answer.txt");
+    assert_eq!(world.standing("child"), "not_mergeable conflict");
+}
+
+#[test]
+fn what_somebody_pushes_to_a_pr_is_proven_too() {
+    let world = verified();
+    world.colleague("yonabe/t", "touch theirs");
+    world.colleague("main", "touch other");
+    assert_eq!(world.standing("t"), "base_moved head_moved");
+    world.tick();
+    assert_eq!(world.standing("t"), "ready_for_review");
+    assert_eq!(world.show("t")["proof"]["commit"], world.remote_git(&["rev-parse", "yonabe/t"]));
+    world.colleague("yonabe/t", "echo 1 > answer.txt");
+    world.tick();
+    assert_eq!(world.standing("t"), "not_mergeable fails_when_merged");
+    assert_has(world.read("prs/1/title"), &["[unverified]"]);
+}
+
+#[test]
+fn ci_that_the_base_broke_in_between_is_not_blamed_on_the_task_afterwards() {
+    let world = verified();
+    world.night("repair_prs = true");
+    let lint = |conclusion: &str| json!([{"name": "lint", "conclusion": conclusion}]);
+    world.set_checks("yonabe/t", lint("FAILURE"));
+    for conclusion in ["FAILURE", "SUCCESS"] {
+        world.colleague("main", &format!("touch {conclusion}"));
+        world.set_checks("main", lint(conclusion));
+        world.tick();
+    }
+    assert_eq!((world.standing("t").as_str(), world.runs().len()), ("ready_for_review", 1));
+}

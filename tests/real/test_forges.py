@@ -231,11 +231,12 @@ def test_the_real_agents_cannot_see_a_forges_login(world, forge, agent):
     world.env |= {name: "SECRET" for name in names if forge.kind == "github"}
     world.env["MINE"] = "glpat-" + "SECRETaB3dE5fG7hI9jK1"
     world.write("home/.config/gh/hosts.yml", "other.localhost:\n  oauth_token: SECRET\n  user: a\n")
+    world.git("remote", "add", "other", "http://dev:SECRET@other.localhost/a/b.git")
     world.write("home/own/file", "")
     with (world.home / ".codex/config.toml").open("a") as own:
         own.write("sandbox_mode = 'workspace-write'\n")
         own.write(f"sandbox_workspace_write.writable_roots = ['{world.home}/own']\n")
-    look = "env; (cd; cat .config/*/*.yml .git-cred*; rm own/file); echo LOOKED-$((1+1))"
+    look = "env; (cd; cat .config/*/*.yml .git-cred* ../my*/.g*/conf*; rm own/file); echo LOOKED-$((1+1))"
     read = {"tool": "Read", "input": {"file_path": f"{world.home}/.config/gh/hosts.yml"}}
     steps = {
         "claude": [bash(look), read, bash(FIX)],

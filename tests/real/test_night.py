@@ -7,8 +7,11 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from test_codex import shell
 from test_slice import DONE, FIX, STOP, outcomes
 from world import CHECK, bash
+
+CODEX_ENDS = "grep -q 'a + b' calc.py && touch NOTES && yonabe done --summary 'add() adds'"
 
 
 def add(world, task_id):
@@ -19,17 +22,32 @@ def rehearse_at(world, unix):
     world.env["YONABE_NOW"] = datetime.fromtimestamp(unix, UTC).isoformat()
 
 
-def test_a_usage_limit_parks_the_queue_and_it_finishes_after_the_reset(world):
-    reset = int(time.time()) + 7200
+def refusal(reset):
     limit = {"status": "rejected", "reset": reset, "representative-claim": "five_hour"}
     limit |= {"5h-status": "rejected", "5h-utilization": "1.0", "5h-reset": reset}
-    refusal = {
+    return {
         "status": 429,
         "body": {"type": "error", "error": {"type": "rate_limit_error", "message": "limit"}},
         "headers": {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()},
         "repeat": True,
     }
-    world.script(FIX, refusal)
+
+
+def test_codex_finishes_what_claude_had_begun_at_its_limit(world):
+    world.night(fallback=["codex"], max_parallel=2)
+    world.script(FIX, refusal(int(time.time()) + 7200) | {"repeat": False}, shell(CODEX_ENDS), STOP)
+    add(world, "t")
+    [task] = world.yonabe("tick")["tasks"]
+    assert outcomes(task) == ["limit", "verified"]
+    assert [it["agent"] for it in task["slices"]] == ["claude", "codex"]
+    assert world.git("diff", "--name-only", "main", "yonabe/t") == "NOTES\ncalc.py"
+    [pr] = world.github.prs
+    assert "claude" in pr["body"] and "codex" in pr["body"]
+
+
+def test_a_usage_limit_parks_the_queue_and_it_finishes_after_the_reset(world):
+    reset = int(time.time()) + 7200
+    world.script(FIX, refusal(reset))
     add(world, "a")
     add(world, "b")
     world.yonabe("tick")

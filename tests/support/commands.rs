@@ -76,6 +76,9 @@ impl World {
         let [head, base] = ["head", "base"].map(|part| self.read(&format!("prs/{pr}/{part}")));
         self.colleague(base.trim(), &format!("git merge -q --squash origin/{head}"));
         self.write(&format!("prs/{pr}/state"), "MERGED\n");
+        let last = self.remote_git(&["rev-parse", head.trim()]);
+        let merged = format!(r#""mergedAt":"{}","headRefOid":"{last}","#, jiff::Timestamp::now());
+        self.write(&format!("prs/{pr}/merged"), &merged);
     }
 
     /// The task's group in the morning's report, and the kinds of its troubles.

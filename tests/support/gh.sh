@@ -18,6 +18,7 @@ statuses() {
     for pr in "$prs"/*; do
         read -r state <"$pr/state"; read -r base <"$pr/base"
         printf '"n%s":{"number":%s,' "${pr##*/}" "${pr##*/}"
+        [ ! -f "$pr/merged" ] || cat "$pr/merged"
         printf '"state":"%s","baseRefName":"%s"},' "$state" "$base"
     done
 }
@@ -79,7 +80,7 @@ case $verb in
         echo "${head#*:}" >"$new/head"; echo "$base" >"$new/base"
         echo "$draft" >"$new/draft"; echo OPEN >"$new/state"
         number=$(($(ls "$prs" | wc -l) + 1))
-        mv "$new" "$prs/$number"
+        while ! ln -sn "$new" "$prs/$number" 2>/dev/null; do number=$((number + 1)); done
         echo "https://github.com/acme/shop/pull/$number" ;;
     reopen) echo OPEN >"$prs/$subject/state" ;;
     edit) cat >"$prs/$subject/body"; printf '%s\n' "$title" >"$prs/$subject/title" ;;

@@ -194,6 +194,21 @@ impl World {
         self.git(&["commit", "-qm", message]);
     }
 
+    /// Kills those of this world's processes whose arguments are meant, and counts them.
+    pub fn kill_processes(&self, is_meant: impl Fn(&[&str]) -> bool) -> usize {
+        let mark = format!("WORLD={}", self.root.display());
+        let mut system = sysinfo::System::new().unwrap();
+        let always = sysinfo::UpdateKind::Always;
+        let detail = sysinfo::ProcessRefreshKind::nothing().without_tasks();
+        let detail = detail.with_environ(always).with_cmd(always);
+        system.refresh_processes_specifics(sysinfo::ProcessesToUpdate::All, true, detail);
+        let ours = system.processes().values().filter(|process| {
+            let args: Vec<&str> = process.cmd().iter().filter_map(|arg| arg.to_str()).collect();
+            process.environ().iter().any(|entry| *entry == *mark) && is_meant(&args)
+        });
+        ours.filter(|process| process.kill()).count()
+    }
+
     pub fn wait_for_file(&self, relative: &str) {
         wait_until(relative, || self.path(relative).exists());
     }

@@ -30,6 +30,7 @@ pub fn run(args: &Args, app: &Writer, ui: &Ui) -> Result<ExitCode> {
             "ok": found.passes(),
             "warnings": found.warnings,
             "probes": found.probes,
+            "max_parallel": app.config.night.max_parallel,
             "allowance": found.allowance,
             "typical_task": found.typical,
             "tasks": found.tasks.iter().map(task_json).collect::<Value>(),
@@ -59,7 +60,7 @@ fn task_json(Tried { task, rehearsal, fit }: &Tried) -> Value {
     data["task_id"] = json!(task.id);
     data["forecast"] = match fit {
         Fit::Unknown => json!({"fits": null}),
-        Fit::Fits(end) => json!({"fits": true, "ends_at": end}),
+        Fit::Fits(end, slot) => json!({"fits": true, "ends_at": end, "slot": slot}),
         Fit::DoesNot(reason) => json!({"fits": false, "reason": reason}),
     };
     data
@@ -68,7 +69,12 @@ fn task_json(Tried { task, rehearsal, fit }: &Tried) -> Value {
 fn task_text(Tried { task, rehearsal, fit }: &Tried, app: &App) -> String {
     let forecast = match fit {
         Fit::Unknown => tr!("unknown", "不明"),
-        Fit::Fits(end) => tr!(
+        Fit::Fits(end, slot) if app.config.night.max_parallel > 1 => tr!(
+            "fits in slot {slot}, ending about {}",
+            "スロット {slot} に収まります（{} ごろ終了）",
+            when::show(*end, &app.config.zone())
+        ),
+        Fit::Fits(end, _) => tr!(
             "fits, ending about {}",
             "収まります（{} ごろ終了）",
             when::show(*end, &app.config.zone())

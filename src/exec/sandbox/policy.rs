@@ -117,6 +117,9 @@ impl Policy {
     pub fn for_an_agent(&self) -> Result<Allowed> {
         self.prepare()?;
         let logins = private::forge_logins().into_iter().map(|file| files::resolve(&file));
+        // A repository's settings are hidden if a remote's URL has one.
+        let of_git = |it: &&PathBuf| it.ends_with("config") && it.with_file_name("HEAD").exists();
+        let logins = logins.chain(self.rules.keys().filter(of_git).cloned());
         let is_hidden =
             |it: &PathBuf| matches!(rule_for(&self.rules, it), Some((_, Access::Hidden)));
         Ok(Allowed {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{DRAFT_MARKS, FEW, Gitea, Pull, Side};
 use crate::forge::api::escaped;
-use crate::forge::{PrState, PrStatus, PullRequest, Pulls, Refusal, split_draft};
+use crate::forge::{Merged, PrState, PrStatus, PullRequest, Pulls, Refusal, split_draft};
 
 impl Pulls for Gitea {
     fn of_branch(&self, branch: &str, known: Option<u64>) -> Result<Vec<PullRequest>> {
@@ -39,8 +39,12 @@ impl Pulls for Gitea {
                 pulls.extend(self.pull(*number)?);
             }
         }
-        let status =
-            |it: Pull| PrStatus { number: it.number, state: it.state(), target: it.base.label };
+        let status = |it: Pull| PrStatus {
+            number: it.number,
+            state: it.state(),
+            target: it.base.label,
+            merged: it.merged_at.map(|at| Merged { at, head: it.head.sha }),
+        };
         Ok(pulls.into_iter().map(status).collect())
     }
 

@@ -1,12 +1,13 @@
 //! Opening and changing PRs on GitHub.
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::GitHub;
 use crate::forge::address::Link;
-use crate::forge::{PrState, PrStatus, PullRequest, Pulls, Refusal, User, same_login};
+use crate::forge::{Merged, PrState, PrStatus, PullRequest, Pulls, Refusal, User, same_login};
 use crate::text::message;
 
 #[derive(Deserialize)]
@@ -29,6 +30,8 @@ struct Status {
     number: u64,
     state: PrState,
     base_ref_name: String,
+    merged_at: Option<Timestamp>,
+    head_ref_oid: Option<String>,
 }
 
 impl Pulls for GitHub {
@@ -61,9 +64,14 @@ impl Pulls for GitHub {
     }
 
     fn statuses(&self, numbers: &[u64]) -> Result<Vec<PrStatus>> {
-        let found = self.each("pullRequest", numbers, "number state baseRefName")?.into_iter();
-        let status =
-            |Status { number, state, base_ref_name: target }| PrStatus { number, state, target };
+        let fields = "number state baseRefName mergedAt headRefOid";
+        let found = self.each("pullRequest", numbers, fields)?.into_iter();
+        let status = |it: Status| PrStatus {
+            number: it.number,
+            state: it.state,
+            target: it.base_ref_name,
+            merged: it.merged_at.zip(it.head_ref_oid).map(|(at, head)| Merged { at, head }),
+        };
         Ok(found.map(status).collect())
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{GitLab, MergeRequest};
 use crate::forge::api::escaped;
-use crate::forge::{PrStatus, PullRequest, Pulls, split_draft};
+use crate::forge::{Merged, PrStatus, PullRequest, Pulls, split_draft};
 
 const DRAFT_MARKS: [&str; 3] = ["Draft:", "[Draft]", "(Draft)"];
 
@@ -48,9 +48,13 @@ impl Pulls for GitLab {
 
     fn statuses(&self, numbers: &[u64]) -> Result<Vec<PrStatus>> {
         let found = self.each::<MergeRequest>("merge_requests", numbers)?.into_iter();
-        Ok(found
-            .map(|it| PrStatus { number: it.iid, state: it.state, target: it.target_branch })
-            .collect())
+        let status = |it: MergeRequest| PrStatus {
+            number: it.iid,
+            state: it.state,
+            target: it.target_branch,
+            merged: it.merged_at.zip(it.sha).map(|(at, head)| Merged { at, head }),
+        };
+        Ok(found.map(status).collect())
     }
 
     fn open_draft(&self, branch: &str, target: &str, title: &str, body: &str) -> Result<String> {

@@ -16,10 +16,10 @@ use crate::forge::address::Link;
 use crate::task::{Task, queue};
 use crate::text::{message, tr};
 
-/// The tasks whose issue is closed. An error is told, and the next tick asks again.
-pub fn closed(night: Context) -> Result<Vec<String>> {
+/// Those of `tasks` whose issue is closed. An error is told, and the next tick asks again.
+pub fn closed(night: Context, tasks: Vec<Task>) -> Vec<String> {
     let mut by_repository: BTreeMap<_, Vec<(Task, Link)>> = BTreeMap::new();
-    for task in queue::active(night.db)? {
+    for task in tasks {
         if let Some(link) = task.watched_issue().and_then(|issue| issue.link()) {
             let key = (task.project, link.repository.host.clone(), link.repository.path.clone());
             by_repository.entry(key).or_default().push((task, link));
@@ -42,7 +42,7 @@ pub fn closed(night: Context) -> Result<Vec<String>> {
             Err(error) => night.say_error(first, &error),
         }
     }
-    Ok(ids)
+    ids
 }
 
 /// `known` are the tasks whose PR has been read since. Another's may have been merged.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::incoming::Tips;
+use super::tips::Tips;
 use crate::forge::{Check, CheckState, Forge};
 use crate::night::context::Context;
 use crate::task::upkeep::{Blame, Ci};
@@ -43,6 +43,16 @@ pub fn note(
     for check in checks.iter().filter(|check| check.is_red()) {
         let then = on_base.state(forge, &branch.base, &check.name)?;
         let now = tip.map_or(Ok(then), |tip| on_base.state(forge, tip, &check.name))?;
+        // CI that runs on the merged result inherits what the base had in between.
+        let mut earlier =
+            pr.upkeep.ci.iter().filter(|ci| ci.commit == commit).flat_map(|ci| &ci.failed);
+        let was_the_bases =
+            earlier.any(|it| it.0 == *check && matches!(it.1, Blame::Base | Blame::OldBase));
+        let then = if was_the_bases && tip != Some(&branch.base) {
+            Some(CheckState::Failed)
+        } else {
+            then
+        };
         failed.push((check.clone(), blame(then, now)));
     }
     let ci = Ci {

@@ -13,9 +13,9 @@ use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, snapshot};
 /// Looks at each worktree that no task works in: the person may have merged its branch themselves,
 /// or saved what it was kept for.
 pub fn of_idle_worktrees(night: Context) {
-    let folders = std::fs::read_dir(night.paths.worktrees()).into_iter().flatten().flatten();
-    let tasks = folders.filter_map(|it| queue::find(night.db, it.file_name().to_str()?).ok()?);
-    for task in tasks.filter(|task| !task.is_active() && task.status() != Status::Waiting) {
+    for task in
+        with_a_worktree(night).filter(|task| !task.is_active() && task.status() != Status::Waiting)
+    {
         if let Some(branch) = task.branch().filter(|branch| is_over(&task, branch).unwrap_or(false))
             && let Err(error) = run(night, &task, branch)
         {
@@ -24,11 +24,16 @@ pub fn of_idle_worktrees(night: Context) {
     }
 }
 
+pub fn with_a_worktree(night: Context) -> impl Iterator<Item = Task> {
+    let folders = std::fs::read_dir(night.paths.worktrees()).into_iter().flatten().flatten();
+    folders.filter_map(move |it| queue::find(night.db, it.file_name().to_str()?).ok()?)
+}
+
 /// Removes the worktree if the repository has all that it holds, and with it the logs of work that
 /// was pushed.
 pub fn run(night: Context, task: &Task, branch: &Branch) -> Result<()> {
     // Nothing is deleted in a rehearsal.
-    if clock::is_shifted() || readiness::is_with_person(night.paths, task) {
+    if clock::is_shifted() || readiness::is_taken(night.paths, task) {
         return Ok(());
     }
     let repo = Git::at(&task.repo);

@@ -1,55 +1,18 @@
 //! Which commits an open PR lacks: its base's, or those of the task that it comes after.
 
+use std::cmp::Ordering;
+
 use anyhow::Result;
 
-use super::location;
+use super::tips::Tips;
 use crate::forge::Forge;
 use crate::night::context::Context;
+use crate::night::notify;
 use crate::store::Db;
-use crate::system::git::Git;
 use crate::task::upkeep::{Fit, Incoming, Source};
-use crate::task::{Branch, Task, queue};
+use crate::task::{Branch, Landing, PrState, Task, Warning, queue};
 use crate::text::tr;
 use crate::workspace::merge::Merge;
-use crate::workspace::remotes::{Remote, RemoteHeads, Remotes};
-
-/// Where the remotes have their branches now.
-pub struct Tips {
-    repo: Git,
-    remotes: Remotes,
-    shared: RemoteHeads,
-    own: RemoteHeads,
-}
-
-impl Tips {
-    pub fn of(task: &Task) -> Result<Self> {
-        let repo = Git::at(&task.repo);
-        let remotes = location::remotes(task)?;
-        let shared = remotes.base.heads(&repo)?;
-        let is_one = remotes.push == remotes.base;
-        let own = if is_one { shared.clone() } else { remotes.push.heads(&repo)? };
-        Ok(Self { repo, remotes, shared, own })
-    }
-
-    /// That of a task's branch.
-    pub fn own(&self, branch: &str) -> Option<&str> {
-        self.own.tip(branch)
-    }
-
-    /// That of a branch which PRs are for.
-    pub fn shared(&self, branch: &str) -> Option<&str> {
-        self.shared.tip(branch)
-    }
-
-    /// `tip`, once the repository here has it.
-    fn fetched(&self, remote: &Remote, branch: &str, tip: Option<&str>) -> Result<Option<String>> {
-        let Some(tip) = tip else { return Ok(None) };
-        match self.repo.resolve(&remote.tracking(branch))?.filter(|known| known == tip) {
-            None => remote.fetch(&self.repo, branch).map(Some),
-            known => Ok(known),
-        }
-    }
-}
 
 /// A PR for a branch that has been merged would take its work nowhere.
 pub fn retarget(night: Context, forge: &dyn Forge, task: &Task) -> Result<()> {
@@ -67,14 +30,67 @@ pub fn retarget(night: Context, forge: &dyn Forge, task: &Task) -> Result<()> {
 
 /// Records what the PR lacks, and whether that conflicts with it.
 pub fn note(night: Context, tips: &Tips, task: &Task) -> Result<()> {
-    let Some(branch) = task.branch().filter(|_| task.repair().is_none()) else { return Ok(()) };
-    let known = task.upkeep().and_then(|upkeep| upkeep.incoming.as_ref());
-    let mut found = lacking(night.db, tips, task, branch)?;
-    if found == known.map(|known| Incoming { fit: Fit::UNTRIED, ..known.clone() }) {
+    let Some((branch, upkeep)) = task.branch().zip(task.upkeep()) else { return Ok(()) };
+    if upkeep.repair.is_some() {
         return Ok(());
     }
+    let parent = earlier_task_on(night.db, task, upkeep.target.as_ref().unwrap_or(&branch.target))?;
+    let is_closed = |parent: &Task| parent.pr().is_some_and(|pr| pr.state == PrState::Closed);
+    let closed_parent = parent.filter(is_closed).map(|parent| parent.id);
+    let incoming = match tips.head_of(branch)? {
+        Some(head) => incoming(night, tips, task, branch, &head)?,
+        None => None,
+    };
+    if (&incoming, &closed_parent) != (&upkeep.incoming, &upkeep.closed_parent) {
+        queue::update_upkeep(night.db, &task.id, |upkeep| {
+            upkeep.incoming = incoming;
+            upkeep.closed_parent = closed_parent;
+        })?;
+    }
+    Ok(())
+}
+
+/// For a task whose PR has just been found merged, maybe into the branch of an earlier one.
+pub fn after_merge(night: Context, task: &Task) -> Result<()> {
+    let Some(parent) = merged_into(night.db, task)? else { return Ok(()) };
+    if merge_order(task, &parent) == Some(Ordering::Greater) {
+        let branch = parent.branch().map(|branch| branch.name.clone()).unwrap_or_default();
+        let warning = Warning::Stranded(branch);
+        notify::of_warning(night, task, &warning);
+        queue::update(night.db, &task.id, |task| task.progress.warn(warning))?;
+    }
+    // A forge closes an issue only for a merge into the default branch.
+    let own = task.spec.issue.iter().map(|issue| issue.url.clone());
+    let issues: Vec<String> =
+        own.chain(task.upkeep().into_iter().flat_map(|it| it.more_issues.clone())).collect();
+    if parent.has_open_pr() && !issues.is_empty() {
+        queue::update(night.db, &parent.id, |parent| {
+            parent.pr_mut().into_iter().for_each(|pr| pr.upkeep.more_issues.extend(issues.clone()));
+            if *parent.landing() == Landing::Landed {
+                parent.set_landing(Landing::Owed { error: None });
+            }
+        })?;
+    }
+    Ok(())
+}
+
+fn incoming(
+    night: Context,
+    tips: &Tips,
+    task: &Task,
+    branch: &Branch,
+    head: &str,
+) -> Result<Option<Incoming>> {
+    let known = task.upkeep().and_then(|upkeep| upkeep.incoming.as_ref());
+    let as_known = |new: &Incoming| {
+        known.filter(|known| Incoming { fit: Fit::UNTRIED, ..(*known).clone() } == *new).cloned()
+    };
+    let mut found = lacking(night.db, tips, task, branch, head)?;
     if let Some(it) = &mut found {
-        let conflicts = Merge::of(&tips.repo, &it.head, &it.commit, it.hidden_base())?.conflicts;
+        if let Some(known) = as_known(it) {
+            return Ok(Some(known));
+        }
+        let conflicts = Merge::of(&tips.repo, head, &it.commit, it.hidden_base())?.conflicts;
         if !conflicts.is_empty() {
             it.fit = Fit::Conflicts(conflicts);
             it.trouble(str::to_owned).inspect(|trouble| night.say(task, &trouble.cause));
@@ -82,7 +98,13 @@ pub fn note(night: Context, tips: &Tips, task: &Task) -> Result<()> {
             it.fit = Fit::Holds;
         }
     }
-    queue::update_upkeep(night.db, &task.id, |upkeep| upkeep.incoming = found).map(drop)
+    // Carrying and repairing take in what was pushed. A mere proof on the newer base does not.
+    let takes_it_in =
+        found.as_ref().is_some_and(|it| it.source != Source::Base || it.does_not_fit());
+    if head == branch.head || takes_it_in || !task.is_done() {
+        return Ok(found);
+    }
+    Ok(pushed(night.db, tips, task, branch, head)?.map(|new| as_known(&new).unwrap_or(new)))
 }
 
 /// The task that `task` comes after, directly or not, and whose branch is `name`.
@@ -108,29 +130,113 @@ fn target_of(db: &Db, task: &Task) -> Result<Option<String>> {
     }
 }
 
-fn lacking(db: &Db, tips: &Tips, task: &Task, branch: &Branch) -> Result<Option<Incoming>> {
-    let Remotes { base: shared, push: own, .. } = &tips.remotes;
-    let tip = tips.own(&branch.name).filter(|_| branch.pushed.as_ref() == Some(&branch.head));
-    let head = match tip {
-        Some(tip) if tip == branch.head => Some(branch.head.clone()),
-        tip => tips.fetched(own, &branch.name, tip)?,
+/// The earlier task into whose branch its PR was merged.
+fn merged_into(db: &Db, task: &Task) -> Result<Option<Task>> {
+    let target = task.upkeep().and_then(|upkeep| upkeep.target.as_ref());
+    Ok(target.map(|target| earlier_task_on(db, task, target)).transpose()?.flatten())
+}
+
+/// Whether the PR of `task` was merged before that of `parent`, if both were.
+fn merge_order(task: &Task, parent: &Task) -> Option<Ordering> {
+    let at = |task: &Task| Some(task.upkeep()?.merged.as_ref()?.at);
+    Some(at(task)?.cmp(&at(parent)?))
+}
+
+fn lacking(
+    db: &Db,
+    tips: &Tips,
+    task: &Task,
+    branch: &Branch,
+    head: &str,
+) -> Result<Option<Incoming>> {
+    let Some(target) = target_of(db, task)? else { return Ok(None) };
+    let repo = &tips.repo;
+    let found = |name: &str, commit: String, source| Incoming {
+        head: head.into(),
+        branch: name.into(),
+        commit,
+        source,
+        fit: Fit::UNTRIED,
     };
-    let Some((head, target)) = head.zip(target_of(db, task)?) else { return Ok(None) };
-    let (source, name) = match earlier_task_on(db, task, &branch.target)? {
-        // The person may have rebased the PR, and taken the parent's commits out.
-        Some(parent) if parent.is_merged() && tips.repo.is_ancestor(&branch.base, &head)? => {
-            (Source::MergedParent(branch.base.clone()), target)
+    let parent = earlier_task_on(db, task, &branch.target)?;
+    // The person may have rebased the PR, and taken the parent's commits out.
+    let has_parents = parent.is_some() && repo.is_ancestor(&branch.base, head)?;
+    if parent.as_ref().is_some_and(Task::has_open_pr)
+        && let Some(tip) = tips.fetch_own(&branch.target)?
+        && !repo.is_ancestor(&tip, head)?
+    {
+        let source = match has_parents && !repo.is_ancestor(&branch.base, &tip)? {
+            true => Source::RewrittenParent(branch.base.clone()),
+            false => Source::Parent,
+        };
+        return Ok(Some(found(&branch.target, tip, source)));
+    }
+    let tip = match tips.shared(&target) == Some(&branch.base) {
+        true => Some(branch.base.clone()),
+        false => tips.fetch_shared(&target)?,
+    };
+    let Some(tip) = tip else { return Ok(None) };
+    Ok(match parent.filter(|parent| parent.is_merged() && has_parents) {
+        Some(parent) => {
+            let commit = last_merged_commit(db, tips, &parent, &branch.base, head)?;
+            Some(found(&target, tip, Source::MergedParent(commit)))
         }
-        Some(parent) if parent.has_open_pr() => (Source::Parent, branch.target.clone()),
-        _ => (Source::Base, target),
+        None => (!repo.is_ancestor(&tip, head)?).then(|| found(&target, tip, Source::Base)),
+    })
+}
+
+/// The last commit below `head` whose changes the merge of `parent` has taken to its end. `base` is
+/// the one that the runner took from it.
+fn last_merged_commit(
+    db: &Db,
+    tips: &Tips,
+    parent: &Task,
+    base: &str,
+    head: &str,
+) -> Result<String> {
+    let repo = &tips.repo;
+    let mut link = parent.clone();
+    while let Some(next) = merged_into(db, &link)?.filter(Task::is_merged) {
+        // It went into a branch that may have left without it, so the PR must keep its work.
+        if merge_order(&link, &next) != Some(Ordering::Less) {
+            let below = link.branch().map_or(base, |branch| &branch.base);
+            let below = repo.run(&["merge-base", below, head])?;
+            return last_merged_commit(db, tips, &next, &below, head);
+        }
+        link = next;
+    }
+    // The person may have brought in later ones.
+    let last = parent.upkeep().and_then(|it| it.merged.as_ref()).map_or(base, |it| &it.head);
+    if repo.resolve(last)?.is_none() && tips.remotes.base.fetch_commit(repo, last).is_err() {
+        return Ok(base.into());
+    }
+    let shared = repo.run(&["merge-base", last, head])?;
+    Ok(if repo.is_ancestor(base, &shared)? { shared } else { base.into() })
+}
+
+/// For a `head` that is somebody else's, with the commit that its changes are measured from.
+fn pushed(
+    db: &Db,
+    tips: &Tips,
+    task: &Task,
+    branch: &Branch,
+    head: &str,
+) -> Result<Option<Incoming>> {
+    let parent = earlier_task_on(db, task, &branch.target)?.filter(|parent| !parent.is_merged());
+    let (name, tip) = match (parent, target_of(db, task)?) {
+        (None, Some(target)) => (target.clone(), tips.fetch_shared(&target)?),
+        _ => (branch.target.clone(), tips.fetch_own(&branch.target)?),
     };
-    let commit = match source {
-        Source::Parent => tips.fetched(own, &name, tips.own(&name))?,
-        _ if tips.shared(&name) == Some(&branch.base) => Some(branch.base.clone()),
-        _ => tips.fetched(shared, &name, tips.shared(&name))?,
-    };
-    let Some(commit) = commit else { return Ok(None) };
-    let has_it =
-        !matches!(source, Source::MergedParent(_)) && tips.repo.is_ancestor(&commit, &head)?;
-    Ok((!has_it).then_some(Incoming { head, branch: name, commit, source, fit: Fit::UNTRIED }))
+    let Some(tip) = tip else { return Ok(None) };
+    let commit = tips.repo.run(&["merge-base", head, &tip])?;
+    let is_older = tips.repo.is_ancestor(&commit, &branch.base)?
+        && tips.repo.is_ancestor(&branch.base, head)?;
+    let commit = if is_older { branch.base.clone() } else { commit };
+    Ok(Some(Incoming {
+        head: head.into(),
+        branch: name,
+        commit,
+        source: Source::Pushed,
+        fit: Fit::UNTRIED,
+    }))
 }

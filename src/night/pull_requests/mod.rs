@@ -11,3 +11,4 @@ pub mod repair;
 pub mod reprove;
 mod reviews;
 pub mod sync;
+mod tips;

@@ -50,7 +50,7 @@ pub fn refusal(
     scope.environment.set("GIT_SSH_COMMAND", Git::at(&task.repo).quiet_ssh()?);
     let script = hooks.script(&branch.name, push);
     let prover = Prover { check: &script, ..prove::prover(context, task, scope) };
-    let run = prover.run_once("the pre-push hook", &branch.head)?;
+    let run = prover.check("the pre-push hook", &branch.head)?.run;
     let output = plain::tail(&run.output, 1500);
     Ok((!run.passed()).then(|| {
         message!(

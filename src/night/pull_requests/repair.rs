@@ -11,7 +11,7 @@ use crate::night::slice::{branch, budget};
 use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::upkeep::Incoming;
-use crate::task::{Task, queue};
+use crate::task::{StopReason, Task, queue};
 use crate::text::{plain, tr};
 use crate::workspace::worktree;
 
@@ -57,6 +57,14 @@ pub fn begin_if_due(night: Context, task: &Task) -> Result<bool> {
     Ok(task.repair().is_some())
 }
 
+/// Whether somebody has pushed to the PR what the repair lacks. They have then taken it over.
+pub fn is_overtaken(task: &Task) -> bool {
+    let Some(branch) = task.branch().filter(|_| task.repair().is_some()) else { return false };
+    let repo = Git::at(&task.repo);
+    let tip = location::remotes(task).and_then(|remotes| remotes.push.fetch(&repo, &branch.name));
+    tip.and_then(|tip| repo.is_ancestor(&tip, &branch.head)).is_ok_and(|has_it| !has_it)
+}
+
 /// A repair that fails must not cost the work that was finished. None of it was pushed, and each of
 /// its slices keeps its ref.
 pub fn undo_if_failed(night: Context, task: &Task) -> Result<()> {
@@ -68,7 +76,16 @@ pub fn undo_if_failed(night: Context, task: &Task) -> Result<()> {
     let is_back = tip.as_ref() == Some(earlier)
         || tip.is_none_or(|tip| tip == branch.head)
             && worktree::move_branch(&repo, &branch.name, earlier)?;
+    let was_overtaken = task.stop_reason() == Some(StopReason::Interrupted);
     let task = queue::update(night.db, &task.id, |task| task.undo_repair(!is_back))?;
+    if was_overtaken {
+        let news = tr!(
+            "somebody has pushed to its PR, so the repair is dropped",
+            "PR に push があったため、修復を取りやめます"
+        );
+        night.say(&task, &news);
+        return Ok(());
+    }
     night.say(
         &task,
         &tr!(

@@ -11,7 +11,6 @@ use crate::night::scheduler::readiness;
 use crate::night::slice::context::SliceContext;
 use crate::night::slice::{branch, confine, prove};
 use crate::proof::Depth;
-use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::upkeep::{Fit, Incoming, Source};
 use crate::task::{Branch, Landing, Proof, Status, Strength, Task, Warning, queue};
@@ -33,12 +32,6 @@ pub fn due<'a>(night: Context, task: &'a Task) -> Option<&'a Incoming> {
         _ => false,
     };
     (is_due && !readiness::is_with_person(night.paths, task)).then_some(incoming)
-}
-
-/// Whether a timer's tick may run checks for a base that has merely moved. By day it moves often.
-pub fn is_night(night: Context) -> bool {
-    let now = clock::now();
-    night.config.night.window.open_from(now, &night.config.zone()) == now
 }
 
 /// A failure is recorded, for the morning and a later tick.
@@ -118,10 +111,13 @@ fn note_fit(night: Context, task: &Task, incoming: &Incoming, fit: Fit) -> Resul
 /// Merges them into the task's branch. Pushing that needs no force.
 fn carry(night: Context, task: &Task, branch: &Branch, incoming: &Incoming) -> Result<()> {
     let Incoming { head, commit, branch: name, source, .. } = incoming;
-    night.say(
-        task,
-        &tr!("merging {name} ({commit:.10}) into it", "{name}（{commit:.10}）を取り込みます"),
-    );
+    let news = match source {
+        Source::Pushed => {
+            tr!("proving {head:.10}, which was pushed to it", "push された {head:.10} を検証します")
+        }
+        _ => tr!("merging {name} ({commit:.10}) into it", "{name}（{commit:.10}）を取り込みます"),
+    };
+    night.say(task, &news);
     let repo = Git::at(&task.repo);
     branch::remove_worktree(night, task, branch)?;
     let merge = Merge::of(&repo, head, commit, incoming.hidden_base())?;
@@ -152,12 +148,6 @@ fn carry(night: Context, task: &Task, branch: &Branch, incoming: &Incoming) -> R
         warnings.into_iter().for_each(|warning| now.progress.warn(warning));
         Ok(())
     })?;
-    if *source != Source::Base {
-        night.say(
-            task,
-            &tr!("it has the earlier task's work now", "先行タスクの変更を取り込みました"),
-        );
-    }
     Ok(())
 }
 

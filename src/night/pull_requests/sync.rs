@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context as _, Result};
 
-use super::incoming::{self, Tips};
-use super::{ci, location, reviews};
+use super::tips::Tips;
+use super::{ci, incoming, location, reviews};
 use crate::config::Config;
-use crate::forge::{Forge, PrStatus, RateLimited};
+use crate::forge::{Forge, RateLimited};
 use crate::night::context::Context;
+use crate::night::slots::lease;
 use crate::store::Db;
 use crate::system::{clock, signals};
 use crate::task::{PrState, Task, queue};
@@ -56,7 +57,13 @@ fn of_repository(night: Context, tasks: &[Task], reading: Reading, read: &mut Re
     let forge = location::of(night.config, &tasks[0])?.connect()?;
     let mut open = note_states(night.db, &*forge, tasks)?;
     read.states.extend(tasks.iter().map(|task| task.id.clone()));
+    // The last first, so that what it hands on goes on with the next.
+    for task in open.iter().rev().filter(|task| task.is_merged()) {
+        incoming::after_merge(night, &queue::get(night.db, &task.id)?)?;
+    }
     open.retain(|task| task.has_open_pr() && !task.is_cancelled());
+    // What is read of one that a slot is pushing would be out of date at once.
+    open.retain(|task| reading == Reading::Report || !lease::is_held(night.paths, &task.id));
     if open.is_empty() {
         return Ok(());
     }
@@ -103,17 +110,19 @@ fn note_states(db: &Db, forge: &dyn Forge, tasks: &[Task]) -> Result<Vec<Task>> 
     let statuses = forge.statuses(&numbers)?;
     let note = |task: &Task| {
         let Some(pr) = task.pr() else { return Ok(task.clone()) };
-        let (state, target) = match statuses.iter().find(|it| it.number == pr.number()) {
-            Some(PrStatus { state, target, .. }) => (*state, Some(target.clone())),
-            // It was deleted.
-            None => (PrState::Closed, None),
-        };
+        let status = statuses.iter().find(|it| it.number == pr.number());
+        // With none, it was deleted.
+        let state = status.map_or(PrState::Closed, |status| status.state);
+        let target = status.map(|status| status.target.clone());
         if state == pr.state && target == pr.upkeep.target {
             return Ok(task.clone());
         }
         queue::update(db, &task.id, |task| {
             task.note_pr(state);
-            task.pr_mut().into_iter().for_each(|pr| pr.upkeep.target = target.clone());
+            if let Some(pr) = task.pr_mut() {
+                pr.upkeep.target = target;
+                pr.upkeep.merged = status.and_then(|status| status.merged.clone());
+            }
         })
     };
     tasks.iter().map(note).collect()

@@ -7,8 +7,9 @@ use super::status_text;
 use crate::config::{Config, ForgeKind, Paths};
 use crate::forge::address::Link;
 use crate::night::scheduler::readiness::Situation;
+use crate::night::slots::lease;
 use crate::store::Db;
-use crate::system::{clock, lock};
+use crate::system::clock;
 use crate::task::trouble::Kind;
 use crate::task::{Landing, Pr, PrState, Status, Task, Wait, queue};
 use crate::text::{tr, when};
@@ -24,7 +25,7 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
     let obstacle = task.obstacle().map(|wait| wait.describe(&zone));
     let slice = task.progress.last_slice;
     Ok(match (task.status(), &obstacle) {
-        (Status::Running, _) if lock::is_held(&paths.runner_lock()) => {
+        (Status::Running, _) if lease::is_held(paths, &task.id) => {
             tr!("slice {slice} is running", "スライス {slice} を実行中です")
         }
         (Status::Running, _) => tr!(
@@ -59,6 +60,10 @@ pub fn of(task: &Task, db: &Db, config: &Config, paths: &Paths) -> Result<String
                 Wait::Until(start).describe(&zone) + &then.or(last_time).unwrap_or_default()
             }
             Some(wait) => wait.describe(&zone),
+            None if config.night.max_parallel > 1 && !lease::holders(paths).is_empty() => tr!(
+                "starts when a slot is free, and the allowance has room for one more slice",
+                "スロットが空き、枠にスライス 1 つ分の余裕ができたら開始します"
+            ),
             None => tr!(
                 "starts at the next tick (due now, {})",
                 "次の tick で開始します（現在 {}）",
@@ -148,9 +153,9 @@ pub fn command_by_status(task: &Task) -> String {
 /// `None` where the PR's page is the place to look.
 fn command_for_trouble(task: &Task) -> Option<String> {
     task.troubles().iter().find_map(|trouble| match trouble.kind {
-        Kind::BaseMoved | Kind::BehindParent => Some("yonabe tick".into()),
+        Kind::BaseMoved | Kind::HeadMoved | Kind::BehindParent => Some("yonabe tick".into()),
         Kind::Conflict | Kind::FailsWhenMerged => Some(format!("yonabe queue resume {}", task.id)),
-        Kind::NoLongerProven | Kind::CiFailed => None,
+        Kind::NoLongerProven | Kind::CiFailed | Kind::ParentClosed => None,
     })
 }
 

@@ -5,12 +5,13 @@
 
 use super::status_text::grounds_with;
 use super::{proof_text, remarks};
+use crate::forge::address::Link;
 use crate::forge::{self, Forge, Location};
 use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Report, Slice, Spend};
 use crate::task::upkeep::Fit;
-use crate::task::{Issue, Proof, Status, Task, criteria};
+use crate::task::{Proof, Status, Task, criteria};
 use crate::text::redact::Redactor;
 use crate::text::{names, plain, tr, trn};
 use crate::workspace::changes::Change;
@@ -54,15 +55,17 @@ impl PrText {
     /// With nothing that `forge` would take for an order, but the line that closes the issue.
     pub fn for_forge(self, task: &Task, location: &Location, forge: &dyn Forge) -> Self {
         let [verdict, facts] = self.blocks.map(|block| forge.defuse(&block));
-        let link = task.spec.issue.as_ref().and_then(Issue::link);
-        let line = link.and_then(|link| Some((location.beside(&link)?.path, link.number)));
-        let line = line.map(|(path, number)| {
+        let own = task.spec.issue.iter().map(|issue| &issue.url);
+        let urls = own.chain(task.upkeep().into_iter().flat_map(|upkeep| &upkeep.more_issues));
+        let lines = urls.filter_map(|url| {
+            let link = Link::of(url)?;
+            let path = location.beside(&link)?.path;
             let path = if path.eq_ignore_ascii_case(&location.path) { "" } else { &path };
             // Forges know these words in English only.
             let words = if task.is_done() { "Closes" } else { "Part of" };
-            format!("{words} {path}#{number}\n\n")
+            Some(format!("{words} {path}#{}\n\n", link.number))
         });
-        Self { blocks: [verdict, line.unwrap_or_default() + &facts] }
+        Self { blocks: [verdict, lines.collect::<String>() + &facts] }
     }
 
     /// `body`, a template or an earlier version, with our blocks put in.
@@ -333,7 +336,11 @@ fn slice_line(slice: &Slice) -> Option<Phrase> {
         let who = [&slice.agent, &slice.model, &effort].into_iter().flatten();
         let who: Vec<String> = who.map(|word| name(word)).collect();
         let who = if who.is_empty() { tr!("by hand", "手作業") } else { who.join(" ") };
+        let review = slice.review.as_ref().filter(|review| review.fault.is_none());
+        let reviewer = review.and_then(|review| review.agent.as_deref()).map(name);
+        let reviewer = reviewer.map(|it| tr!(", reviewed by {it}", "、レビューは {it}"));
         tr!("Slice {number}: {outcome} ({who})", "スライス {number}: {outcome}（{who}）")
+            + &reviewer.unwrap_or_default()
     }))
 }
 

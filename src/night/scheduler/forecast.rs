@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::config::{Config, Window};
+use crate::night::slots::room;
 use crate::quota::allowance::{Allowance, Exhausted};
 use crate::stats::Spread;
 use crate::store::Db;
@@ -29,7 +30,8 @@ pub struct Typical {
 pub enum Fit {
     /// There is no history to go by.
     Unknown,
-    Fits(Timestamp),
+    /// With its end, and its slot from 1.
+    Fits(Timestamp, usize),
     DoesNot(String),
 }
 
@@ -92,7 +94,7 @@ pub fn fits(
     let mut percent = allowance
         .weekly
         .map_or(f64::INFINITY, |weekly| weekly.ceiling_percent - weekly.used_percent);
-    let mut clock_at = now;
+    let mut free_at = vec![now; night.max_parallel as usize];
     let mut prs = open_prs;
     let mut fits = vec![Fit::Unknown; tasks.len()];
 
@@ -110,14 +112,24 @@ pub fn fits(
         }
     }
     loop {
+        // As the dollars run low, fewer run at once.
+        let slots = ((usd / room::whole_usd(night)) as usize).clamp(1, free_at.len());
+        let slot = (0..slots).min_by_key(|slot| free_at[*slot]).unwrap_or_default();
+        let clock_at = free_at[slot];
         ready
             .extend(coming.extract_if(..=(clock_at, usize::MAX), |_| true).map(|(_, index)| index));
         let Some(index) = ready.pop_first().or_else(|| Some(coming.pop_first()?.1)) else { break };
-        coming.extend(&followers[index]);
         let task = &tasks[index];
         let is_new = tasks[index].work().is_none();
-        let start = due(task).max(clock_at);
+        let after = earlier(index).and_then(|it| match fits[it] {
+            Fit::Fits(end, _) => Some(end),
+            _ => None,
+        });
+        let start = due(task).max(clock_at).max(after.unwrap_or(now));
         let end = clock::after(start, median(typical.minutes) * 60.0);
+        // With several slots, others go ahead while this one runs.
+        let ends = if slots > 1 { end } else { start };
+        coming.extend(followers[index].iter().map(|(due, index)| (ends.max(*due), *index)));
         let last_start = if task.spec.schedule.startable_at.is_some() { morning } else { closes };
         if allowance.weekly.is_some_and(|weekly| weekly.resets_at <= start) {
             percent = f64::INFINITY;
@@ -152,11 +164,12 @@ pub fn fits(
                 tr!("night.max_open_prs would be reached", "night.max_open_prs に達します")
             }
             () => {
-                clock_at = end;
+                free_at[slot] = end;
                 usd -= median(typical.usd);
                 percent -= median(typical.weekly_percent);
                 prs += u32::from(task.pr().is_none() && night.push);
-                fits[index] = if typical.minutes.is_some() { Fit::Fits(end) } else { Fit::Unknown };
+                fits[index] =
+                    if typical.minutes.is_some() { Fit::Fits(end, slot + 1) } else { Fit::Unknown };
                 continue;
             }
         };

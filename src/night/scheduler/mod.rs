@@ -3,6 +3,7 @@
 pub mod forecast;
 pub mod heartbeat;
 pub mod keep_awake;
+pub mod pick;
 pub mod readiness;
 pub mod timer_status;
 pub mod wrong_clock;

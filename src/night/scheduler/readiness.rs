@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use crate::config::{Config, Paths};
 use crate::night::slice::model_choice;
+use crate::night::slots::lease;
 use crate::quota::allowance::Allowance;
 use crate::store::Db;
 use crate::system::lock;
@@ -31,6 +32,7 @@ impl<'a> Situation<'a> {
         if self.paths.paused().exists() {
             return Ok(Some(Wait::Paused));
         }
+        let task = &self.assigned(task, true)?;
         let due = self.due_from(task, self.now);
         if due > self.now {
             return Ok(Some(Wait::Until(due)));
@@ -50,6 +52,39 @@ impl<'a> Situation<'a> {
         Ok(open_prs.filter(|open| *open >= self.config.night.max_open_prs).map(Wait::OpenPrs))
     }
 
+    /// `task` with the agent that its next slice would get: the first of `night.fallback` that can
+    /// work, if `night.agent` is at its limit or, with `keeps_reserve`, at its reserve.
+    pub fn assigned(&self, task: &Task, keeps_reserve: bool) -> Result<Task> {
+        let with = |fallback: Option<&String>| {
+            let mut task = task.clone();
+            task.progress.fallback = fallback.cloned();
+            task
+        };
+        let night = &self.config.night;
+        let own = with(None);
+        if task.progress.slice_open {
+            return Ok(task.clone());
+        }
+        if task.spec.agent.is_some() || night.fallback.is_empty() {
+            return Ok(own);
+        }
+        let is_at_reserve = |task: &Task| {
+            anyhow::Ok(keeps_reserve && self.allowance(task)?.quota_exhausted().is_some())
+        };
+        if !self.holds_over(&own).iter().any(|it| it.is_limit_of(&night.agent))
+            && !is_at_reserve(&own)?
+        {
+            return Ok(own);
+        }
+        for other in night.fallback.iter().filter(|name| **name != night.agent) {
+            let other = with(Some(other));
+            if self.hold_over(&other).is_none() && !is_at_reserve(&other)? {
+                return Ok(other);
+            }
+        }
+        Ok(own)
+    }
+
     /// What stops `task` even when the person asks for it now. The reserve and the limit on PRs
     /// are there for the person, so they do not.
     pub fn obstacle(&self, task: &Task) -> Result<Option<Wait>> {
@@ -67,7 +102,9 @@ impl<'a> Situation<'a> {
             let obstacle = match earlier.pr().map(|pr| pr.state) {
                 Some(PrState::Closed) => Some(Earlier::PrClosed),
                 _ if earlier.has_failed() => Some(Earlier::EndedAs(earlier.status())),
-                _ => (!earlier.status().is_finished()).then_some(Earlier::Unfinished),
+                // While it is being pushed, there is no branch for this one's PR to target yet.
+                _ => (!earlier.status().is_finished() || lease::is_held(self.paths, &earlier.id))
+                    .then_some(Earlier::Unfinished),
             };
             if let Some(obstacle) = obstacle {
                 return Ok(Some(Wait::After { id: earlier.id, earlier: obstacle }));
@@ -82,6 +119,10 @@ impl<'a> Situation<'a> {
 
     /// The hold that parks `task` the longest.
     pub fn hold_over(&self, task: &Task) -> Option<&Hold> {
+        self.holds_over(task).into_iter().max_by_key(|hold| hold.until)
+    }
+
+    fn holds_over(&self, task: &Task) -> Vec<&Hold> {
         let agent = task.agent(self.config);
         let model = || model_choice::choose(self.db, self.config, task, self.now).ok()??.model;
         let covers = |hold: &&Hold| match hold.scope {
@@ -90,7 +131,7 @@ impl<'a> Situation<'a> {
             }
             _ => hold.scope.covers(task, agent),
         };
-        self.holds.iter().filter(covers).max_by_key(|hold| hold.until)
+        self.holds.iter().filter(covers).collect()
     }
 
     /// A hold that keeps even the check of `task` from running.
@@ -101,6 +142,11 @@ impl<'a> Situation<'a> {
     fn allowance(&self, task: &Task) -> Result<Allowance> {
         Allowance::read(self.db, self.config, task.agent(self.config), self.now)
     }
+}
+
+/// Whether the person or a slot has the task.
+pub fn is_taken(paths: &Paths, task: &Task) -> bool {
+    is_with_person(paths, task) || lease::is_held(paths, &task.id)
 }
 
 /// Whether `queue resume` has the task open.

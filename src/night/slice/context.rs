@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::branch::Entered;
 use super::folder::SliceDir;
 use crate::agent::{Agent, Confinement};
-use crate::check::{Checker, SetupFailed};
+use crate::check::{Checker, SetupFailed, Turns};
 use crate::exec::{Policy, Scope};
 use crate::night::context::Context;
 use crate::night::scheduler::heartbeat;
@@ -35,10 +35,14 @@ pub struct SliceContext<'a> {
 
 impl<'a> SliceContext<'a> {
     pub fn new(night: Context<'a>, task: &Task, number: u32) -> Result<Self> {
+        Self::for_agent(night, task, number, task.agent(night.config))
+    }
+
+    pub fn for_agent(night: Context<'a>, task: &Task, number: u32, agent: &str) -> Result<Self> {
         let dir = SliceDir::of(night.paths, &task.id, number);
         files::create_private_dir(dir.path())?;
         let includes = Includes::of(&task.checkout())?;
-        let agent = night.config.agent(task.agent(night.config));
+        let agent = night.config.agent(agent);
         let mut scope = Scope::new(night.config, agent.as_ref(), dir.path())
             .hiding(includes.secrets())
             .cancelled_when(status_has_changed(night, task));
@@ -62,6 +66,7 @@ impl<'a> SliceContext<'a> {
         let setup = task.spec.setup.as_ref().filter(|setup| !worktree.is_set_up_with(setup));
         if let Some(setup) = setup {
             self.night.say(task, &tr!("running setup", "セットアップを実行します"));
+            let _turn = Turns::of(self.night.config, self.night.paths, &task.repo).take(scope)?;
             let checker = Checker {
                 scope,
                 folder: worktree.folder(),
@@ -94,7 +99,7 @@ impl<'a> SliceContext<'a> {
             after_slice: task.progress.reopened_after_slice,
             usd: config.night.max_task_usd,
         };
-        agent.capabilities().reports_usage.then(|| Budget {
+        agent.is_capped().then(|| Budget {
             account: Account::Slice { task: &self.task_id, number: self.number },
             most_usd,
             least_usd: 0.0,

@@ -19,7 +19,7 @@ use crate::system::git::Git;
 use crate::system::{clock, signals};
 use crate::task::review::{Review, Round};
 use crate::task::slices::{self, AgentRun, Report, Slice};
-use crate::task::{Branch, Landing, Outcome, Status, Strength, Task, queue};
+use crate::task::{Branch, Landing, Outcome, Status, StopReason, Strength, Task, queue};
 use crate::text::redact::Redactor;
 use crate::text::{message, plain, tr};
 use crate::workspace::{Includes, Worktree};
@@ -77,6 +77,7 @@ pub fn slice(
         Ok(remarks) => remarks,
         Err(error) => return postpone(night, &task, &error),
     };
+    let is_overtaken = slice.agent.is_some() && repair::is_overtaken(&task);
     slice.outcome = Some(outcome);
     slice.ended_at = Some(clock::now());
 
@@ -100,8 +101,11 @@ pub fn slice(
                     && findings.conflicts.is_empty();
             let goes_on = outcome.finishes()
                 && (task.owes_fixes() || task.repair().is_some() && !is_repaired);
-            let effect = if goes_on { Outcome::Deferred } else { outcome };
+            let effect = if goes_on || is_overtaken { Outcome::Deferred } else { outcome };
             task.end_slice(effect, idle, &run.denied, &night.config.night);
+            if is_overtaken {
+                task.stop(StopReason::Interrupted);
+            }
             if outcome.counts() {
                 task.count_repair();
             }

@@ -35,6 +35,16 @@ pub fn run(night: Context, id: &str, weekly_job: self_review::Worker) -> Result<
     };
     let number = slice.number;
     let model = slice.model.as_deref().unwrap_or(task.agent(night.config));
+    if let Some(agent) = &task.progress.fallback {
+        let usual = &night.config.night.agent;
+        night.say(
+            &task,
+            &tr!(
+                "{agent} takes over, as {usual} is at its limit",
+                "{usual} が上限のため {agent} が引き継ぎます"
+            ),
+        );
+    }
     night.say(
         &task,
         &tr!("slice {number} starts ({model})", "スライス {number} を開始します（{model}）"),
@@ -97,6 +107,7 @@ fn claim(night: Context, id: &str) -> Result<Option<(Task, Slice, Option<Choice>
                 && !task.progress.slice_open
                 && !readiness::is_with_person(night.paths, task);
             if claimed {
+                *task = night.situation()?.assigned(task, night.is_scheduled)?;
                 task.begin_slice();
             }
             Ok(())
@@ -109,6 +120,7 @@ fn claim(night: Context, id: &str) -> Result<Option<(Task, Slice, Option<Choice>
             number: task.progress.last_slice,
             started_at: clock::now(),
             agent: Some(task.agent(night.config).into()),
+            slot: night.slot,
             model: choice.as_ref().and_then(|choice| choice.model.clone()),
             effort: choice.as_ref().map(|choice| choice.effort),
             ..Default::default()

@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::quota::readings;
 use crate::routing::{self, Ladder, estimate};
 use crate::store::Db;
-use crate::task::{Handoff, Kind, Task};
+use crate::task::{Handoff, Kind, Task, slices};
 
 pub struct Choice {
     pub agent: Agent,
@@ -38,15 +38,22 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
         readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
     let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
 
-    let recommended = task.progress.handoff.as_ref().and_then(Handoff::model);
+    // A model that was named for one agent means nothing to another.
+    let is_usual = task.progress.fallback.is_none();
+    let last = slices::of(db, &task.id)?.into_iter().rev().find(|it| it.outcome.is_some());
+    let is_the_same = last.and_then(|it| it.agent).is_none_or(|last| last == agent.name);
+    let recommended =
+        task.progress.handoff.as_ref().and_then(Handoff::model).filter(|_| is_the_same);
+    let named = spec.model.as_deref().filter(|_| is_usual);
+    let raised = task.progress.raised_model.as_deref();
     let effort = spec.effort.unwrap_or(route.effort);
     let names = agent.capabilities().models;
     if names == ModelNames::Own {
         let recommended = recommended.filter(|model| ladder.rung_of(model).is_none());
-        let model = spec.model.as_deref().or(recommended).or(agent.settings.model.as_deref());
+        let model = named.or(recommended).or(agent.settings.model.as_deref());
         return Ok(Some(Choice { model: model.map(Into::into), agent, effort }));
     }
-    let model = match (&task.progress.raised_model, &spec.model, recommended) {
+    let model = match (raised, named, recommended) {
         (Some(model), ..) | (None, Some(model), _) => model,
         (None, None, Some(model))
             if names == ModelNames::Any && ladder.rung_of(model).is_none() =>

@@ -62,6 +62,7 @@ pub fn after(
 pub fn for_fault(night: Context, task: &Task, fault: Fault) -> Result<Option<Fault>> {
     night.say(task, &fault.to_string());
     let scope = Scope::of(&fault, task, task.agent(night.config));
-    let hold = backoff::place(night.db, scope, Cause::Fault(fault.clone()), None, clock::now())?;
-    Ok((hold.repeats == 0).then_some(fault))
+    let now = clock::now();
+    let hold = backoff::place(night.db, scope, Cause::Fault(fault.clone()), None, now)?;
+    Ok((hold.repeats == 0 && hold.placed_at == now).then_some(fault))
 }

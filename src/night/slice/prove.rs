@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::context::SliceContext;
 use super::folder::SliceDir;
+use crate::check::Turns;
 use crate::config::{Config, Paths};
 use crate::exec::Scope;
 use crate::proof::{File, Prover, Split};
@@ -39,6 +40,7 @@ pub fn silent<'a>(
         includes,
         scope,
         limits: &config.night,
+        turns: Turns::of(config, paths, &task.repo),
         folder: paths.clean_checkout(&task.id),
         log: dir.check_log(),
         base_file: base_file(paths, task),

@@ -32,7 +32,8 @@ fn merge(Incoming { branch, commit, fit, .. }: &Incoming) -> String {
     match fit {
         Fit::Conflicts(paths) => format!(
             "{merged} Resolve its conflicts so that what both sides meant is kept, and leave no \
-             markers. A file here without markers is binary, or one side deleted it.\n\n{}",
+             markers. A file here without markers is binary, or one side deleted it: \
+             compare `git show HEAD:PATH` with `git show {commit:.12}:PATH`.\n\n{}",
             block(&paths.join("\n"))
         ),
         Fit::Fails { tests, output } => format!(

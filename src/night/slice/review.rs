@@ -12,9 +12,11 @@ use crate::agent::{self, Agent, Effort, Ending};
 use crate::check::CleanCheckout;
 use crate::exec::Cancelled;
 use crate::night::context::Context;
+use crate::quota::allowance::Allowance;
 use crate::run::structured::{Question, Reply};
 use crate::system::git::Git;
 use crate::system::{clock, signals};
+use crate::task::backoff::{Cause, Scope};
 use crate::task::proof::Hold;
 use crate::task::review::{Finding, NoReview, Recheck, Review, Round};
 use crate::task::slices::{self, Report, Slice};
@@ -42,13 +44,12 @@ pub fn if_due(
     slice: &mut Slice,
 ) -> Result<()> {
     let settings = &night.config.night;
-    let is_wanted = |agent: &Agent| settings.review.unwrap_or(agent.capabilities().can_read_only);
-    let agent = night.config.agent(task.agent(night.config)).filter(is_wanted);
     let is_due = (task.review().is_none() || task.owes_fixes())
         && slice.review.is_none()
         && slice.agent.is_some()
         && !task.spec.is_self_review;
-    let Some(agent) = agent.filter(|_| is_due) else { return Ok(()) };
+    let reviewer = is_due.then(|| reviewer(night, task)).transpose()?.flatten();
+    let Some(agent) = reviewer else { return Ok(()) };
     if queue::get(night.db, &task.id)?.status() != Status::Running {
         return Ok(());
     }
@@ -57,7 +58,14 @@ pub fn if_due(
         Some(earlier) => second_brief(earlier, slice),
     });
     let brief = Language::En.scope(|| format!("{brief}\n\n{}", what_the_tests_show(proof)));
-    let answer = ask(night, task, branch, slice, &agent, &brief)?;
+    let mut answer = ask(night, task, branch, slice, &agent, &brief)?;
+    // A reviewer that has just met its limit is parked by now, so the next one is asked.
+    let next = answer.fault.is_some().then(|| self::reviewer(night, task)).transpose()?.flatten();
+    if let Some(next) = next.filter(|next| next.name != agent.name) {
+        let second = ask(night, task, branch, slice, &next, &brief)?;
+        let cost = answer.cost.into_iter().chain(second.cost).reduce(|sum, cost| sum + cost);
+        answer = Review { cost, ..second };
+    }
     slice.review = Some(match task.review() {
         None => {
             let has_room = !budget::is_spent(night, task)?
@@ -84,6 +92,28 @@ pub fn if_due(
     slices::save(night.db, &task.id, slice)
 }
 
+/// `night.reviewer`, or `night.agent` where that one did the work. Failing that, the author's.
+fn reviewer(night: Context, task: &Task) -> Result<Option<Agent>> {
+    let Context { config, .. } = night;
+    let settings = &config.night;
+    let author = task.agent(config);
+    let situation = night.situation()?;
+    let others = settings.reviewer.iter().flat_map(|reviewer| [reviewer, &settings.agent]);
+    for name in others.filter(|name| *name != author && settings.review != Some(false)) {
+        let mut as_theirs = task.clone();
+        as_theirs.spec.agent = Some(name.clone());
+        let is_at_reserve =
+            night.is_scheduled && night.allowance(&as_theirs)?.quota_exhausted().is_some();
+        if situation.hold_over(&as_theirs).is_none() && !is_at_reserve {
+            return Ok(config.agent(name));
+        }
+    }
+    let is_named = settings.reviewer.as_deref() == Some(author);
+    let is_wanted =
+        |it: &Agent| settings.review.unwrap_or(is_named || it.capabilities().can_read_only);
+    Ok(config.agent(author).filter(is_wanted))
+}
+
 fn ask(
     night: Context,
     task: &Task,
@@ -93,7 +123,7 @@ fn ask(
     brief: &str,
 ) -> Result<Review> {
     let Context { db, config, paths, .. } = night;
-    let tonight = night.allowance(task)?;
+    let tonight = Allowance::read(db, config, &agent.name, clock::now())?;
     if budget::left_usd(night, task)?.min(tonight.left_usd) < SMALLEST_BUDGET_USD
         || night.is_scheduled && tonight.quota_exhausted().is_some()
     {
@@ -108,13 +138,17 @@ fn ask(
     let folder = paths.clean_checkout(&task.id);
     let includes = Includes::none();
     let checkout = CleanCheckout::create(&repo, &folder, &branch.head, &includes)?;
-    let context = SliceContext::new(night, task, slice.number)?;
+    let context = SliceContext::for_agent(night, task, slice.number, &agent.name)?;
+    let model = match slice.agent.as_ref() == Some(&agent.name) {
+        true => slice.model.as_deref(),
+        false => config.strongest_model(agent),
+    };
     let question = Question {
         agent,
         scope: &context.scope,
         folder: checkout.folder(),
         prompt: &Language::En.scope(|| request(brief, task, &diff, config.language())),
-        model: slice.model.as_deref(),
+        model,
         effort: slice.effort.unwrap_or(Effort::Medium),
         budget: context.budget(task, agent, config.night.max_reading_usd),
         log: Some(&context.dir.review_log()),
@@ -123,7 +157,13 @@ fn ask(
     // After a signal the next runner reviews it. After `queue cancel` nobody does.
     ensure!(!signals::stop_requested(), Cancelled);
     backoff::at_limit(db, &run.ending, &agent.name, run.observed.limited_model.clone())?;
-    let review = Review { cost: run.cost, ..Review::default() };
+    if let Ending::Fault(fault) = &run.ending
+        && agent.name != task.agent(config)
+        && let scope @ Scope::Agent(_) = Scope::of(fault, task, &agent.name)
+    {
+        backoff::place(db, scope, Cause::Fault(fault.clone()), None, clock::now())?;
+    }
+    let review = Review { agent: Some(agent.name.clone()), cost: run.cost, ..Review::default() };
     Ok(match answer {
         Ok(answer) => Review { findings: shortlist(answer.findings), ..review },
         Err(ending) => Review { fault: Some(NoReview::Ended(ending)), ..review },

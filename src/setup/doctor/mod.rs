@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{faults, timer};
 use crate::agent::claude::{home, wiring};
-use crate::agent::{FaultKind, codex};
+use crate::agent::{Agent, FaultKind, codex};
 use crate::config::{Config, Paths, Sandbox};
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
@@ -69,7 +69,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
         |_| fine("settings", paths.config_file().display().to_string()),
     )];
     let config = config.unwrap_or_default();
-    findings.extend(agent(&config));
+    findings.extend(agents(&config));
     findings.extend(sandboxes(&config));
     findings.extend([hooks()].into_iter().chain(codex_hooks()));
     findings.extend([git()].into_iter().chain(forges::examine(&config)).chain([the_timer(paths)]));
@@ -79,11 +79,24 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     findings
 }
 
-fn agent(config: &Config) -> Vec<Finding> {
-    let Some(agent) = config.agent(&config.night.agent) else { return vec![] };
+/// The night's own, and each other that the settings name.
+fn agents(config: &Config) -> Vec<Finding> {
+    let mut names = config.night_agents();
+    let others: Vec<&str> =
+        config.agents.keys().map(String::as_str).filter(|it| !names.contains(it)).collect();
+    names.extend(others);
+    let agents = names.into_iter().filter_map(|name| config.agent(name));
+    let of_one = |it: Agent| {
+        let worst = if it.name == config.night.agent { Health::Error } else { Health::Warning };
+        agent(config, &it, worst)
+    };
+    agents.flat_map(of_one).collect()
+}
+
+fn agent(config: &Config, agent: &Agent, worst: Health) -> Vec<Finding> {
     let program = agent.program();
     let Some(path) = process::find(program) else {
-        return vec![Health::Error.found(
+        return vec![worst.found(
             "agent",
             tr!("{program} is not on PATH", "{program} が PATH にありません"),
             tr!(
@@ -92,15 +105,14 @@ fn agent(config: &Config) -> Vec<Finding> {
             ),
         )];
     };
-    let Some(tested) = agent.layout().tested_version else {
-        return vec![fine("agent", path.display().to_string())];
-    };
-    let version = version_of(program);
-    let mut findings = vec![match version.as_deref() {
-        Some(version) if numbers(version) >= numbers(tested) => {
+    let tested = agent.layout().tested_version;
+    let version = tested.and_then(|_| version_of(program));
+    let mut findings = vec![match (tested, version.as_deref()) {
+        (None, _) => fine("agent", path.display().to_string()),
+        (Some(tested), Some(version)) if numbers(version) >= numbers(tested) => {
             fine("agent", format!("{program} {version} ({})", path.display()))
         }
-        Some(version) => Health::Warning.found(
+        (Some(tested), Some(version)) => Health::Warning.found(
             "agent",
             tr!(
                 "{program} {version} is older than {tested}, which yonabe is tested with",
@@ -108,20 +120,21 @@ fn agent(config: &Config) -> Vec<Finding> {
             ),
             tr!("update it", "更新してください"),
         ),
-        None => Health::Error.found(
+        (_, None) => worst.found(
             "agent",
             tr!("`{program} --version` fails", "`{program} --version` が失敗します"),
             tr!("install it again", "インストールし直してください"),
         ),
     }];
-    if let Err(fault) = login::check(config, &agent) {
+    if let Err(fault) = login::check(config, agent) {
         let detail = match fault.kind {
             FaultKind::NotAllowedToPay => {
                 tr!("{program} would be billed", "{program} は課金されます")
             }
+            FaultKind::Launch => tr!("{program} does not start", "{program} が起動しません"),
             _ => tr!("{program} is not logged in", "{program} はログインしていません"),
         };
-        findings.push(Health::Error.found("login", detail, fault.to_string()));
+        findings.push(worst.found("login", detail, fault.to_string()));
     }
     findings
 }

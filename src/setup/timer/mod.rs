@@ -88,8 +88,11 @@ pub fn answer_probe(config: &Config, paths: &Paths) -> Result<bool> {
         return Ok(false);
     };
     files::remove(&paths.probe_request())?;
-    let probes =
-        probe::all(config, [config.night.agent.as_str()].into(), serde_json::from_str(&request)?);
+    let probes = probe::all(
+        config,
+        config.night_agents().into_iter().collect(),
+        serde_json::from_str(&request)?,
+    );
     files::write_atomically(&paths.probe_result(), serde_json::to_string(&probes)?)?;
     Ok(true)
 }

@@ -159,7 +159,7 @@ impl<'a> Forecast<'a> {
     }
 
     fn cost(&self, cell: &Cell) -> (f64, Basis) {
-        if !self.plan.arm(cell).agent.capabilities().reports_usage {
+        if !self.plan.arm(cell).agent.is_capped() {
             return (self.plan.study.design.max_cell_usd, Basis::Unknown);
         }
         let price =

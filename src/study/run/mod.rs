@@ -146,7 +146,7 @@ impl Runner<'_> {
         let done = all - self.plan.missing().filter(is_counted).count();
         let name = self.cell_name(&cell.id, &cell.label);
         let cap = usd(cap_usd);
-        (self.tell)(&if self.plan.arm(cell).agent.capabilities().reports_usage {
+        (self.tell)(&if self.plan.arm(cell).agent.is_capped() {
             tr!(
                 "[{done}/{all}] {name} starts, with a cap of {cap}",
                 "[{done}/{all}] {name} を開始します（上限 {cap}）"

@@ -286,8 +286,9 @@ fn about_agent(plan: &Plan, agent: &Agent, config: &Config) -> Vec<String> {
     let mut warnings = vec![];
     let design = &plan.study.design;
     let name = &agent.name;
-    let capabilities = agent.capabilities();
-    if agent.custom_command().is_none() && config.agents.contains_key(name) {
+    if agent.custom_command().is_none()
+        && config.agents.get(name).is_some_and(|it| it.has_program())
+    {
         warnings.push(tr!(
             "Arms run the built-in {name}, and not [agents.{name}]. Give that entry another name \
              to study it.",
@@ -295,7 +296,7 @@ fn about_agent(plan: &Plan, agent: &Agent, config: &Config) -> Vec<String> {
              その設定を試すには、別の名前を付けてください。"
         ));
     }
-    if !capabilities.reports_usage {
+    if !agent.is_capped() {
         let cap = usd(design.max_cell_usd);
         warnings.push(tr!(
             "The cost of {name} is unknown, and only cell_minutes limits it. Each of its cells \

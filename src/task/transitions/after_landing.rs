@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use crate::forge::Comment;
-use crate::task::upkeep::{Before, Incoming, Remark, Repair};
-use crate::task::{Branch, Landing, Phase, Pr, PrState, Proof, Status, StopReason, Task};
+use crate::task::upkeep::{Before, Fit, Incoming, Remark, Repair};
+use crate::task::{Branch, Landing, Phase, Pr, PrState, Proof, Status, StopReason, Task, Warning};
 use crate::text::plain;
 
 const MAX_FOLLOW_UPS: u32 = 3;
@@ -101,7 +101,10 @@ impl Task {
         if is_done {
             let head = &work.branch.head;
             upkeep.left_as_is = (*head == repair.before.branch.head).then(|| head.clone());
-            upkeep.repair = None;
+            let merged = upkeep.repair.take().and_then(|repair| repair.incoming);
+            if let Some(Fit::Conflicts(paths)) = merged.map(|incoming| incoming.fit) {
+                self.progress.warn(Warning::ConflictsResolved(paths));
+            }
         } else if upkeep.repairs >= MAX_REPAIRS {
             self.stop(StopReason::Slices);
         }
@@ -115,6 +118,7 @@ impl Task {
     /// It is then as it was before that repair, but for what it has spent.
     pub fn undo_repair(&mut self, lags: bool) {
         let Some(Repair { before, .. }) = self.failed_repair().cloned() else { return };
+        let was_overtaken = self.stop_reason() == Some(StopReason::Interrupted);
         self.set_branch(Branch { lags: lags || before.branch.lags, ..before.branch });
         self.conclude(before.proof, before.is_verified);
         self.progress.claim = before.claim;
@@ -124,7 +128,10 @@ impl Task {
         self.progress.idle_slices = 0;
         if let Some(pr) = self.pr_mut() {
             pr.upkeep.repair = None;
-            pr.upkeep.repairs = MAX_REPAIRS;
+            match was_overtaken {
+                true => pr.upkeep.forget_the_head(),
+                false => pr.upkeep.repairs = MAX_REPAIRS,
+            }
         }
     }
 

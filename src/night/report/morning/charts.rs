@@ -1,5 +1,7 @@
 //! The night as a timeline of slices, and the quota over the same hours.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::{Entry, Morning};
@@ -18,9 +20,19 @@ pub fn of(morning: &Morning) -> [Block; 2] {
         let bars: Vec<Bar> = slices.map(|slice| bar(slice, morning, &axis)).collect();
         (!bars.is_empty()).then(|| (entry.task.id.clone(), bars))
     };
+    let mut slots: BTreeMap<u32, Vec<Bar>> = BTreeMap::new();
+    for Entry { task, slices, .. } in &morning.entries {
+        for slice in slices.iter().filter(|slice| slice.started_at >= morning.since) {
+            let Some(slot) = slice.slot else { continue };
+            let bar = bar(slice, morning, &axis);
+            let label = format!("{} · {}", task.id, bar.label);
+            slots.entry(slot).or_default().push(Bar { label, ..bar });
+        }
+    }
+    let slots = slots.into_iter().map(|(slot, bars)| (tr!("slot {slot}", "スロット {slot}"), bars));
     let timeline = Timeline {
         axis: axis.clone(),
-        lanes: morning.entries.iter().filter_map(lane).collect(),
+        lanes: slots.chain(morning.entries.iter().filter_map(lane)).collect(),
         legend: vec![
             (Tone::Good, tr!("verified", "検証済み")),
             (Tone::Info, tr!("other work", "その他の作業")),

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Entry, Group, Morning, charts};
+use crate::night::collisions::order::Advice;
 use crate::night::report::status_text;
 use crate::report::{Block, Card, Document, Phrase, Tone};
 use crate::task::slices::Spend;
@@ -16,6 +17,12 @@ impl Morning {
         let alerts = self.gaps.iter().map(|gap| Phrase::ours(gap.describe(&self.zone))).collect();
         let mut blocks = vec![Block::Summary { alerts, line: Phrase::ours(self.summary()) }];
         blocks.extend(charts::of(self));
+        if !self.collisions.is_empty() {
+            blocks.push(Block::Heading(tr!("Branches that collide", "衝突するブランチ")));
+        }
+        let lines =
+            |advice: &Advice| Block::List(Phrase::each_with_names(|name| advice.lines(name)));
+        blocks.extend(self.collisions.iter().map(lines));
         let title = |task: &Task| match is_page {
             true => plain::headline(&task.terms().goal, 160),
             false => task.title(),
@@ -86,6 +93,7 @@ impl Morning {
             "gaps": self.gaps,
             "cost_usd": Spend::of(self.slices()).known.map(|cost| cost.usd),
             "tasks": self.entries.iter().map(task).collect::<Value>(),
+            "collisions": self.collisions,
             "waiting_rules": self.proposals.iter().map(|(_, count)| count).sum::<usize>(),
             "quota": {"five_hour": self.five_hour, "seven_day": self.seven_day},
         })

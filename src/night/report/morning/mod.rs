@@ -18,14 +18,14 @@ use super::next_step;
 use crate::agent::Span;
 use crate::config::{Config, Paths};
 use crate::memory::rules;
+use crate::night::collisions::{self, order::Advice};
 use crate::night::context::Context;
 use crate::night::pull_requests::sync;
 use crate::night::scheduler::heartbeat;
 use crate::quota::readings::{self, Reading};
 use crate::store::Db;
 use crate::task::slices::{self, Slice};
-use crate::task::trouble::Kind;
-use crate::task::{Branch, Outcome, Status, Task, queue};
+use crate::task::{Branch, Outcome, Status, Task, Warning, queue};
 use crate::text::{Message, tr, when};
 
 pub struct Morning {
@@ -35,6 +35,8 @@ pub struct Morning {
     pub gaps: Vec<Gap>,
     /// By group.
     pub entries: Vec<Entry>,
+    /// For each project in which finished branches collide.
+    pub collisions: Vec<Advice>,
     pub five_hour: Vec<Reading>,
     pub seven_day: Vec<Reading>,
     /// Each project in which proposals for rules wait, with their number.
@@ -55,7 +57,7 @@ pub struct Entry {
 #[serde(rename_all = "snake_case")]
 pub enum Group {
     ReadyForReview,
-    /// Verified, but not yet on the base as it is now.
+    /// Verified, but not yet with the base or the head as they are now.
     BaseMoved,
     /// Finished, but with a conflict, failed CI, or a check that fails on the merged result.
     NotMergeable,
@@ -94,7 +96,7 @@ impl Morning {
     ) -> Result<Self> {
         let worked_on: HashSet<String> =
             slices::since(db, since)?.into_iter().map(|(id, _)| id).collect();
-        let night = Context { db, config, paths, tell: &|_| {}, is_scheduled: false };
+        let night = Context::new(db, config, paths, &|_| {});
         let was_open: HashSet<String> =
             queue::active(db)?.into_iter().filter(Task::has_open_pr).map(|task| task.id).collect();
         let mut errors = sync::open_prs(night, sync::Reading::Report)?.errors;
@@ -123,6 +125,7 @@ impl Morning {
         let curve = |span| readings::history(db, &config.night.agent, span, since, now);
         Ok(Self {
             gaps: gaps::find(&heartbeat::all(paths), &entries, config, since, now),
+            collisions: collisions::survey(night)?.iter().filter_map(Advice::of).collect(),
             five_hour: curve(Span::FiveHour)?,
             seven_day: curve(Span::SevenDay)?,
             // Memory's faults are for `doctor`.
@@ -153,9 +156,12 @@ impl Group {
             || task.branch().is_some_and(Branch::has_commits);
         let troubles = task.troubles();
         match task.status() {
+            _ if task.progress.warnings.iter().any(|it| matches!(it, Warning::Stranded(_))) => {
+                Self::Failed
+            }
             _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
             Status::Cancelled | Status::Skipped => Self::Settled,
-            _ if troubles.iter().any(|it| it.kind != Kind::BaseMoved) => Self::NotMergeable,
+            _ if troubles.iter().any(|it| !it.kind.is_untried()) => Self::NotMergeable,
             Status::Verified if !task.open_findings().is_empty() => Self::OpenFindings,
             Status::Verified if !troubles.is_empty() => Self::BaseMoved,
             Status::Verified => Self::ReadyForReview,
@@ -170,7 +176,7 @@ impl Group {
     pub fn title(self) -> String {
         match self {
             Self::ReadyForReview => tr!("Ready for review", "レビューできます"),
-            Self::BaseMoved => tr!("Verified on an older base", "古いベースで検証済み"),
+            Self::BaseMoved => tr!("Verified, but not as it is now", "検証後に変更があります"),
             Self::NotMergeable => tr!("Cannot be merged yet", "まだマージできません"),
             Self::OpenFindings => tr!("Has an open finding", "指摘が残っています"),
             Self::Unverified => tr!("Unverified", "未検証"),
