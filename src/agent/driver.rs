@@ -135,6 +135,8 @@ pub struct Capabilities {
     pub needs_sandbox: bool,
     /// A request to wrap up reaches it. Otherwise it must look for one.
     pub hears_wrap_up: bool,
+    /// It cannot be told how hard to think.
+    pub ignores_effort: bool,
     pub commits: Commits,
     pub models: ModelNames,
 }

@@ -55,6 +55,8 @@ pub struct Conduct {
     /// By their own names. `None` until it has named all that it has.
     pub skills: Option<BTreeSet<String>>,
     pub skills_used: BTreeSet<String>,
+    /// Those that it has tried to load, in vain.
+    pub skills_failed: BTreeSet<String>,
     /// Each line of shell that it ran, or tried to.
     pub commands: Vec<String>,
     /// The input of each call that it was not allowed to make.

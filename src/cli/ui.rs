@@ -38,7 +38,7 @@ impl Ui {
         text: impl FnOnce() -> Result<String>,
     ) -> Result<()> {
         if self.json {
-            self.line_raw(&serde_json::to_string_pretty(&json()?)?)
+            self.json_text(&serde_json::to_string_pretty(&json()?)?)
         } else {
             self.line(text()?.trim_end())
         }
@@ -50,6 +50,10 @@ impl Ui {
 
     pub fn line_raw(&self, text: &str) -> Result<()> {
         Ok(writeln!(io::stdout(), "{text}")?)
+    }
+
+    pub fn json_text(&self, json: &str) -> Result<()> {
+        self.line_raw(&crate::text::json::inert(json))
     }
 
     pub fn note(&self, text: &str) {
@@ -89,7 +93,7 @@ impl Ui {
         };
         let message = redact::redact(&health::cause(error));
         if self.json {
-            let _ = self.line_raw(
+            let _ = self.json_text(
                 &json!({"error": {"kind": kind, "message": message, "hint": hint}}).to_string(),
             );
         } else {
@@ -140,7 +144,7 @@ impl JsonArray {
     }
 
     pub fn push(&mut self, item: &Value) -> Result<()> {
-        let text = format!("\n{item:#}").replace('\n', &self.indent);
+        let text = crate::text::json::inert(&format!("\n{item:#}")).replace('\n', &self.indent);
         self.is_empty = false;
         Ok(write!(io::stdout(), "{}{text}", std::mem::replace(&mut self.pending, ",".into()))?)
     }

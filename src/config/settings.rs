@@ -127,7 +127,7 @@ impl Default for Day {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Night {
-    /// `"claude"`, `"codex"`, or a name under `[agents]`.
+    /// [A built-in agent](agents.md), or a name under `[agents]`.
     pub agent: String,
     /// The agents that [take over](agents.md#a-second-agent), in turn, when it is at its limit.
     pub fallback: Vec<String>,
@@ -216,8 +216,8 @@ pub struct Night {
     pub follow_up_from: Vec<String>,
     /// Let the agent [resolve conflicts and mend failed CI](pull-requests.md#repairs) on its PRs.
     pub repair_prs: bool,
-    /// The [review](brief.md#the-review) of finished work. Unset, it is on for Claude Code and
-    /// Codex.
+    /// The [review](brief.md#the-review) of finished work. Unset, it is on for every agent
+    /// but a plain `command`.
     pub review: Option<bool>,
     /// The cap on a brief, a review or the weekly job.
     #[serde(deserialize_with = "positive")]

@@ -1,6 +1,6 @@
 //! The evening's rehearsal of one task: all that its first slice would do, short of the agent.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::context::Context;
@@ -13,6 +13,7 @@ use crate::exec::{Cancelled, confinement_of};
 use crate::proof::is_listed;
 use crate::run::billing;
 use crate::system::process::ShellRun;
+use crate::system::signals;
 use crate::task::{Task, Warning};
 use crate::text::words::mentions;
 use crate::text::{plain, redact, tr};
@@ -55,6 +56,8 @@ pub struct Rehearsal {
 }
 
 pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
+    // A quick check ends before its scope has looked.
+    ensure!(!signals::stop_requested(), Cancelled);
     let mut rehearsal = Rehearsal::default();
     match run_on_base(night, task, &mut rehearsal) {
         Ok(()) => {}

@@ -64,9 +64,12 @@ pub fn propose(
         effort: new.spec.effort.unwrap_or(Effort::Medium),
     };
     let cap = plain::dollars(app.config.night.max_reading_usd);
+    let cap =
+        agent.capabilities().reports_usage.then(|| tr!(", for at most {cap}", "（上限 {cap}）"));
+    let cap = cap.unwrap_or_default();
     caller.note(&tr!(
-        "{name} is reading the repository, for at most {cap}",
-        "{name} がリポジトリを読んでいます（上限 {cap}）"
+        "{name} is reading the repository{cap}",
+        "{name} がリポジトリを読んでいます{cap}"
     ));
     signals::catch()?;
     let (mut brief, cost_usd) = brief::propose(&app.db, &app.config, &request)?;

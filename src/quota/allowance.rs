@@ -22,6 +22,9 @@ pub struct Allowance {
     pub weekly: Option<Ceiling>,
     /// Only if that window will still be open when the next working day starts.
     pub five_hour: Option<Ceiling>,
+    /// The same, or else the whole window.
+    #[serde(skip)]
+    pub five_hour_limit: Option<Ceiling>,
     /// Less than this is not worth starting an agent for.
     #[serde(skip)]
     smallest_usd: f64,
@@ -69,11 +72,13 @@ impl Allowance {
         let into_the_day = quota
             .five_hour
             .filter(|reading| next_start.is_some_and(|start| reading.resets_at > start));
+        let five_hour = into_the_day.map(|reading| ceiling(reading, night.morning_window_percent));
         Self {
             spent_usd,
             left_usd: (night.max_night_usd - spent_usd).max(0.0),
             weekly,
-            five_hour: into_the_day.map(|reading| ceiling(reading, night.morning_window_percent)),
+            five_hour,
+            five_hour_limit: five_hour.or(quota.five_hour.map(|reading| ceiling(reading, 100.0))),
             renews_at: when::next_at(config.day.start.0, now, &config.zone()),
             smallest_usd: night.max_slice_usd.min(night.max_night_usd) / 100.0,
         }

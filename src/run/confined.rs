@@ -5,9 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Run;
-use crate::agent::{Allowed, Confinement, Fault, FaultKind, Job, OwnPaths, run_home};
+use crate::agent::{
+    Agent, Allowed, Confinement, Fault, FaultKind, Job, OwnPaths, Request, run_home,
+};
 use crate::config::{Config, Paths};
-use crate::exec::{Policy, create_missing};
+use crate::exec::{Policy, Scope, create_missing};
 use crate::system::{files, process};
 
 pub struct Confined {
@@ -39,27 +41,38 @@ impl Confined {
 }
 
 fn policy(run: &Run, own: &OwnPaths, config: &Config) -> Result<Policy> {
-    let scratch = run.scope.scratch();
-    let folder = run.request.folder;
-    let mut policy = match &run.scope.agent_policy {
+    let Request { job, folder, .. } = &run.request;
+    let mut policy = for_reading(run.agent, own, run.scope, folder, config)?;
+    if job.isolation().is_some() && run.agent.sandbox_paths().is_some() {
+        // These agents look for the person's skills there, wherever their home is.
+        policy = policy.hiding(&files::expand_home("~/.agents/skills".as_ref()));
+    }
+    Ok(match job {
+        Job::Work { outbox, .. } => policy.writing(folder).writing(outbox),
+        Job::Read { .. } | Job::Answer => policy,
+    })
+}
+
+/// Our sandbox for an agent that may change only its own files.
+pub fn for_reading(
+    agent: &Agent,
+    own: &OwnPaths,
+    scope: &Scope,
+    folder: &Path,
+    config: &Config,
+) -> Result<Policy> {
+    let scratch = scope.scratch();
+    let mut policy = match &scope.agent_policy {
         Some(policy) => policy.clone(),
         None => Policy::new(config, &Paths::locate()?, Some(folder), scratch),
     };
     create_missing(&own.writable);
     // Its program, or a script that its command names, may be in a temporary folder.
-    let words = run.agent.custom_command().unwrap_or_default().iter().map(Path::new);
+    let words = agent.custom_command().unwrap_or_default().iter().map(Path::new);
     let named = words.filter(|word| word.is_absolute() && word.is_file());
     let yonabe = process::own_path()?;
     let readable = own.readable.iter().map(AsRef::as_ref).chain(named);
     policy = readable.chain([scratch, folder, &yonabe]).fold(policy, Policy::reading);
     policy = own.writable.iter().map(AsRef::as_ref).fold(policy, Policy::writing);
-    policy = policy.writing(&run_home(scratch));
-    if run.request.job.isolation().is_some() && run.agent.sandbox_paths().is_some() {
-        // These agents look for the person's skills there, wherever their home is.
-        policy = policy.hiding(&files::expand_home("~/.agents/skills".as_ref()));
-    }
-    Ok(match run.request.job {
-        Job::Work { outbox, .. } => policy.writing(folder).writing(outbox),
-        Job::Read { .. } | Job::Answer => policy,
-    })
+    Ok(policy.writing(&run_home(scratch)))
 }

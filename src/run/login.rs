@@ -7,8 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::billing;
-use crate::agent::{Agent, Detail, Ending, Fault, FaultKind, Input, Launch, Observed, Payer};
+use super::{billing, confined};
+use crate::agent::{
+    Agent, Confinement, Detail, Ending, Fault, FaultKind, Input, Launch, Observed, Payer,
+};
 use crate::config::Config;
 use crate::exec::{Event, Lines, Scope};
 use crate::system::{clock, process};
@@ -45,7 +47,7 @@ pub fn check(config: &Config, agent: &Agent) -> Result<Ready, Fault> {
         ready = Ready { payer: login.key_source.map(Payer::Key), expires_at: login.expires_at };
     }
     if let Some(probe) = agent.probe(scratch.path()).map_err(unstarted)? {
-        fault_in(&scope, agent, probe).map_err(unstarted)?.map_or(Ok(()), Err)?;
+        fault_in(&scope, agent, probe, config).map_err(unstarted)?.map_or(Ok(()), Err)?;
     }
     if let Some(at) = ready.expires_at.filter(|at| *at <= clock::now()) {
         return Err(Fault::new(FaultKind::Login, Detail::LoginExpired(at)));
@@ -69,9 +71,18 @@ fn ask(scope: &Scope, agent: &Agent, args: &[&str]) -> Result<Option<String>> {
     Err(too_slow(agent))
 }
 
-fn fault_in(scope: &Scope, agent: &Agent, mut probe: Launch) -> Result<Option<Fault>> {
+fn fault_in(
+    scope: &Scope,
+    agent: &Agent,
+    mut probe: Launch,
+    config: &Config,
+) -> Result<Option<Fault>> {
     probe.command.current_dir(scope.scratch()).stdin(Stdio::piped());
-    let mut process = scope.spawn(probe.command, Lines::Json)?;
+    // A login that the sandbox hides is no use at night.
+    let own =
+        agent.settings.confined.as_ref().filter(|_| scope.confinement() == Ok(Confinement::On));
+    let policy = own.map(|own| confined::for_reading(agent, own, scope, scope.scratch(), config));
+    let mut process = scope.spawn_agent(probe.command, policy.transpose()?.as_ref())?;
     let mut input = Input::default();
     let mut observed = Observed::default();
     probe.session.start("", &mut input);

@@ -22,6 +22,8 @@ use crate::text::{plain, tr, trn, when};
 
 /// A younger reading is shown without its age.
 const FRESH_SECONDS: f64 = 600.0;
+/// Only against a command that hangs: the agent itself waits for a slow one.
+const THEIR_LIMIT: Duration = Duration::from_secs(60);
 
 pub fn ours(input: &Input, config: &Config, paths: &Paths) -> Result<String> {
     let db = store::open_briefly(&paths.store())?;
@@ -87,9 +89,5 @@ pub fn ours(input: &Input, config: &Config, paths: &Paths) -> Result<String> {
 /// What the person's own status line command prints for the same input.
 pub fn theirs(command: &str, input: &[u8]) -> Result<String> {
     let mut shell = process::command("/bin/sh");
-    process::capture(
-        shell.args(["-c", command]).stdin(process::input(input)?),
-        Duration::from_secs(5),
-    )?
-    .text()
+    process::capture(shell.args(["-c", command]).stdin(process::input(input)?), THEIR_LIMIT)?.text()
 }

@@ -154,8 +154,10 @@ impl Spend {
         }];
         labels.push(match cost.billed {
             Some(true) => tr!("billed", "請求あり"),
-            Some(false) => tr!("API-equivalent, not billed", "API 換算で請求はありません"),
-            None => tr!("API-equivalent, may be billed", "API 換算で請求の有無は不明"),
+            Some(false) if self.unknown_slices == 0 => {
+                tr!("API-equivalent, not billed", "API 換算で請求はありません")
+            }
+            _ => tr!("API-equivalent, may be billed", "API 換算で請求の有無は不明"),
         });
         if self.unknown_slices > 0 {
             labels.push(trn!(

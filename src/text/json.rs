@@ -1,4 +1,4 @@
-//! JSON as JavaScript programs write it.
+//! JSON as JavaScript programs write it, and as a terminal may be given it.
 
 use std::borrow::Cow;
 
@@ -22,9 +22,29 @@ pub fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
     mended
 }
 
+/// The same JSON, with an escape for each character that a terminal would obey.
+pub fn inert(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match super::plain::is_obeyed(c) {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_terminal_would_obey_is_escaped_and_reads_back() {
+        let value = serde_json::json!(["\u{9b}31m\u{202e}\u{7f}\\\u{2066}夜\n"]);
+        let json = inert(&format!("{value:#}"));
+        assert_eq!(crate::text::plain::inert(&json), json);
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap(), value);
+    }
 
     #[test]
     fn only_a_lone_half_is_replaced() {

@@ -8,9 +8,12 @@ use super::names::escaped;
 
 /// Removes what a terminal would obey instead of show. Newlines and tabs stay.
 pub fn inert(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let visible = |&c: &char| c == '\n' || c == '\t' || !(c.is_control() || reorders(c));
-    anstream::adapter::strip_str(text).flat_map(str::chars).filter(visible).collect()
+    anstream::adapter::strip_str(text).flat_map(str::chars).filter(|c| !is_obeyed(*c)).collect()
+}
+
+pub(super) fn is_obeyed(c: char) -> bool {
+    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || c.is_control() && c != '\n' && c != '\t'
 }
 
 /// The first `max` characters, with an ellipsis if there were more.

@@ -53,3 +53,17 @@ fn branches_that_agree_are_tried_once_and_not_mentioned() {
     world.tick();
     assert_eq!((world.read("checks"), &world.json(&["morning"])["collisions"]), (runs, &json!([])));
 }
+
+#[test]
+fn a_collision_outlasts_the_merge_of_one_of_its_branches() {
+    let world = World::new();
+    world.night("push = false");
+    night(&world, &[("a", "touch x"), ("b", "touch y"), ("c", "")]);
+    for (merged, first) in [("yonabe/a", json!(["c"])), ("yonabe/c", json!([]))] {
+        world.git(&["merge", "-q", "--no-edit", merged]);
+        world.tick();
+        let advice = &world.json(&["morning"])["collisions"][0];
+        assert_eq!((&advice["merge_first"], &advice["merge_later"]), (&first, &json!(["b"])));
+    }
+    assert_has(world.yonabe(&["morning"]).stdout, &["b and the new base pass alone and fail"]);
+}

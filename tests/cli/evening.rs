@@ -141,3 +141,17 @@ fn nothing_is_built_on_work_whose_pr_was_closed() {
     assert_eq!((&world.show("second")["status"], world.runs().len()), (&json!("waiting"), 1));
     assert_eq!(world.json(&["queue", "cancel", "t"])["status"], "cancelled");
 }
+
+#[test]
+fn ctrl_c_ends_preflight_though_each_check_is_quick() {
+    let world = World::new();
+    let first = r#"touch "$WORLD/started"; until [ -e "$WORLD/go" ]; do sleep 0.01; done"#;
+    world.json(&["queue", "add", "x", "--now", "--check", first]);
+    world.json(&["queue", "add", "y", "--check", r#"touch "$WORLD/second""#, "--priority=-1"]);
+    let preflight = world.spawn(&["queue", "preflight"]);
+    world.wait_for_file("started");
+    signal(preflight.id(), rustix::process::Signal::INT);
+    world.write("go", "");
+    assert_ne!(Ran::wait(preflight).code, Some(0));
+    assert!(!world.path("second").exists());
+}

@@ -146,3 +146,9 @@ fn codex_gets_the_hooks_beside_its_own_and_a_broken_file_of_its_holds_nothing_up
     assert_has(world.yonabe(&["init"]).ok().stderr, &["warning: cannot edit", "hooks.json"]);
     assert_eq!(world.read(file), "{ // mine");
 }
+
+#[test]
+fn a_slow_status_line_of_the_persons_is_waited_for() {
+    let shown = World::new().yonabe(&["statusline", "--chain", "sleep 6; echo MINE"]).ok().stdout;
+    assert!(shown.starts_with("MINE\n"), "{shown}");
+}

@@ -118,7 +118,7 @@ fn what_a_custom_agent_cannot_do_is_refused_before_it_starts() {
     world.remove("s/study.toml");
     let unknown = init(&world, &["--agent", "min"]);
     assert_eq!(unknown.code, Some(2));
-    assert_has(unknown.stderr, &["no agent `min`", "mine, other"]);
+    assert_has(unknown.stderr, &["no agent `min`", "mine, opencode, other"]);
     let in_container = init(&world, &["--agent", "script", "--backend", "pier"]);
     assert_has(in_container.stderr, &["script cannot run in a container"]);
     assert!(!world.path("s/study.toml").exists());

@@ -14,6 +14,8 @@ pub struct Calls(HashMap<ToolCallId, Call>);
 #[derive(Clone)]
 pub struct Call {
     pub all: ToolCall,
+    /// The one that it loads.
+    pub skill: Option<String>,
     has_begun: bool,
 }
 
@@ -49,9 +51,11 @@ impl Calls {
 
     fn merge(&mut self, part: ToolCallUpdate, is_whole: bool) -> Step {
         let id = part.tool_call_id;
-        let new = || Call { all: ToolCall::new(id.clone(), ""), has_begun: false };
+        let new = || Call { all: ToolCall::new(id.clone(), ""), skill: None, has_begun: false };
         let mut call = self.0.remove(&id).unwrap_or_else(new);
         call.all.update(part.fields);
+        // A later part may change the title.
+        call.skill = call.named_skill().map(Into::into).or(call.skill.take());
         let status = call.all.status;
         let is_known =
             is_whole || status != ToolCallStatus::Pending || !call.input("command").is_empty();
@@ -80,8 +84,8 @@ impl Call {
         self.command().map_or_else(|| words.collect::<Vec<_>>().join(" "), Into::into)
     }
 
-    /// The skill that it loads. The protocol has no word for that, so each vendor has its own.
-    pub fn skill(&self) -> Option<&str> {
+    /// The protocol has no word for loading one, so each vendor has its own.
+    fn named_skill(&self) -> Option<&str> {
         let ToolCall { title, tool_call_id, .. } = &self.all;
         let name = match () {
             () if tool_call_id.0.starts_with("activate_skill") => title.split('"').nth(1)?,

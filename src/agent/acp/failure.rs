@@ -11,7 +11,8 @@ pub fn of_error(error: &Error, otherwise: Option<FaultKind>) -> Ending {
     let said = [error.message.as_str(), details.unwrap_or_default()].join(" ");
     let kind = match error.code {
         ErrorCode::AuthRequired => Some(FaultKind::Login),
-        // Gemini CLI gives the HTTP status.
+        // Gemini CLI gives the HTTP status, and this one for any that it has lost.
+        ErrorCode::Other(500) => kind_in(&said).or(Some(FaultKind::Service)),
         code => kind_in(&i32::from(code).to_string()).or_else(|| kind_in(&said)),
     };
     kind.or(otherwise).map_or(Ending::Failed((&*said).into()), |it| Ending::fault(it, &*said))
@@ -28,7 +29,7 @@ fn kind_in(said: &str) -> Option<FaultKind> {
         (FaultKind::Stalled, &["429", "rate limit", "usage limit", "quota"]),
         (FaultKind::Billing, &["402", "credit balance"]),
         (FaultKind::Login, &["401", "403", "unauthorized", "authentication", "api key", "api-key"]),
-        (FaultKind::Model, &["404", "model not found", "not available"]),
+        (FaultKind::Model, &["404", "model not found", "is not found", "not available"]),
         (FaultKind::Service, &["500", "502", "503", "504", "529", "overloaded", "fetch failed"]),
     ];
     let said = said.to_lowercase();

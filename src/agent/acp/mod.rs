@@ -70,6 +70,7 @@ impl Driver for Acp {
             // We grant all that it asks for.
             needs_sandbox: true,
             hears_wrap_up: true,
+            ignores_effort: true,
             commits: Commits::Unknown,
             models: ModelNames::Own,
         }

@@ -8,7 +8,7 @@ use agent_client_protocol_schema::v1::{
     NewSessionResponse, PermissionOptionKind, PromptRequest, PromptResponse, RequestId,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionConfigOptionCategory, SessionId, SessionUpdate,
-    SetSessionConfigOptionRequest, StopReason,
+    SetSessionConfigOptionRequest, StopReason, ToolCallStatus,
 };
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -153,6 +153,8 @@ impl Client {
         self.calls.end_turn();
         let answer = answer.and_then(|it| Ok(serde_json::from_value::<PromptResponse>(it)?));
         let usage = answer.as_ref().ok().and_then(|it| it.usage.as_ref());
+        // OpenCode counts only its last response.
+        let usage = usage.filter(|_| !self.vendor.reports_dollars);
         observed.tokens = self.meter.after_turn(usage, self.vendor.has_cumulative_tokens);
         let has_last_word = !std::mem::replace(&mut self.is_message_over, true);
         if std::mem::take(&mut self.is_cancelling) {
@@ -210,11 +212,15 @@ impl Client {
         }
     }
 
-    fn note(&mut self, Step { call, begins, .. }: &Step, observed: &mut Observed) {
+    fn note(&mut self, Step { call, begins, ends }: &Step, observed: &mut Observed) {
         self.has_worked = true;
         self.is_message_over = true;
         let conduct = &mut observed.conduct;
-        conduct.skills_used.extend(call.skill().map(Into::into));
+        let skills = match call.all.status {
+            ToolCallStatus::Failed => &mut conduct.skills_failed,
+            _ => &mut conduct.skills_used,
+        };
+        skills.extend(call.skill.clone().filter(|_| *ends));
         if *begins {
             conduct.note_reading(&call.subject());
             conduct.commands.extend(call.command().map(Into::into));

@@ -85,7 +85,11 @@ fn the_wrap_up_follows_a_cancelled_turn_and_the_tokens_of_both_add_up() {
     assert_eq!(talk.ask("execute"), "allow_once");
     talk.client.wrap_up("Wrap up", &mut talk.input);
     assert!(talk.input.pending[0].contains("session/cancel"));
-    let usage = |input, total| json!({"inputTokens": input, "outputTokens": 5, "cachedReadTokens": 90, "totalTokens": total});
+    let usage = |input, total| {
+        json!({
+        "inputTokens": input, "outputTokens": 5, "cachedReadTokens": 90, "totalTokens": total,
+        })
+    };
     // The cached ones are among the input in the first, and apart in the second.
     assert_eq!(talk.end_turn(4, usage(100, 105))["params"]["prompt"][0]["text"], "Wrap up");
     assert_eq!(talk.observed.ending, None);
@@ -135,4 +139,36 @@ fn the_log_joins_the_pieces_of_a_message_and_tells_a_call_once() {
     let told = lines.iter().flat_map(|line| narration.after(&line.to_string()).unwrap());
     assert_eq!(told.collect::<Vec<_>>(), ["I will look.", "Now.", "→ ls"]);
     assert_eq!(narration.after("a warning"), None);
+}
+
+#[test]
+fn an_error_is_told_by_its_status_and_then_by_its_words() {
+    for (code, message, kind) in [
+        (500, "models/x is not found for API version v1beta", FaultKind::Model),
+        (500, "Something broke", FaultKind::Service),
+        (429, "Slow down", FaultKind::Stalled),
+        (-32603, "invalid x-api-key", FaultKind::Login),
+    ] {
+        let mut talk = Talk::open(Purpose::Work);
+        talk.hear(json!({"id": 4, "error": {"code": code, "message": message}}));
+        assert_eq!(talk.observed.ending, Some(Ending::fault(kind, message)));
+    }
+}
+
+#[test]
+fn a_skill_whose_tool_has_failed_is_not_used() {
+    let mut talk = Talk::open(Purpose::Work);
+    for (name, status) in [("good", "completed"), ("bad", "failed")] {
+        let call = |kind: &str, title: &str, status: &str| {
+            update(json!({
+                "sessionUpdate": kind, "toolCallId": name, "title": title, "status": status,
+                "rawInput": {"name": name},
+            }))
+        };
+        talk.hear(call("tool_call", "skill", "in_progress"));
+        talk.hear(call("tool_call_update", "Another title", status));
+    }
+    let conduct = talk.observed.conduct;
+    assert_eq!(Vec::from_iter(conduct.skills_used), ["good"]);
+    assert_eq!(Vec::from_iter(conduct.skills_failed), ["bad"]);
 }

@@ -93,6 +93,7 @@ impl Driver for Claude {
             needs_sandbox: false,
             // Through our hook.
             hears_wrap_up: true,
+            ignores_effort: false,
             commits: Commits::Yes,
             models: ModelNames::Ladder,
         }

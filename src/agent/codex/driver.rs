@@ -67,6 +67,7 @@ impl Driver for Codex {
             has_sandbox: true,
             needs_sandbox: true,
             hears_wrap_up: false,
+            ignores_effort: false,
             // Its sandbox keeps it from the git directory.
             commits: Commits::No,
             models: ModelNames::Own,

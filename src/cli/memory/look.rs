@@ -193,7 +193,7 @@ pub fn export(config: &Config, paths: &Paths, name: Option<&str>, ui: &Ui) -> Re
     let mut array = ui.json.then(|| ui::JsonArray::new("", 1));
     Project::export(Permit::get()?, config, paths, name, ui, |line| match &mut array {
         Some(array) => array.push(&line),
-        None => ui.line_raw(&line.to_string()),
+        None => ui.json_text(&line.to_string()),
     })?;
     array.map_or(Ok(()), |array| array.end(""))
 }

@@ -131,7 +131,7 @@ fn print_new_lines(
                 *offset += bytes.len() as u64;
                 let line = String::from_utf8_lossy(bytes.trim_ascii_end());
                 if ui.json {
-                    ui.line_raw(
+                    ui.json_text(
                         &json!({
                             "task_id": task.id, "slot": slot, "slice": number, "source": source,
                             "line": line,

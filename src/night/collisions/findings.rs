@@ -29,13 +29,15 @@ impl Findings {
         self.found.push((group, result));
     }
 
-    /// What has passed still says something of the rest of its group. What has failed does not.
-    pub fn keep_only(&mut self, heads: &Group) {
+    /// What has passed still says something of the rest of its group. What has failed does only if
+    /// the others are in the base now.
+    pub fn keep_only(&mut self, heads: &Group, is_in_base: impl Fn(&str) -> bool) {
         self.merged.retain(|head| heads.contains(head));
         self.found.retain_mut(|(group, result)| {
-            let was_whole = group.is_subset(heads);
+            let passes = *result == Together::Passes;
+            let holds = passes || group.difference(heads).all(|head| is_in_base(head));
             group.retain(|head| heads.contains(head));
-            group.len() > 1 && (was_whole || *result == Together::Passes)
+            holds && group.len() > usize::from(passes)
         });
     }
 

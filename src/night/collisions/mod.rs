@@ -33,7 +33,7 @@ pub struct Waiting {
     findings: Findings,
 }
 
-/// Each set of two or more, with their conflicts. This runs no check.
+/// Each set that can have a collision, with their conflicts. This runs no check.
 pub fn survey(night: Context) -> Result<Vec<Waiting>> {
     let mut tasks = queue::active(night.db)?;
     // A branch with no PR needs nothing else of a tick, but keeps its worktree.
@@ -48,9 +48,12 @@ pub fn survey(night: Context) -> Result<Vec<Waiting>> {
         by_target.entry(key).or_default().push(task.clone());
     }
     let mut all = vec![];
-    for (key, mut tasks) in by_target.into_iter().filter(|(_, tasks)| tasks.len() > 1) {
+    for (key, mut tasks) in by_target {
         tasks.drain(..tasks.len().saturating_sub(MAX_BRANCHES));
         let stored = key_value::get(night.db, &key)?.and_then(|it| serde_json::from_str(&it).ok());
+        if tasks.len() == 1 && stored.is_none() {
+            continue;
+        }
         let mut waiting = Waiting { tasks, key, findings: stored.unwrap_or_default() };
         // A branch may be gone with its commits, or the whole repository.
         match waiting.find_conflicts(night) {
@@ -111,8 +114,12 @@ impl Waiting {
         if self.findings.merged == heads {
             return Ok(());
         }
-        self.findings.keep_only(&heads);
         let repo = Git::at(&self.tasks[0].repo);
+        let target = format!("refs/heads/{}", final_target(&self.tasks[0], &self.tasks));
+        // A PR is proven again on its new base, which says more.
+        let has_prs = self.tasks.iter().any(|task| task.pr().is_some());
+        let is_in_base = |head: &str| !has_prs && repo.is_ancestor(head, &target).unwrap_or(false);
+        self.findings.keep_only(&heads, is_in_base);
         let with_paths = |branch: &Branch| {
             Ok((branch.head.clone(), changes::paths(&repo, &branch.base, &branch.head)?))
         };

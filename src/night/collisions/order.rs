@@ -22,6 +22,7 @@ pub struct Advice {
 
 #[derive(Serialize)]
 pub struct Collision {
+    /// One alone collides with what has been merged since.
     pub tasks: Vec<String>,
     /// They conflict in these.
     pub files: Vec<String>,
@@ -62,6 +63,10 @@ impl Advice {
     fn place(&mut self, task: &Task) {
         let is_in = |id: &String| *id == task.id || self.merge_first.contains(id);
         let must_wait = self.collisions.iter().any(|it| it.tasks.iter().all(is_in))
+            || task
+                .upkeep()
+                .and_then(|it| it.incoming.as_ref())
+                .is_some_and(|it| it.does_not_fit())
             || task.spec.after.as_ref().is_some_and(|id| self.merge_later.contains(id));
         if must_wait { &mut self.merge_later } else { &mut self.merge_first }.push(task.id.clone());
     }
@@ -70,7 +75,8 @@ impl Advice {
     pub fn lines(&self, quote: fn(&str) -> String) -> Vec<String> {
         let all = |ids: &[String]| ids.iter().map(|id| quote(id)).collect::<Vec<_>>().join(", ");
         let line = |Collision { tasks, files, tests }: &Collision| {
-            let tasks = all(tasks);
+            let base = (tasks.len() == 1).then(|| tr!(" and the new base", " と新しいベース"));
+            let tasks = all(tasks) + &base.unwrap_or_default();
             match files.is_empty() {
                 false => tr!(
                     "{tasks} conflict in {}.",
@@ -92,6 +98,10 @@ impl Advice {
             all(&self.merge_first),
             all(&self.merge_later)
         );
-        self.collisions.iter().map(line).chain([order]).collect()
+        self.collisions
+            .iter()
+            .map(line)
+            .chain((!self.merge_first.is_empty()).then_some(order))
+            .collect()
     }
 }

@@ -112,8 +112,10 @@ pub fn fits(
         }
     }
     loop {
-        // As the dollars run low, fewer run at once.
-        let slots = ((usd / room::whole_usd(night)) as usize).clamp(1, free_at.len());
+        // As the allowance runs low, fewer run at once.
+        let time = free_at[0].max(opens);
+        let in_quota = room::slots_in_quota(allowance, typical.weekly_percent, time);
+        let slots = ((usd / room::whole_usd(night)) as usize).min(in_quota).clamp(1, free_at.len());
         let slot = (0..slots).min_by_key(|slot| free_at[*slot]).unwrap_or_default();
         let clock_at = free_at[slot];
         ready

@@ -122,7 +122,10 @@ fn claim(night: Context, id: &str) -> Result<Option<(Task, Slice, Option<Choice>
             agent: Some(task.agent(night.config).into()),
             slot: night.slot,
             model: choice.as_ref().and_then(|choice| choice.model.clone()),
-            effort: choice.as_ref().map(|choice| choice.effort),
+            effort: choice
+                .as_ref()
+                .filter(|it| !it.agent.capabilities().ignores_effort)
+                .map(|it| it.effort),
             ..Default::default()
         };
         slices::save(night.db, &task.id, &slice)?;

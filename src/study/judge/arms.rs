@@ -113,7 +113,8 @@ impl Summary {
             spent_usd: total(costs().map(|cost| cost.usd)),
             cost_is_estimated: costs().any(|cost| cost.basis == CostBasis::Estimated),
             cost_is_billed: costs().all(|cost| cost.billed == Some(true)),
-            cost_is_unbilled: costs().all(|cost| cost.billed == Some(false)),
+            cost_is_unbilled: costs().next().is_some()
+                && costs().all(|cost| cost.billed == Some(false)),
             f2p_passed: f2p.passed,
             f2p_total: f2p.total,
             f2p: over_tasks(Metric::F2p),

@@ -121,13 +121,17 @@ pub fn of_agent(
     })
 }
 
-/// A fault, if the agent has listed its skills and one of the arm's is not among them.
+/// A fault, if one of the arm's skills is not among those that the agent has listed, or has failed.
 pub fn unloaded_skill(arm: &Arm, observed: &Observed) -> Option<CellError> {
-    let listed = observed.conduct.skills.as_ref()?;
+    let conduct = &observed.conduct;
     // One that only the model may invoke is loaded without being listed.
     let is_listable =
         |skill: &&Skill| skill.front_matter("user-invocable").is_none_or(|it| it != "false");
-    let missing = arm.skills.iter().filter(is_listable).find(|skill| !skill.is_among(listed))?;
+    let unlisted = |listed| arm.skills.iter().filter(is_listable).find(|it| !it.is_among(listed));
+    let has_failed =
+        |it: &&Skill| it.is_among(&conduct.skills_failed) && !it.is_among(&conduct.skills_used);
+    let missing =
+        conduct.skills.as_ref().and_then(unlisted).or(arm.skills.iter().find(has_failed))?;
     let fault = CellFault::SkillNotLoaded { skill: missing.name.clone() };
     Some(CellError::Fault(FaultScope::Arm, fault))
 }

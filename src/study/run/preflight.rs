@@ -296,6 +296,13 @@ fn about_agent(plan: &Plan, agent: &Agent, config: &Config) -> Vec<String> {
              その設定を試すには、別の名前を付けてください。"
         ));
     }
+    if agent.capabilities().ignores_effort {
+        warnings.push(tr!(
+            "{name} takes no effort, so a control gets no more than the baseline unless you give \
+             it a stronger model.",
+            "{name} には effort を渡せません。対照アームには、より強いモデルを指定してください。"
+        ));
+    }
     if !agent.is_capped() {
         let cap = usd(design.max_cell_usd);
         warnings.push(tr!(
