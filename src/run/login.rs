@@ -82,7 +82,9 @@ fn fault_in(
     let own =
         agent.settings.confined.as_ref().filter(|_| scope.confinement() == Ok(Confinement::On));
     let policy = own.map(|own| confined::for_reading(agent, own, scope, scope.scratch(), config));
-    let mut process = scope.spawn_agent(probe.command, policy.transpose()?.as_ref())?;
+    // Its temporary folders go when it does.
+    let policy = policy.transpose()?;
+    let mut process = scope.spawn_agent(probe.command, policy.as_ref())?;
     let mut input = Input::default();
     let mut observed = Observed::default();
     probe.session.start("", &mut input);
