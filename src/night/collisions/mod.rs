@@ -81,7 +81,9 @@ pub fn try_next(night: Context, tried: &mut BTreeSet<String>) -> Result<bool> {
         let heads: Vec<String> = waiting.tasks.iter().filter(can_be_tried).map(head).collect();
         let Some((group, turn)) = waiting.findings.next(&heads).zip(left.pop()) else { continue };
         tried.insert(turn);
-        let members = waiting.members(&group);
+        let mut members = waiting.members(&group);
+        // The first one's log gets the run.
+        members.sort_by_key(|task| &task.id);
         match trial::run(night, &members) {
             Ok(result) => {
                 waiting.findings.add(group, result);

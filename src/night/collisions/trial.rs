@@ -17,8 +17,7 @@ use crate::workspace::merge::Merge;
 
 pub fn run(night: Context, tasks: &[&Task]) -> Result<Together> {
     let repo = Git::at(&tasks[0].repo);
-    let ids: BTreeSet<&str> = tasks.iter().map(|task| task.id.as_str()).collect();
-    let ids = Vec::from_iter(ids).join(", ");
+    let ids = tasks.iter().map(|task| task.id.as_str()).collect::<Vec<_>>().join(", ");
     (night.tell)(&tr!("checking {ids} together", "{ids} をまとめてチェックします"));
     let mut heads = tasks.iter().filter_map(|task| task.branch()).map(|branch| &branch.head);
     let mut merged = heads.next().context("a trial has no branch")?.clone();
