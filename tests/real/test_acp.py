@@ -85,7 +85,7 @@ def test_a_usage_limit_costs_the_task_nothing(world, agent):
     assert (outcomes(task), task["status"]) == (["environment_fault"], "pending")
     status = world.yonabe("status")
     assert status["allowance"]["spent_usd"] == 0
-    assert "went quiet or did nothing" in json.dumps(task)
+    assert "went quiet or did nothing" in world.execute("yonabe", "queue", "show", "t")
 
 
 def test_the_wrap_up_reaches_an_agent_that_is_only_in_the_settings(world):
