@@ -1,6 +1,6 @@
 //! One tick: it fills the slots with jobs until none is left.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -21,6 +21,7 @@ pub struct Tick<'a> {
     /// The tasks that have had a job. What that leaves unfinished is the next tick's.
     tried: BTreeSet<String>,
     touched: Vec<String>,
+    trials: BTreeMap<String, usize>,
 }
 
 impl<'a> Tick<'a> {
@@ -33,6 +34,7 @@ impl<'a> Tick<'a> {
             slices_left: max_slices,
             tried: BTreeSet::new(),
             touched: vec![],
+            trials: BTreeMap::new(),
         }
     }
 
@@ -120,7 +122,7 @@ impl<'a> Tick<'a> {
     /// Whether there was something to try.
     fn try_branches_together(&mut self) -> Result<bool> {
         let is_time = self.upkeep.may_run_checks() || !self.touched.is_empty();
-        Ok(is_time && collisions::try_next(self.night, &mut self.tried)?)
+        Ok(is_time && collisions::try_next(self.night, &mut self.trials)?)
     }
 }
 

@@ -83,8 +83,12 @@ impl Task {
     /// Whether it has a trouble that a slice could mend, and repairs left.
     pub fn needs_repair(&self) -> bool {
         let Some(upkeep) = self.upkeep().filter(|_| self.can_repair()) else { return false };
-        let does_not_fit = upkeep.incoming.as_ref().is_some_and(Incoming::does_not_fit);
-        does_not_fit || self.fails_since_carried() || !upkeep.own_failures().is_empty()
+        self.does_not_fit() || self.fails_since_carried() || !upkeep.own_failures().is_empty()
+    }
+
+    /// Whether it conflicts or fails with the commits that its PR lacks.
+    pub fn does_not_fit(&self) -> bool {
+        self.upkeep().and_then(|it| it.incoming.as_ref()).is_some_and(Incoming::does_not_fit)
     }
 
     /// Finished work passes its check, unless commits of others have come in since.

@@ -4,7 +4,7 @@ mod findings;
 pub mod order;
 mod trial;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -64,23 +64,20 @@ pub fn survey(night: Context) -> Result<Vec<Waiting>> {
     Ok(all)
 }
 
-/// Runs the checks on one merge of branches, and says whether there was one to try. `tried` keeps
-/// count through a tick.
-pub fn try_next(night: Context, tried: &mut BTreeSet<String>) -> Result<bool> {
+/// Runs the checks on one merge of branches, and says whether there was one to try. `trials` counts
+/// them for each set through a tick.
+pub fn try_next(night: Context, trials: &mut BTreeMap<String, usize>) -> Result<bool> {
     for mut waiting in survey(night)? {
-        let turns = (0..MAX_TRIALS).map(|turn| format!("{} {turn}", waiting.key));
-        let mut left = turns.filter(|turn| !tried.contains(turn)).collect::<Vec<_>>();
+        let count = trials.entry(waiting.key.clone()).or_default();
         let can_be_tried = |task: &&Task| {
             task.current_proof().is_some_and(|proof| !proof.is_wanting())
-                && task
-                    .upkeep()
-                    .and_then(|it| it.incoming.as_ref())
-                    .is_none_or(|it| !it.does_not_fit())
+                && !task.does_not_fit()
                 && !readiness::is_taken(night.paths, task)
         };
         let heads: Vec<String> = waiting.tasks.iter().filter(can_be_tried).map(head).collect();
-        let Some((group, turn)) = waiting.findings.next(&heads).zip(left.pop()) else { continue };
-        tried.insert(turn);
+        let next = waiting.findings.next(&heads).filter(|_| *count < MAX_TRIALS);
+        let Some(group) = next else { continue };
+        *count += 1;
         let mut members = waiting.members(&group);
         // The first one's log gets the run.
         members.sort_by_key(|task| &task.id);
@@ -93,7 +90,7 @@ pub fn try_next(night: Context, tried: &mut BTreeSet<String>) -> Result<bool> {
                 if !error.is::<Cancelled>() {
                     night.say_error(members[0], &error);
                 }
-                tried.extend(left);
+                *count = MAX_TRIALS;
             }
         }
         return Ok(true);

@@ -63,10 +63,7 @@ impl Advice {
     fn place(&mut self, task: &Task) {
         let is_in = |id: &String| *id == task.id || self.merge_first.contains(id);
         let must_wait = self.collisions.iter().any(|it| it.tasks.iter().all(is_in))
-            || task
-                .upkeep()
-                .and_then(|it| it.incoming.as_ref())
-                .is_some_and(|it| it.does_not_fit())
+            || task.does_not_fit()
             || task.spec.after.as_ref().is_some_and(|id| self.merge_later.contains(id));
         if must_wait { &mut self.merge_later } else { &mut self.merge_first }.push(task.id.clone());
     }
