@@ -69,3 +69,18 @@ impl CustomAgent {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::config::Config;
+
+    #[test]
+    fn an_entry_with_a_program_leaves_no_built_in_acp_agent_of_its_name() {
+        let entries = "gemini.command = ['a']\ncodex.command = ['b']\ncopilot.model = 'c'";
+        let config: Config = toml::from_str(&format!("[agents]\n{entries}")).unwrap();
+        assert!(config.built_in_agent("gemini").is_none());
+        assert_eq!(config.agent("gemini").unwrap().program(), "a");
+        assert_eq!(config.built_in_agent("codex").unwrap().program(), "codex");
+        assert_eq!(config.agent("copilot").unwrap().settings.model.as_deref(), Some("c"));
+    }
+}

@@ -77,10 +77,12 @@ impl Config {
         Some(self.with_settings(agent, Some(entry)))
     }
 
+    /// One that speaks ACP gives way to an entry with a program, which may be older than it.
     pub fn built_in_agent(&self, name: &str) -> Option<Agent> {
         let found = agent::built_in().iter().find(|agent| agent.name == name)?;
-        let entry = self.agents.get(name).filter(|entry| !entry.has_program());
-        Some(self.with_settings(found.clone(), entry))
+        let entry = self.agents.get(name).filter(|_| found.sandbox_paths().is_some());
+        let is_replaced = entry.is_some_and(CustomAgent::has_program);
+        (!is_replaced).then(|| self.with_settings(found.clone(), entry))
     }
 
     /// For reading and judging. `None` leaves it to the agent.

@@ -13,10 +13,7 @@ use crate::text::tr;
 /// Finished cells are keyed by this name, and must not be paired with another program's. So an
 /// agent that the first release had built in wins over an entry of its name, unlike at night.
 pub fn named(config: &Config, name: &str) -> Option<Agent> {
-    config
-        .built_in_agent(name)
-        .filter(|it| it.sandbox_paths().is_none())
-        .or_else(|| config.agent(name))
+    config.built_in_agent(name).or_else(|| config.agent(name))
 }
 
 pub fn names_hint(config: &Config) -> String {
