@@ -51,6 +51,7 @@ pub fn label(name: &str) -> String {
         "sandbox" => "サンドボックス",
         "check sandbox" => "チェックの隔離",
         "hooks" => "フック",
+        "skills" => "スキル",
         "timer" => "タイマー",
         "store" => "ストア",
         "live" => "試運転",

@@ -1,6 +1,7 @@
 //! `yonabe hook`: one event in, one answer or nothing out, and always exit 0.
 
 mod answer;
+mod plugin;
 mod proposal;
 mod remember;
 
@@ -46,5 +47,8 @@ fn read_and_answer() -> Result<Option<Value>> {
     // serde's message could quote the payload.
     let event = hooks::parse(&input)
         .map_err(|error| anyhow!("the input is not a hook event ({:?} error)", error.classify()))?;
+    if plugin::is_second_call(&event) {
+        return Ok(None);
+    }
     answer::to(&event).with_context(|| event.name.clone())
 }

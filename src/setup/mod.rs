@@ -2,6 +2,7 @@
 
 pub mod doctor;
 pub mod faults;
+mod lasting;
 mod relink;
 mod skills;
 pub mod timer;
@@ -12,7 +13,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::agent::claude::{home, wiring};
+use crate::agent::claude::{self, home, wiring};
 use crate::agent::codex;
 use crate::system::{clock, files, process};
 use crate::text::{ProblemKind, tr};
@@ -28,6 +29,8 @@ pub struct Changes {
     pub codex_fault: Option<String>,
     /// Skills that the person has edited, and that we therefore left alone.
     pub kept: Vec<PathBuf>,
+    /// The commands that remove the plugin, which an agent has installed and `uninstall` leaves.
+    pub plugin_removal: Vec<String>,
 }
 
 impl Changes {
@@ -43,16 +46,24 @@ impl Changes {
 
 /// Adds our hooks, status line and skills for every launch.
 pub fn install() -> Result<Changes> {
-    let yonabe = process::own_path()?;
+    let yonabe = lasting::own_path()?;
     let name = process::own_name()?;
     let mut changes =
         edit_settings(home::settings_file(), |it| wiring::install(it, &yonabe, &name))?;
     skills::install(&name, &mut changes)?;
-    if codex::hooks::is_installed() {
+    if codex::hooks::is_installed() && !codex_has_only_the_plugin() {
         let install = |it: &mut Value| wiring::install_hooks(it, &yonabe, &codex::hooks::EVENTS);
         changes.codex_needs_trust = changes.edit_codex(install);
     }
     Ok(changes)
+}
+
+/// Its working hooks would give way to new lines, which Codex skips until they are trusted.
+fn codex_has_only_the_plugin() -> bool {
+    let lines = wiring::installed(&home::read_settings(&codex::hooks::file()));
+    lines.iter().all(Option::is_none)
+        && codex::plugin::enabled().is_some()
+        && process::find("yonabe").is_some()
 }
 
 pub fn uninstall() -> Result<Changes> {
@@ -63,6 +74,8 @@ pub fn uninstall() -> Result<Changes> {
     let mut changes = edit_settings(home::settings_file(), remove)?;
     skills::uninstall(&mut changes)?;
     changes.edit_codex(remove);
+    changes.plugin_removal =
+        [claude::plugin::removal_commands(), codex::plugin::removal_commands()].concat();
     Ok(changes)
 }
 

@@ -1,4 +1,7 @@
 //! Our skills in Claude Code's folder. Each ends in a checksum, by which we know an edited one.
+//!
+//! They are the plugin's, in folders named as Claude Code names those: of two skills with one
+//! name, it lists only the person's own.
 
 use std::hash::Hasher;
 use std::path::PathBuf;
@@ -10,16 +13,22 @@ use crate::agent::claude::home;
 use crate::system::files;
 
 const SKILLS: [(&str, &str); 2] = [
-    ("yonabe-queue", include_str!("skills/queue.md")),
-    ("yonabe-today", include_str!("skills/today.md")),
+    ("queue", include_str!("../../plugin/skills/queue/SKILL.md")),
+    ("today", include_str!("../../plugin/skills/today/SKILL.md")),
 ];
+const FILE: &str = "SKILL.md";
 const SEAL: &str = "\n<!-- Written by `yonabe init`, which leaves it alone once you edit it. ";
 
 /// `name` is how a shell reaches this binary.
 pub fn install(name: &str, changes: &mut Changes) -> Result<()> {
-    for (skill, template) in SKILLS {
-        let file = file_of(skill);
-        let wanted = sealed(&template.replace("{yonabe}", name));
+    for (skill, text) in SKILLS {
+        let [folder, earlier] = folders_of(skill);
+        if earlier.exists() && !folder.exists() {
+            std::fs::rename(&earlier, &folder)?;
+            changes.changed.push(earlier);
+        }
+        let file = folder.join(FILE);
+        let wanted = sealed(&outside_the_plugin(text, name));
         match files::read_text(&file)? {
             Some(found) if found == wanted => {}
             Some(found) if !is_untouched(&found) => changes.kept.push(file),
@@ -33,7 +42,7 @@ pub fn install(name: &str, changes: &mut Changes) -> Result<()> {
 }
 
 pub fn uninstall(changes: &mut Changes) -> Result<()> {
-    for file in SKILLS.map(|(skill, _)| file_of(skill)) {
+    for file in SKILLS.iter().flat_map(|(skill, _)| folders_of(skill)).map(|it| it.join(FILE)) {
         match files::read_text(&file)? {
             Some(found) if is_untouched(&found) => {
                 files::remove(&file)?;
@@ -48,8 +57,22 @@ pub fn uninstall(changes: &mut Changes) -> Result<()> {
     Ok(())
 }
 
-fn file_of(skill: &str) -> PathBuf {
-    home::folder().join("skills").join(skill).join("SKILL.md")
+/// A skill that does not hide the plugin's.
+pub fn under_earlier_name() -> Option<PathBuf> {
+    let earlier = SKILLS.map(|(skill, _)| folders_of(skill)).map(|[_, earlier]| earlier);
+    earlier.into_iter().find(|folder| folder.join(FILE).exists())
+}
+
+/// Where it goes, and where the first release put it.
+fn folders_of(skill: &str) -> [PathBuf; 2] {
+    [':', '-'].map(|joint| home::folder().join(format!("skills/yonabe{joint}{skill}")))
+}
+
+/// No plugin's name stands before its own there, and the binary need not be on PATH.
+fn outside_the_plugin(text: &str, name: &str) -> String {
+    text.replacen("\nname: ", "\nname: yonabe-", 1)
+        .replace("yonabe queue ", &format!("{name} queue "))
+        .replace("yonabe today ", &format!("{name} today "))
 }
 
 fn sealed(text: &str) -> String {

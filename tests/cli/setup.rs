@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const SETTINGS: &str = "home/.claude/settings.json";
-const SKILL: &str = "home/.claude/skills/yonabe-queue/SKILL.md";
+const SKILL: &str = "home/.claude/skills/yonabe:queue/SKILL.md";
 
 fn settings(world: &World) -> Value {
     serde_json::from_str(&world.read(SETTINGS)).unwrap()
@@ -47,7 +47,7 @@ fn init_adds_only_ours_once_and_uninstall_keeps_the_persons_later_edits() {
     world.add("t", &[]);
     world.json(&["uninstall"]);
     assert_eq!(settings(&world), theirs);
-    assert!(world.path(SKILL).exists() && !world.path("home/.claude/skills/yonabe-today").exists());
+    assert!(world.path(SKILL).exists() && !world.path("home/.claude/skills/yonabe:today").exists());
     world.show("t");
 }
 
@@ -151,4 +151,108 @@ fn codex_gets_the_hooks_beside_its_own_and_a_broken_file_of_its_holds_nothing_up
 fn a_slow_status_line_of_the_persons_is_waited_for() {
     let shown = World::new().yonabe(&["statusline", "--chain", "sleep 6; echo MINE"]).ok().stdout;
     assert!(shown.starts_with("MINE\n"), "{shown}");
+}
+
+/// Records the plugin as both agents do when they install it.
+fn with_plugin() -> World {
+    let world = World::new();
+    let scopes = json!([{"scope": "user"}, {"scope": "local", "projectPath": "/my shop"}]);
+    let installed = json!({"plugins": {"yonabe@team": scopes, "other@yonabe": scopes}});
+    world.write("home/.claude/plugins/installed_plugins.json", &installed.to_string());
+    world.write(SETTINGS, r#"{"enabledPlugins": {"yonabe@team": true, "other@yonabe": true}}"#);
+    world.write("home/.codex/config.toml", "[plugins.\"yonabe@team\"]\nenabled = true\n");
+    std::os::unix::fs::symlink(YONABE, world.path("bin/yonabe")).unwrap();
+    world
+}
+
+#[test]
+fn doctor_and_uninstall_know_of_the_plugin() {
+    let world = with_plugin();
+    for name in ["hooks", "codex hooks"] {
+        assert_has(finding(&world, name), &["\"ok\"", "from the plugin yonabe@team"]);
+    }
+    assert_eq!(
+        world.json(&["uninstall"])["plugin_removal"],
+        json!([
+            "claude plugin uninstall yonabe@team --scope user",
+            "cd '/my shop' && claude plugin uninstall yonabe@team --scope local",
+            "codex plugin remove yonabe@team",
+        ])
+    );
+
+    world.remove("bin/yonabe");
+    for name in ["hooks", "codex hooks"] {
+        assert_has(finding(&world, name), &["warning", "does nothing", "not on PATH"]);
+    }
+    let off = r#"{"enabledPlugins": {"yonabe@team": false}}"#;
+    world.write("shop/.claude/settings.local.json", off);
+    assert_has(finding(&world, "hooks"), &["warning", "not installed"]);
+    world.json(&["init"]);
+    assert_has(finding(&world, "codex hooks"), &["\"ok\"", "hooks.json"]);
+}
+
+#[test]
+fn init_asks_codex_for_no_new_trust_while_the_plugin_serves_it() {
+    let world = with_plugin();
+    let file = world.path("home/.codex/hooks.json");
+    world.json(&["init"]);
+    assert!(!file.exists());
+    assert_has(finding(&world, "hooks"), &["\"ok\"", "yonabe@team give way"]);
+    world.write("home/.codex/config.toml", "[plugins.\"yonabe@team\"]\nenabled = false\n");
+    world.json(&["init"]);
+    assert!(file.exists());
+}
+
+#[test]
+fn the_plugins_hook_gives_way_only_to_a_line_that_works_for_that_event() {
+    let world = World::new();
+    world.write("yonabe/config.toml", "[gate]\neverywhere = true\n");
+    let conversation = world.plain_claude("s");
+    let write = json!({"tool_name": "Write", "tool_input": {"file_path": world.repo.join("a")}});
+    let payload = conversation.payload("PreToolUse", write);
+    let answers = || conversation.yonabe(&["hook", "--plugin"], &payload).ok().stdout;
+    let wire = |file: &str, event: &str| {
+        let line = format!("'{}' hook", world.path("old/yonabe").display());
+        let hooks = json!({"hooks": {event: [{"hooks": [{"type": "command", "command": line}]}]}});
+        world.write(file, &hooks.to_string());
+    };
+    world.write_program("old/yonabe", "true");
+    wire(SETTINGS, "Stop");
+    assert_has(answers(), &["deny"]);
+    wire("shop/.claude/settings.json", "PreToolUse");
+    assert_eq!(answers(), "");
+    assert!(!conversation.can_edit());
+    world.remove("old/yonabe");
+    assert_has(answers(), &["deny"]);
+}
+
+#[test]
+fn a_skill_of_the_first_release_takes_the_plugins_name_and_keeps_its_edits() {
+    let world = with_plugin();
+    let earlier = "home/.claude/skills/yonabe-queue/SKILL.md";
+    world.write(earlier, "Mine\n");
+    assert_has(finding(&world, "skills"), &["warning", "yonabe-queue", "yonabe init"]);
+    assert_eq!(world.json(&["uninstall"])["kept"], json!([world.path(earlier)]));
+    assert_eq!(world.json(&["init"])["kept"], json!([world.path(SKILL)]));
+    assert_eq!((world.read(SKILL).as_str(), world.path(earlier).exists()), ("Mine\n", false));
+}
+
+#[test]
+fn skills_name_the_binary_by_its_path_when_it_is_not_on_path() {
+    let world = World::new();
+    world.json(&["init"]);
+    let name = shell_words::quote(YONABE);
+    assert_has(world.read(SKILL), &["\nname: yonabe-queue\n", &format!("{name} queue add")]);
+    let today = world.read("home/.claude/skills/yonabe:today/SKILL.md");
+    assert_eq!(today.matches(&format!("`{name} ")).count(), 4);
+}
+
+#[test]
+fn doctor_sees_hooks_that_an_upgrade_has_left_with_the_old_binary() {
+    let world = World::new();
+    world.json(&["init"]);
+    world.write_program("old/yonabe", "echo yonabe 0.0.1");
+    let old = format!("'{}'", world.path("old/yonabe").display());
+    world.write(SETTINGS, &world.read(SETTINGS).replace(YONABE, &old));
+    assert_has(finding(&world, "hooks"), &["warning", "0.0.1", "schedule install"]);
 }

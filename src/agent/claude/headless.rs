@@ -38,9 +38,8 @@ pub fn for_slice(
     let mut ours = unattended_settings(request, terms, outbox);
     ours["permissions"]["allow"] =
         json!(["check", "done", "defer"].map(|name| format!("Bash(yonabe {name}:*)")));
-    let hook = wiring::hook_command_for_launch(&process::own_path()?);
-    ours["hooks"] = wiring::hooks(&hook, &wiring::TOOL_EVENTS);
-    configure_with(command, request, terms, ours)
+    let hooks = wiring::for_launch(&process::own_path()?, &wiring::TOOL_EVENTS);
+    configure_with(command, request, terms, settings::merged(ours, hooks))
 }
 
 pub fn for_reading(command: &mut Command, request: &Request, schema: &Value) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{EFFORT_VARIABLE, home, settings, wiring};
 use crate::system::args::take_flag;
@@ -81,11 +81,9 @@ impl Passed {
     /// The whole command line. Theirs come last, since a variadic flag would swallow ours.
     pub fn argv(&self, ours: Additions) -> Vec<String> {
         let their_line = self.setting("/statusLine", ours.project);
-        let mut settings = json!({
-            "hooks": wiring::hooks(&wiring::hook_command_for_launch(ours.yonabe), &wiring::EVENTS),
-            "statusLine": wiring::status_line(ours.yonabe, &their_line),
-            "env": {ours.variable.0: ours.variable.1},
-        });
+        let mut settings = wiring::for_launch(ours.yonabe, &wiring::EVENTS);
+        settings["statusLine"] = wiring::status_line(ours.yonabe, &their_line);
+        settings["env"][ours.variable.0] = ours.variable.1.into();
         // The variable beats `--effort`. It also blocks `/effort`, so it is set only to replace
         // theirs.
         if ours.effort.is_some()

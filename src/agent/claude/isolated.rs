@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{headless, home, settings, wiring};
+use super::{headless, home, plugin, settings, wiring};
 use crate::agent::{Isolation, Request, Terms};
 use crate::system::{files, process};
 
@@ -39,6 +39,8 @@ pub fn configure(
     ours["claudeMdExcludes"] = above
         .flat_map(|folder| memory_files.map(|name| format!("{}/{name}", settings::pattern(folder))))
         .collect();
+    // The project's own settings are read, and may switch it on.
+    ours["enabledPlugins"] = plugin::switched_off(request.folder);
     if isolation.with_memory {
         ours["hooks"] =
             wiring::hooks(&wiring::hook_command(&process::own_path()?), &wiring::TOOL_EVENTS);

@@ -8,6 +8,7 @@ pub mod home;
 pub mod hooks;
 pub mod interactive;
 mod isolated;
+pub mod plugin;
 mod sandbox;
 pub mod settings;
 pub mod status_line;

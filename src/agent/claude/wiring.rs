@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::home;
+use super::{home, plugin};
+use crate::system::process;
 
 pub const EVENTS: [&str; 7] = [
     "SessionStart",
@@ -31,12 +32,19 @@ pub fn hook_command(yonabe: &Path) -> String {
     shell_words::join([&yonabe.to_string_lossy(), "hook"])
 }
 
-/// The installed command if there is one that works: Claude Code runs identical commands only once.
-pub fn hook_command_for_launch(yonabe: &Path) -> String {
+/// The settings by which a launch gets `events` once each, whatever else is installed.
+pub fn for_launch(yonabe: &Path, events: &[&str]) -> Value {
     let settings = home::read_settings(&home::settings_file());
-    let installed = hook_commands(&settings["hooks"]["PreToolUse"])
-        .find(|command| program_of(command, "hook").is_some_and(|path| path.exists()));
-    installed.map_or_else(|| hook_command(yonabe), Into::into)
+    // Claude Code runs identical commands only once, but for a plugin's.
+    let installed = working_command(&settings, "PreToolUse");
+    let command = installed.map_or_else(|| hook_command(yonabe), Into::into);
+    json!({"hooks": hooks(&command, events), "env": {plugin::OWN_HOOKS_VARIABLE: "1"}})
+}
+
+/// Our line for `event`, if its binary is still there.
+pub fn working_command<'a>(settings: &'a Value, event: &str) -> Option<&'a str> {
+    hook_commands(&settings["hooks"][event])
+        .find(|command| program_of(command, "hook").and_then(process::find).is_some())
 }
 
 /// The `hooks` setting that sends `events` to `command`. There is no matcher, so that a change to

@@ -3,6 +3,7 @@
 mod driver;
 pub mod hooks;
 mod isolated;
+pub mod plugin;
 mod rollout;
 mod sandbox;
 mod stream;

@@ -1,16 +1,17 @@
 //! Checking each thing that yonabe depends on, with the remedy for what is wrong.
 
 mod forges;
+mod hooks;
 mod stores;
 
+use std::ffi::OsStr;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{faults, timer};
-use crate::agent::claude::{home, wiring};
-use crate::agent::{Agent, FaultKind, codex};
+use crate::agent::{Agent, FaultKind};
 use crate::config::{Config, Paths, Sandbox};
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
@@ -71,7 +72,7 @@ pub fn examine(paths: &Paths, config: Result<Config>) -> Vec<Finding> {
     let config = config.unwrap_or_default();
     findings.extend(agents(&config));
     findings.extend(sandboxes(&config));
-    findings.extend([hooks()].into_iter().chain(codex_hooks()));
+    findings.extend(hooks::examine());
     findings.extend([git()].into_iter().chain(forges::examine(&config)).chain([the_timer(paths)]));
     findings.extend(stores::examine(paths, &config));
     findings
@@ -194,82 +195,6 @@ fn sandboxes(config: &Config) -> Vec<Finding> {
     findings
 }
 
-fn hooks() -> Finding {
-    let file = home::settings_file();
-    let init = tr!("run `yonabe init`", "`yonabe init` を実行してください");
-    let settings = match super::read_settings(&file) {
-        Ok(settings) => settings,
-        Err(error) => {
-            return Health::Error.found(
-                "hooks",
-                format!("{}: {error:#}", file.display()),
-                tr!("make it valid JSON", "正しい JSON に直してください"),
-            );
-        }
-    };
-    let programs = wiring::installed(&settings);
-    let stale = programs.iter().flatten().find(|program| process::find(program).is_none());
-    match (programs.iter().flatten().count(), stale) {
-        _ if settings["disableAllHooks"] == true => Health::Warning.found(
-            "hooks",
-            tr!(
-                "disableAllHooks is on, so the gate cannot work",
-                "disableAllHooks が有効なため、ゲートは働きません"
-            ),
-            tr!("remove it from {}", "{} から削除してください", file.display()),
-        ),
-        (_, Some(program)) => Health::Error.found(
-            "hooks",
-            tr!("they run {}, which is gone", "実行ファイル {} がありません", program.display()),
-            init,
-        ),
-        (0, _) => Health::Warning.found(
-            "hooks",
-            tr!(
-                "not installed, so they run only under `yonabe start`",
-                "未導入のため `yonabe start` でのみ動きます"
-            ),
-            init,
-        ),
-        (count, _) if count < programs.len() => {
-            Health::Warning.found("hooks", tr!("some are missing", "一部が欠けています"), init)
-        }
-        _ => fine("hooks", file.display().to_string()),
-    }
-}
-
-/// Codex works without them, so only those who have run `init` hear that they are missing.
-fn codex_hooks() -> Option<Finding> {
-    let file = codex::hooks::file();
-    let program_in = |file| wiring::program_for(&super::read_settings(file).ok()?, "PostToolUse");
-    let Some(program) = program_in(&file) else {
-        program_in(&home::settings_file()).filter(|_| codex::hooks::is_installed())?;
-        return Some(Health::Warning.found(
-            "codex hooks",
-            tr!(
-                "not installed, so Codex gets no hints",
-                "未導入のため Codex にはヒントが届きません"
-            ),
-            tr!("run `yonabe init`", "`yonabe init` を実行してください"),
-        ));
-    };
-    Some(match process::find(&program) {
-        Some(_) => fine(
-            "codex hooks",
-            tr!(
-                "{}; they run once trusted under /hooks",
-                "{}（/hooks で信頼すると動きます）",
-                file.display()
-            ),
-        ),
-        None => Health::Error.found(
-            "codex hooks",
-            tr!("they run {}, which is gone", "実行ファイル {} がありません", program.display()),
-            tr!("run `yonabe init`", "`yonabe init` を実行してください"),
-        ),
-    })
-}
-
 fn git() -> Finding {
     let remedy = || {
         tr!(
@@ -355,7 +280,7 @@ fn hook_faults(paths: &Paths, config: &Config) -> Result<Finding> {
 }
 
 /// The first word of `PROGRAM --version` that starts with a digit.
-fn version_of(program: &str) -> Option<String> {
+fn version_of(program: impl AsRef<OsStr>) -> Option<String> {
     let printed =
         process::capture(process::command(program).arg("--version"), Duration::from_secs(20))
             .ok()?

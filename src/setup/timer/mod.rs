@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::lasting;
 use crate::config::{Config, Paths};
 use crate::night::probe::{self, Probe};
 use crate::night::scheduler::heartbeat;
 use crate::store::Db;
 use crate::system::checkout::Checkout;
 use crate::system::scheduler::{Scheduler, Timer};
-use crate::system::{files, poll, process};
+use crate::system::{files, poll};
 use crate::task::queue;
 use crate::text::{ProblemKind, tr};
 
@@ -25,7 +26,7 @@ const PROBING: Duration = Duration::from_secs(180);
 /// The timer as this shell would have it.
 pub fn describe(paths: &Paths, config: &Config) -> Result<Timer> {
     Ok(Timer {
-        argv: vec![process::own_path()?.to_string_lossy().into(), "tick".into()],
+        argv: vec![lasting::own_path()?.to_string_lossy().into(), "tick".into()],
         environment: variables::to_record(paths, config),
         log: paths.logs.join("timer.log"),
     })
@@ -33,6 +34,7 @@ pub fn describe(paths: &Paths, config: &Config) -> Result<Timer> {
 
 /// Installs the timer, and has the real scheduler run a tick that probes in place of working.
 pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
+    let timer = describe(paths, config)?;
     let named = config.projects.values().map(|project| files::expand_home(&project.path));
     let here = Checkout::around(".".as_ref()).map(|checkout| checkout.main_root().into());
     let repos: BTreeSet<_> =
@@ -42,9 +44,7 @@ pub fn install(db: &Db, config: &Config, paths: &Paths) -> Result<Vec<Probe>> {
     files::remove(&result)?;
     // launchd runs a tick as soon as it has loaded the job, so the request comes first.
     files::write_atomically(&request, serde_json::to_string(&repos)?)?;
-    let fired = Scheduler::NATIVE
-        .install(&describe(paths, config)?)
-        .and_then(|()| Scheduler::NATIVE.fire());
+    let fired = Scheduler::NATIVE.install(&timer).and_then(|()| Scheduler::NATIVE.fire());
     let picked_up = fired.is_ok() && poll::until(PICK_UP, || !request.exists());
     files::remove(&request)?;
     fired.map_err(|error| {
