@@ -32,20 +32,33 @@ jobs:
         run: |
           test "$(target/release/yonabe --version)" = "yonabe ${GITHUB_REF_NAME#v}"
           target/release/yonabe demo
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: astral-sh/setup-uv@v6
       - name: Pack
         env:
-          NAME: yonabe-${{ github.ref_name }}-${{ matrix.target }}
+          TARGET: ${{ matrix.target }}
         run: |
-          mkdir -p "$NAME/completions"
-          cp -R target/release/yonabe LICENSE README.md README.ja.md docs "$NAME"
-          target/release/yonabe completions bash >"$NAME/completions/yonabe.bash"
-          target/release/yonabe completions zsh >"$NAME/completions/_yonabe"
-          target/release/yonabe completions fish >"$NAME/completions/yonabe.fish"
-          tar czf "$NAME.tar.gz" "$NAME"
+          packaging/archive dist "$TARGET" target/release/yonabe
+          packaging/npm/pack dist "$TARGET" target/release/yonabe
+          packaging/npm/pack wrapper
+          uv run --no-project --with maturin==1.17.3 bash packaging/wheel dist --release
+      - name: The wheel and the npm package work
+        run: |
+          uvx --from dist/*.whl yonabe demo
+          npm install --global --offline --prefix "$RUNNER_TEMP/npm" ./wrapper/*.tgz ./dist/*.tgz
+          "$RUNNER_TEMP/npm/bin/yonabe" demo
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: "*.tar.gz"
+          path: dist/*
+      # It is the same on every platform.
+      - if: strategy.job-index == 0
+        uses: actions/upload-artifact@v4
+        with:
+          name: npm-wrapper
+          path: wrapper/*
 
   publish:
     needs: build
@@ -56,7 +69,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum -- *.tar.gz >SHA256SUMS
+      - run: sha256sum -- *.tar.gz *.whl *.tgz >SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --verify-tag --generate-notes ./*
         env:
           GH_TOKEN: ${{ github.token }}
