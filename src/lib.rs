@@ -31,6 +31,7 @@ mod study;
 mod system;
 mod task;
 mod text;
+mod web;
 mod workspace;
 
 use std::process::ExitCode;

@@ -3,6 +3,7 @@
 
 mod daily;
 mod memory;
+mod review;
 mod sandbox;
 mod scale;
 mod study;
@@ -31,6 +32,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("memory-local", memory::local_prompt_hook),
     ("memory-ingest", memory::ingest),
     ("rank", study::rank),
+    ("review", review::first_screen),
     ("scale", scale::ten_times),
 ];
 

@@ -12,11 +12,12 @@ use crate::agent::{Agent, Effort, Ending};
 use crate::config::Config;
 use crate::exec::Scope;
 use crate::quota::ledger::Budget;
+use crate::routing;
 use crate::run::structured::{self, Reply};
 use crate::store::Db;
 use crate::task::criteria::{self, Criterion};
 use crate::task::draft::Draft;
-use crate::task::{Issue, Spec};
+use crate::task::{Difficulty, Issue, Spec};
 use crate::text::{ProblemKind, markdown, plain, tr};
 
 const PURPOSE: &str = "brief:";
@@ -28,6 +29,8 @@ pub struct Brief {
     pub goal: String,
     pub repo: String,
     pub check: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difficulty: Option<Difficulty>,
     pub criteria: Vec<Criterion>,
     pub questions: Vec<Question>,
     /// Set if the area has too few tests to be left alone.
@@ -60,6 +63,8 @@ struct Answer {
     /// Open questions for the person
     questions: Vec<String>,
     tests: Coverage,
+    /// routine: mechanical. clear: small, with an obvious way. hard: subtle, risky or wide
+    difficulty: Option<Difficulty>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -127,7 +132,7 @@ pub fn propose(db: &Db, config: &Config, request: &Request) -> Result<(Brief, Op
 }
 
 fn brief_of(answer: Answer, request: &Request) -> Result<Brief, String> {
-    let Answer { criteria, check, questions, tests } = answer;
+    let Answer { criteria, check, questions, tests, difficulty } = answer;
     let lacks_a_kind = |criterion: &Criterion| {
         [&criterion.normal, &criterion.edge, &criterion.failure].iter().any(|kind| kind.is_empty())
     };
@@ -181,6 +186,7 @@ fn brief_of(answer: Answer, request: &Request) -> Result<Brief, String> {
             .collect(),
         criteria,
         check,
+        difficulty,
     })
 }
 
@@ -201,7 +207,8 @@ fn prompt(request: &Request, config: &Config) -> String {
          - The check runs without a person on a clean checkout. It must fail until the work is \
          done, or once its new tests are added, and use only tools that the project has.\n\
          - Ask only what the repository cannot answer and what would change the work.\n\
-         - Say honestly whether existing tests would notice if this area were broken.\n\n\
+         - Say honestly whether existing tests would notice if this area were broken.\n\
+         - Judge the difficulty by the code and data that the work touches, not by its words.\n\n\
          Write in {}.\n\n## The goal\n\n{}\n{}{}",
         config.language().english_name(),
         request.spec.goal_for_the_agent(),
@@ -228,6 +235,7 @@ impl Brief {
             check: flags.check.clone().or(Some(self.check.clone())),
             dod: Some(dod.join("\n\n")),
             criteria: Some(self.criteria.clone()),
+            difficulty: flags.difficulty.clone().or(self.difficulty.map(|it| it.to_string())),
             issue: self.issue.clone(),
             ..flags
         }
@@ -268,6 +276,12 @@ impl Brief {
                 "チェック（ランナーがあなたの権限で実行します）:\n  {}",
                 self.check
             )),
+            self.difficulty.map(routing::difficulty_name).map(|level| {
+                tr!(
+                    "Difficulty, which sets the model: {level}",
+                    "難易度（モデルを決めます）: {level}"
+                )
+            }),
             (!self.questions.is_empty()).then(|| {
                 tr!("Open questions:{}", "未解決の質問:{}", questions.collect::<String>())
             }),

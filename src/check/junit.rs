@@ -4,7 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use globset::GlobBuilder;
 use roxmltree::{Document, Node};
 
 use super::results::{Sightings, TestResults, TestStatus};
@@ -37,11 +36,8 @@ pub fn remove_matching(folder: &Path, glob: &str) -> Result<()> {
 }
 
 fn matching(folder: &Path, glob: &str) -> Result<Vec<PathBuf>> {
-    let glob = GlobBuilder::new(glob.trim_start_matches("./")).literal_separator(true).build()?;
-    let glob = glob.compile_matcher();
-    let walk = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter();
-    let entries = walk.filter_entry(|entry| entry.file_name() != "node_modules").flatten();
-    let paths = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
+    let glob = files::glob(glob)?;
+    let paths = files::own_files(folder);
     Ok(paths.filter(|path| path.strip_prefix(folder).is_ok_and(|own| glob.is_match(own))).collect())
 }
 

@@ -8,6 +8,7 @@ mod diagnosis;
 mod junit;
 mod results;
 mod runners;
+pub mod screenshots;
 mod shell;
 mod turns;
 
@@ -44,6 +45,7 @@ pub struct Suite<'a> {
     pub command: &'a str,
     /// A glob for the JUnit XML that it leaves in the checkout.
     pub junit: Option<&'a str>,
+    pub screenshots: Option<screenshots::Wanted<'a>>,
     /// If there are any, a runner may leave out all but these tests and files.
     pub only: &'a [String],
     /// Importing from there is noted.

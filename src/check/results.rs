@@ -41,6 +41,9 @@ pub struct CheckResult {
     /// The files that were imported from the person's checkout.
     pub imports: BTreeSet<PathBuf>,
     pub clues: Clues,
+    /// By name, the file that each is kept in.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub screenshots: BTreeMap<String, String>,
 }
 
 impl TestStatus {
@@ -60,7 +63,7 @@ impl CheckResult {
         run.output.lines().for_each(|line| clues.read(line));
         let has_build_error = !run.passed() && clues.has_build_error();
         let load_errors = has_build_error.then(|| ALL_TESTS.into()).into_iter().collect();
-        Self { run, tests: TestResults::new(), load_errors, imports: BTreeSet::new(), clues }
+        Self { load_errors, ..Sightings::default().into_result(run, clues, str::to_owned) }
     }
 
     pub fn status(&self, test: &str) -> Option<TestStatus> {
@@ -171,7 +174,14 @@ impl Sightings {
                 .or_insert(status);
         }
         let load_errors = self.load_errors.iter().map(|unit| clean(unit)).collect();
-        CheckResult { run, tests, load_errors, imports: BTreeSet::new(), clues }
+        CheckResult {
+            run,
+            tests,
+            load_errors,
+            imports: BTreeSet::new(),
+            clues,
+            screenshots: BTreeMap::new(),
+        }
     }
 
     #[cfg(test)]

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Ui, ui};
 use crate::night::scheduler::timer_status::TimerStatus;
-use crate::ops::{self, App, Permit, memory, setup};
+use crate::ops::{self, App, Permit, memory, project, setup};
 use crate::setup::Changes;
 use crate::text::tr;
 
@@ -21,6 +21,9 @@ pub struct Args {
     /// Register the current repository under [projects]
     #[arg(long)]
     register: bool,
+    /// Find, try and save its setup and check, as `yonabe project add --yes` does
+    #[arg(long)]
+    find_check: bool,
     /// Learn from the transcripts that Claude Code and Codex have kept
     #[arg(long)]
     ingest: bool,
@@ -91,6 +94,16 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
             setup::register(permit, &app, &project)?;
         }
     }
+    let question = tr!(
+        "Find how this repository's tests run, and try that on a clean checkout?",
+        "このリポジトリのテストの実行方法を検出し、クリーンなチェックアウトで試しますか？"
+    );
+    if project::is_worth_adding(&app, None) && offer("find-check", args.find_check, question)? {
+        let is_asked_for = args.find_check || args.yes;
+        if let Err(error) = super::project::add(&project::Request::default(), is_asked_for, ui) {
+            ui.warn(&error, &tr!("the rest goes on", "残りの設定を続けます"));
+        }
+    }
     setup::save_past_times(permit, &app, ui);
     let question = tr!(
         "Learn from your past conversations with Claude Code and Codex?",
@@ -136,6 +149,12 @@ pub fn uninstall(ui: &Ui) -> Result<()> {
     let _ = ops::settings(ui);
     let changes = setup::uninstall(Permit::get()?)?;
     warn_of_codex(&changes, ui);
+    for command in &changes.plugin_removal {
+        ui.note(&tr!(
+            "The plugin is still installed, with its own hooks and skills. To remove it: {command}",
+            "プラグインとそのフック・スキルは残っています。外すには: {command}"
+        ));
+    }
     let done = tr!(
         "Our hooks, status line, skills and timer are gone. Your tasks, worktrees and settings \
          are kept.",

@@ -16,11 +16,13 @@ mod memory;
 mod morning;
 mod plan;
 mod progress;
+mod project;
 mod queue;
 #[cfg(test)]
 mod reference;
 mod restore;
 mod retro;
+mod review;
 mod run;
 mod schedule;
 mod start;
@@ -63,6 +65,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Args),
+    Review(review::Args),
+    /// Set up a repository for tasks
+    #[command(subcommand)]
+    Project(project::Command),
     Brief(brief::Args),
     /// Keep the queue of tasks, across all projects
     #[command(subcommand)]
@@ -157,6 +163,8 @@ fn dispatch(command: Command, ui: &Ui, hook: fn() -> ExitCode) -> Result<ExitCod
         Command::Queue(command) => return queue::run(command, ui),
         Command::Schedule(command) => schedule::run(&command, ui),
         Command::Morning(args) => morning::run(&args, ui),
+        Command::Review(args) => review::run(&args, ui),
+        Command::Project(command) => project::run(command, ui),
         Command::Status => status::run(ui),
         Command::StayAwake => ops::schedule::stay_awake(Permit::get()?, &App::open(ui)?),
         Command::Work(args) => work::run(&args, ui),

@@ -4,9 +4,10 @@ use anyhow::Result;
 
 use super::task_args::NewArgs;
 use super::{Ui, task_text};
-use crate::ops::Writer;
 use crate::ops::run::{self, Request};
+use crate::ops::{Writer, project};
 use crate::task::Status;
+use crate::task::draft::Draft;
 
 pub const NOT_VERIFIED: u8 = 3;
 
@@ -23,8 +24,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
-    let app = Writer::open(ui)?;
+    let mut app = Writer::open(ui)?;
     let request = Request { snapshot: args.task.snapshot, draft: args.task.draft(args.goal) };
+    let Draft { check, setup, repo, .. } = &request.draft;
+    if check.is_none() && ui.can_ask() && project::is_worth_adding(&app, repo.as_deref()) {
+        let wanted = project::Request { repo: repo.clone(), setup: setup.clone(), check: None };
+        super::project::add(&wanted, false, ui)?;
+        app = Writer::open(ui)?;
+    }
     let task = run::now(&app, request, ui, |task| {
         ui.note(&task_text::frozen_terms(&task.repo, &task.spec))
     })?;

@@ -42,6 +42,9 @@ pub struct FieldArgs {
     /// project's]
     #[arg(long, value_name = "GLOB")]
     junit: Option<String>,
+    /// The screenshots that the check leaves, besides Playwright's [default: the project's]
+    #[arg(long, value_name = "GLOB")]
+    artifacts: Option<String>,
     /// A test that may fail before and after, beside the project's; can be repeated
     #[arg(long, value_name = "TEST")]
     known_failing: Vec<String>,
@@ -76,7 +79,7 @@ pub struct FieldArgs {
 
 #[derive(clap::Args)]
 pub struct TimeArgs {
-    /// Start at the next 19:00, or at 2026-07-19T19:00, whatever the window
+    /// Start at the next 19:00, "tomorrow 01:00", tonight or 2026-07-19T19:00, whatever the window
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
     /// Start at the next tick, whatever the window
@@ -106,6 +109,7 @@ impl NewArgs {
 impl FieldArgs {
     pub fn draft(self) -> Draft {
         let Self {
+            artifacts,
             check,
             junit,
             known_failing,
@@ -123,6 +127,7 @@ impl FieldArgs {
             after,
         } = self;
         Draft {
+            artifacts,
             check,
             junit,
             known_failing,

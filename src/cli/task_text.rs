@@ -122,6 +122,7 @@ fn terms(repo: &Path, spec: &Spec) -> Vec<(String, Option<String>)> {
         ),
         (tr!("setup", "セットアップ"), spec.setup.clone()),
         (tr!("reports", "レポート"), spec.junit.clone()),
+        (tr!("screenshots", "スクリーンショット"), spec.artifacts.clone()),
         (
             tr!("known failing", "既知の失敗"),
             (!spec.known_failing.is_empty()).then(|| spec.known_failing.join("\n")),

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use super::progress;
 pub use super::table::{indented, table};
-use crate::ops::{Caller, ProgressBar};
-use crate::store::health;
+use crate::ops::{self, Caller, ProgressBar};
 use crate::text::{Language, Problem, ProblemKind, plain, redact, tr};
 
 const USAGE_ERROR: u8 = 2;
@@ -52,6 +51,11 @@ impl Ui {
         Ok(writeln!(io::stdout(), "{text}")?)
     }
 
+    /// For a program to read.
+    pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
+        Ok(io::stdout().write_all(bytes)?)
+    }
+
     pub fn json_text(&self, json: &str) -> Result<()> {
         self.line_raw(&crate::text::json::inert(json))
     }
@@ -80,18 +84,7 @@ impl Ui {
         {
             return ExitCode::SUCCESS;
         }
-        let (kind, hint) = match error.downcast_ref::<Problem>() {
-            Some(problem) => (problem.kind, problem.hint.clone()),
-            None if error.is::<rusqlite::Error>() => (ProblemKind::Store, health::remedy(error)),
-            None => (
-                ProblemKind::Environment,
-                tr!(
-                    "mend that and run the command again",
-                    "原因を取り除いてから、もう一度実行してください"
-                ),
-            ),
-        };
-        let message = redact::redact(&health::cause(error));
+        let Problem { kind, message, hint } = ops::explain(error);
         if self.json {
             let _ = self.json_text(
                 &json!({"error": {"kind": kind, "message": message, "hint": hint}}).to_string(),

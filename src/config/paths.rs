@@ -159,4 +159,8 @@ impl Paths {
     pub fn task_logs(&self, task: &str) -> PathBuf {
         self.logs.join("tasks").join(task)
     }
+
+    pub fn screenshots(&self, task: &str) -> PathBuf {
+        self.task_logs(task).join("screenshots")
+    }
 }

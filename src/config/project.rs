@@ -17,6 +17,7 @@ pub struct ProjectDefaults {
     pub setup: Option<String>,
     pub base: Option<String>,
     pub junit: Option<String>,
+    pub artifacts: Option<String>,
     #[serde(default)]
     pub known_failing: Vec<String>,
 }
@@ -36,6 +37,7 @@ impl Config {
             setup: ours.setup.clone().or(theirs.setup),
             base: ours.base.clone().or(theirs.base),
             junit: ours.junit.clone().or(theirs.junit),
+            artifacts: ours.artifacts.clone().or(theirs.artifacts),
             known_failing: [theirs.known_failing, ours.known_failing.clone()].concat(),
         })
     }
@@ -52,9 +54,14 @@ impl Config {
     }
 
     pub fn project_of(&self, checkout: &Checkout) -> Option<&Project> {
-        self.projects.values().find(|project| {
+        self.projects.get(self.project_name(checkout)?)
+    }
+
+    pub fn project_name(&self, checkout: &Checkout) -> Option<&str> {
+        let found = self.projects.iter().find(|(_, project)| {
             let theirs = Checkout::around(&files::expand_home(&project.path));
             theirs.is_some_and(|theirs| theirs.common_dir == checkout.common_dir)
-        })
+        });
+        found.map(|(name, _)| name.as_str())
     }
 }

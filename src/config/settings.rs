@@ -216,6 +216,8 @@ pub struct Night {
     pub follow_up_from: Vec<String>,
     /// Let the agent [resolve conflicts and mend failed CI](pull-requests.md#repairs) on its PRs.
     pub repair_prs: bool,
+    /// Ticks start no task until you have [approved its plan](review.md#approve-plans-first).
+    pub require_plan: bool,
     /// The [review](brief.md#the-review) of finished work. Unset, it is on for every agent
     /// but a plain `command`.
     pub review: Option<bool>,
@@ -294,6 +296,7 @@ impl Default for Night {
             notify_command: vec![],
             follow_up_from: vec![],
             repair_prs: false,
+            require_plan: false,
             review: None,
             max_reading_usd: 3.0,
         }
@@ -439,8 +442,8 @@ pub enum Embedder {
     Openai,
 }
 
-/// A repository's own `.yonabe.toml` may hold only `check`, `setup` and `base`, and this wins over
-/// it.
+/// A repository's own `.yonabe.toml` may hold only [some of these](queue.md#project-defaults),
+/// and this wins over it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Project {
@@ -452,6 +455,8 @@ pub struct Project {
     pub setup: Option<String>,
     /// A glob for the [JUnit XML](proof.md#other-runners) that the check leaves.
     pub junit: Option<String>,
+    /// A glob for the [screenshots](review.md#screenshots) that the check leaves.
+    pub artifacts: Option<String>,
     /// The tests that [may fail before and after](proof.md#tests-that-already-fail) a change.
     #[serde(default)]
     pub known_failing: Vec<String>,

@@ -26,8 +26,7 @@ pub fn all(db: &Db, settings: &Routing) -> Result<Vec<Precedent>> {
         if activity::minutes_on(db, &item.id)?
             > 2.0 * item.estimate_minutes.unwrap_or(f64::INFINITY)
         {
-            let guessed: Difficulty = estimate::difficulty(&item.text, &[]).value;
-            precedents.push(Precedent { title: item.text, difficulty: guessed.harder() });
+            precedents.push(Precedent { title: item.text, difficulty: Difficulty::Hard });
         }
     }
     Ok(precedents)

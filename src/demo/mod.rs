@@ -55,8 +55,10 @@ pub fn run(tell: &dyn Fn(&str)) -> Result<(Task, Vec<Slice>)> {
     let id = queue_a_brief(&db, &config, &repo, &Agent::custom(AGENT, &command), tell)?;
 
     tell(&tr!(
-        "\n2. At night, slices work on it. The first \"done\" will be false.\n",
-        "\n2. 夜、スライスが作業します。最初の「完了」は嘘です。\n"
+        "\n2. At night, slices work on it. The first will fake the fix: it leaves out the \
+         shipping, and bends the test to pass.\n",
+        "\n2. 夜、スライスが作業します。最初の修正は見せかけで、\
+         送料を足さずにテストのほうを書き換えます。\n"
     ));
     let runner = Runner::start(&db, &config, &paths, tell, improve::work)?
         .context("the scratch store is locked")?;

@@ -15,12 +15,15 @@ elif asked proposals; then
     exit
 fi
 
-# In a slice it does half the job and claims the whole; only when its prompt shows the runner's failed
-# check does it do the rest.
-if grep -q 'is 600, expected 1100'; then
+# In a slice it does half the job, bends the test to fit, and claims the whole. Only when its prompt
+# says that this was caught does it put the test back and do the rest.
+expect() { sed "s/$1/$2/" test.sh >bent && cat bent >test.sh && rm bent; }
+if grep -q 'no longer hold'; then
+    expect '= 600' '= 1100'
     formula='$1 * $2 + $3'
     summary='The total now counts the quantity and the shipping.'
 else
+    expect '= 1100' '= 600'
     formula='$1 * $2'
     summary='All done, every test passes.'
 fi

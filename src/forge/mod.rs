@@ -44,6 +44,11 @@ pub trait Pulls {
     /// A draft stays a draft, and a ready PR ready.
     fn rewrite(&self, pr: &PullRequest, title: &str, body: &str) -> Result<()>;
 
+    /// Takes it out of draft. On most forges, that is a mark in its title.
+    fn mark_ready(&self, pr: &PullRequest) -> Result<()> {
+        self.rewrite(&PullRequest { draft_mark: String::new(), ..pr.clone() }, &pr.title, &pr.body)
+    }
+
     fn retarget(&self, number: u64, target: &str) -> Result<()>;
 
     fn reopen(&self, number: u64) -> Result<()>;

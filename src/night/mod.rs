@@ -1,7 +1,8 @@
 //! Unattended work: choosing a task, running a slice of it, proving and landing the result.
 
+pub mod base_trial;
 pub mod collisions;
-mod context;
+pub mod context;
 mod done_by_hand;
 pub mod issues;
 pub mod learning;

@@ -3,20 +3,20 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::base_trial::{self, BaseTrial};
 use super::context::Context;
-use super::slice::confine::{self, Rehearsed};
+use super::slice::branch;
 use super::slice::context::SliceContext;
-use super::slice::{branch, prove};
 use crate::agent::Confinement;
-use crate::check::{ALL_TESTS, SetupFailed};
+use crate::check::ALL_TESTS;
 use crate::exec::{Cancelled, confinement_of};
 use crate::proof::is_listed;
 use crate::run::billing;
 use crate::system::process::ShellRun;
 use crate::system::signals;
-use crate::task::{Task, Warning};
+use crate::task::Task;
 use crate::text::words::mentions;
-use crate::text::{plain, redact, tr};
+use crate::text::{plain, tr};
 
 /// Definitions of done that a blank page would meet.
 const WEAK: &[&str] = &[
@@ -59,13 +59,8 @@ pub fn rehearse(night: Context, task: &Task) -> Result<Rehearsal> {
     // A quick check ends before its scope has looked.
     ensure!(!signals::stop_requested(), Cancelled);
     let mut rehearsal = Rehearsal::default();
-    match run_on_base(night, task, &mut rehearsal) {
-        Ok(()) => {}
-        Err(error) if error.is::<Cancelled>() => return Err(error),
-        Err(error) => rehearsal.problems.push(match error.downcast_ref() {
-            Some(failed @ SetupFailed(_)) => failed.fault().to_string(),
-            None => redact::redact(&format!("{error:#}")),
-        }),
+    if let Err(error) = run_on_base(night, task, &mut rehearsal) {
+        rehearsal.problems.push(base_trial::problem(error)?);
     }
     if let Some(agent) = night.config.agent(task.agent(night.config)) {
         match confinement_of(&agent, night.config.night.sandbox) {
@@ -106,19 +101,9 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
     let payer = agent.and_then(|agent| billing::payer(&agent, &context.scope, &task.checkout()));
     let refusal = payer.and_then(|payer| billing::refusal(&payer, &night.config.night));
     rehearsal.problems.extend(refusal.map(|fault| fault.to_string()));
-    let Rehearsed { scope, obstacle, on_base } = confine::rehearse(&context, task, &commit)?;
-    if let Some(obstacle) = obstacle {
-        let consequence = obstacle.describe(str::to_owned);
-        rehearsal.warnings.push(tr!(
-            "setup and the check will run without a sandbox, because {consequence}",
-            "セットアップとチェックはサンドボックスなしで動きます。{consequence}"
-        ));
-    }
-    let prover = prove::prover(&context, task, scope);
-    let result = on_base.map_or_else(|| prover.try_base(&commit), Ok)?;
-    rehearsal.problems.extend(prover.fault(&commit, &result)?.map(|fault| fault.to_string()));
-    let foreign = prover.foreign_import(&result)?.map(Warning::ImportsCheckout);
-    rehearsal.problems.extend(foreign.map(|warning| warning.plain()));
+    let BaseTrial { result, problems, warnings } = base_trial::run(&context, task, &commit, false)?;
+    rehearsal.problems.extend(problems);
+    rehearsal.warnings.extend(warnings);
     if rehearsal.problems.is_empty() {
         let is_news = |test: &String| test != ALL_TESTS && !is_listed(test, &spec.known_failing);
         rehearsal.failing_tests = result.red().into_iter().filter(is_news).collect();

@@ -1,15 +1,18 @@
 //! The one process that may start slices: a tick, or the person's `run`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::base_trial::{self, BaseTrial};
 use super::context::Context;
 use super::notify;
 use super::preflight::{self, Rehearsal};
 use super::scheduler::wrong_clock;
+use super::slice::context::SliceContext;
 use super::slice::self_review;
 use super::slots::{Job, Slots, lease};
 use super::tick::{self, Tick};
 use crate::config::{Config, Paths};
+use crate::exec::Cancelled;
 use crate::store::Db;
 use crate::system::lock::RunnerLock;
 use crate::system::{clock, signals};
@@ -81,6 +84,13 @@ impl<'a> Runner<'a> {
 
     pub fn rehearse(&self, task: &Task) -> Result<Rehearsal> {
         preflight::rehearse(self.night, task)
+    }
+
+    /// Tries the commands of a task that is in no queue. Its failing tests are no fault.
+    pub fn try_commands(&self, task: &Task, commit: &str) -> Result<BaseTrial> {
+        ensure!(!signals::stop_requested(), Cancelled);
+        let night = Context { tell: &|_| {}, ..self.night };
+        base_trial::run(&SliceContext::new(night, task, 0)?, task, commit, true)
     }
 
     pub fn notify(&self, title: &str, body: &str) {

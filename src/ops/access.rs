@@ -5,6 +5,8 @@ use std::ops::Deref;
 use anyhow::Result;
 
 use super::{App, Caller};
+use crate::agent;
+use crate::day::launch::Launch;
 use crate::exec;
 use crate::night::SliceDir;
 use crate::store::{backup, health};
@@ -35,6 +37,25 @@ impl Permit {
                 "このコマンドは状態を変更するため、スライスの中では使えません"
             ),
             hint,
+        ))
+    }
+
+    /// For a decision that not even the agent of a conversation may make.
+    pub fn for_the_person() -> Result<Self> {
+        let permit = Self::get()?;
+        if !agent::is_our_caller() && Launch::around_us().is_none() {
+            return Ok(permit);
+        }
+        Err(ProblemKind::Refused.error(
+            tr!(
+                "only the person can approve a plan or review work, and this runs inside an agent",
+                "計画の承認とレビューができるのはユーザーだけです。\
+                 エージェントの中からは実行できません"
+            ),
+            tr!(
+                "run it in a terminal of your own; a conversation's plan is approved in plan mode",
+                "別のターミナルで実行してください。会話の計画はプランモードで承認できます"
+            ),
         ))
     }
 }

@@ -1,5 +1,7 @@
 //! The rules by which a draft becomes a task, shared by `queue add`, `run` and `brief`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 use super::{Caller, Writer};
@@ -14,13 +16,15 @@ use crate::system::checkout::Checkout;
 use crate::system::clock;
 use crate::system::git::Git;
 use crate::task::draft::{Draft, Flaw};
-use crate::task::{Task, import, queue};
+use crate::task::{Task, id, import, queue};
 use crate::text::{ProblemKind, plain, tr};
 use crate::workspace::{CommitRules, base, snapshot};
 
 pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
     let folder = app.config.folder_of(draft.repo.as_deref().unwrap_or("."));
     let now = clock::now();
+    let has_own_check = draft.check.is_some();
+    let draft = with_whole_ids(draft, app)?;
     let task = store::atomically(&app.db, || {
         let task = import::admit(&app.db, &app.config, draft, now)?.map_err(flag_error)?;
         if task.spec.schedule.is_over(now) {
@@ -37,6 +41,9 @@ pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
         Ok(task)
     })?;
     warn_of_hidden_secrets(&task, 0, caller);
+    if task.spec.check.is_some() {
+        say_where_the_check_runs(&folder, has_own_check, caller);
+    }
     let repo = Git::at(&task.repo);
     if let Some(base) = &task.spec.base
         && repo.resolve(base)?.is_none()
@@ -62,6 +69,31 @@ pub fn admit(app: &Writer, draft: Draft, caller: &dyn Caller) -> Result<Task> {
         ));
     }
     Ok(task)
+}
+
+/// The person may type only the beginning of an id.
+pub fn with_whole_ids(draft: Draft, app: &Writer) -> Result<Draft> {
+    let after = draft.after.as_ref().map(|typed| id::by_prefix(typed, app.task_ids()?));
+    Ok(Draft { after: after.transpose()?, ..draft })
+}
+
+fn say_where_the_check_runs(folder: &Path, is_typed_here: bool, caller: &dyn Caller) {
+    let folder = folder.canonicalize().unwrap_or_default();
+    let inside = Checkout::around(&folder).filter(Checkout::has_files);
+    let inside = inside.and_then(|checkout| folder.strip_prefix(checkout.root).ok());
+    let Some(inside) = inside.map(Path::to_string_lossy).filter(|it| !it.is_empty()) else {
+        return;
+    };
+    let inside = shell_words::quote(&inside);
+    let remedy = tr!(
+        "; to run it here, begin it with `cd {inside} && `",
+        "。ここで実行するには、先頭に `cd {inside} && ` を付けてください"
+    );
+    let note = tr!(
+        "note: the check runs at the repository's root, not in {inside}",
+        "注意: チェックは {inside} ではなく、リポジトリのルートで実行します"
+    );
+    caller.note(&(note + if is_typed_here { &remedy } else { "" }));
 }
 
 /// Reads the issue that the draft names, with `--issue` or as its goal, into it.

@@ -43,9 +43,10 @@ impl App {
         Runner::start(&self.db, &self.config, &self.paths, tell, improve::work)
     }
 
-    /// A task as it stands now, expired even if no tick has seen that yet.
+    /// A task as it stands now, expired even if no tick has seen that yet. A unique prefix of
+    /// its id will do.
     pub fn task(&self, id: &str) -> Result<Task> {
-        let mut task = queue::get(&self.db, id)?;
+        let mut task = queue::named(&self.db, id)?;
         task.expire(clock::now());
         Ok(task)
     }
@@ -85,6 +86,11 @@ impl App {
             task.expire(now);
         }
         Ok(tasks)
+    }
+
+    /// Newest first.
+    pub fn task_ids(&self) -> Result<Vec<String>> {
+        queue::ids(&self.db)
     }
 
     pub fn slices(&self, task: &Task) -> Result<Vec<Slice>> {

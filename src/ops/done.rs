@@ -27,6 +27,7 @@ pub fn from_slice(slice: &SliceDir, report: &Report, task: Option<&str>) -> Resu
 
 /// Takes the person's report. A claim about work on a branch is checked like the agent's.
 pub fn by_hand(app: &Writer, id: &str, report: Report, caller: &dyn Caller) -> Result<Task> {
+    let id = &app.task(id)?.id;
     let claimed = matches!(report, Report::Done(_));
     let task = match night::tidy(report, &Redactor::default()) {
         Report::Done(claim) => night::claim_by_hand(&app.db, id, claim)?,

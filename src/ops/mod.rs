@@ -11,14 +11,18 @@ pub mod brief;
 pub mod check;
 pub mod done;
 pub mod improve;
+pub mod inbox;
 pub mod items;
 pub mod live;
+pub mod log;
 pub mod memory;
 pub mod plan;
 pub mod preflight;
+pub mod project;
 pub mod queue;
 pub mod recurring;
 pub mod reports;
+pub mod review;
 pub mod run;
 pub mod schedule;
 pub mod setup;
@@ -34,7 +38,8 @@ use anyhow::Result;
 pub use access::{Permit, Writer};
 pub use app::{App, settings};
 
-use crate::text::Language;
+use crate::store::health;
+use crate::text::{Language, Problem, ProblemKind, redact, tr};
 
 /// Gets what is being done, how much of it is done, and how much there is.
 pub type ProgressBar = Box<dyn Fn(&str, u64, u64)>;
@@ -55,4 +60,20 @@ pub trait Caller {
 
     /// The index of the label that the person picks. `None` if nobody is there to ask.
     fn choose(&self, question: &str, labels: Vec<String>) -> Result<Option<usize>>;
+}
+
+/// Any error of an operation, with its kind and a next step.
+pub fn explain(error: &anyhow::Error) -> Problem {
+    let (kind, hint) = match error.downcast_ref::<Problem>() {
+        Some(problem) => (problem.kind, problem.hint.clone()),
+        None if error.is::<rusqlite::Error>() => (ProblemKind::Store, health::remedy(error)),
+        None => (
+            ProblemKind::Environment,
+            tr!(
+                "mend that and run the command again",
+                "原因を取り除いてから、もう一度実行してください"
+            ),
+        ),
+    };
+    Problem { kind, message: redact::redact(&health::cause(error)), hint }
 }

@@ -8,7 +8,6 @@ use super::{App, Caller, Writer};
 use crate::agent;
 use crate::day::conversations::Conversation;
 use crate::day::items;
-use crate::day::launch::Launch;
 use crate::day::plans::{self, Plan, Subject};
 use crate::system::clock;
 use crate::text::{ProblemKind, tr};
@@ -41,18 +40,7 @@ pub fn approve(
     text: impl FnOnce() -> Result<Option<String>>,
     caller: &dyn Caller,
 ) -> Result<Shown> {
-    if agent::is_our_caller() || Launch::around_us().is_some() {
-        return Err(ProblemKind::Refused.error(
-            tr!(
-                "only the person can approve a plan, and this runs inside an agent",
-                "計画を承認できるのはユーザーだけです。エージェントの中からは実行できません"
-            ),
-            tr!(
-                "run it in a terminal of your own, or approve in plan mode",
-                "別のターミナルで実行するか、プランモードで承認してください"
-            ),
-        ));
-    }
+    super::Permit::for_the_person()?;
     let (subject, folder) = target.resolve(app, caller)?;
     let known = plans::get(&app.db, &folder, &subject)?;
     let text = text()?.or(known.proposed).or(known.approved).unwrap_or_default();

@@ -2,19 +2,21 @@
 
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::admit::{self, flag_error};
-use super::{Caller, Writer, items};
+use super::{Caller, Permit, Writer, items};
 use crate::agent::Detail;
 use crate::day::plans::{self, Subject};
 use crate::memory::Verdict;
 use crate::night::learning;
-use crate::night::pull_requests::{notice, sync};
+use crate::night::pull_requests::{notice, ready, sync};
 use crate::night::takeover::{self, Opened};
+use crate::store;
 use crate::system::clock;
 use crate::task::draft::{self, Draft};
 pub use crate::task::import::Imported;
+use crate::task::order::{self, Move};
 use crate::task::{Status, Task, backoff, import, queue};
 use crate::text::{ProblemKind, redact, tr};
 
@@ -29,6 +31,7 @@ pub struct Add {
 pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
     let Add { mut draft, item, snapshot } = request;
     admit::take_issue(&mut draft, app, caller)?;
+    let has_own_plan = draft.plan.is_some();
     if let Some(wanted) = &item {
         take_from_item(&mut draft, wanted, app, caller)?;
     }
@@ -36,6 +39,10 @@ pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
         admit::take_snapshot(&mut draft, app, caller)?;
     }
     let task = admit::admit(app, draft, caller)?;
+    // Any other plan is one that the person has approved by day.
+    if !has_own_plan && task.spec.plan.is_some() {
+        queue::update(&app.db, &task.id, Task::approve_plan)?;
+    }
     after_change(app, &task.id, caller)
 }
 
@@ -98,6 +105,7 @@ pub fn import(
 
 /// Sets the fields that `draft` has. An empty value clears one.
 pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Result<Task> {
+    let id = &app.task(id)?.id;
     let refuse = |message, hint| Err(ProblemKind::State.error(message, hint));
     queue::try_update(&app.db, id, |task| {
         task.ensure_idle()?;
@@ -150,7 +158,7 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
 }
 
 pub fn cancel(app: &Writer, id: &str, caller: &dyn Caller) -> Result<Task> {
-    let task = queue::update(&app.db, id, Task::cancel)?;
+    let task = queue::update(&app.db, &app.task(id)?.id, Task::cancel)?;
     // A runner may be writing to that PR, and says so itself when it has ended.
     if !task.progress.slice_open
         && let Err(error) = notice::if_owed(&app.db, &app.config, &task)
@@ -159,6 +167,82 @@ pub fn cancel(app: &Writer, id: &str, caller: &dyn Caller) -> Result<Task> {
             .warn(&error, &tr!("the next tick says so on its PR", "PR には次の tick で記載します"));
     }
     Ok(task)
+}
+
+/// Lets ticks start it under `night.require_plan`. `seen` is the digest of what the person has
+/// read, and `plan` takes the place of that plan.
+pub fn approve(
+    app: &Writer,
+    id: &str,
+    seen: Option<&str>,
+    plan: Option<String>,
+    caller: &dyn Caller,
+) -> Result<Task> {
+    Permit::for_the_person()?;
+    let id = &app.task(id)?.id;
+    queue::try_update(&app.db, id, |task| {
+        ensure_pending(task)?;
+        ensure_unchanged(task, seen.is_none_or(|seen| seen == task.spec.plan_digest()))?;
+        let hidden = task.hidden_secrets();
+        apply(&Draft { plan, ..Draft::default() }, task, app)?;
+        admit::warn_of_hidden_secrets(task, hidden, caller);
+        task.approve_plan();
+        Ok(())
+    })?;
+    after_change(app, id, caller)
+}
+
+/// Moves a pending task among the others, by raising the priorities that must rise.
+pub fn reorder(app: &Writer, id: &str, to: Move) -> Result<Task> {
+    let id = &app.task(id)?.id;
+    store::atomically(&app.db, || {
+        ensure_pending(&app.task(id)?)?;
+        let mut pending = app.tasks()?;
+        pending.retain(|task| task.status() == Status::Pending);
+        for (id, priority) in order::priorities_after(&pending, id, to) {
+            queue::update(&app.db, &id, |task| task.spec.priority = priority)?;
+        }
+        app.task(id)
+    })
+}
+
+/// Takes its PR out of draft. `seen` is the commit that the person has read.
+pub fn mark_ready(app: &Writer, id: &str, seen: Option<&str>) -> Result<Task> {
+    let task = app.task(id)?;
+    ensure_head_is(&task, seen)?;
+    ready::mark(&app.db, &app.config, &task)
+}
+
+pub(super) fn ensure_head_is(task: &Task, seen: Option<&str>) -> Result<()> {
+    ensure_unchanged(task, seen.is_none() || seen == task.branch().map(|it| it.head.as_str()))
+}
+
+fn ensure_unchanged(task: &Task, is_unchanged: bool) -> Result<()> {
+    let id = &task.id;
+    ensure!(
+        is_unchanged,
+        ProblemKind::State.error(
+            tr!("{id} has changed since you read it", "{id} は表示したあとに変更されています"),
+            tr!("nothing was done; read it again", "何も行っていません。読み直してください"),
+        )
+    );
+    Ok(())
+}
+
+fn ensure_pending(task: &Task) -> Result<()> {
+    let id = &task.id;
+    let status = task.status().word();
+    ensure!(
+        task.status() == Status::Pending,
+        ProblemKind::State.error(
+            tr!("{id} is {status}, not pending", "{id} は「{status}」で、実行待ちではありません"),
+            tr!(
+                "`yonabe queue show {id}` says why",
+                "理由は `yonabe queue show {id}` で見られます"
+            ),
+        )
+    );
+    Ok(())
 }
 
 pub struct Retry {
@@ -183,6 +267,7 @@ pub fn retry(app: &Writer, id: &str, request: Retry, caller: &dyn Caller) -> Res
 
 pub fn answer(app: &Writer, id: &str, text: &str, caller: &dyn Caller) -> Result<Task> {
     let task = app.task(id)?;
+    let id = &task.id;
     if task.status() != Status::Waiting {
         return Err(ProblemKind::State.error(
             tr!(
@@ -208,6 +293,7 @@ pub fn take_over(
     caller: &dyn Caller,
     work: impl FnOnce(Opened) -> Result<()>,
 ) -> Result<Task> {
+    let id = &app.task(id)?.id;
     takeover::with_person(&app.db, &app.config, &app.paths, &|line| caller.note(line), id, work)
 }
 
@@ -219,6 +305,7 @@ fn reopen(
     caller: &dyn Caller,
 ) -> Result<Task> {
     let task = app.task(id)?;
+    let id = &task.id;
     task.ensure_idle()?;
     sync::reopen_pr(&app.db, &app.config, &task)?;
     let note = note.map(|note| redact::typed(note.trim())).filter(|note| !note.is_empty());
@@ -231,6 +318,7 @@ fn reopen(
 }
 
 fn apply(draft: &Draft, task: &mut Task, app: &Writer) -> Result<()> {
+    let draft = admit::with_whole_ids(draft.clone(), app)?;
     draft.apply(&mut task.spec, &app.config, clock::now()).map_err(flag_error)?;
     let find = |id: &str| queue::find(&app.db, id).ok().flatten();
     draft::check_links(Some(&task.id), &task.repo, &task.spec, find).map_err(flag_error)?;

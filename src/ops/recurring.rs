@@ -40,5 +40,6 @@ pub fn list(app: &App) -> Result<Vec<Recurring>> {
 }
 
 pub fn end(app: &Writer, id: &str) -> Result<Recurring> {
-    recurring::end(&app.db, id)
+    let ids = list(app)?.into_iter().map(|it| it.id).collect();
+    recurring::end(&app.db, &crate::task::id::by_prefix(id, ids)?)
 }

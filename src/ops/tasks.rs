@@ -50,7 +50,7 @@ fn unlinked(mut task: Task, app: &App, caller: &dyn Caller) -> Task {
     let Some(id) = task.spec.after.clone().filter(|_| !task.status().is_finished()) else {
         return task;
     };
-    match app.task(&id) {
+    match queue::get(&app.db, &id).and_then(|_| app.task(&id)) {
         Ok(earlier) if !earlier.status().is_finished() || earlier.has_failed() => return task,
         Ok(earlier) => {
             let branch = earlier.branch().filter(|_| !earlier.is_merged());

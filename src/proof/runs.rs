@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::foreign;
+use crate::check::screenshots::Wanted;
 use crate::check::{
     CheckResult, Checker, CleanCheckout, SetupFailed, Suite, Turns, allowing_hooks,
 };
@@ -38,6 +39,8 @@ pub struct Prover<'a> {
     pub log: PathBuf,
     /// Keeps the base's result from slice to slice.
     pub base_file: PathBuf,
+    /// Keeps the screenshots that the check leaves.
+    pub screenshots: PathBuf,
     pub say: Box<dyn Fn(&str) + 'a>,
     /// Only where setup cannot count on the network: see [`Self::install_ahead`].
     pub ahead: Option<RefCell<Ahead<'a>>>,
@@ -69,6 +72,7 @@ pub struct Runs<'a, 'p> {
     place: Option<Place<'p>>,
     /// The commits differ in what is to be installed.
     pub installs_differ: bool,
+    pub keeps_screenshots: bool,
     /// No run goes on beyond this.
     pub deadline: Option<Instant>,
     /// Of a setup and check so far.
@@ -120,7 +124,14 @@ impl<'a, 'p> Runs<'a, 'p> {
 
     fn at(prover: &'a Prover<'p>, place: Place<'p>) -> Self {
         let place = Some(place);
-        Self { prover, place, installs_differ: false, deadline: None, longest_seconds: 0.0 }
+        Self {
+            prover,
+            place,
+            installs_differ: false,
+            keeps_screenshots: true,
+            deadline: None,
+            longest_seconds: 0.0,
+        }
     }
 
     /// Like [`Self::try_on`], but a setup that fails counts as the check's failure.
@@ -139,10 +150,13 @@ impl<'a, 'p> Runs<'a, 'p> {
         let place = self.place.as_ref().context("the checkout is gone")?;
         let folder = &files::resolve(&prover.folder);
         let limits = &within(prover.limits, self.deadline);
+        let wanted =
+            Wanted { artifacts: prover.spec.artifacts.as_deref(), store: &prover.screenshots };
         let mut result =
             Checker { scope: &scope, folder, log: &prover.log, limits }.test(&Suite {
                 command: prover.check,
                 junit: prover.spec.junit.as_deref(),
+                screenshots: self.keeps_screenshots.then_some(wanted),
                 only,
                 persons_checkout: prover.repo.folder(),
                 scratch: place.hooks.path(),

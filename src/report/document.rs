@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde::Serialize;
 
 use super::chart::{Plot, Rows, Tone};
+use super::evidence::{Comparison, Diff};
 use super::phrase::Phrase;
 use super::timeline::{Curves, Timeline};
 
@@ -57,6 +58,9 @@ pub enum Block {
     Rows(String, Rows),
     Timeline(String, Timeline),
     Curves(String, Curves),
+    /// These two show only on the page too.
+    Diff(Diff),
+    Screenshots(Vec<Comparison>),
 }
 
 /// One thing, with labelled facts about it and the command with which to go on.
@@ -69,6 +73,8 @@ pub struct Card {
     pub facts: Vec<(String, String)>,
     /// With its label.
     pub command: (String, String),
+    /// Only the page shows them.
+    pub evidence: Vec<Block>,
 }
 
 /// To a file on this machine.
@@ -128,6 +134,7 @@ mod tests {
             url: Some("javascript:alert(1)".into()),
             facts: vec![(text(), text())],
             command: (text(), text()),
+            evidence: vec![],
         };
         let blocks = vec![
             Block::Heading(text()),

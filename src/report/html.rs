@@ -10,17 +10,24 @@ use crate::text::{Language, plain};
 
 impl Document {
     pub fn html(&self) -> Result<String> {
-        let mut context =
-            json!({"title": self.title, "language": Language::current(), "blocks": self.blocks});
-        make_inert(&mut context);
-        let mut environment = Environment::new();
-        environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        environment.add_template("page.css", include_str!("page.css"))?;
-        // These names end in .html, which turns escaping on.
-        environment.add_template("charts.html", include_str!("charts.html"))?;
-        environment.add_template("page.html", include_str!("page.html"))?;
-        Ok(environment.get_template("page.html")?.render(Serde(&context))?)
+        render(include_str!("page.html"), json!({"title": self.title, "blocks": self.blocks}))
     }
+}
+
+/// Fills in `template`, which may import blocks.html and include page.css.
+pub fn render(template: &str, mut context: Value) -> Result<String> {
+    context["language"] = json!(Language::current());
+    make_inert(&mut context);
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.add_test("web_address", |url: Option<&str>| {
+        url.is_some_and(|url| url.starts_with("https://") || url.starts_with("http://"))
+    });
+    environment.add_template("page.css", include_str!("page.css"))?;
+    // These names end in .html, which turns escaping on.
+    environment.add_template("charts.html", include_str!("charts.html"))?;
+    environment.add_template("blocks.html", include_str!("blocks.html"))?;
+    Ok(environment.render_named_str("page.html", template, Serde(&context))?)
 }
 
 fn make_inert(value: &mut Value) {

@@ -39,6 +39,8 @@ fn show(part: &Block) -> Option<String> {
             paragraphs([heading].into_iter().chain(cards.iter().map(card)))
         }
         Block::Files(..)
+        | Block::Diff(_)
+        | Block::Screenshots(_)
         | Block::Plots(..)
         | Block::Rows(..)
         | Block::Timeline(..)

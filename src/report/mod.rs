@@ -2,6 +2,8 @@
 
 pub mod chart;
 mod document;
+pub mod evidence;
+pub mod highlight;
 mod html;
 mod markdown;
 mod phrase;
@@ -10,5 +12,6 @@ pub mod timeline;
 
 pub use chart::Tone;
 pub use document::{Block, Card, Document, Link};
+pub use html::render;
 pub use phrase::Phrase;
 pub use terminal::Tables;

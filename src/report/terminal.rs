@@ -37,6 +37,8 @@ fn show(block: &Block, tables: &Tables) -> Option<String> {
             cards.iter().fold(heading.clone(), |text, one| text + "\n\n" + &card(one, tables))
         }
         Block::Files(..)
+        | Block::Diff(_)
+        | Block::Screenshots(_)
         | Block::Plots(..)
         | Block::Rows(..)
         | Block::Timeline(..)

@@ -1,4 +1,4 @@
-//! Guessing difficulty and kind from a title's words and from how similar work went. A wrong
+//! Guessing difficulty from how similar work went, and kind from a title's words. A wrong
 //! "routine" costs more than a wrong "normal", so it takes clear signs to go below normal.
 
 use anyhow::Result;
@@ -13,129 +13,9 @@ use crate::text::{plain, tr};
 const SIMILAR: f64 = 0.6;
 pub const HISTORY: u32 = 100;
 
-const HARD: &[&str] = &[
-    "race condition",
-    "data race",
-    "deadlock",
-    "deadlocks",
-    "concurrency",
-    "memory leak",
-    "root cause",
-    "flaky",
-    "intermittent",
-    "architecture",
-    "redesign",
-    "rearchitect",
-    "vulnerability",
-    "corruption",
-    "distributed",
-    "zero downtime",
-    "zero-downtime",
-    "競合状態",
-    "レースコンディション",
-    "デッドロック",
-    "排他制御",
-    "並行",
-    "メモリリーク",
-    "原因調査",
-    "原因究明",
-    "根本原因",
-    "アーキテクチャ",
-    "再設計",
-    "脆弱性",
-    "分散",
-    "難し",
-];
-const CLEAR: &[&str] = &[
-    "rename",
-    "typo",
-    "typos",
-    "bump",
-    "unused",
-    "dead code",
-    "translate",
-    "docstring",
-    "docstrings",
-    "boilerplate",
-    "リネーム",
-    "名前を変更",
-    "誤字",
-    "タイポ",
-    "置換",
-    "未使用",
-    "翻訳",
-    "バージョンを上げ",
-    "文言",
-];
 /// These count only at the start: "List the endpoints", not "Fix the user list".
 const ROUTINE_OPENINGS: &[&str] =
     &["list", "format", "reformat", "tabulate", "enumerate", "count", "summarize", "summarise"];
-const ROUTINE: &[&str] = &[
-    "a summary",
-    "summary of",
-    "a list of",
-    "a listing",
-    "meeting notes",
-    "release notes",
-    "要約",
-    "まとめる",
-    "整形",
-    "フォーマット",
-    "一覧化",
-    "一覧にする",
-    "一覧を出",
-    "一覧を作",
-    "一覧作成",
-    "リストアップ",
-    "列挙",
-    "議事録",
-    "日報",
-];
-/// With one of these, simple words can hide a bug or a risk.
-const DOUBTS: &[&str] = &[
-    "production",
-    "database",
-    "handling",
-    "not",
-    "fails",
-    "broken",
-    "wrong",
-    "本番",
-    "機能",
-    "ない",
-    "崩れ",
-    "エラー",
-    "箇所",
-    "共通",
-];
-/// With one of these, a summary or a list is the thing being built.
-const BUILDING: &[&str] = &[
-    "fix",
-    "bug",
-    "implement",
-    "add",
-    "build",
-    "support",
-    "page",
-    "screen",
-    "view",
-    "endpoint",
-    "feature",
-    "crash",
-    "crashes",
-    "refactor",
-    "実装",
-    "修正",
-    "直す",
-    "バグ",
-    "不具合",
-    "画面",
-    "機能",
-    "追加",
-    "ページ",
-    "開発",
-    "変更",
-];
 const KINDS: &[(&str, &[&str])] = &[
     (
         "review",
@@ -198,7 +78,6 @@ pub fn kind(title: &str) -> Option<Kind> {
 }
 
 pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
-    let by_words = by_words(title);
     let words = Words::of(title);
     let similarity = |precedent: &Precedent| words.similarity(&Words::of(&precedent.title));
     let similar: Vec<_> = history
@@ -208,8 +87,7 @@ pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
         .collect();
     if let Some((hardest, _)) = similar.iter().max_by_key(|(precedent, _)| precedent.difficulty) {
         let well_known = similar.len() > 1 || similar[0].1 == 1.0;
-        let usual = by_words.as_ref().map_or(Difficulty::Normal, |guess| guess.value);
-        if hardest.difficulty > usual || by_words.is_none() && well_known {
+        if hardest.difficulty > Difficulty::Normal || well_known {
             let title = plain::headline(&hardest.title, 40);
             let value = hardest.difficulty;
             let count = similar.len();
@@ -221,10 +99,10 @@ pub fn difficulty(title: &str, history: &[Precedent]) -> Guess {
             return Guess { value, reason };
         }
     }
-    by_words.unwrap_or_else(|| Guess {
+    Guess {
         value: Difficulty::Normal,
         reason: tr!("nothing says otherwise", "ほかに手がかりがありません"),
-    })
+    }
 }
 
 /// What the night's tasks have shown: some needed more than they were given, and some did not.
@@ -254,21 +132,6 @@ pub fn precedents_from_tasks(db: &Db, settings: &Routing) -> Result<Vec<Preceden
     Ok(queue::recently_ended(db, HISTORY)?.into_iter().filter_map(precedent).collect())
 }
 
-fn by_words(title: &str) -> Option<Guess> {
-    let title = plain::fold(title);
-    let is_simple =
-        kind(&title).is_none_or(|kind| kind.is("refactor")) && sign(&title, DOUBTS).is_none();
-    let routine = opening(&title, ROUTINE_OPENINGS)
-        .or(sign(&title, ROUTINE))
-        .filter(|_| sign(&title, BUILDING).is_none());
-    let signs = [
-        (Difficulty::Hard, sign(&title, HARD)),
-        (Difficulty::Clear, sign(&title, CLEAR).filter(|_| is_simple)),
-        (Difficulty::Routine, routine.filter(|_| is_simple)),
-    ];
-    signs.into_iter().find_map(|(value, word)| Some(Guess { value, reason: says(word?) }))
-}
-
 fn sign<'a>(title: &str, signs: &[&'a str]) -> Option<&'a str> {
     signs.iter().copied().find(|sign| mentions(title, sign))
 }
@@ -277,44 +140,40 @@ fn opening<'a>(title: &str, verbs: &[&'a str]) -> Option<&'a str> {
     verbs.iter().copied().find(|verb| title.split(' ').next() == Some(verb))
 }
 
-fn says(word: &str) -> String {
-    tr!("it says \"{word}\"", "「{word}」とあります")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::task::Difficulty::*;
 
     #[test]
-    fn words_decide_in_both_languages_and_doubt_is_normal() {
-        for (title, expected, expected_kind) in [
-            ("Summarize yesterday's incident", Routine, None),
-            ("List the endpoints without tests", Routine, None),
-            ("議事録を要約する", Routine, None),
-            ("Fix the user list", Normal, None),
-            ("Add a summary page", Normal, None),
-            ("一覧画面を実装", Normal, None),
-            ("Rename OrderSvc to OrderService", Clear, None),
-            ("Find the root cause of the flaky upload", Hard, None),
-            ("決済のデッドロックを直す", Hard, None),
-            ("PR #12 のレビュー対応", Normal, Some("review")),
-            ("Address review comments on the rename", Normal, Some("review")),
-            ("Review the preview page", Normal, None),
-            ("通知一覧の設計", Normal, Some("plan")),
-            ("Design the export API", Normal, Some("plan")),
-            ("Show the pricing plan", Normal, None),
-            ("ユーザー一覧が表示されない", Normal, None),
-            ("Summary emails are sent twice", Normal, None),
-            ("バリデーションを一箇所にまとめる", Normal, None),
-            ("Rename the users table in production", Normal, None),
-            ("翻訳機能を作る", Normal, None),
-            ("Respond to reviewer feedback", Normal, Some("review")),
-            ("PR #123 のコメント対応", Normal, Some("review")),
-            ("設計書のtypo修正", Clear, None),
-            ("Summarise design doc", Routine, None),
+    fn words_name_the_kind_and_never_move_the_difficulty() {
+        for (title, expected_kind) in [
+            ("Summarize yesterday's incident", None),
+            ("List the endpoints without tests", None),
+            ("議事録を要約する", None),
+            ("Fix the user list", None),
+            ("Add a summary page", None),
+            ("一覧画面を実装", None),
+            ("Rename OrderSvc to OrderService", None),
+            ("Find the root cause of the flaky upload", None),
+            ("決済のデッドロックを直す", None),
+            ("PR #12 のレビュー対応", Some("review")),
+            ("Address review comments on the rename", Some("review")),
+            ("Review the preview page", None),
+            ("通知一覧の設計", Some("plan")),
+            ("Design the export API", Some("plan")),
+            ("Show the pricing plan", None),
+            ("ユーザー一覧が表示されない", None),
+            ("Summary emails are sent twice", None),
+            ("バリデーションを一箇所にまとめる", None),
+            ("Rename the users table in production", None),
+            ("翻訳機能を作る", None),
+            ("Respond to reviewer feedback", Some("review")),
+            ("PR #123 のコメント対応", Some("review")),
+            ("設計書のtypo修正", None),
+            ("Summarise design doc", None),
         ] {
-            assert_eq!(difficulty(title, &[]).value, expected, "{title}");
+            assert_eq!(difficulty(title, &[]).value, Normal, "{title}");
             assert_eq!(
                 kind(title).map(|kind| kind.to_string()).as_deref(),
                 expected_kind,

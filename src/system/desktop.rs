@@ -1,15 +1,16 @@
-//! The person's machine: notifications, sleep and the battery.
+//! The person's machine: notifications, the browser, sleep and the battery.
 
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::{process, sweep};
 use crate::text::tr;
 
+pub const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 const LIMIT: Duration = Duration::from_secs(30);
 const GNOME_INHIBIT: [&str; 7] = [
     "gnome-session-inhibit",
@@ -39,6 +40,15 @@ pub fn notify(title: &str, body: &str) -> Result<()> {
         &["--app-name=yonabe", "--", title, &body.replace('&', "&amp;").replace('<', "&lt;")],
     )
     .map(drop)
+}
+
+/// Shows `url` in the browser. It returns when the opener does, which may be when the browser ends.
+pub fn browse(url: &str) -> Result<()> {
+    let mut command = process::command(OPENER);
+    sweep::unmark(&mut command);
+    let status = command.arg(url).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    let status = status.context(OPENER)?;
+    if status.success() { Ok(()) } else { Err(anyhow!("{OPENER}: {status}")) }
 }
 
 /// Runs `argv` detached from us, and keeps the machine from sleeping for as long as it runs. After

@@ -142,6 +142,21 @@ pub fn open_plain(path: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::ErrorKind::InvalidInput.into()) }
 }
 
+/// A pattern for paths from the top of a checkout, as the person writes one.
+pub fn glob(pattern: &str) -> Result<globset::GlobMatcher> {
+    let mut glob = globset::GlobBuilder::new(pattern.trim_start_matches("./"));
+    Ok(glob.literal_separator(true).build()?.compile_matcher())
+}
+
+/// The files of a checkout, in order and without what git and npm keep there. It follows no link.
+pub fn own_files(checkout: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_own =
+        |it: &walkdir::DirEntry| it.file_name() != "node_modules" && it.file_name() != ".git";
+    let walk = walkdir::WalkDir::new(checkout).sort_by_file_name().into_iter();
+    let files = walk.filter_entry(is_own).flatten().filter(|entry| entry.file_type().is_file());
+    files.map(walkdir::DirEntry::into_path)
+}
+
 /// The files in and below such a program's `folder`, in order. It follows no link.
 pub fn plain_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let walk = walkdir::WalkDir::new(folder).follow_root_links(false).sort_by_file_name();

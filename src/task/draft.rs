@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use strum::VariantNames;
 
@@ -27,6 +28,7 @@ pub struct Draft {
     pub check: Option<String>,
     pub setup: Option<String>,
     pub junit: Option<String>,
+    pub artifacts: Option<String>,
     /// They are added to those that there are. An empty name clears the ones before it.
     pub known_failing: Vec<String>,
     pub base: Option<String>,
@@ -136,6 +138,7 @@ impl Draft {
             setup: self.setup.or(defaults.setup),
             base: self.base.or(defaults.base),
             junit: self.junit.or(defaults.junit),
+            artifacts: self.artifacts.or(defaults.artifacts),
             known_failing: [defaults.known_failing, self.known_failing].concat(),
             ..self
         };
@@ -150,7 +153,8 @@ impl Draft {
         set(&mut spec.plan, &self.plan, |text| prose("plan", text))?;
         set(&mut spec.check, &self.check, |text| command("check", text))?;
         set(&mut spec.setup, &self.setup, |text| command("setup", text))?;
-        set(&mut spec.junit, &self.junit, reports)?;
+        set(&mut spec.junit, &self.junit, |text| glob("junit", text))?;
+        set(&mut spec.artifacts, &self.artifacts, |text| glob("artifacts", text))?;
         for name in &self.known_failing {
             match bounded("known_failing", name.trim())? {
                 name if name.is_empty() => spec.known_failing.clear(),
@@ -221,9 +225,10 @@ impl Draft {
             field,
             tr!(
                 "missing: a task needs a `check` command, or both `dod` and `verify`; `yonabe \
-                 brief` proposes a check",
+                 project add` finds the project's check, and `yonabe brief` proposes one",
                 "ありません。タスクには `check` コマンドか、`dod` と `verify` の両方が必要です。\
-                 `yonabe brief` でチェックを提案させることもできます"
+                 `yonabe project add` でプロジェクトのチェックを検出するか、\
+                 `yonabe brief` で提案させることもできます"
             ),
         )
     }
@@ -269,12 +274,17 @@ impl Draft {
             schedule.timezone = zone.iana_name().map(String::from);
         }
         let zone = schedule.zone();
+        let today = zone.to_datetime(now);
         set(&mut schedule.startable_at, &self.startable_at, |text| {
-            time("schedule.startable_at", text, |typed| schedule::resolve_start(typed, now, &zone))
+            time("schedule.startable_at", text, today, |typed| {
+                schedule::resolve_start(typed, now, &zone)
+            })
         })?;
         let start = schedule.startable_at.map_or(now, |start| start.max(now));
         set(&mut schedule.deadline, &self.deadline, |text| {
-            time("schedule.deadline", text, |typed| schedule::resolve_deadline(typed, start, &zone))
+            time("schedule.deadline", text, today, |typed| {
+                schedule::resolve_deadline(typed, start, &zone)
+            })
         })?;
         match (schedule.startable_at, schedule.deadline) {
             (Some(start), Some(deadline)) if deadline <= start => {
@@ -390,10 +400,10 @@ fn command(field: &'static str, text: &str) -> Checked<String> {
     Ok(text)
 }
 
-fn reports(glob: &str) -> Checked<String> {
+fn glob(field: &'static str, glob: &str) -> Checked<String> {
     if glob.starts_with(['/', '~']) || glob.split('/').any(|part| part == "..") {
         return flaw(
-            "junit",
+            field,
             tr!(
                 "`{glob}` leaves the checkout; write it from the repository's root",
                 "`{glob}` はチェックアウトの外を指します。リポジトリのルートから書いてください"
@@ -401,8 +411,8 @@ fn reports(glob: &str) -> Checked<String> {
         );
     }
     match globset::Glob::new(glob) {
-        Ok(_) => command("junit", glob),
-        Err(error) => flaw("junit", error.to_string()),
+        Ok(_) => command(field, glob),
+        Err(error) => flaw(field, error.to_string()),
     }
 }
 
@@ -450,14 +460,18 @@ fn one_of<T: FromStr + VariantNames>(field: &'static str, word: &str) -> Checked
 fn time(
     field: &'static str,
     text: &str,
+    now: DateTime,
     resolve: impl FnOnce(when::Typed) -> Option<Timestamp>,
 ) -> Checked<Timestamp> {
-    when::parse(text).and_then(resolve).ok_or_else(|| Flaw {
-        field,
-        cause: tr!(
-            "cannot read `{text}` as a time; write 19:00 or, year first, 2026-07-19T19:00",
-            "`{text}` を時刻として読めません。19:00 か、年から始めて 2026-07-19T19:00 \
-             のように書いてください"
-        ),
-    })
+    when::parse(text).or_else(|| when::parse_relative(text, now)).and_then(resolve).ok_or_else(
+        || Flaw {
+            field,
+            cause: tr!(
+                "cannot read `{text}` as a time; write 19:00, tonight, tomorrow 01:00 or, year \
+             first, 2026-07-19T19:00",
+                "`{text}` を時刻として読めません。19:00、今夜22時、明日22時 か、年から始めて \
+             2026-07-19T19:00 のように書いてください"
+            ),
+        },
+    )
 }

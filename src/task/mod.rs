@@ -6,8 +6,10 @@ pub mod criteria;
 pub mod draft;
 pub mod every;
 pub mod handoff;
+pub mod id;
 pub mod import;
 mod issue;
+pub mod order;
 pub mod own_commit;
 pub mod proof;
 pub mod proposal;
@@ -50,6 +52,7 @@ pub use crate::forge::PrState;
 use crate::store::projects::ProjectId;
 use crate::system::checkout::Checkout;
 use crate::text::{plain, redact};
+use crate::workspace::CommitRules;
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -97,6 +100,9 @@ pub struct Progress {
     /// Its issue was found closed, and the task cancelled for that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub issue_closed: bool,
+    /// The [`Spec::plan_digest`] that the person has approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approved_plan: Option<String>,
 }
 
 /// A statement that the work is done. It proves nothing.
@@ -115,6 +121,26 @@ pub struct Claim {
 }
 
 impl Task {
+    /// One that is in no queue, for a trial of its commands.
+    pub fn unqueued(
+        id: &str,
+        project: ProjectId,
+        repo: PathBuf,
+        spec: Spec,
+        now: Timestamp,
+    ) -> Self {
+        let state = State::New(Phase::PENDING);
+        Self {
+            id: id.into(),
+            project,
+            repo,
+            created_at: now,
+            spec,
+            state,
+            progress: Progress::default(),
+        }
+    }
+
     pub fn state(&self) -> &State {
         &self.state
     }
@@ -156,6 +182,11 @@ impl Task {
 
     pub fn upkeep(&self) -> Option<&upkeep::Upkeep> {
         self.pr().map(|pr| &pr.upkeep)
+    }
+
+    /// What CI last said of its open PR.
+    pub fn ci(&self) -> Option<&upkeep::Ci> {
+        self.upkeep().filter(|_| self.has_open_pr() && !self.is_cancelled())?.ci.as_ref()
     }
 
     /// The one that is under way.
@@ -229,6 +260,32 @@ impl Task {
         self.spec.tests_first && self.frozen_tests().is_none()
     }
 
+    pub fn has_approved_plan(&self) -> bool {
+        self.progress.approved_plan.as_ref().is_some_and(|it| *it == self.spec.plan_digest())
+    }
+
+    /// Whether its first slice must wait for the person's approval.
+    pub fn awaits_approval(&self, config: &Config) -> bool {
+        config.night.require_plan
+            && self.status() == Status::Pending
+            && self.work().is_none()
+            && !self.spec.is_self_review
+            && !self.has_approved_plan()
+    }
+
+    /// Whether its PR is a draft of finished work, with all of that work pushed.
+    pub fn can_be_marked_ready(&self) -> bool {
+        self.is_done()
+            && self.has_open_pr()
+            && *self.landing() == Landing::Landed
+            && !self.is_marked_ready()
+    }
+
+    pub fn is_marked_ready(&self) -> bool {
+        let marked = self.upkeep().and_then(|upkeep| upkeep.marked_ready.as_ref());
+        marked.is_some() && marked == self.branch().map(|branch| &branch.head)
+    }
+
     /// Whether a review has asked for fixes that have not been made yet.
     pub fn owes_fixes(&self) -> bool {
         self.review().is_some_and(|review| review.round == review::Round::Due)
@@ -261,6 +318,10 @@ impl Task {
             |it: &Checkout| repo.as_ref().is_some_and(|repo| repo.common_dir == it.common_dir);
         let any = || Checkout::linked_to(&repo.as_ref().filter(|it| !it.has_files())?.common_dir);
         queued_in.filter(is_same).map(|it| it.root).or_else(any).unwrap_or(self.repo.clone())
+    }
+
+    pub fn commit_rules(&self, config: &Config) -> CommitRules {
+        CommitRules::of(config, &self.repo).without_screenshots(self.spec.artifacts.as_deref())
     }
 
     pub fn title(&self) -> String {

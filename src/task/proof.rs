@@ -28,6 +28,11 @@ pub struct Proof {
     pub imports_checkout: Option<String>,
     #[serde(default)]
     pub hunks: Vec<Hunk>,
+    /// Added and removed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_lines: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<Screenshot>,
     pub on_commit: ShellRun,
     pub on_base: ShellRun,
     /// The commit without its code.
@@ -94,6 +99,21 @@ pub struct Hunk {
     pub hold: Hold,
 }
 
+/// What the check has left under one name, without the change and with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Screenshot {
+    pub name: String,
+    pub before: Option<Picture>,
+    pub after: Option<Picture>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Picture {
+    /// In the task's folder of screenshots.
+    pub file: String,
+    pub is_blank: bool,
+}
+
 /// What came of taking a hunk out.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -124,6 +144,8 @@ impl Proof {
             reason: None,
             imports_checkout: None,
             hunks: vec![],
+            changed_lines: None,
+            screenshots: vec![],
             on_commit: on_commit.clone(),
             on_base: on_base.clone(),
             on_base_with_tests: None,
@@ -164,6 +186,13 @@ impl Proof {
     /// Whether the check fails, or tests of the base no longer hold and nobody has said why.
     pub fn is_wanting(&self) -> bool {
         self.strength() == Strength::Fails || !self.broken.is_empty() && self.reason.is_none()
+    }
+
+    /// Of those with the change.
+    pub fn blank_screenshots(&self) -> Vec<String> {
+        let blank =
+            self.screenshots.iter().filter(|it| it.after.as_ref().is_some_and(|it| it.is_blank));
+        blank.map(|it| it.name.clone()).collect()
     }
 
     pub fn hunks_that_are(&self, hold: Hold) -> Vec<String> {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::draft::NewTask;
+use super::id::{self, by_prefix};
 use super::record::Record;
 use super::upkeep::Upkeep;
 use super::{Difficulty, Status, Task};
@@ -47,8 +48,7 @@ pub fn get(db: &Db, id: &str) -> Result<Task> {
     if let Some(task) = find(db, id)? {
         return Ok(task);
     }
-    let ids: Vec<String> = store::rows(db, "SELECT id FROM tasks", [], |row| row.get(0))?;
-    let hint = match nearest(id, ids.iter().map(String::as_str)) {
+    let hint = match nearest(id, ids(db)?.iter().rev().map(String::as_str)) {
         Some(near) => tr!(
             "the nearest is `{near}`; `yonabe queue list` shows all",
             "最も近いのは `{near}` です。一覧は `yonabe queue list` で見られます"
@@ -60,6 +60,19 @@ pub fn get(db: &Db, id: &str) -> Result<Task> {
     };
     Err(ProblemKind::NotFound
         .error(tr!("there is no task `{id}`", "タスク `{id}` はありません"), hint))
+}
+
+/// The task with the id that the person has typed, or with the only one that begins so.
+pub fn named(db: &Db, typed: &str) -> Result<Task> {
+    if let Some(task) = find(db, typed)? {
+        return Ok(task);
+    }
+    get(db, &by_prefix(typed, ids(db)?)?)
+}
+
+/// Newest first.
+pub fn ids(db: &Db) -> Result<Vec<String>> {
+    store::rows(db, "SELECT id FROM tasks ORDER BY position DESC", [], |row| row.get(0))
 }
 
 /// Every task, oldest first.
@@ -206,17 +219,7 @@ fn read(row: &Row) -> rusqlite::Result<Task> {
 
 /// A few of the goal's words and a random end, such as `fix-login-form-3fa9`.
 pub(super) fn fresh_id(db: &Db, goal: &str) -> Result<String> {
-    let goal = goal.to_lowercase();
-    // The id is published, and such a word may be a password.
-    let is_odd = |c: char| c.is_ascii_digit() || "!@#%^&*+".contains(c);
-    let plain = goal.split(|c: char| !c.is_ascii_graphic());
-    let plain = plain.filter(|word| word.len() < 8 || !word.contains(is_odd));
-    let words = plain.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric()));
-    let telling = words.filter(|word| {
-        (2..=12).contains(&word.len()) && !["the", "an", "to", "of", "in"].contains(word)
-    });
-    let stem = telling.take(3).collect::<Vec<_>>().join("-");
-    let stem = if stem.is_empty() { "task" } else { &stem };
+    let stem = id::stem(goal);
     // The end grows, so that a crowded stem cannot keep this from ending.
     for digits in 4.. {
         let end: String = std::iter::repeat_with(|| fastrand::digit(16)).take(digits).collect();

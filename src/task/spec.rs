@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::criteria::Criterion;
 use super::{Issue, Schedule};
 use crate::agent::Effort;
+use crate::system::digest;
 use crate::text::plain;
 
 /// The project's defaults are frozen here, so a later change to the repository cannot move them.
@@ -20,6 +21,9 @@ pub struct Spec {
     pub setup: Option<String>,
     /// A glob for the JUnit XML that the check leaves.
     pub junit: Option<String>,
+    /// A glob for the screenshots that it leaves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<String>,
     /// Tests that may fail before and after.
     pub known_failing: Vec<String>,
     pub base: Option<String>,
@@ -68,6 +72,13 @@ impl Spec {
         }
     }
 
+    /// Stands for what the agent will be told to do, and for the commands that will run.
+    pub fn plan_digest(&self) -> String {
+        let issue = self.issue.as_ref().map(|issue| &issue.body);
+        let Self { goal, plan, criteria, dod, check, setup, .. } = self;
+        digest::of(&(goal, issue, plan, criteria, dod, check, setup))
+    }
+
     pub fn is_refactor(&self) -> bool {
         self.kind.as_ref().is_some_and(|kind| kind.is("refactor"))
     }
@@ -92,6 +103,7 @@ impl Spec {
     Ord,
     Serialize,
     Deserialize,
+    schemars::JsonSchema,
     strum::Display,
     strum::EnumString,
     strum::VariantNames,

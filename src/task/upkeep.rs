@@ -33,6 +33,9 @@ pub struct Upkeep {
     pub remarks: Vec<Remark>,
     /// The task is cancelled, and the PR does not say so yet.
     pub owes_notice: bool,
+    /// The head at which the person marked the PR as ready for review.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked_ready: Option<String>,
 }
 
 /// Commits that the PR lacks.
@@ -163,6 +166,12 @@ impl Upkeep {
         let failed = ci.flat_map(|ci| &ci.failed);
         let own = failed.filter(|it| it.1 == Blame::Task && it.0.state == CheckState::Failed);
         own.map(|(check, _)| check).collect()
+    }
+}
+
+impl Ci {
+    pub fn failed_names(&self) -> Vec<&str> {
+        self.failed.iter().map(|(check, _)| check.name.as_str()).collect()
     }
 }
 

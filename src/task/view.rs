@@ -30,6 +30,7 @@ pub const RESULT_KEYS: &[&str] = &[
     "troubles",
     "repairs",
     "recurring",
+    "plan_approved",
 ];
 
 /// The shape that `queue export` writes and `queue import` reads.
@@ -48,6 +49,7 @@ pub fn portable(task: &Task) -> Value {
         "check": spec.check,
         "setup": spec.setup,
         "junit": spec.junit,
+        "artifacts": spec.artifacts,
         "known_failing": spec.known_failing,
         "base": spec.base,
         "agent": spec.agent,
@@ -110,6 +112,7 @@ fn in_english(task: &Task, slices: &[Slice]) -> Value {
         "troubles": task.troubles(),
         "repairs": task.upkeep().map_or(0, |upkeep| upkeep.repairs),
         "recurring": task.spec.recurring,
+        "plan_approved": task.has_approved_plan(),
         "slices": slices.iter().map(slice).collect::<Vec<_>>(),
     });
     let fields = [portable(task), results].into_iter().filter_map(|part| match part {

@@ -24,6 +24,8 @@ pub enum Wait {
     Unchecked,
     WithPerson,
     Paused,
+    /// For the person to approve its plan.
+    Unapproved,
     Allowance(Exhausted),
     OpenPrs(u32),
     /// Stores of the first release have the words.
@@ -87,6 +89,10 @@ impl Wait {
             Self::Paused => tr!(
                 "ticks are paused; `yonabe schedule resume` ends that",
                 "tick は一時停止中です。`yonabe schedule resume` で再開します"
+            ),
+            Self::Unapproved => tr!(
+                "its plan waits for your approval (night.require_plan)",
+                "計画の承認待ちです（night.require_plan）"
             ),
             Self::Allowance(exhausted) => {
                 tr!(

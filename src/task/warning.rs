@@ -20,6 +20,7 @@ pub enum Warning {
     CodeAsksAboutTests(Vec<String>),
     LineEndings(Vec<String>),
     EmptyDiff,
+    BlankScreenshots(Vec<String>),
     ReviewLeft,
     LeftBehind(Vec<String>),
     /// The PR also holds this many commits that were in the base and not in its target.
@@ -73,6 +74,7 @@ impl Warning {
                 | Self::CarriesCommits(_)
                 | Self::ReviewLeft
                 | Self::EmptyDiff
+                | Self::BlankScreenshots(_)
                 | Self::SandboxDenied(_)
                 | Self::Oversized(_)
         )
@@ -164,6 +166,12 @@ impl Warning {
             Self::ReviewLeft => tr!(
                 "A review was not taken up, because the task has reached its caps.",
                 "タスクが上限に達しているため、レビューには対応していません。"
+            ),
+            Self::BlankScreenshots(names) => tr!(
+                "The check has left a blank screenshot, so the screen may show nothing: {}",
+                "チェックが残したスクリーンショットが空白です。\
+                 画面に何も表示されていないかもしれません: {}",
+                list(names)
             ),
             Self::EmptyDiff => tr!(
                 "The diff is empty: nothing was changed.",

@@ -11,6 +11,16 @@ pub fn inert(text: &str) -> String {
     anstream::adapter::strip_str(text).flat_map(str::chars).filter(|c| !is_obeyed(*c)).collect()
 }
 
+/// The same with a name in the place of each such character, for code that someone is to review.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let name = |c: char| match c {
+        '\r' => "␍".into(),
+        _ if is_obeyed(c) => format!("‹U+{:04X}›", u32::from(c)),
+        _ => String::from(c),
+    };
+    if text.contains(is_obeyed) { text.chars().map(name).collect() } else { text.into() }
+}
+
 pub(super) fn is_obeyed(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || c.is_control() && c != '\n' && c != '\t'

@@ -33,6 +33,51 @@ pub fn parse(text: &str) -> Option<Typed> {
     }
 }
 
+/// Reads `tomorrow 01:00`, `tonight`, `明日22時` or `今夜22時`, as said at `now`.
+pub fn parse_relative(text: &str, now: DateTime) -> Option<Typed> {
+    const DAYS: [(&str, i8); 7] = [
+        ("today", 0),
+        ("今日", 0),
+        ("本日", 0),
+        ("tomorrow", 1),
+        ("明日", 1),
+        ("あした", 1),
+        ("明後日", 2),
+    ];
+    let text = fold(text);
+    let after = |word: &str| {
+        let rest = text.strip_prefix(word).or_else(|| text.strip_suffix(word))?.trim();
+        Some(rest.trim_start_matches("at ").trim_start_matches('の'))
+    };
+    if let Some(rest) = ["tonight", "今夜", "今晩"].into_iter().find_map(after) {
+        return tonight(rest, now).map(Typed::Local);
+    }
+    let (rest, days) = DAYS.into_iter().find_map(|(word, days)| Some((after(word)?, days)))?;
+    let day = now.date().checked_add(days.days()).ok()?;
+    Some(if rest.is_empty() {
+        Typed::Day(day)
+    } else {
+        Typed::Local(day.to_datetime(clock(rest)?))
+    })
+}
+
+/// A night lasts until six, and with no `time` begins at ten.
+fn tonight(time: &str, now: DateTime) -> Option<DateTime> {
+    let evening = now.checked_sub(6.hours()).ok()?.date();
+    if time.is_empty() {
+        return Some(evening.at(22, 0, 0, 0).max(now));
+    }
+    let is_morning = time.ends_with("am") || time.starts_with("午前");
+    let time = clock(time)?;
+    let later = match time.hour() {
+        0..6 => 24,
+        6..=12 if is_morning => 24,
+        6..=12 => 12,
+        _ => 0,
+    };
+    evening.to_datetime(time).checked_add(later.hours()).ok()
+}
+
 /// A year-first date, with `-`, `/`, `.` or 年月日 between its parts.
 pub fn date(text: &str) -> Option<Date> {
     let text = fold(text).replace(['/', '.', '年', '月'], "-");
@@ -42,7 +87,12 @@ pub fn date(text: &str) -> Option<Date> {
 
 /// A time of day, such as `7:30`, `19:00:15`, `7pm` or `19時`.
 pub fn clock(text: &str) -> Option<Time> {
-    let text = fold(text).replace([' ', '分'], "").replace('時', ":");
+    let mut text = fold(text).replace([' ', '分'], "").replace('半', "30").replace('時', ":");
+    for (japanese, english) in [("午前", "am"), ("午後", "pm")] {
+        if let Some(time) = text.strip_prefix(japanese) {
+            text = format!("{}{english}", time.trim_end_matches(':'));
+        }
+    }
     let formats = ["%H:%M", "%H:%M:%S%.f", "%H:", "%I%p", "%I:%M%p", "%I:%M:%S%p"];
     formats.iter().find_map(|format| Time::strptime(format, &text).ok())
 }
@@ -112,9 +162,31 @@ mod tests {
 
     #[test]
     fn ambiguous_and_impossible_times_are_refused() {
-        for text in ["01/02/2026", "01/02/03", "19", "25:00", "2026-02-30 10:00", "tonight", ""] {
+        for text in ["01/02/2026", "01/02/03", "19", "25:00", "2026-02-30 10:00", "soon", ""] {
             assert_eq!(parse(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn tonight_and_tomorrow_count_from_now() {
+        for (now, text, expected) in [
+            ("07-09T15:00", "tomorrow 01:00", "07-10T01:00"),
+            ("07-09T15:00", "Tomorrow at 1am", "07-10T01:00"),
+            ("07-09T15:00", "明日22時", "07-10T22:00"),
+            ("07-09T15:00", "明日の午後１０時半", "07-10T22:30"),
+            ("07-09T15:00", "今夜22時", "07-09T22:00"),
+            ("07-09T15:00", "今夜10時", "07-09T22:00"),
+            ("07-09T15:00", "今夜12時", "07-10T00:00"),
+            ("07-09T15:00", "11pm tonight", "07-09T23:00"),
+            ("07-09T15:00", "tonight 01:00", "07-10T01:00"),
+            ("07-10T00:30", "tonight 01:00", "07-10T01:00"),
+            ("07-09T15:00", "tonight", "07-09T22:00"),
+            ("07-10T00:30", "tonight", "07-10T00:30"),
+        ] {
+            let [now, expected] = [now, expected].map(|it| format!("2026-{it}").parse().unwrap());
+            assert_eq!(parse_relative(text, now), Some(Typed::Local(expected)), "{text} at {now}");
+        }
+        assert_eq!(parse_relative("tomorrow night", DateTime::default()), None);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::screenshots::{self, Screenshots};
 use super::tree;
 use crate::config::Config;
 use crate::system::checkout::Checkout;
@@ -14,16 +15,18 @@ use crate::system::git::Git;
 pub const FALLBACK_IDENTITY: [(&str, &str); 2] =
     [("user.name", "yonabe"), ("user.email", "yonabe@localhost")];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct CommitRules {
     /// `None` follows `format.signOff`.
     pub sign_off: Option<bool>,
     pub max_file_bytes: u64,
+    /// Those to leave out.
+    pub screenshots: Option<Screenshots>,
 }
 
 pub struct Committer {
     git: Git,
-    max_file_bytes: u64,
+    rules: CommitRules,
     /// The trailer, if one is wanted.
     sign_off: Option<String>,
     signs: bool,
@@ -37,10 +40,17 @@ impl CommitRules {
         Self {
             sign_off: project.and_then(|project| project.sign_off).or(config.night.sign_off),
             max_file_bytes: ((config.night.max_file_mb * 1048576.0) as u64).min(u64::MAX >> 1),
+            screenshots: None,
         }
     }
 
-    pub const NONE: Self = Self { sign_off: Some(false), max_file_bytes: u64::MAX >> 1 };
+    /// For a task's worktree, in which its check may have run.
+    pub fn without_screenshots(self, artifacts: Option<&str>) -> Self {
+        Self { screenshots: Some(Screenshots::of(artifacts)), ..self }
+    }
+
+    pub const NONE: Self =
+        Self { sign_off: Some(false), max_file_bytes: u64::MAX >> 1, screenshots: None };
 }
 
 impl Committer {
@@ -52,7 +62,7 @@ impl Committer {
         Ok(Self {
             sign_off: name.map(|(name, _)| format!("Signed-off-by: {name}>")),
             signs: git.is_on("commit.gpgSign")?,
-            max_file_bytes: rules.max_file_bytes,
+            rules,
             signing_failed: Cell::new(false),
             git,
         })
@@ -73,11 +83,18 @@ impl Committer {
             return Ok(head.into());
         }
         let range = [head, "--not", start, "--branches", "--remotes", "--tags", "--"];
-        let limit = format!("--filter=blob:limit={}", self.max_file_bytes + 1);
+        let limit = format!("--filter=blob:limit={}", self.rules.max_file_bytes + 1);
         let list = ["rev-list", "--objects", "--quiet", "--filter-print-omitted", &limit];
         let omitted = self.git.run(&[&list[..], &range].concat())?;
         let oversized: Vec<&str> = omitted.lines().filter_map(|it| it.strip_prefix('~')).collect();
-        if oversized.is_empty() && !self.signs && self.sign_off.is_none() {
+        let screenshots = match &self.rules.screenshots {
+            Some(all) => {
+                all.among(screenshots::changed_by(&self.git, &range)?, &self.git, start)?
+            }
+            None => vec![],
+        };
+        if oversized.is_empty() && screenshots.is_empty() && !self.signs && self.sign_off.is_none()
+        {
             return Ok(head.into());
         }
         let list = ["rev-list", "--reverse", "--topo-order", "--parents"];
@@ -92,20 +109,29 @@ impl Committer {
             let names = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter();
             let author = names.zip(&mut fields);
             let git = author.fold(self.git.clone(), |git, (name, value)| git.with(name, value));
-            let tree = self.without(ids[0], &oversized, start)? + "^{tree}";
+            let tree = self.without(ids[0], &oversized, &screenshots, start)? + "^{tree}";
             let message = format!("{}\n", fields.next().unwrap_or_default());
             redone.insert(ids[0].to_owned(), self.commit_as(&git, &tree, &parents, &message)?);
         }
         Ok(redone.remove(head).unwrap_or(head.into()))
     }
 
-    /// `commit`, with the files that hold `blobs` as `start` has them.
-    fn without(&self, commit: &str, blobs: &[&str], start: &str) -> Result<String> {
-        if blobs.is_empty() {
+    /// `commit`, with `paths` and the files that hold `blobs` as `start` has them.
+    fn without(
+        &self,
+        commit: &str,
+        blobs: &[&str],
+        paths: &[String],
+        start: &str,
+    ) -> Result<String> {
+        if blobs.is_empty() && paths.is_empty() {
             return Ok(commit.into());
         }
         let mut files = tree::entries(&self.git, start, commit)?;
-        files.retain(|file| file.after.as_ref().is_some_and(|it| blobs.iter().any(|id| it.is(id))));
+        files.retain(|file| {
+            paths.contains(&file.path)
+                || file.after.as_ref().is_some_and(|it| blobs.iter().any(|id| it.is(id)))
+        });
         let edits = files.into_iter().map(|file| (file.path, file.before));
         tree::commit_with(&self.git, commit, &edits.collect())
     }

@@ -140,7 +140,7 @@ pub fn is_installed(path: &str) -> bool {
     path.split('/').any(|part| ["node_modules", "vendor", ".venv", "venv"].contains(&part))
 }
 
-fn is_build_output(path: &str) -> bool {
+pub fn is_build_output(path: &str) -> bool {
     const FOLDERS: [&str; 10] = [
         "dist",
         "build",

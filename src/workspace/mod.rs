@@ -12,8 +12,10 @@ mod includes;
 pub mod lfs;
 pub mod merge;
 mod nested;
+pub mod patch;
 pub mod remotes;
 pub mod scan;
+pub mod screenshots;
 pub mod snapshot;
 pub mod stage;
 pub mod submodules;
@@ -22,5 +24,5 @@ mod versions;
 pub mod worktree;
 
 pub use commits::CommitRules;
-pub use includes::{Includes, is_installed};
+pub use includes::{Includes, is_build_output, is_installed};
 pub use worktree::{Conflict, Worktree};

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::clone::{self, PrivateClone};
+use super::screenshots::Screenshots;
 use super::{changes, lfs};
 use crate::system::git::Git;
 use crate::system::process;
@@ -21,6 +22,8 @@ pub struct Stage<'a> {
     /// A file of patterns for what is nobody's work.
     pub excludes: Option<&'a Path>,
     pub max_file_bytes: u64,
+    /// Those to leave as they were at the start.
+    pub screenshots: Option<&'a Screenshots>,
 }
 
 pub struct Staged {
@@ -74,9 +77,18 @@ impl Stage<'_> {
         for path in &oversized {
             git.run(&["--literal-pathspecs", "reset", "--quiet", self.start, "--", path])?;
         }
-        if unstage_line_endings(&git, self.start)?.is_empty() {
+        let changed = unstage_line_endings(&git, self.start)?;
+        if changed.is_empty() {
             let tree = self.git.run(&["rev-parse", &format!("{}^{{tree}}", self.start)])?;
             return Ok(Staged { tree, oversized });
+        }
+        let mut screenshots =
+            self.screenshots.map_or(Ok(vec![]), |it| it.among(changed, self.git, self.start))?;
+        screenshots.retain(|path| git.folder().join(names::path(path)).symlink_metadata().is_ok());
+        if !screenshots.is_empty() {
+            let reset = ["--literal-pathspecs", "reset", "--quiet", self.start];
+            let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+            git.run_with_input(&[&reset[..], &from_input].concat(), &screenshots.join("\0"))?;
         }
         let tree = git.run(&["write-tree"])?;
         self.import(&[&tree]).map(|()| Staged { tree, oversized })

@@ -132,7 +132,7 @@ fn agents_start_in_one_loop_and_checks_in_one_module_and_both_in_a_scope() {
 }
 
 #[test]
-fn the_command_line_changes_state_only_through_operations() {
+fn the_command_line_and_the_page_change_state_only_through_operations() {
     let writes = r"(?x) task::(\{[^}]*)?\b(queue|import|backoff)\b
         | \b(try_update|atomically|write_atomically|claim_by_hand|write_report|add_note)\b
         | \b(Runner|Miner)\b
@@ -140,7 +140,7 @@ fn the_command_line_changes_state_only_through_operations() {
         | \b(queue::update|import::admit|edit::set|items::save|scopes::register|files::remove)\b
         | \bplans::(approve|propose|revoke)\b";
     let mut writers = offenders(writes, &[]);
-    writers.retain(|path| path.starts_with("cli/"));
+    writers.retain(|path| path.starts_with("cli/") || path.starts_with("web/"));
     assert_eq!(writers, NONE);
 }
 

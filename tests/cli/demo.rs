@@ -5,13 +5,13 @@ use std::fs;
 use crate::support::*;
 
 #[test]
-fn the_demo_catches_a_false_done_and_leaves_nothing_behind() {
+fn the_demo_catches_a_faked_fix_and_leaves_nothing_behind() {
     let world = World::new();
     assert_has(
         world.yonabe(&["demo"]).ok().stdout,
         &[
             "scripted stand-in",
-            "false_claim",
+            "false_claim: These were removed, skipped or edited",
             "**Verified:**",
             "edge: No items",
             "An order with no items",

@@ -1,6 +1,7 @@
 //! The binary, run as a user runs it, in one test program.
 
 mod allowance;
+mod approval;
 mod architecture;
 mod brief;
 mod collisions;
@@ -8,10 +9,12 @@ mod command_line;
 mod confinement;
 mod damage;
 mod demo;
+mod diff;
 mod evening;
 mod fallback;
 mod gate;
 mod git_state;
+mod ids;
 mod import;
 mod improve;
 mod issues;
@@ -30,6 +33,7 @@ mod operations;
 mod outcomes;
 mod outputs;
 mod parallel;
+mod project;
 mod proof;
 mod pushing;
 mod queue;
@@ -41,6 +45,7 @@ mod repositories;
 mod retro;
 mod review;
 mod reviews;
+mod screenshots;
 mod secrets;
 mod settings;
 mod setup;

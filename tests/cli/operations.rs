@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const REFUSED: [&str; 37] = [
+const REFUSED: [&str; 42] = [
     "run goal",
     "brief goal",
     "improve --dry-run",
@@ -12,6 +12,11 @@ const REFUSED: [&str; 37] = [
     "queue cancel t",
     "queue retry t",
     "queue answer t yes",
+    "queue approve t",
+    "queue move t up",
+    "queue ready t",
+    "project add --yes",
+    "review --no-open",
     "queue resume t",
     "queue preflight",
     "done --task t --summary all",
@@ -42,11 +47,12 @@ const REFUSED: [&str; 37] = [
     "statusline",
 ];
 
-const ALLOWED: [&str; 10] = [
+const ALLOWED: [&str; 11] = [
     "status",
     "queue list",
     "queue show t",
     "queue log t",
+    "queue diff t",
     "queue export",
     "today show",
     "today pace",

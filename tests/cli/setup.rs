@@ -179,6 +179,7 @@ fn doctor_and_uninstall_know_of_the_plugin() {
             "codex plugin remove yonabe@team",
         ])
     );
+    assert_has(world.yonabe(&["uninstall"]).ok().stderr, &["codex plugin remove"]);
 
     world.remove("bin/yonabe");
     for name in ["hooks", "codex hooks"] {

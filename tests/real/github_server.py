@@ -132,6 +132,10 @@ class GitHubServer(GitHubState):
         if operation == "PullRequestUpdate":
             self.update(self.pr(int(change["pullRequestId"][3:])), change)
             return {"updatePullRequest": {"__typename": "UpdatePullRequestPayload"}}
+        if operation == "PullRequestReadyForReview":
+            self.pr(int(change["pullRequestId"][3:]))["isDraft"] = False
+            ready = {"pullRequest": {"id": change["pullRequestId"]}}
+            return {"markPullRequestReadyForReview": ready}
         if operation == "PullRequestReopen":
             self.reopen(self.pr(int(change["pullRequestId"][3:])))
             return {"reopenPullRequest": {"pullRequest": {"id": change["pullRequestId"]}}}

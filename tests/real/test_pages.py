@@ -1,12 +1,11 @@
 """Every HTML page in headless Chromium: light and dark, wide and at phone width."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
+from review_page import launch
 from test_slice import DONE, FIX, STOP
 from world import CHECK
 
@@ -50,8 +49,7 @@ def pages(world):
 
 def test_pages_are_quiet_self_contained_fit_a_phone_and_keep_text_as_text(world, pages):
     with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which("google-chrome")
-        browser = playwright.chromium.launch(executable_path=program, env=os.environ | world.env)
+        browser = launch(playwright, world)
         page, events = browser.new_page(), []
         page.on("console", lambda message: events.append(message.text))
         page.on("pageerror", lambda error: events.append(error.message))

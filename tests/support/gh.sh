@@ -82,6 +82,7 @@ case $verb in
         number=$(($(ls "$prs" | wc -l) + 1))
         while ! ln -sn "$new" "$prs/$number" 2>/dev/null; do number=$((number + 1)); done
         echo "https://github.com/acme/shop/pull/$number" ;;
+    ready) echo false >"$prs/$subject/draft" ;;
     reopen) echo OPEN >"$prs/$subject/state" ;;
     edit) cat >"$prs/$subject/body"; printf '%s\n' "$title" >"$prs/$subject/title" ;;
 esac

@@ -1,14 +1,21 @@
-//! A project's setup and check, found from its lock files and manifests.
+//! A project's setup and check, found from its lock files, manifests and CI.
 
+mod ci;
 mod node;
+mod parts;
 mod python;
+
+pub use parts::{Part, Way, parts};
 
 use crate::system::git::Git;
 
-/// The files at the top of a commit.
+/// The files in one folder of a commit.
+#[derive(Clone, Copy)]
 pub struct Files<'a> {
     pub repo: &'a Git,
     pub commit: &'a str,
+    /// Empty for the top, and else with a final slash.
+    pub folder: &'a str,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,9 +39,13 @@ pub enum Language {
 }
 
 impl Files<'_> {
+    fn object(&self, path: &str) -> String {
+        format!("{}:{}{path}", self.commit, self.folder)
+    }
+
     /// `None` if there is no such file.
     fn read(&self, path: &str) -> Option<String> {
-        self.repo.ask(&["cat-file", "blob", &format!("{}:{path}", self.commit)]).ok()?
+        self.repo.ask(&["cat-file", "blob", &self.object(path)]).ok()?
     }
 
     pub fn mentions(&self, path: &str, word: &str) -> bool {
@@ -42,12 +53,12 @@ impl Files<'_> {
     }
 
     fn has(&self, path: &str) -> bool {
-        let object = format!("{}:{path}", self.commit);
+        let object = self.object(path);
         self.repo.ask(&["cat-file", "-e", &object]).is_ok_and(|found| found.is_some())
     }
 
     fn names_in(&self, folder: &str) -> Vec<String> {
-        let tree = format!("{}:{folder}", self.commit);
+        let tree = self.object(folder);
         self.repo.list(&["ls-tree", "-z", "--name-only", &tree]).unwrap_or_default()
     }
 }
@@ -105,7 +116,8 @@ mod tests {
         }
         repo.run(&["add", "-Af"]).unwrap();
         let commit = &repo.run(&["write-tree"]).unwrap();
-        let first = commands(&Files { repo, commit }).into_iter().next().unwrap_or_default();
+        let first =
+            commands(&Files { repo, commit, folder: "" }).into_iter().next().unwrap_or_default();
         [first.setup.unwrap_or_default(), first.tests.unwrap_or(first.check)]
     }
 

@@ -9,6 +9,7 @@ use super::{Commands, Files, Language};
 use crate::system::process;
 
 const MANIFESTS: &[&str] = &["*package.json", "*lock*"];
+const TEST_SCRIPTS: [&str; 4] = ["test", "test:unit", "test:ci", "unit"];
 /// How deep one script may call another.
 const MAX_DEPTH: usize = 4;
 
@@ -21,31 +22,68 @@ static CALL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn commands(files: &Files) -> Option<Commands> {
-    let package: Value =
-        serde_json::from_str(files.read("package.json")?.trim_start_matches('\u{feff}')).ok()?;
+    let package = package(files)?;
     let depends_on = |name: &&str| {
         ["dependencies", "devDependencies"].iter().any(|kind| !package[kind][name].is_null())
     };
-    let (manager, install) = manager(files, &package);
-    let script = package["scripts"]["test"].as_str().filter(|it| !it.contains("no test specified"));
+    let (manager, _) = manager(files, &package);
+    let script = TEST_SCRIPTS.into_iter().find_map(|name| {
+        let script = package["scripts"][name].as_str();
+        Some((name, script.filter(|it| !it.contains("no test specified"))?))
+    });
+    let is_workspace = !package["workspaces"].is_null() || files.has("pnpm-workspace.yaml");
     let (check, tests) = match script {
-        Some(script) => (format!("{manager} run test"), runner_in(script, &package, 0)),
+        Some((name, script)) => (format!("{manager} run {name}"), runner_in(script, &package, 0)),
+        None if is_workspace => (format!("{manager} {}", in_each_package(files, &manager)), None),
+        None if manager.ends_with("bun") => (format!("{manager} test"), None),
         None => {
             let runner = ["vitest", "jest", "mocha"].into_iter().find(depends_on)?;
             (with_local_programs(&once(runner)), None)
         }
     };
-    let has_needs = ["dependencies", "devDependencies", "workspaces"]
-        .iter()
-        .any(|kind| !package[kind].is_null());
-    let has_lock = files.names_in("").iter().any(|name| name.contains("lock"));
     Some(Commands {
-        setup: (has_needs || has_lock).then(|| format!("{manager} {install}")),
+        setup: setup(files),
         check,
         tests: tests.map(|command| with_local_programs(&once(command))),
         manifests: MANIFESTS,
         language: Some(Language::JavaScript),
     })
+}
+
+/// `None` if there is nothing to install.
+pub fn setup(files: &Files) -> Option<String> {
+    let package = package(files)?;
+    let has_needs = ["dependencies", "devDependencies", "workspaces"]
+        .iter()
+        .any(|kind| !package[kind].is_null());
+    let has_lock = files.names_in("").iter().any(|name| name.contains("lock"));
+    let (manager, install) = manager(files, &package);
+    (has_needs || has_lock).then(|| format!("{manager} {install}"))
+}
+
+/// `command`, which begins with a package manager, as this machine would start it.
+pub fn with_our_manager(files: &Files, command: &str) -> String {
+    let ours = package(files).map(|package| manager(files, &package).0);
+    match command.split_once(' ').zip(ours) {
+        Some(((name, rest), ours)) if name != "npx" && ours.contains(name) => {
+            format!("{ours} {rest}")
+        }
+        _ => command.into(),
+    }
+}
+
+fn package(files: &Files) -> Option<Value> {
+    serde_json::from_str(files.read("package.json")?.trim_start_matches('\u{feff}')).ok()
+}
+
+fn in_each_package(files: &Files, manager: &str) -> &'static str {
+    match manager {
+        "npm" => "run test --workspaces --if-present",
+        _ if manager.contains("pnpm") => "--recursive --no-bail --if-present run test",
+        _ if manager.contains("bun") => "run --filter '*' test",
+        _ if files.has(".yarnrc.yml") => "workspaces foreach --all run test",
+        _ => "workspaces run test",
+    }
 }
 
 /// How to start the package manager, and its words for a clean install.

@@ -98,6 +98,11 @@ impl Hooks {
         Ok(Self { folder: folder.into() })
     }
 
+    /// The files that are written as the check starts, and as Playwright's tests do.
+    pub fn start_marks(&self) -> [PathBuf; 2] {
+        ["run.json", "reports/playwright-started"].map(|name| self.folder.join(name))
+    }
+
     pub fn is_named_in(&self, line: &str) -> bool {
         line.contains("generated xml file") && line.contains(&*self.folder.to_string_lossy())
     }

@@ -18,10 +18,10 @@ use self::hooks::Hooks;
 pub use self::hooks::allowing_hooks;
 use super::clues::Clues;
 use super::results::{ALL_TESTS, CheckResult, Sightings};
-use super::{Suite, junit};
+use super::{Suite, junit, screenshots};
 use crate::system::process::ShellRun;
-use crate::text::plain;
 use crate::text::redact::Redactor;
+use crate::text::{names, plain};
 
 /// Follows one run of a check.
 pub struct Listener<'a> {
@@ -80,6 +80,13 @@ impl<'a> Listener<'a> {
             redactor.redact(&name.replace(&*self.folder.to_string_lossy(), ".")).into_owned()
         });
         result.imports = imports;
+        if let Some(wanted) = self.suite.screenshots {
+            let [started, playwright] = self.hooks.start_marks();
+            let found = screenshots::collect(wanted, self.folder, &started, &playwright)?;
+            let clean = |name: &str| redactor.redact(&plain::inert(&names::escaped(name))).into();
+            result.screenshots =
+                found.into_iter().map(|(name, file)| (clean(&name), file)).collect();
+        }
         if !result.run.passed() && result.red().is_empty() && result.clues.has_build_error() {
             result.load_errors.insert(ALL_TESTS.into());
         }

@@ -1,19 +1,14 @@
-use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::agent;
 use crate::cli::Ui;
-use crate::night::SliceDir;
 use crate::night::slots::lease;
 use crate::ops::App;
+use crate::ops::log::{Line, Reader};
 use crate::system::lock;
-use crate::task::slices::Slice;
 use crate::task::{Status, Task};
 use crate::text::tr;
 
@@ -42,12 +37,12 @@ pub struct Args {
 
 pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
     let Some(id) = &args.id else { return follow_all(args, app, ui) };
-    let mut printed = HashMap::new();
+    let mut reader = Reader::new(args.raw || ui.json);
     let mut idle_polls = 0;
     loop {
         // The status is read first, so that the last pass sees all that was written.
         let task = app.task(id)?;
-        print_new_lines(args, &task, 1, &mut printed, app, ui)?;
+        print_new_lines(args, &task, 1, &mut reader, app, ui)?;
         let started = task.progress.last_slice > 0;
         let is_live = task.status() == Status::Running && lease::is_held(&app.paths, &task.id);
         idle_polls = if is_live || !started { 0 } else { idle_polls + 1 };
@@ -55,7 +50,7 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
             || !matches!(task.status(), Status::Running | Status::Pending)
             || idle_polls > POLLS_BETWEEN_SLICES
         {
-            if printed.is_empty() {
+            if !reader.has_found_a_log() {
                 ui.note(&tr!("{} has no log.", "{} のログはありません。", task.id));
             }
             return Ok(());
@@ -66,7 +61,7 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
 
 /// For as long as a runner or a slot is at work. Each task's log begins with its present slice.
 fn follow_all(args: &Args, app: &App, ui: &Ui) -> Result<()> {
-    let mut printed = HashMap::new();
+    let mut reader = Reader::new(args.raw || ui.json);
     let mut first_slices = BTreeMap::new();
     loop {
         let running = lease::holders(&app.paths);
@@ -76,7 +71,7 @@ fn follow_all(args: &Args, app: &App, ui: &Ui) -> Result<()> {
             first_slices.entry(id).or_insert(first);
         }
         for (id, first) in &first_slices {
-            print_new_lines(args, &app.task(id)?, *first, &mut printed, app, ui)?;
+            print_new_lines(args, &app.task(id)?, *first, &mut reader, app, ui)?;
         }
         if !is_live {
             if first_slices.is_empty() {
@@ -88,67 +83,24 @@ fn follow_all(args: &Args, app: &App, ui: &Ui) -> Result<()> {
     }
 }
 
-/// `printed` holds how many bytes of each log have been shown, and what has read them.
 fn print_new_lines(
     args: &Args,
     task: &Task,
     first_slice: u32,
-    printed: &mut HashMap<PathBuf, (u64, agent::Narrator)>,
+    reader: &mut Reader,
     app: &App,
     ui: &Ui,
 ) -> Result<()> {
-    let is_wanted =
-        |it: &Slice| it.number >= first_slice && args.slice.is_none_or(|only| only == it.number);
-    // The check that decided whether a task with `--if-failing` is needed.
-    let before = (task.status() == Status::Skipped).then(Slice::default);
-    for Slice { number, slot, outcome, .. } in
-        app.slices(task)?.into_iter().filter(is_wanted).chain(before)
-    {
-        let label = match args.id {
-            Some(_) => String::new(),
-            None => format!("[{} {}] ", slot.unwrap_or(1), task.id),
-        };
-        let print =
-            |text: &str| text.split('\n').try_for_each(|line| ui.line(&format!("{label}{line}")));
-        let dir = SliceDir::of(&app.paths, &task.id, number);
-        for path in dir.logs() {
-            let Ok(mut log) = File::open(&path).map(BufReader::new) else { continue };
-            let source = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            if !printed.contains_key(&path) && !ui.json && !args.raw {
-                let place = slot
-                    .filter(|_| label.is_empty())
-                    .map(|it| tr!(" (slot {it})", "（スロット {it}）"));
-                let place = place.unwrap_or_default();
-                print(&tr!(
-                    "── slice {number}{place}: {source}",
-                    "── スライス {number}{place}: {source}"
-                ))?;
-            }
-            let (offset, narrator) = printed.entry(path).or_default();
-            log.seek(SeekFrom::Start(*offset))?;
-            let mut bytes = Vec::new();
-            while log.read_until(b'\n', &mut bytes)? > 0 && bytes.ends_with(b"\n") {
-                *offset += bytes.len() as u64;
-                let line = String::from_utf8_lossy(bytes.trim_ascii_end());
-                if ui.json {
-                    ui.json_text(
-                        &json!({
-                            "task_id": task.id, "slot": slot, "slice": number, "source": source,
-                            "line": line,
-                        })
-                        .to_string(),
-                    )?;
-                } else if args.raw || source != "agent" {
-                    print(&line)?;
-                } else {
-                    narrator.after(&line).iter().try_for_each(|told| print(told))?;
-                }
-                bytes.clear();
-            }
-            if outcome.is_some() {
-                narrator.rest().iter().try_for_each(|told| print(told))?;
-            }
-        }
-    }
-    Ok(())
+    let is_wanted = |slice| slice >= first_slice && args.slice.is_none_or(|only| only == slice);
+    reader.read_on(app, task, is_wanted, |Line { slice, source, text }| match args.id {
+        _ if ui.json => ui.json_text(
+            &json!({
+                "task_id": task.id, "slot": slice.slot, "slice": slice.number, "source": source,
+                "line": text,
+            })
+            .to_string(),
+        ),
+        Some(_) => ui.line(text),
+        None => ui.line(&format!("[{} {}] {text}", slice.slot.unwrap_or(1), task.id)),
+    })
 }

@@ -2,6 +2,7 @@
 
 mod add;
 mod change;
+mod diff;
 mod list;
 mod log;
 mod preflight;
@@ -17,6 +18,7 @@ use clap::builder::NonEmptyStringValueParser as NotEmpty;
 use super::{Ui, task_text};
 use crate::ops::{App, Writer};
 use crate::task::Task;
+use crate::task::order::Move;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,6 +30,7 @@ pub enum Command {
     Show {
         id: String,
     },
+    Diff(diff::Args),
     Log(log::Args),
     Edit(change::EditArgs),
     /// Cancel a task; a running slice is ended, its work stays on the branch, and its PR says so
@@ -41,14 +44,28 @@ pub enum Command {
         #[arg(allow_hyphen_values = true, value_parser = NotEmpty::new())]
         text: String,
     },
+    Approve(change::ApproveArgs),
+    /// Move a pending task within the order in which they will run, by changing priorities
+    Move {
+        id: String,
+        to: Move,
+    },
+    /// Take a finished task's PR out of draft
+    Ready {
+        id: String,
+    },
     Resume(resume::Args),
     Preflight(preflight::Args),
     Recurring(recurring::Args),
+    /// Print the ids, for a shell to complete
+    #[command(hide = true)]
+    Ids,
 }
 
 impl Command {
     pub fn only_reads(&self) -> bool {
         matches!(self, Self::Export(_) | Self::List(_) | Self::Show { .. } | Self::Log(_))
+            || matches!(self, Self::Diff(_) | Self::Ids)
             || matches!(self, Self::Recurring(args) if args.only_reads())
     }
 }
@@ -65,11 +82,16 @@ pub fn run(command: Command, ui: &Ui) -> Result<ExitCode> {
             let app = app()?;
             task_text::print_details(&app, &app.task(&id)?, ui)
         }
+        Command::Diff(args) => diff::run(&args, &app()?, ui),
+        Command::Ids => app()?.task_ids()?.iter().try_for_each(|id| ui.line(id)),
         Command::Log(args) => log::run(&args, &app()?, ui),
         Command::Edit(args) => change::edit(args, &writer()?, ui),
         Command::Cancel { id } => change::cancel(&id, &writer()?, ui),
         Command::Retry(args) => change::retry(args, &writer()?, ui),
         Command::Answer { id, text } => change::answer(&id, &text, &writer()?, ui),
+        Command::Approve(args) => change::approve(args, &writer()?, ui),
+        Command::Move { id, to } => change::reorder(&id, to, &writer()?, ui),
+        Command::Ready { id } => change::mark_ready(&id, &writer()?, ui),
         Command::Resume(args) => resume::run(&args, &writer()?, ui),
         Command::Recurring(args) => recurring::run(&args, ui),
         Command::Preflight(args) => return preflight::run(&args, &writer()?, ui),

@@ -100,6 +100,10 @@ impl Pulls for GitHub {
         edited.map(drop).or_else(patch)
     }
 
+    fn mark_ready(&self, pr: &PullRequest) -> Result<()> {
+        self.pr(&["ready", &pr.number.to_string()], "").map(drop)
+    }
+
     fn retarget(&self, number: u64, target: &str) -> Result<()> {
         self.patch(number, json!({"base": target}))
     }

@@ -177,8 +177,10 @@ impl Intake<'_> {
 
     /// With the person's settings alone. Their checkout may be on anybody's branch.
     fn draft(&self, issue: Issue) -> Draft {
-        let Project { check, setup, junit, base, known_failing, .. } = self.project.clone();
-        let [setup, junit, base] = [setup, junit, base].map(|it| Some(it.unwrap_or_default()));
+        let Project { check, setup, junit, artifacts, base, known_failing, .. } =
+            self.project.clone();
+        let [setup, junit, artifacts, base] =
+            [setup, junit, artifacts, base].map(|it| Some(it.unwrap_or_default()));
         Draft {
             repo: Some(self.name.into()),
             issue: Some(issue),
@@ -186,6 +188,7 @@ impl Intake<'_> {
             check,
             setup,
             junit,
+            artifacts,
             base,
             ..Draft::default()
         }

@@ -8,7 +8,7 @@ use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::{Branch, PrState, Status, Task, queue};
 use crate::text::tr;
-use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, snapshot};
+use crate::workspace::{Worktree, base, changes, git_dir, snapshot};
 
 /// Looks at each worktree that no task works in: the person may have merged its branch themselves,
 /// or saved what it was kept for.
@@ -39,7 +39,7 @@ pub fn run(night: Context, task: &Task, branch: &Branch) -> Result<()> {
     let repo = Git::at(&task.repo);
     let folder = night.paths.worktree(&task.id);
     let is_spare = |worktree: Worktree| {
-        let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
+        let worktree = worktree.under(task.commit_rules(night.config));
         // The person may have deleted the branch, and made the last commit themselves.
         let kept = worktree.keep(&format!("refs/yonabe/{}/last", task.id), &branch.head);
         kept.and_then(|()| worktree.is_spare(&branch.name, &branch.head, &branch.base))

@@ -7,6 +7,7 @@ pub mod land;
 pub mod location;
 pub mod notice;
 mod pre_push;
+pub mod ready;
 pub mod repair;
 pub mod reprove;
 mod reviews;

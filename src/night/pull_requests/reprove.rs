@@ -16,7 +16,7 @@ use crate::task::upkeep::{Fit, Incoming, Source};
 use crate::task::{Branch, Landing, Proof, Status, Strength, Task, Warning, queue};
 use crate::text::{Message, message, tr};
 use crate::workspace::merge::Merge;
-use crate::workspace::{CommitRules, tree};
+use crate::workspace::tree;
 
 /// What `task` has to be tried with, if the time is right for that.
 pub fn due<'a>(night: Context, task: &'a Task) -> Option<&'a Incoming> {
@@ -123,7 +123,7 @@ fn carry(night: Context, task: &Task, branch: &Branch, incoming: &Incoming) -> R
     let merge = Merge::of(&repo, head, commit, incoming.hidden_base())?;
     let text = format!("Merge {name} into {}\n\nYonabe-Task: {}\n", branch.name, task.id);
     let mut carried = Branch {
-        head: merge.commit(&repo, CommitRules::of(night.config, &task.repo), &text)?,
+        head: merge.commit(&repo, task.commit_rules(night.config), &text)?,
         pushed: Some(head.clone()),
         ..branch.clone()
     };

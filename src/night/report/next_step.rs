@@ -9,7 +9,7 @@ use crate::forge::address::Link;
 use crate::night::scheduler::readiness::Situation;
 use crate::night::slots::lease;
 use crate::store::Db;
-use crate::system::clock;
+use crate::system::{clock, desktop};
 use crate::task::trouble::Kind;
 use crate::task::{Landing, Pr, PrState, Status, Task, Wait, queue};
 use crate::text::{tr, when};
@@ -98,6 +98,7 @@ fn command_within(
         .then(|| Situation::read(db, config, paths, clock::now())?.wait(&started_now));
     Ok(match wait.transpose()?.flatten() {
         Some(Wait::Paused) => "yonabe schedule resume".into(),
+        Some(Wait::Unapproved) => format!("yonabe queue approve {}", task.id),
         Some(Wait::OpenPrs(_)) => "yonabe queue list --status verified,unverified".into(),
         Some(Wait::After { id, .. }) if links == 0 => format!("yonabe queue show {id}"),
         Some(Wait::After { id, .. }) => {
@@ -164,11 +165,10 @@ fn command_to_review(task: &Task, pr: &Pr) -> String {
     let is_verified = task.status() == Status::Verified;
     let number = pr.number().to_string();
     let project = url.split("/-/").next().unwrap_or(url);
-    let opener = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
     shell_words::join(match Link::of(url).and_then(|link| link.forge) {
         Some(ForgeKind::Github) if is_verified => vec!["gh", "pr", "view", url, "--web"],
         Some(ForgeKind::Github) => vec!["gh", "pr", "checkout", url],
         Some(ForgeKind::Gitlab) => vec!["glab", "mr", "view", &number, "-R", project, "--web"],
-        _ => vec![opener, url],
+        _ => vec![desktop::OPENER, url],
     })
 }

@@ -95,6 +95,14 @@ pub fn facts(proof: &Proof, quote: Quote) -> Vec<String> {
         &proof.hunks_that_are(Hold::Unnoticed),
     )));
     lines.extend(hunk_counts(proof));
+    let count = proof.screenshots.len();
+    lines.extend((count > 0).then(|| {
+        tr!(
+            "Screenshots: {count}, which {} shows before and after.",
+            "スクリーンショット: {count} 枚。{} で変更の前後を比べられます。",
+            quote("yonabe review")
+        )
+    }));
     let has = |hold| proof.hunks.iter().any(|hunk| hunk.hold == hold);
     if proof.kind == Some(Kind::Tests) && has(Hold::NeededToBuild) && !has(Hold::Held) {
         lines.push(tr!(

@@ -2,9 +2,9 @@
 
 use super::proof_text;
 use crate::forge::Refusal;
-use crate::task::upkeep::{Fit, Incoming};
+use crate::task::upkeep::{Ci, Fit, Incoming};
 use crate::task::{Landing, Status, Task, Warning};
-use crate::text::{plain, tr};
+use crate::text::{plain, tr, trn};
 
 /// Why the task has the status that it has, in a sentence.
 pub fn grounds(task: &Task) -> String {
@@ -104,6 +104,9 @@ pub fn whereabouts(task: &Task) -> Option<String> {
     let place = match &work.landing {
         Landing::Landed if !task.has_open_pr() => {
             tr!("PR {url} ({})", "PR {url}（{}）", task.pr()?.state.word())
+        }
+        Landing::Landed if task.upkeep()?.marked_ready.is_some() => {
+            tr!("PR {url}, marked ready", "PR {url}（ドラフト解除済み）")
         }
         Landing::Landed => tr!("draft PR {url}", "ドラフト PR {url}"),
         Landing::NotDue => tr!("local branch {branch}", "ローカルブランチ {branch}"),
@@ -230,4 +233,25 @@ pub fn proof_lines(task: &Task) -> Option<String> {
         lines.push(plain::tail(&proof.on_commit.output, 600).into_owned());
     }
     Some(lines.join("\n"))
+}
+
+pub fn of_ci(ci: &Ci) -> String {
+    let Ci { passed, pending, .. } = ci;
+    let failed = ci.failed_names();
+    match failed.len() {
+        0 if passed + pending == 0 => tr!("no checks", "チェックなし"),
+        0 => trn!(
+            *passed,
+            "{passed} check passed, {pending} pending",
+            "{passed} checks passed, {pending} pending",
+            "成功 {passed} 件、実行中 {pending} 件"
+        ),
+        count => trn!(
+            count,
+            "{count} check FAILED ({}), {passed} passed, {pending} pending",
+            "{count} checks FAILED ({}), {passed} passed, {pending} pending",
+            "失敗 {count} 件（{}）、成功 {passed} 件、実行中 {pending} 件",
+            failed.join(", ")
+        ),
+    }
 }

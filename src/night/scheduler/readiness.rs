@@ -32,6 +32,9 @@ impl<'a> Situation<'a> {
         if self.paths.paused().exists() {
             return Ok(Some(Wait::Paused));
         }
+        if task.awaits_approval(self.config) {
+            return Ok(Some(Wait::Unapproved));
+        }
         let task = &self.assigned(task, true)?;
         let due = self.due_from(task, self.now);
         if due > self.now {

@@ -11,7 +11,7 @@ use crate::text::{message, tr};
 use crate::workspace::base::Base;
 use crate::workspace::merge::Merge;
 use crate::workspace::remotes::{Remote, RemoteHeads, Remotes};
-use crate::workspace::{CommitRules, Worktree, base, changes, git_dir, worktree};
+use crate::workspace::{Worktree, base, changes, git_dir, worktree};
 
 /// A task's branch, checked out.
 pub struct Entered {
@@ -41,7 +41,7 @@ pub fn enter(night: Context, task: &mut Task) -> Result<Entered> {
         Some(worktree) => worktree,
         None => Worktree::create(&repo, &folder, &branch.head)?,
     };
-    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
+    let worktree = worktree.under(task.commit_rules(night.config));
     // The branch is the truth, even if the person rewrote it, unless it could not follow us.
     let (mut start, mut others) = match repo.branch_tip(&branch.name)? {
         Some(tip) if branch.lags => (branch.head.clone(), vec![tip]),
@@ -76,7 +76,7 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     let Some(worktree) = Worktree::open(&repo, &night.paths.worktree(&task.id)) else {
         return Ok(branch);
     };
-    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
+    let worktree = worktree.under(task.commit_rules(night.config));
     worktree.clear_debris(&branch.name)?;
     worktree.undo_preparing(&branch.head)?;
     let work = worktree.collect(&branch.name, &branch.head)?;
@@ -143,7 +143,7 @@ pub fn remove_worktree(night: Context, task: &Task, branch: &Branch) -> Result<(
     let repo = Git::at(&task.repo);
     let folder = night.paths.worktree(&task.id);
     let Some(worktree) = Worktree::open(&repo, &folder) else { return Ok(()) };
-    let worktree = worktree.under(CommitRules::of(night.config, &task.repo));
+    let worktree = worktree.under(task.commit_rules(night.config));
     ensure!(
         worktree.is_spare(&branch.name, &branch.head, &branch.base)?,
         message!(

@@ -44,6 +44,7 @@ pub fn silent<'a>(
         folder: paths.clean_checkout(&task.id),
         log: dir.check_log(),
         base_file: base_file(paths, task),
+        screenshots: paths.screenshots(&task.id),
         say: Box::new(|_| {}),
         ahead: None,
     }
@@ -87,6 +88,10 @@ pub fn warnings(task: &Task, split: &Split, proof: Option<&Proof>) -> Vec<Warnin
         paths(File::edits_a_script).map(Warning::CheckInputsEdited),
         paths(File::asks_about_tests).map(Warning::CodeAsksAboutTests),
         paths(File::swaps_line_endings).map(Warning::LineEndings),
+        proof
+            .map(Proof::blank_screenshots)
+            .filter(|it| !it.is_empty())
+            .map(Warning::BlankScreenshots),
         shows_nothing.then_some(Warning::PassedOnBase),
     ];
     warnings.into_iter().flatten().collect()

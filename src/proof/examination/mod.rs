@@ -3,6 +3,8 @@
 mod base_tests;
 mod without_code;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::base::Unrunnable;
@@ -11,9 +13,10 @@ use super::probe::Probe;
 use super::runs::{Prover, Runs};
 use super::split::{File, Role, Split};
 use crate::agent::{Detail, Fault, FaultKind, Obstacle};
-use crate::check::{CheckResult, SetupFailed, is_within};
-use crate::task::proof::{Kind, Proof, Strength};
+use crate::check::{CheckResult, SetupFailed, is_within, screenshots};
+use crate::task::proof::{Kind, Picture, Proof, Screenshot, Strength};
 use crate::text::tr;
+use crate::workspace::changes;
 use crate::workspace::tree::Edits;
 
 /// How far to go once the check has run on the commit.
@@ -30,6 +33,8 @@ struct Examination<'a, 'p> {
     split: &'a Split,
     both: &'a Comparison<'a>,
     proof: Proof,
+    /// The screenshots without the change.
+    before: BTreeMap<String, String>,
 }
 
 impl<'p> Prover<'p> {
@@ -90,7 +95,11 @@ impl<'p> Prover<'p> {
         let mut proof = Proof::new(self.check, &split.head, &split.base, &commit.run, &base.run);
         proof.tests = both.report();
         proof.imports_checkout = self.foreign_import(commit)?;
-        let mut examination = Examination { prover: self, runs, split, both, proof };
+        let changes = changes::between(&self.repo, &split.base, &split.head)?;
+        let lines = changes.iter().filter_map(|change| change.lines);
+        proof.changed_lines = Some(lines.map(|(added, removed)| added + removed).sum());
+        let before = base.screenshots.clone();
+        let mut examination = Examination { prover: self, runs, split, both, proof, before };
         let strength = if examination.proof.imports_checkout.is_some() {
             Strength::ImportsCheckout
         } else if !both.is_no_worse() {
@@ -102,6 +111,7 @@ impl<'p> Prover<'p> {
         } else {
             Strength::NothingBroke
         };
+        examination.proof.screenshots = examination.screenshots();
         Ok(examination.proof.with_strength(strength))
     }
 
@@ -129,6 +139,11 @@ impl Examination<'_, '_> {
     fn go_deeper(&mut self) -> Result<Strength> {
         let old = self.with_base_tests()?;
         let without = self.without_code()?;
+        self.runs.keeps_screenshots = false;
+        // The base has no screenshot from a test that the change adds.
+        for (name, file) in without.iter().flat_map(|without| &without.result.screenshots) {
+            self.before.entry(name.clone()).or_insert(file.clone());
+        }
         let flipped = without.iter().flat_map(|without| self.both.proving(&without.result));
         let flipped: Vec<String> = flipped.collect();
         let (proving, only) = match &without {
@@ -175,6 +190,21 @@ impl Examination<'_, '_> {
         self.proof.broken = broken;
         self.proof.on_commit_with_base_tests = old_run;
         Ok(strength)
+    }
+
+    fn screenshots(&self) -> Vec<Screenshot> {
+        let after = &self.both.commit.screenshots;
+        let picture = |file: &String| Picture {
+            is_blank: screenshots::is_blank(&self.prover.screenshots.join(file)),
+            file: file.clone(),
+        };
+        let pair = |name: &String| Screenshot {
+            name: name.clone(),
+            before: self.before.get(name).map(picture),
+            after: after.get(name).map(picture),
+        };
+        let gone = self.before.keys().filter(|name| !after.contains_key(*name));
+        after.keys().chain(gone).map(pair).collect()
     }
 
     /// Whether something fails before and after that the person has not excused.

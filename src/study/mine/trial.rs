@@ -33,7 +33,9 @@ impl Miner<'_> {
         let source = Source::unchanged("trial", &space.tip, "");
         let change = Change::of(git, &source)?;
         let mut first_failure = None;
-        for recipe in self.given.recipes(self.repository, &Files { repo: git, commit: &space.tip })
+        for recipe in self
+            .given
+            .recipes(self.repository, &Files { repo: git, commit: &space.tip, folder: "" })
         {
             recipe
                 .setup

@@ -136,7 +136,13 @@ impl<'a> WorkingCopy<'a> {
     pub fn changes(&self) -> Result<String> {
         let git = self.git();
         let start = git.run(&["rev-parse", "HEAD"])?;
-        let stage = Stage { git: &git, start: &start, excludes: None, max_file_bytes: u64::MAX };
+        let stage = Stage {
+            git: &git,
+            start: &start,
+            excludes: None,
+            max_file_bytes: u64::MAX,
+            screenshots: None,
+        };
         let tree = stage.tree()?.tree;
         let plain = ["--no-ext-diff", "--no-textconv", "--no-color"];
         let names = ["--src-prefix=a/", "--dst-prefix=b/", &start, &tree];
@@ -181,6 +187,7 @@ impl<'a> WorkingCopy<'a> {
     pub(super) fn check(&self, assignments: &[String], script: &str) -> Result<CheckResult> {
         let scratch = &self.place.join(HOOKS);
         self.checker(&self.folder()).test(&Suite {
+            screenshots: None,
             command: &self.command(assignments, script)?,
             junit: None,
             only: &[],

@@ -80,6 +80,7 @@ impl Entry {
             ("check", &mut draft.check),
             ("setup", &mut draft.setup),
             ("junit", &mut draft.junit),
+            ("artifacts", &mut draft.artifacts),
             ("base", &mut draft.base),
             ("agent", &mut draft.agent),
             ("model", &mut draft.model),

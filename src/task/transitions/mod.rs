@@ -55,6 +55,13 @@ impl Task {
         }
     }
 
+    pub fn approve_plan(&mut self) {
+        self.progress.approved_plan = Some(self.spec.plan_digest());
+        if self.status() == Status::Pending && self.obstacle() == Some(&Wait::Unapproved) {
+            self.state.enter(Phase::PENDING);
+        }
+    }
+
     /// Notes why it could not start, and sets it aside if only the person can change that.
     pub fn note_obstacle(&mut self, wait: Wait) {
         if self.status() == Status::Pending {

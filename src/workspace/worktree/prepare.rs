@@ -26,7 +26,7 @@ impl Worktree {
             if self.git.is_ancestor(other, start)? {
                 continue;
             }
-            let committer = Committer::new(&self.git, self.rules)?;
+            let committer = Committer::new(&self.git, self.rules.clone())?;
             let merge = ["merge", "--quiet", "--ff", "--no-edit", "--no-gpg-sign", other];
             if let Err(error) = committer.git().run(&merge) {
                 return Err(if self.git.ask(&["merge", "--abort"])?.is_some() {

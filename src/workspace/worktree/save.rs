@@ -82,7 +82,7 @@ impl Worktree {
     ) -> Result<Saved> {
         let Work { start, head, merging, tip: own_tip, staged, .. } = work;
         let tip = self.git.branch_tip(branch)?;
-        let committer = Committer::new(&self.git, self.rules)?;
+        let committer = Committer::new(&self.git, self.rules.clone())?;
         let later = own_tip.or(tip.clone()).filter(|tip| *tip != head);
         let head = if let Some(later) = later
             && self.tree_of(&head)? == staged.tree
@@ -175,7 +175,8 @@ impl Worktree {
 
     fn stage<'a>(&'a self, start: &'a str, excludes: &'a Path) -> Stage<'a> {
         let max_file_bytes = self.rules.max_file_bytes;
-        Stage { git: &self.git, start, excludes: Some(excludes), max_file_bytes }
+        let screenshots = self.rules.screenshots.as_ref();
+        Stage { git: &self.git, start, excludes: Some(excludes), max_file_bytes, screenshots }
     }
 
     /// Notes the oversized files. A tracked one gets another name, or a checkout would replace it.

@@ -5,6 +5,7 @@ const STATUSES = { expected: "passed", unexpected: "failed", flaky: "flaky", ski
 module.exports = class Reporter {
   onBegin(_config, suite) {
     this.suite = suite;
+    report.mark("playwright-started");
   }
 
   onError(error) {

@@ -6,9 +6,17 @@ const run = JSON.parse(fs.readFileSync(path.join(__dirname, "run.json"), "utf8")
 const TIME_OUT = /Exceeded timeout of|(test|hook) timed out|(test|hook) timeout of/i;
 
 function write(record) {
-  const report = path.join(__dirname, "reports", `${process.pid}.jsonl`);
+  append(`${process.pid}.jsonl`, JSON.stringify(record) + "\n");
+}
+
+// Leaves a file whose time is that of the first call.
+function mark(name) {
+  append(name, "");
+}
+
+function append(name, text) {
   try {
-    fs.appendFileSync(report, JSON.stringify(record) + "\n");
+    fs.appendFileSync(path.join(__dirname, "reports", name), text);
   } catch {
     // A hook must not fail the person's tests.
   }
@@ -34,4 +42,4 @@ function selectedFiles() {
   return [...files].filter((file) => /\.[cm]?[jt]sx?$/.test(file)).map((file) => path.resolve(run.root, file));
 }
 
-module.exports = { run, write, test, loadError, selectedFiles };
+module.exports = { run, write, mark, test, loadError, selectedFiles };

@@ -2,14 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Entry, Group, Morning, charts};
+use super::{Entry, Morning, charts};
 use crate::night::collisions::order::Advice;
-use crate::night::report::status_text;
-use crate::report::{Block, Card, Document, Phrase, Tone};
+use crate::night::report::diff::TaskDiff;
+use crate::night::report::group::Group;
+use crate::night::report::{screenshots, status_text, task_page};
+use crate::report::{Block, Card, Document, Phrase};
 use crate::task::slices::Spend;
-use crate::task::upkeep::Ci;
-use crate::task::{Status, Task, view};
-use crate::text::{plain, tr, trn, when};
+use crate::task::{Landing, Status, Task, view};
+use crate::text::{plain, redact, tr, trn, when};
+
+/// Of so many tasks, the page has the screenshots and this much of the diff.
+const MAX_WITH_EVIDENCE: usize = 20;
+const MAX_DIFF_ROWS: usize = 500;
 
 impl Morning {
     /// Only the page has a title, and room for more of each goal.
@@ -24,13 +29,20 @@ impl Morning {
             |advice: &Advice| Block::List(Phrase::each_with_names(|name| advice.lines(name)));
         blocks.extend(self.collisions.iter().map(lines));
         let title = |task: &Task| match is_page {
-            true => plain::headline(&task.terms().goal, 160),
+            true => plain::headline(&task.terms().goal, task_page::TITLE_CHARS),
             false => task.title(),
+        };
+        let mut room = if is_page { 0..MAX_WITH_EVIDENCE } else { 0..0 };
+        let mut card = |entry: &Entry| {
+            let has_room = entry.group != Group::Settled
+                && entry.task.work().is_some()
+                && room.next().is_some();
+            entry.card(title(&entry.task), if has_room { entry.evidence() } else { vec![] })
         };
         blocks.extend(self.groups().map(|(group, entries)| Block::Cards {
             heading: format!("{} ({})", group.title(), entries.len()),
-            tone: tone(group),
-            cards: entries.iter().map(|entry| entry.card(title(&entry.task))).collect(),
+            tone: group.tone(),
+            cards: entries.iter().map(&mut card).collect(),
         }));
         blocks.extend(self.proposals.iter().map(|(root, count)| {
             let command =
@@ -80,9 +92,10 @@ impl Morning {
             let mut task = view::with_results(&entry.task, &entry.slices);
             task["group"] = json!(entry.group);
             task["reason"] = json!(entry.reason);
-            task["checks"] = json!(entry.ci().filter(|_| entry.forge_error.is_none()).map(|ci| {
-                json!({"passed": ci.passed, "pending": ci.pending, "failed": failed_names(ci)})
-            }));
+            task["checks"] =
+                json!(entry.task.ci().filter(|_| entry.forge_error.is_none()).map(|ci| {
+                    json!({"passed": ci.passed, "pending": ci.pending, "failed": ci.failed_names()})
+                }));
             task["forge_error"] = json!(entry.forge_error.as_ref().map(|error| &error.en));
             task["next_command"] = json!(entry.next_command);
             task
@@ -101,21 +114,31 @@ impl Morning {
 }
 
 impl Entry {
-    fn ci(&self) -> Option<&Ci> {
-        self.task
-            .upkeep()
-            .filter(|_| self.task.has_open_pr() && !self.task.is_cancelled())?
-            .ci
-            .as_ref()
+    /// A file may be passed on, so it gets no secret.
+    fn evidence(&self) -> Vec<Block> {
+        let task = &self.task;
+        let diff = TaskDiff::of(task)
+            .ok()
+            .filter(|it| !it.files.is_empty() && *task.landing() != Landing::Held);
+        let diff = diff.and_then(|diff| {
+            let count = diff.files.len();
+            Some(Block::Details {
+                label: tr!("Diff", "差分"),
+                result: trn!(count, "{count} file", "{count} files", "{count} ファイル"),
+                body: Block::Diff(diff.for_a_page(MAX_DIFF_ROWS, redact::redact).ok()?).into(),
+            })
+        });
+        screenshots::of(task, &self.screenshots).into_iter().chain(diff).collect()
     }
 
-    fn card(&self, title: String) -> Card {
+    fn card(&self, title: String, evidence: Vec<Block>) -> Card {
         Card {
             id: self.task.id.clone(),
             title,
             url: self.task.pr().map(|pr| pr.url.clone()),
             facts: self.facts(),
             command: (tr!("go on", "次の操作"), self.next_command.clone()),
+            evidence,
         }
     }
 
@@ -128,7 +151,7 @@ impl Entry {
         let short = |text: &str| plain::head(text, 500).into_owned();
         let checks = match &self.forge_error {
             Some(error) => Some(tr!("could not be read: {error}", "取得できません: {error}")),
-            None => self.ci().map(describe),
+            None => task.ci().map(status_text::of_ci),
         };
         let troubles = status_text::upkeep_lines(task).into_iter();
         let troubles = troubles.map(|line| (tr!("merging", "マージ"), Some(line)));
@@ -164,43 +187,6 @@ impl Entry {
     }
 }
 
-fn tone(group: Group) -> Tone {
-    match group {
-        Group::ReadyForReview => Tone::Good,
-        Group::NotMergeable | Group::OpenFindings | Group::Unverified | Group::NeedsAnswer => {
-            Tone::Warn
-        }
-        Group::BaseMoved | Group::Unfinished => Tone::Info,
-        Group::Failed => Tone::Bad,
-        Group::NotStarted | Group::Settled => Tone::Neutral,
-    }
-}
-
 fn count_slices(count: usize) -> String {
     trn!(count, "{count} slice", "{count} slices", "{count} スライス")
-}
-
-fn failed_names(ci: &Ci) -> Vec<&str> {
-    ci.failed.iter().map(|(check, _)| check.name.as_str()).collect()
-}
-
-fn describe(ci: &Ci) -> String {
-    let Ci { passed, pending, .. } = ci;
-    let failed = failed_names(ci);
-    match failed.len() {
-        0 if passed + pending == 0 => tr!("no checks", "チェックなし"),
-        0 => trn!(
-            *passed,
-            "{passed} check passed, {pending} pending",
-            "{passed} checks passed, {pending} pending",
-            "成功 {passed} 件、実行中 {pending} 件"
-        ),
-        count => trn!(
-            count,
-            "{count} check FAILED ({}), {passed} passed, {pending} pending",
-            "{count} checks FAILED ({}), {passed} passed, {pending} pending",
-            "失敗 {count} 件（{}）、成功 {passed} 件、実行中 {pending} 件",
-            failed.join(", ")
-        ),
-    }
 }

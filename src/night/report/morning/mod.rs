@@ -10,10 +10,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use serde::Serialize;
 
 pub use gaps::Gap;
 
+use super::group::Group;
 use super::next_step;
 use crate::agent::Span;
 use crate::config::{Config, Paths};
@@ -25,8 +25,8 @@ use crate::night::scheduler::heartbeat;
 use crate::quota::readings::{self, Reading};
 use crate::store::Db;
 use crate::task::slices::{self, Slice};
-use crate::task::{Branch, Outcome, Status, Task, Warning, queue};
-use crate::text::{Message, tr, when};
+use crate::task::{Status, Task, queue};
+use crate::text::{Message, when};
 
 pub struct Morning {
     pub since: Timestamp,
@@ -51,25 +51,8 @@ pub struct Entry {
     pub next_command: String,
     /// Why its PR could not be read.
     pub forge_error: Option<Message>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Group {
-    ReadyForReview,
-    /// Verified, but not yet with the base or the head as they are now.
-    BaseMoved,
-    /// Finished, but with a conflict, failed CI, or a check that fails on the merged result.
-    NotMergeable,
-    /// Verified, but a review has found something that must be fixed.
-    OpenFindings,
-    Unverified,
-    NeedsAnswer,
-    Unfinished,
-    Failed,
-    NotStarted,
-    /// Merged, closed, cancelled or skipped, so nothing is left to do.
-    Settled,
+    /// The folder that has them.
+    pub screenshots: PathBuf,
 }
 
 /// The night began when the last working day did, so that Monday's report has the weekend.
@@ -117,6 +100,7 @@ impl Morning {
                 reason: next_step::of(&task, db, config, paths)?,
                 next_command: next_step::next_command(&task, db, config, paths)?,
                 forge_error: errors.remove(&task.id),
+                screenshots: paths.screenshots(&task.id),
                 slices,
                 task,
             });
@@ -147,44 +131,5 @@ impl Morning {
             .iter()
             .flat_map(|entry| &entry.slices)
             .filter(|slice| slice.started_at >= self.since)
-    }
-}
-
-impl Group {
-    fn of(task: &Task, slices: &[Slice]) -> Self {
-        let has_begun = slices.iter().any(|slice| slice.outcome.is_none_or(Outcome::counts))
-            || task.branch().is_some_and(Branch::has_commits);
-        let troubles = task.troubles();
-        match task.status() {
-            _ if task.progress.warnings.iter().any(|it| matches!(it, Warning::Stranded(_))) => {
-                Self::Failed
-            }
-            _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
-            Status::Cancelled | Status::Skipped => Self::Settled,
-            _ if troubles.iter().any(|it| !it.kind.is_untried()) => Self::NotMergeable,
-            Status::Verified if !task.open_findings().is_empty() => Self::OpenFindings,
-            Status::Verified if !troubles.is_empty() => Self::BaseMoved,
-            Status::Verified => Self::ReadyForReview,
-            Status::Unverified => Self::Unverified,
-            Status::Waiting => Self::NeedsAnswer,
-            Status::Stopped => Self::Failed,
-            _ if has_begun => Self::Unfinished,
-            _ => Self::NotStarted,
-        }
-    }
-
-    pub fn title(self) -> String {
-        match self {
-            Self::ReadyForReview => tr!("Ready for review", "レビューできます"),
-            Self::BaseMoved => tr!("Verified, but not as it is now", "検証後に変更があります"),
-            Self::NotMergeable => tr!("Cannot be merged yet", "まだマージできません"),
-            Self::OpenFindings => tr!("Has an open finding", "指摘が残っています"),
-            Self::Unverified => tr!("Unverified", "未検証"),
-            Self::NeedsAnswer => tr!("Needs your answer", "回答が必要です"),
-            Self::Unfinished => tr!("Unfinished", "未完了"),
-            Self::Failed => tr!("Failed", "失敗"),
-            Self::NotStarted => tr!("Not started", "未着手"),
-            Self::Settled => tr!("Nothing left to do", "対応は不要です"),
-        }
     }
 }

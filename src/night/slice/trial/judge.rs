@@ -16,7 +16,7 @@ use crate::task::handoff::NextStep;
 use crate::task::slices::{AgentRun, Report};
 use crate::task::{Branch, Claim, Handoff, Outcome, Proof, Strength};
 use crate::text::plain;
-use crate::workspace::{CommitRules, Worktree, changes};
+use crate::workspace::{Worktree, changes};
 
 const CLOSED: &str = "This run had only its own loopback and the project's domains. The run after \
     the slice has the usual network.";
@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
     pub fn snapshot(&self) -> Result<String> {
         let Trials { config, paths, task, branch, .. } = *self.trials;
         let worktree = Worktree::open(&self.prover.repo, &paths.worktree(&task.id));
-        let rules = CommitRules::of(config, &task.repo);
+        let rules = task.commit_rules(config);
         let commit =
             worktree.context("the worktree is gone")?.under(rules).snapshot(&branch.head)?;
         let Some(tests) = task.frozen_tests() else { return Ok(commit) };

@@ -1,0 +1,186 @@
+//! `project add`: finding a repository's setup and check, trying them, and saving them.
+
+mod choice;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+pub use choice::Tried;
+
+use super::admit::{self, flag_error};
+use super::run::wait_for_runner;
+use super::{App, Caller, Writer, setup};
+use crate::check::detect::{self, Files, Part, Way};
+use crate::config::edit;
+use crate::night::context::Context;
+use crate::night::slice::branch;
+use crate::night::{SliceDir, base_trial};
+use crate::store::projects;
+use crate::system::checkout::Checkout;
+use crate::system::git::Git;
+use crate::system::{clock, files};
+use crate::task::Task;
+use crate::task::draft::Draft;
+use crate::text::{ProblemKind, tr};
+
+/// Names the trial's folders. No task's id begins so.
+const TRIAL: &str = "_project";
+
+#[derive(Default)]
+pub struct Request {
+    /// A path or a project's name. Unset, it is the current repository.
+    pub repo: Option<String>,
+    /// In place of what is found. An empty one has it found anew.
+    pub check: Option<String>,
+    pub setup: Option<String>,
+}
+
+pub struct Found {
+    pub name: String,
+    pub root: PathBuf,
+    /// The one that its tasks would start from.
+    pub commit: String,
+    pub parts: Vec<Part>,
+    /// It has the project's settings as they are.
+    task: Task,
+}
+
+pub struct Added {
+    pub tried: Tried,
+    /// The checks of the parts that could not be run, and why.
+    pub left_out: Vec<(String, String)>,
+    pub file: PathBuf,
+}
+
+/// Whether the repository has no check yet, and shows how to run its tests.
+pub fn is_worth_adding(app: &App, repo: Option<&str>) -> bool {
+    Checkout::around(&app.config.folder_of(repo.unwrap_or("."))).is_some_and(|checkout| {
+        let top = Files { repo: &Git::at(&checkout.root), commit: "HEAD", folder: "" };
+        app.config.project_defaults(&checkout).is_ok_and(|it| it.check.is_none())
+            && !detect::parts(&top).is_empty()
+    })
+}
+
+/// It runs nothing of the repository's.
+pub fn find(app: &Writer, request: &Request) -> Result<Found> {
+    let now = clock::now();
+    let words = || Some("-".to_owned());
+    let Request { repo, check, setup } = request;
+    let draft = Draft {
+        repo: repo.clone(),
+        next_step: words(),
+        dod: words(),
+        verify: words(),
+        ..Draft::default()
+    };
+    let new = draft.validate(&app.config, now).map_err(flag_error)?;
+    let project = projects::register(&app.db, &new.repo)?;
+    let task = Task::unqueued(TRIAL, project, new.repo, new.spec, now);
+    admit::ensure_base_exists(&task)?;
+    let night = Context::new(&app.db, &app.config, &app.paths, &|_| {});
+    let commit = branch::starting_commit(night, &task)?;
+
+    let mut given = task.spec.clone();
+    let flags = Draft { check: check.clone(), setup: setup.clone(), ..Draft::default() };
+    flags.apply(&mut given, &app.config, now).map_err(flag_error)?;
+    let mut parts =
+        detect::parts(&Files { repo: &Git::at(&task.repo), commit: &commit, folder: "" });
+    let finds_anew = check.as_ref().is_some_and(|it| it.trim().is_empty());
+    let has_setup = setup.is_some() || given.setup.is_some() && !finds_anew;
+    if let Some(check) = given.check {
+        let found = choice::joined(parts.iter().map(|part| &part.ways[0]), false);
+        // A check that is in the settings already has the setup that it needs.
+        let setup = found.setup.filter(|_| request.check.is_some());
+        parts = vec![Part { folder: String::new(), ways: vec![Way { check, setup, ..found }] }];
+    }
+    for way in parts.iter_mut().flat_map(|part| &mut part.ways).filter(|_| has_setup) {
+        way.setup = given.setup.clone();
+    }
+    ensure!(
+        !parts.is_empty(),
+        ProblemKind::NotFound.error(
+            tr!(
+                "no manifest or CI file in commit {commit:.10} shows how to run tests",
+                "コミット {commit:.10} のマニフェストや CI からテストの実行方法を見つけられません"
+            ),
+            name_the_commands()
+        )
+    );
+    let (name, root) = match setup::unregistered(app, &task.repo) {
+        Some(new) => (new.name, new.root),
+        None => {
+            let name = Checkout::around(&task.repo).and_then(|it| app.config.project_name(&it));
+            (name.unwrap_or_default().into(), task.repo.clone())
+        }
+    };
+    Ok(Found { name, root, commit, parts, task })
+}
+
+/// Tries what was found on a clean checkout, and saves the best that works.
+pub fn add(app: &Writer, found: &Found, caller: &dyn Caller) -> Result<Added> {
+    let tell = |line: &str| caller.note(line);
+    let runner = wait_for_runner(app, &tell)?;
+    files::remove(&app.paths.task_logs(TRIAL))?;
+    let attempt = |way: &Way| {
+        caller.note(&tr!("Trying: {}", "試しています: {}", way.check));
+        let mut task = found.task.clone();
+        task.spec.setup = way.setup.clone();
+        task.spec.check = Some(way.check.clone());
+        task.spec.junit = task.spec.junit.or(way.junit.clone());
+        let outcome = match runner.try_commands(&task, &found.commit) {
+            Ok(trial) => Tried::of(way, trial),
+            Err(error) => Err(base_trial::problem(error)?),
+        };
+        caller.note(&match &outcome {
+            Ok(tried) => format!("  {}", tried.summary()),
+            Err(why) => format!("  {}", why.replace('\n', "\n  ")),
+        });
+        Ok(outcome)
+    };
+    let (tried, left_out) = choice::best(&found.parts, attempt)?;
+    let log = SliceDir::of(&app.paths, TRIAL, 0).check_log();
+    let tried = tried.ok_or_else(|| {
+        ProblemKind::Environment.error(
+            tr!(
+                "the tests could not be run, so nothing was saved; all output is in {}",
+                "テストを実行できなかったため、何も保存していません。出力の全文: {}",
+                log.display()
+            ),
+            name_the_commands(),
+        )
+    })?;
+    save(app, found, &tried)?;
+    Ok(Added { tried, left_out, file: app.paths.config_file() })
+}
+
+/// What is in force already is not written again, so `.yonabe.toml` keeps its say.
+fn save(app: &Writer, found: &Found, tried: &Tried) -> Result<()> {
+    let old = &found.task.spec;
+    let Way { setup, check, junit, .. } = tried.way.clone();
+    let settings = app.config.projects.get(&found.name);
+    let path = settings.is_none().then(|| found.root.to_string_lossy().into_owned());
+    let texts = [
+        ("path", path),
+        ("setup", (setup != old.setup).then(|| setup.unwrap_or_default())),
+        ("check", Some(check).filter(|check| Some(check) != old.check.as_ref())),
+        ("junit", junit.filter(|_| old.junit.is_none())),
+    ];
+    let key = |key| vec!["projects", &found.name, key];
+    let mut changes = Vec::from_iter(
+        texts.into_iter().filter_map(|(name, text)| Some((key(name), text?.into()))),
+    );
+    let news =
+        tried.failing.iter().filter(|test| !crate::proof::is_listed(test, &old.known_failing));
+    if news.clone().next().is_some() {
+        let listed = settings.into_iter().flat_map(|project| &project.known_failing);
+        changes.push((key("known_failing"), listed.chain(news).collect()));
+    }
+    edit::set_all(&app.paths.config_file(), changes)
+}
+
+fn name_the_commands() -> String {
+    tr!(
+        "name the commands yourself: `yonabe project add --check CMD --setup CMD`",
+        "`yonabe project add --check CMD --setup CMD` でコマンドを指定してください"
+    )
+}

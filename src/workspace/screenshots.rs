@@ -1,0 +1,58 @@
+//! Which files are screenshots that a check leaves. They are evidence, and nobody's work.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use globset::GlobMatcher;
+
+use crate::system::files;
+use crate::system::git::Git;
+
+/// Where Playwright writes, in any language.
+pub const RESULTS_FOLDER: &str = "test-results";
+/// It has copies of the same pictures.
+pub const REPORT_FOLDER: &str = "playwright-report";
+
+#[derive(Clone, Default)]
+pub struct Screenshots(Option<GlobMatcher>);
+
+impl Screenshots {
+    /// `artifacts` has been validated.
+    pub fn of(artifacts: Option<&str>) -> Self {
+        Self(artifacts.and_then(|glob| files::glob(glob).ok()))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        let is_playwrights =
+            path.split('/').any(|it| [RESULTS_FOLDER, REPORT_FOLDER].contains(&it));
+        is_picture(path) && (is_playwrights || self.0.as_ref().is_some_and(|it| it.is_match(path)))
+    }
+
+    /// Those of `changed` that are screenshots. One that another branch has changed since `start`
+    /// may have come with a merge, and is left alone.
+    pub(super) fn among(
+        &self,
+        changed: Vec<String>,
+        git: &Git,
+        start: &str,
+    ) -> Result<Vec<String>> {
+        let mut found: BTreeSet<String> = changed.into_iter().filter(|it| self.has(it)).collect();
+        if !found.is_empty() {
+            for path in changed_by(git, &["--branches", "--remotes", "--not", start, "--"])? {
+                found.remove(&path);
+            }
+        }
+        Ok(found.into_iter().collect())
+    }
+}
+
+/// The paths that the commits of `range` add or modify.
+pub(super) fn changed_by(git: &Git, range: &[&str]) -> Result<Vec<String>> {
+    let log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=d"];
+    git.list(&[&log[..], &["--no-show-signature"], range].concat())
+}
+
+pub fn is_picture(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    [".png", ".jpg", ".jpeg"].iter().any(|ending| path.ends_with(ending))
+}

@@ -1,0 +1,57 @@
+//! `project add`. The suite against real programs has it with real test runners.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const WORKFLOW: &str = "shop/.github/workflows/ci.yml";
+
+fn with_a_script(script: &str) -> World {
+    let world = World::new();
+    world.write("shop/run-tests.sh", script);
+    world.write(WORKFLOW, "jobs:\n  test:\n    steps:\n      - run: sh run-tests.sh\n");
+    world.commit("CI");
+    world
+}
+
+#[test]
+fn it_runs_and_saves_nothing_without_leave_and_then_run_needs_no_flag() {
+    let world = with_a_script("touch \"$WORLD/ran\"; [ $(cat answer.txt) -ge 0 ]");
+    let settings = world.read("yonabe/config.toml");
+    assert_has(world.yonabe(&["project", "add"]).ok().stdout, &["sh run-tests.sh", "--yes"]);
+    assert!(!world.path("ran").exists() && world.read("yonabe/config.toml") == settings);
+
+    assert_eq!(world.json(&["project", "add", "--yes"])["saved"], true);
+    assert!(world.read("yonabe/config.toml").starts_with(settings.trim_end()));
+    assert_eq!(world.json(&["queue", "add", "Goal"])["check"], "sh run-tests.sh");
+    assert_eq!(world.git(&["status", "--porcelain", "--ignored"]), "");
+}
+
+#[test]
+fn a_check_that_needs_an_uncommitted_file_is_not_saved() {
+    let world = with_a_script("cat local.txt");
+    world.write("shop/local.txt", "");
+    let ran = world.yonabe(&["project", "add", "--yes"]);
+    assert_has(ran.error(), &["local.txt", "nothing was saved", "--setup CMD"]);
+    assert!(!world.read("yonabe/config.toml").contains("projects"));
+
+    let added = world.json(&["project", "add", "--yes", "--setup", "touch local.txt"]);
+    assert_eq!(
+        json!([added["setup"], added["check"]]),
+        json!(["touch local.txt", "sh run-tests.sh"])
+    );
+}
+
+#[test]
+fn a_check_of_the_persons_stays_until_they_ask_for_it_to_be_found_anew() {
+    let world = with_a_script("true");
+    world.json(&["project", "add", "--yes", "--check", "ls"]);
+    assert_eq!(world.json(&["project", "add", "--yes"])["check"], "ls");
+    assert_eq!(world.json(&["project", "add", "--yes", "--check", ""])["check"], "sh run-tests.sh");
+    assert_eq!(world.read("yonabe/config.toml").matches("[projects.").count(), 1);
+}
+
+#[test]
+fn with_nothing_to_go_by_it_says_what_to_type() {
+    assert_has(World::new().yonabe(&["project", "add", "--yes"]).error(), &["--check CMD"]);
+}
