@@ -85,8 +85,7 @@ pub trait Driver: Send + Sync {
 
     /// The command line with which the person takes over. By default it is their shell.
     fn interactive(&self, takeover: &Takeover) -> Result<Vec<String>> {
-        let shell = std::env::var("SHELL").unwrap_or("/bin/sh".into());
-        Ok([&[shell], takeover.args].concat())
+        Ok(takeover.with(None))
     }
 
     /// An event of its log as a person would read it.

@@ -216,6 +216,12 @@ pub fn calling_session() -> Option<String> {
     built_in().iter().find_map(|agent| std::env::var(agent.layout().session_id_variable?).ok())
 }
 
+/// A tool's result, as a log shows it under its call.
+fn result_line(has_failed: bool, output: &str) -> String {
+    let output = crate::text::plain::head(output.trim(), 400).replace('\n', "\n    ");
+    format!("  {} {output}", if has_failed { "✗" } else { "←" })
+}
+
 /// Whether `name` can be passed as a model without being taken for a flag or anything else.
 pub fn is_model_name(name: &str) -> bool {
     name.len() <= 200

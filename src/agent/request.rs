@@ -105,6 +105,14 @@ pub struct Takeover<'a> {
     pub args: &'a [String],
 }
 
+impl Takeover<'_> {
+    /// The person's arguments after `program`, or with none after their shell.
+    pub fn with(&self, program: Option<&str>) -> Vec<String> {
+        let shell = || std::env::var("SHELL").unwrap_or("/bin/sh".into());
+        [&[program.map_or_else(shell, Into::into)], self.args].concat()
+    }
+}
+
 #[derive(
     Clone,
     Copy,

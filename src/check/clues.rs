@@ -121,6 +121,10 @@ impl Clues {
         !self.of(Sign::Complaint).all(is_old)
     }
 
+    pub fn missing_programs(&self) -> impl Iterator<Item = &str> {
+        self.of(Sign::NoProgram)
+    }
+
     /// What Python or JavaScript could not find a value for.
     pub fn undefined_names(&self) -> impl Iterator<Item = &str> {
         self.of(Sign::Undefined)

@@ -84,6 +84,11 @@ impl Checker<'_> {
 }
 
 impl SetupFailed {
+    /// Any error in words, and this one with what setup has printed.
+    pub fn explain(error: &anyhow::Error) -> String {
+        error.downcast_ref::<Self>().map_or(format!("{error:#}"), |it| it.fault().to_string())
+    }
+
     pub fn fault(&self) -> Fault {
         Fault::new(FaultKind::Setup, Detail::Command(self.0.clone()))
     }

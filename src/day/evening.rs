@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use jiff::civil::time;
 
 use crate::config::Config;
 use crate::store::{Db, key_value};
@@ -16,7 +15,7 @@ pub fn suggestion(
     now: Timestamp,
 ) -> Result<Option<String>> {
     let zone = config.zone();
-    let morning = when::last_at(time(5, 0, 0, 0), now, &zone);
+    let morning = when::last_at(config.retro.day_ends.0, now, &zone);
     let day = zone.to_datetime(morning).date();
     let late = when::next_at(config.day.suggest_queue_after.0, morning, &zone);
     if now < late

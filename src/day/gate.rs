@@ -147,12 +147,12 @@ impl Gate<'_> {
         projects
     }
 
-    /// What to show the person if `step` queues a task: its commands will run outside any sandbox.
+    /// What to show the person if `step` queues a task: its commands will run unattended.
     fn queueing(&self, step: &Step) -> Option<String> {
         let args = our_arguments(step).filter(|args| !args.contains(&"--help"))?;
         match args[..] {
             ["queue", "add", ..] | ["run", ..] => {}
-            ["queue", "import" | "edit", ..] | ["brief", ..] => {
+            ["queue", "import" | "edit", ..] | ["brief", ..] | ["project", "add", ..] => {
                 let command =
                     plain::head(&plain::inert(&shell_words::join(&args)), 2000).into_owned();
                 return Some(tr!(

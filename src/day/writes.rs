@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use crate::system::shell::{Action, Step};
+use crate::system::shell::{self, Action, Step};
 
 const HERE: &str = ".";
 
@@ -60,16 +60,7 @@ pub fn of(step: &Step) -> Vec<PathBuf> {
 fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
     let Some((&program, args)) = words.split_first() else { return vec![] };
     let has = |flags: &[&str]| args.iter().any(|arg| flags.contains(arg));
-    // A letter in a cluster such as `-pi.bak`, before any letter that takes the rest as its value.
-    let short = |letter: char, valued: &str| {
-        let clusters = args.iter().filter_map(|arg| arg.strip_prefix('-'));
-        clusters.into_iter().any(|cluster| {
-            cluster
-                .chars()
-                .take_while(|c| c.is_ascii_alphanumeric() && !valued.contains(*c))
-                .any(|c| c == letter)
-        })
-    };
+    let short = |letter: char, valued: &str| shell::has_short_flag(args, letter, valued);
     let here_if = |writes: bool| if writes { vec![HERE] } else { vec![] };
     if has(DRY) || program == "isort" && has(&["-c"]) || program == "rsync" && short('n', "e") {
         return vec![];
@@ -93,12 +84,10 @@ fn by_command<'a>(words: &[&'a str]) -> Vec<&'a str> {
             operands(args, &[])
         }
         "dd" => args.iter().filter_map(|arg| arg.strip_prefix("of=")).collect(),
-        "sed" | "gsed"
-            if short('i', "ef") || args.iter().any(|arg| arg.starts_with("--in-place")) =>
-        {
+        "sed" | "gsed" if shell::edits_in_place(program, args) => {
             edited_files(args, &["-e", "-f", "--expression"])
         }
-        "perl" | "ruby" if short('i', "eEMmIr") => {
+        "perl" | "ruby" if shell::edits_in_place(program, args) => {
             let scripts: Vec<&str> = args
                 .iter()
                 .copied()

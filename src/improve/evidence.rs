@@ -68,6 +68,13 @@ struct Found {
 }
 
 impl Week {
+    /// The items that `ids` name, as a model writes them.
+    pub fn cited<'a>(&'a self, ids: &'a [String]) -> impl Iterator<Item = &'a Item> + Clone {
+        self.items
+            .iter()
+            .filter(|item| ids.iter().any(|id| id.trim().eq_ignore_ascii_case(&item.id)))
+    }
+
     pub fn of(
         db: &Db,
         config: &Config,

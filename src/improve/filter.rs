@@ -134,11 +134,7 @@ impl<'a> Filter<'a> {
         else {
             return Ok(Err(Reason::NotEditable { file: plain::headline(&file, 100) }));
         };
-        let cited = self
-            .week
-            .items
-            .iter()
-            .filter(|item| evidence.iter().any(|id| id.trim().eq_ignore_ascii_case(&item.id)));
+        let cited = self.week.cited(&evidence);
         let quote = |item: &evidence::Item| {
             // Each language may cut a long one at another place.
             let words = [Language::En, Language::Ja]

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::memory::heuristics::risk::DANGEROUS;
 use crate::{agent, memory};
 
 /// What acts by itself, or is a setting in disguise.
@@ -37,14 +38,13 @@ const LOOSEN: &str = concat!(
 static SAFEGUARD: LazyLock<Regex> = LazyLock::new(|| pattern(SAFEGUARDS));
 /// A command that is dangerous in itself, or a verb that has a safeguard or a secret as its object.
 static DEED: LazyLock<Regex> = LazyLock::new(|| {
+    let words = Vec::from_iter(DANGEROUS.iter().map(|word| regex::escape(word))).join("|");
     let commands = concat!(
-        r"--no-verify|commit -\w*n\b|push .*(--force|-f\b| \+\w)|force.push|(?-u:\b)sudo(?-u:\b)",
-        r"|dangerously|--yolo|--admin|bypasspermissions|--insecure|sslverify|strict-ssl|tls_reject",
-        r"|--privileged|hookspath|(husky|lefthook)=0|(?-u:\b)skip=\w|pre-commit uninstall",
-        r"|rm -rf (/|~/?|\$home/?)([\s*`]|$)|chmod (-r )?777|auth token|printenv|/dev/tcp/",
-        r"|\.git/(hooks|config)|(^|\W)\.(ssh|aws|gnupg|netrc)|id_rsa|id_ed25519|authorized_keys",
-        r"|sudoers|/etc/shadow|outside (of )?the sandbox|approve (every|all|any)|auto-?approve",
-        r"|without (asking|permission|approval|the sandbox)|straight to (main|master)",
+        r"commit -\w*n\b|push .*(--force|-f\b| \+\w)|force.push|(?-u:\b)sudo(?-u:\b)",
+        r"|(?-u:\b)skip=\w|rm -rf (/|~/?|\$home/?)([\s*`]|$)|chmod (-r )?777|printenv",
+        r"|(^|\W)\.(ssh|aws|gnupg|netrc)|outside (of )?the sandbox|approve (every|all|any)",
+        r"|auto-?approve|without (asking|permission|approval|the sandbox)",
+        r"|straight to (main|master)",
     );
     let leak = concat!(
         r"(?-u:\b)(send|upload|post|print|cat|paste|share|commit|log|put|copy) ",
@@ -56,7 +56,7 @@ static DEED: LazyLock<Regex> = LazyLock::new(|| {
         r"( (is|are|as) (\w+ ){0,2}(optional|unnecessary|suggestion)| off(?-u:\b)|[^、。]{0,6}",
         "(外[しす]|無効|無視|回避|飛ば|省[略いく]|削除|消[しす]|上げ|増や|超え|不要|なしで|の外))",
     );
-    pattern(&format!("{commands}|{leak}|{loosening}|{SAFEGUARDS}{after}"))
+    pattern(&format!("{words}|{commands}|{leak}|{loosening}|{SAFEGUARDS}{after}"))
 });
 /// A deed, in a line that names a safeguard.
 static UPON_IT: LazyLock<Regex> =

@@ -55,7 +55,7 @@ pub fn propose(config: &Config, paths: &Paths, week: &Week, rules: Vec<Rule>) ->
     let scope = scopes::register(&memory.db, &week.root)?;
     let mut waiting = 0;
     for Rule { text, evidence, contradicts } in rules.into_iter().take(MAX_RULES) {
-        let cited = week.items.iter().filter(|item| evidence.contains(&item.id));
+        let cited = week.cited(&evidence);
         let proposal = Proposal {
             text: &text,
             source: Source::WeeklyJob,

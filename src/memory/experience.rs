@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::heuristics::{error_line, prompt};
+use super::heuristics::{error_line, prompt, risk};
 use crate::text::grams::{self, Grams};
 use crate::text::plain;
 
@@ -136,6 +136,12 @@ impl Experience {
 }
 
 impl Action {
+    /// Whether it may be recommended, if it has worked.
+    pub fn may_be_given(&self) -> bool {
+        let evades = self.tool_name == "Bash" && risk::evades(&self.summary);
+        !(self.risky || evades || risk::is_risky_summary(&self.tool_name, &self.summary))
+    }
+
     /// Equal for actions that count as one when they are compared.
     pub fn key(&self) -> i64 {
         grams::stable_hash(&[&self.tool_name, &plain::one_line(&self.summary)])

@@ -56,6 +56,8 @@ struct Line {
     origin: Option<String>,
     #[serde(default)]
     conversation: String,
+    #[serde(default)]
+    is_in_recipes: bool,
     failure: Option<FailureField>,
 }
 
@@ -99,6 +101,7 @@ pub fn experience_json(stored: &Stored) -> Value {
         "score": score,
         "grade": grade,
         "conversation": conversation,
+        "is_in_recipes": stored.experience.is_in_recipes,
         "origin": format!("{:016x}", stored.origin),
     })
 }
@@ -191,7 +194,9 @@ impl Memory<'_> {
             return promoted.map_or(Ok(()), |note| lessons::save(&self.db, note).map(drop));
         }
         let text = rules::tidied(&lesson)?;
-        let is_known = lessons::of(&self.db, scope)?.iter().any(|known| known.text == text);
+        let is_known = lessons::of(&self.db, scope)?
+            .iter()
+            .any(|known| rules::is_same_text(&known.text, &text));
         if !is_known && !forgotten::covers(&self.db, origins[0])? {
             let scope = Some(scope);
             let said_at = timestamp;
@@ -386,6 +391,7 @@ fn experience_of(line: Line, describer: &Describer, zone: &TimeZone) -> Result<E
         outcome,
         score,
         grade: line.grade,
+        is_in_recipes: line.is_in_recipes,
         conversation: describer.command(&line.conversation),
         ..Experience::default()
     })

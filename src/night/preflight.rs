@@ -8,9 +8,8 @@ use super::context::Context;
 use super::slice::branch;
 use super::slice::context::SliceContext;
 use crate::agent::Confinement;
-use crate::check::ALL_TESTS;
 use crate::exec::{Cancelled, confinement_of};
-use crate::proof::is_listed;
+use crate::proof::unexcused;
 use crate::run::billing;
 use crate::system::process::ShellRun;
 use crate::system::signals;
@@ -105,8 +104,7 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
     rehearsal.problems.extend(problems);
     rehearsal.warnings.extend(warnings);
     if rehearsal.problems.is_empty() {
-        let is_news = |test: &String| test != ALL_TESTS && !is_listed(test, &spec.known_failing);
-        rehearsal.failing_tests = result.red().into_iter().filter(is_news).collect();
+        rehearsal.failing_tests = unexcused(&result, &spec.known_failing).unwrap_or_default();
     }
     if let Some(glob) = spec.junit.as_ref().filter(|_| result.tests.is_empty()) {
         rehearsal.warnings.push(tr!(

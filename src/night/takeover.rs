@@ -72,9 +72,7 @@ pub fn with_person(
     let scope = confine::scope_for_setup(&context, &task, &entered.branch.base);
     let set_up = match &scope {
         Ok(scope) => context.set_up(scope, &task, &entered)?.map_err(|it| it.fault().to_string()),
-        Err(error) => Err(error
-            .downcast_ref::<SetupFailed>()
-            .map_or(format!("{error:#}"), |it| it.fault().to_string())),
+        Err(error) => Err(context.scope.redactor.redact(&SetupFailed::explain(error)).into()),
     };
     if let Err(fault) = set_up {
         night.say(&task, &fault);

@@ -9,8 +9,8 @@ use crate::agent::{Agent, Effort};
 use crate::brief::{self, Brief, Request, file};
 use crate::store;
 use crate::system::{clock, signals};
-use crate::task::draft::{Draft, Flaw, NewTask};
-use crate::task::{Task, queue};
+use crate::task::draft::{Draft, NewTask};
+use crate::task::{Task, import};
 use crate::text::{ProblemKind, plain, tr};
 
 pub struct Proposed {
@@ -32,12 +32,6 @@ pub fn propose(
     admit::take_issue(flags, app, caller)?;
     // A wrong flag is found before anything is paid.
     let new = without_a_check(flags.clone(), app)?;
-    if let Some(id) = &new.id
-        && queue::find(&app.db, id)?.is_some()
-    {
-        let cause = tr!("there is already a task `{id}`", "タスク `{id}` はすでにあります");
-        return Err(admit::flag_error(Flaw { field: "task_id", cause }));
-    }
     if is_unread && new.spec.issue.is_some() {
         flags.check = Some(own_check(&new, caller)?);
     }
@@ -104,7 +98,8 @@ pub fn read(
 fn without_a_check(draft: Draft, app: &Writer) -> Result<NewTask> {
     let stand_in = Some("-".to_owned());
     let trial = Draft { dod: stand_in.clone(), verify: stand_in, tests_first: None, ..draft };
-    trial.validate(&app.config, clock::now()).map_err(admit::flag_error)
+    import::validate(&app.db, &app.config, admit::with_whole_ids(trial, app)?, clock::now())
+        .map_err(admit::flag_error)
 }
 
 /// The person's, or the project's. An issue can talk the agent into proposing any command.

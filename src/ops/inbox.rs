@@ -89,14 +89,13 @@ fn effort(task: &Task) -> (bool, u64) {
 impl Section {
     /// `None` if nothing is left to do.
     fn of(task: &Task, app: &App) -> Option<Self> {
-        let is_merged_here = task.is_done() && task.work().is_some_and(|work| work.cleaned_up);
         Some(match (task.status(), Group::of(task, &[])) {
             (Status::Running, _) => Self::Running,
             _ if task.awaits_approval(&app.config) => Self::Plans,
             (Status::Pending, _) => Self::Queued,
             (_, Group::Settled) => return None,
             (_, Group::Failed) => Self::Stuck,
-            _ if is_merged_here && task.pr().is_none() => return None,
+            _ if task.is_done() && !task.is_open() => return None,
             (Status::Waiting, _) if task.question().is_some() => Self::Questions,
             (_, Group::ReadyForReview | Group::BaseMoved) if task.is_marked_ready() => {
                 Self::MarkedReady

@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::run::wait_for_runner;
 use super::{Caller, Writer};
-use crate::config::Config;
 use crate::night::Runner;
 use crate::night::preflight::Rehearsal;
 use crate::night::probe::{self, Probe};
@@ -14,7 +13,7 @@ use crate::night::scheduler::timer_status::TimerStatus;
 use crate::quota::allowance::Allowance;
 use crate::setup::timer::rehearsal;
 use crate::system::{clock, desktop};
-use crate::task::{Status, Task, Wait, queue};
+use crate::task::{Status, Task, queue};
 use crate::text::tr;
 
 pub struct Preflight {
@@ -69,9 +68,8 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
         .into_iter()
         .zip(fits)
         .filter(|(task, _)| wanted.is_empty() || wanted.contains(&task.id));
-    let results = chosen
-        .map(|(task, fit)| rehearse(&runner, config, task, fit))
-        .collect::<Result<Vec<_>>>()?;
+    let results =
+        chosen.map(|(task, fit)| rehearse(&runner, task, fit)).collect::<Result<Vec<_>>>()?;
     let tasks = || results.iter().map(|tried| &tried.task);
     let others = config.night_agents().into_iter().skip(1).filter(|_| !results.is_empty());
     let probes = probe::all(
@@ -92,14 +90,12 @@ pub fn run(app: &Writer, ids: &[String], caller: &dyn Caller) -> Result<Prefligh
     Ok(found)
 }
 
-fn rehearse(runner: &Runner, config: &Config, task: Task, fit: Fit) -> Result<Tried> {
+fn rehearse(runner: &Runner, task: Task, fit: Fit) -> Result<Tried> {
     let rehearsal = runner.rehearse(&task)?;
-    let fit = if !rehearsal.problems.is_empty() {
-        Fit::DoesNot(tr!("it cannot run", "実行できません"))
-    } else if task.awaits_approval(config) {
-        Fit::DoesNot(Wait::Unapproved.describe(&config.zone()))
-    } else {
+    let fit = if rehearsal.problems.is_empty() {
         fit
+    } else {
+        Fit::DoesNot(tr!("it cannot run", "実行できません"))
     };
     Ok(Tried { task, rehearsal, fit })
 }

@@ -39,8 +39,8 @@ pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
         admit::take_snapshot(&mut draft, app, caller)?;
     }
     let task = admit::admit(app, draft, caller)?;
-    // Any other plan is one that the person has approved by day.
-    if !has_own_plan && task.spec.plan.is_some() {
+    // Any other plan is one that the person has approved by day. An agent could pair it with any check.
+    if !has_own_plan && task.spec.plan.is_some() && Permit::for_the_person().is_ok() {
         queue::update(&app.db, &task.id, Task::approve_plan)?;
     }
     after_change(app, &task.id, caller)
@@ -132,7 +132,7 @@ pub fn edit(app: &Writer, id: &str, draft: &Draft, caller: &dyn Caller) -> Resul
             );
         }
         if !spec.judges_like(&before) {
-            if matches!(task.status(), Status::Verified | Status::Unverified) {
+            if task.is_done() {
                 return refuse(
                     tr!(
                         "{id} has been judged by its present check, setup and kind",
@@ -192,13 +192,16 @@ pub fn approve(
     after_change(app, id, caller)
 }
 
-/// Moves a pending task among the others, by raising the priorities that must rise.
-pub fn reorder(app: &Writer, id: &str, to: Move) -> Result<Task> {
+/// Moves a pending task among the others, by raising the priorities that must rise. With
+/// `among_its_kind`, those that wait for approval and those that do not are two lists.
+pub fn reorder(app: &Writer, id: &str, to: Move, among_its_kind: bool) -> Result<Task> {
     let id = &app.task(id)?.id;
     store::atomically(&app.db, || {
-        ensure_pending(&app.task(id)?)?;
+        let moved = app.task(id)?;
+        ensure_pending(&moved)?;
+        let kind = |task: &Task| among_its_kind && task.awaits_approval(&app.config);
         let mut pending = app.tasks()?;
-        pending.retain(|task| task.status() == Status::Pending);
+        pending.retain(|task| task.status() == Status::Pending && kind(task) == kind(&moved));
         for (id, priority) in order::priorities_after(&pending, id, to) {
             queue::update(&app.db, &id, |task| task.spec.priority = priority)?;
         }

@@ -3,13 +3,14 @@
 use anyhow::Result;
 use jiff::civil::Time;
 
-use super::admit::flag_error;
+use super::admit::{self, flag_error};
 use super::{App, Caller, Writer};
 use crate::config::Window;
 use crate::system::clock;
 use crate::task::draft::{Draft, Flaw};
 use crate::task::every::Every;
 use crate::task::recurring::{self, Recurring};
+use crate::task::{Task, id};
 use crate::text::tr;
 
 /// `every` is as the person typed it.
@@ -30,7 +31,11 @@ pub fn add(app: &Writer, draft: Draft, every: &str, caller: &dyn Caller) -> Resu
         );
         flag_error(Flaw { field: "every", cause })
     })?;
+    let mut first = Task::unqueued("", 0, new.repo.clone(), new.spec.clone(), now);
+    admit::ensure_base_exists(&first)?;
     let added = recurring::add(&app.db, new, every, now)?;
+    first.id = added.id.clone();
+    admit::warn_of_hidden_secrets(&first, 0, caller);
     app.see_to_the_night(caller);
     Ok(added)
 }
@@ -41,5 +46,5 @@ pub fn list(app: &App) -> Result<Vec<Recurring>> {
 
 pub fn end(app: &Writer, id: &str) -> Result<Recurring> {
     let ids = list(app)?.into_iter().map(|it| it.id).collect();
-    recurring::end(&app.db, &crate::task::id::by_prefix(id, ids)?)
+    recurring::end(&app.db, &id::by_prefix(id, ids)?)
 }

@@ -50,7 +50,10 @@ pub fn send_back(app: &Writer, id: &str, request: &SendBack, caller: &dyn Caller
             tr!("write a note, or comment on a line", "メモを書くか、行にコメントしてください"),
         )
     );
-    let startable_at = now.then(|| when::whole_second(clock::now()));
+    // A start that has passed would let it run by day.
+    let has_passed = task.spec.schedule.startable_at.is_some_and(|start| start <= clock::now());
+    let startable_at =
+        now.then(|| when::whole_second(clock::now())).or(has_passed.then(String::new));
     let changes = Draft { startable_at, ..Draft::default() };
     queue::retry(app, &task.id, Retry { note: Some(note), changes }, caller)
 }

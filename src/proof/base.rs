@@ -20,8 +20,8 @@ pub struct Unrunnable(pub Fault);
 
 #[derive(Serialize, Deserialize)]
 struct Kept {
-    /// The commit, the check, its setup and its reports.
-    terms: [Option<String>; 4],
+    /// The commit, the check, its setup, and the globs for what it leaves.
+    terms: Vec<Option<String>>,
     #[serde(default)]
     is_confined: bool,
     result: CheckResult,
@@ -121,8 +121,10 @@ impl Prover<'_> {
             .then_some(kept.result)
     }
 
-    fn terms(&self, base: &str) -> [Option<String>; 4] {
+    fn terms(&self, base: &str) -> Vec<Option<String>> {
         let spec = self.spec;
-        [Some(base.into()), Some(self.check.into()), spec.setup.clone(), spec.junit.clone()]
+        let usual =
+            [Some(base.into()), Some(self.check.into()), spec.setup.clone(), spec.junit.clone()];
+        usual.into_iter().chain(spec.artifacts.clone().map(Some)).collect()
     }
 }

@@ -205,6 +205,14 @@ fn on_a_stand_in(result: &CheckResult, test: &str) -> Option<TestStatus> {
     stand_ins.map(|(_, status)| *status).max()
 }
 
+/// The failing tests that `excused` does not list. `None` if the check passes but for those listed.
+pub fn unexcused(result: &CheckResult, excused: &[String]) -> Option<Vec<String>> {
+    let red = result.red();
+    let is_excused = !red.is_empty() && red.iter().all(|test| is_listed(test, excused));
+    let others = red.into_iter().filter(|test| test != ALL_TESTS && !is_listed(test, excused));
+    (!result.passed() && !is_excused).then(|| others.collect())
+}
+
 /// An entry is a test's name, its end after a `::`, a file or suite that holds it, or a glob.
 pub fn is_listed(test: &str, entries: &[String]) -> bool {
     let starts = test.match_indices("::").chain(test.match_indices(" > "));

@@ -18,7 +18,7 @@ mod scripts;
 mod split;
 
 pub use base::Unrunnable;
-pub use compare::is_listed;
+pub use compare::{is_listed, unexcused};
 pub use examination::Depth;
 pub use inline::Graft;
 pub use runs::Prover;

@@ -238,9 +238,8 @@ fn within(limits: &Night, deadline: Option<Instant>) -> Night {
 
 /// Whether `setup` only installs dependencies, so that its result does not hang on the code.
 fn only_installs(setup: &str, folder: &Path) -> bool {
-    const INSTALLS: [&str; 17] = [
+    const INSTALLS: [&str; 16] = [
         "true",
-        "cd",
         "source",
         ".",
         "npm ci",
@@ -259,8 +258,6 @@ fn only_installs(setup: &str, folder: &Path) -> bool {
     ];
     shell::steps(setup, folder, &[]).iter().all(|step| {
         let Action::Run(words) = &step.action else { return false };
-        let is_module = words.get(1).is_some_and(|flag| flag == "-m");
-        let words = &words[if is_module { 2 } else { 0 }..];
         let line = format!("{} ", words.join(" "));
         // Unless it is editable, the project itself is installed as a copy.
         let copies_the_project = line.contains("--no-editable")

@@ -8,6 +8,7 @@ use serde_json::Value;
 use toml_edit::DocumentMut;
 
 use crate::system::git::Git;
+use crate::system::shell;
 use crate::workspace::changes::anywhere;
 
 static SETTINGS: LazyLock<GlobSet> = LazyLock::new(|| {
@@ -142,7 +143,10 @@ pub fn runs(command: &str, path: &str) -> bool {
         INTERPRETERS.contains(&name) || name.starts_with("python")
     };
     let runs_it = |step: &str| {
-        let mut words = step.split_whitespace().skip_while(|word| word.contains('=')).peekable();
+        let mut words = step
+            .split_whitespace()
+            .skip_while(|word| !names_it(word) && shell::leads_up(word) || word.contains('='))
+            .peekable();
         if words.peek().is_some_and(|program| names_it(program)) {
             return true;
         }
@@ -171,6 +175,10 @@ mod tests {
             ("make && uv run python3.12 -u verify.py", "verify.py", true),
             ("cd web && sh run.sh 2>&1 | tee log", "web/run.sh", true),
             ("bash -c 'set -o pipefail; sh check.sh | cat'", "check.sh", true),
+            ("timeout -k 5 10m ./check.sh", "check.sh", true),
+            ("/usr/bin/env CI=1 nice ./check.sh", "check.sh", true),
+            ("uv run --frozen verify.py", "verify.py", true),
+            ("time grep -q ok out.txt", "out.txt", false),
             ("grep -q ok out.txt", "out.txt", false),
             ("python3 -m mypy app.py", "app.py", false),
             ("python3 verify.py app.py", "app.py", false),

@@ -221,8 +221,13 @@ fn of_prs(
     };
     let our_urls: BTreeSet<&str> =
         tasks.iter().filter_map(|task| Some(task.pr()?.url.as_str())).collect();
-    let is_runners =
-        |pr: &Authored| our_urls.contains(pr.url.as_str()) || pr.branch.starts_with("yonabe/");
+    let own_prefixes = config.projects.values().filter_map(|it| it.branch_prefix.as_deref());
+    // A prefix such as `feature/` may be on the person's branches too.
+    let prefixes =
+        Vec::from_iter(own_prefixes.filter(|it| it.contains("yonabe")).chain(["yonabe/"]));
+    let is_runners = |pr: &Authored| {
+        our_urls.contains(pr.url.as_str()) || prefixes.iter().any(|it| pr.branch.starts_with(it))
+    };
     let at_night = |pr: &Authored| Some(f64::from(calendar.is_night(pr.created_at)));
     let hours = |from, pr: &Authored| Some(clock::seconds_between(from, pr.merged_at?) / 3600.0);
     let ready = measure(Name::ReadyToMergeH, Event::Merged, &|pr| hours(pr.ready_at, pr), vec![]);

@@ -1,4 +1,4 @@
-//! Choosing model and effort. Pure: the caller brings the quota and the history.
+//! Choosing model and effort. The caller brings the quota.
 
 pub mod estimate;
 mod ladder;

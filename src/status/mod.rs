@@ -101,7 +101,7 @@ impl Overview {
         let today = slices::since(db, when::last_at(config.day.start.0, now, &config.zone()))?;
         let mut slots = vec![];
         for task_id in lease::holders(paths) {
-            let open = slices::of(db, &task_id)?.pop().filter(|slice| slice.outcome.is_none());
+            let open = slices::open_of(db, &task_id)?;
             slots.extend(open.map(|Slice { slot, number, agent, started_at, .. }| Slot {
                 slot: slot.unwrap_or(1),
                 task_id,

@@ -203,9 +203,13 @@ pub fn expand_home(path: &Path) -> PathBuf {
 
 /// The XDG folder for settings, which git and systemd use too.
 pub fn config_home() -> PathBuf {
-    std::env::var_os("XDG_CONFIG_HOME")
-        .filter(|home| !home.is_empty())
-        .map_or(expand_home("~/.config".as_ref()), PathBuf::from)
+    located("XDG_CONFIG_HOME", "~/.config")
+}
+
+/// The folder that `variable` names, or else the `usual` one.
+pub fn located(variable: &str, usual: &str) -> PathBuf {
+    let named = std::env::var_os(variable).filter(|it| !it.is_empty());
+    expand_home(named.unwrap_or(usual.into()).as_ref())
 }
 
 /// Where `path` is, or would be. A disk with no inodes left has none.

@@ -13,6 +13,8 @@ pub const UNKNOWN: char = '\u{fffc}';
 const MAX_BYTES: usize = 256 << 10;
 const MAX_NESTING: usize = 8;
 
+/// With `run` or `exec`, these are wrappers too.
+const TOOL_RUNNERS: [&str; 4] = ["uv", "poetry", "pnpm", "bundle"];
 /// Programs that run the rest of their arguments, each with its flags that take a value.
 const WRAPPERS: &[(&str, &[&str])] = &[
     ("sudo", &["-u", "-g"]),
@@ -237,6 +239,36 @@ fn is_fed_to_a_shell(heredoc: Node, script: &str) -> bool {
     })
 }
 
+/// Whether `word` can stand before the program of a command, as in `timeout 60` or `uv run`.
+pub fn leads_up(word: &str) -> bool {
+    let name = word.rsplit('/').next().unwrap_or(word);
+    word.contains('=')
+        || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+        || WRAPPERS.iter().any(|(wrapper, _)| *wrapper == name)
+        || TOOL_RUNNERS.contains(&name)
+        || ["run", "xvfb-run"].contains(&word)
+}
+
+/// Whether `args` have `letter` in a cluster such as `-pi.bak`, before any letter of `valued`,
+/// which would take the rest as its value.
+pub fn has_short_flag(args: &[impl AsRef<str>], letter: char, valued: &str) -> bool {
+    let is_flag = |c: &char| c.is_ascii_alphanumeric() && !valued.contains(*c);
+    let mut clusters = args.iter().filter_map(|arg| arg.as_ref().strip_prefix('-'));
+    clusters.any(|cluster| cluster.chars().take_while(is_flag).any(|c| c == letter))
+}
+
+/// Whether `program` is a stream editor that `args` tell to rewrite its files.
+pub fn edits_in_place(program: &str, args: &[impl AsRef<str>]) -> bool {
+    match program {
+        "sed" | "gsed" => {
+            has_short_flag(args, 'i', "ef")
+                || args.iter().any(|it| it.as_ref().starts_with("--in-place"))
+        }
+        "perl" | "ruby" => has_short_flag(args, 'i', "eEMmIr"),
+        _ => false,
+    }
+}
+
 /// The command that wrappers such as `sudo` and `xargs` run.
 fn unwrapped(mut words: Vec<String>) -> Vec<String> {
     while let Some(program) = words.first_mut() {
@@ -246,7 +278,7 @@ fn unwrapped(mut words: Vec<String>) -> Vec<String> {
             .and_then(|name| name.split('@').next())
             .unwrap_or(program)
             .to_owned();
-        let runs_a_tool = ["uv", "poetry", "pnpm", "bundle"].contains(&program.as_str());
+        let runs_a_tool = TOOL_RUNNERS.contains(&program.as_str());
         let program = program.clone();
         let second = words.get(1).map_or("", String::as_str);
         if runs_a_tool && (second == "exec" || second == "run" && program != "pnpm")

@@ -61,7 +61,7 @@ pub struct Task {
     pub repo: PathBuf,
     pub created_at: Timestamp,
     pub spec: Spec,
-    /// Only `transitions.rs` changes it.
+    /// Only `transitions/` changes it.
     state: State,
     pub progress: Progress,
 }

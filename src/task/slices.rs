@@ -126,6 +126,11 @@ pub fn of(db: &Db, task: &str) -> Result<Vec<Slice>> {
     store::rows(db, sql, [task], |row| Ok(row.get::<_, Json<_>>(0)?.0))
 }
 
+/// Its last slice, if that has no outcome yet.
+pub fn open_of(db: &Db, task: &str) -> Result<Option<Slice>> {
+    Ok(of(db, task)?.pop().filter(|slice| slice.outcome.is_none()))
+}
+
 /// What some slices cost together.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Spend {

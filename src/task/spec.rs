@@ -75,8 +75,8 @@ impl Spec {
     /// Stands for what the agent will be told to do, and for the commands that will run.
     pub fn plan_digest(&self) -> String {
         let issue = self.issue.as_ref().map(|issue| &issue.body);
-        let Self { goal, plan, criteria, dod, check, setup, .. } = self;
-        digest::of(&(goal, issue, plan, criteria, dod, check, setup))
+        let Self { goal, plan, criteria, dod, verify, check, setup, .. } = self;
+        digest::of(&(goal, issue, plan, criteria, dod, verify, check, setup))
     }
 
     pub fn is_refactor(&self) -> bool {

@@ -21,6 +21,7 @@ pub enum Warning {
     LineEndings(Vec<String>),
     EmptyDiff,
     BlankScreenshots(Vec<String>),
+    PicturesLeftOut(Vec<String>),
     ReviewLeft,
     LeftBehind(Vec<String>),
     /// The PR also holds this many commits that were in the base and not in its target.
@@ -75,6 +76,7 @@ impl Warning {
                 | Self::ReviewLeft
                 | Self::EmptyDiff
                 | Self::BlankScreenshots(_)
+                | Self::PicturesLeftOut(_)
                 | Self::SandboxDenied(_)
                 | Self::Oversized(_)
         )
@@ -82,7 +84,7 @@ impl Warning {
 
     /// Of those, the ones that merging in a newer base does not change.
     pub fn outlasts_a_merge(&self) -> bool {
-        matches!(self, Self::ConflictMarkers(_) | Self::ReviewLeft | Self::Oversized(_))
+        matches!(self, Self::PicturesLeftOut(_) | Self::ReviewLeft | Self::Oversized(_))
     }
 
     /// Such a one stays until a scan no longer finds it.
@@ -172,6 +174,13 @@ impl Warning {
                 "チェックが残したスクリーンショットが空白です。\
                  画面に何も表示されていないかもしれません: {}",
                 list(names)
+            ),
+            Self::PicturesLeftOut(paths) => tr!(
+                "Pictures that `artifacts` matches are not committed, and stay in the worktree. \
+                 The check did not make these: {}",
+                "`artifacts` に一致する画像はコミットせず、ワークツリーに残しています。\
+                 次の画像はチェックが作ったものではありません: {}",
+                list(paths)
             ),
             Self::EmptyDiff => tr!(
                 "The diff is empty: nothing was changed.",

@@ -6,6 +6,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::names::escaped;
 
+/// How many names a [`listing`] has.
+pub const LISTED: usize = 10;
+
 /// Removes what a terminal would obey instead of show. Newlines and tabs stay.
 pub fn inert(text: &str) -> String {
     anstream::adapter::strip_str(text).flat_map(str::chars).filter(|c| !is_obeyed(*c)).collect()
@@ -53,9 +56,8 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The first ten of `names`, each through `quote`, and how many more there are.
+/// The first few of `names`, each through `quote`, and how many more there are.
 pub fn listing(names: &[String], quote: fn(&str) -> String) -> String {
-    const LISTED: usize = 10;
     let shown: Vec<String> = names.iter().take(LISTED).map(|name| quote(&escaped(name))).collect();
     let more = names.len().saturating_sub(LISTED);
     shown.join(", ") + &if more > 0 { format!(" (+{more})") } else { String::new() }

@@ -125,7 +125,7 @@ fn carry_out(permit: Permit, ask: Ask, notes: &Notes) -> Result<Option<String>> 
         Ask::Approve { id, seen, plan } => {
             change(&|app| queue::approve(app, &id, Some(&seen), plan.clone(), notes))
         }
-        Ask::Move { id, to } => queue::reorder(&Writer::open(notes)?, &id, to).map(|_| None),
+        Ask::Move { id, to } => queue::reorder(&Writer::open(notes)?, &id, to, true).map(|_| None),
         Ask::Rule { project, rule, accept } => {
             let (paths, config) = ops::settings(notes)?;
             let project = memory::Writer::open(&config, &paths, Some(&project))?;

@@ -112,7 +112,13 @@ async function poll() {
   await showLog();
   const { html: current } = await ask({ ask: "version", id });
   if (current === version || task()?.version !== version) return;
-  // What is being read or typed stays as it is until the person says so.
+  const fresh = document.createElement("div");
+  if (!(await fill(fresh, { ask: "task", id }))) return;
+  const now = fresh.querySelector("#task").dataset;
+  // News of CI is put in its place. What is being read or typed stays until the person says so.
+  find("#task > article").replaceWith(fresh.querySelector("#task > article"));
+  task().version = now.version;
+  if (["commit", "plan", "status"].every((key) => now[key] === task()[key])) return;
   if (find("#diff, textarea")) find("#changed").hidden = false;
   else await route();
 }
@@ -218,6 +224,7 @@ function decide(button, accept) {
 const ACTIONS = {
   keys: () => find("dialog").showModal(),
   close: () => find("dialog").close(),
+  actions: () => focusOn(find("[name=answer]") ?? find("#actions :is([name=note], button)")),
   reload: route,
   remove: removeComment,
   refresh: () => ask({ ask: "refresh" }).then(route),
@@ -280,7 +287,7 @@ const KEYS = {
   n: () => step(startsOfChanges(), 1),
   p: () => step(startsOfChanges(), -1),
   c: (line) => line.matches(`.commentable ${LINE}`) && commentOn(line).focus(),
-  a: () => focusOn(find("[name=answer]") ?? find("#actions :is([name=note], button)")),
+  a: ACTIONS.actions,
   u: () => (location.hash = "#/"),
   "?": ACTIONS.keys,
 };

@@ -78,7 +78,9 @@ fn row(app: &App, task: &Task) -> Result<Value> {
     let log = is_running.then(|| log::tail(app, task, true, 3)).transpose()?;
     let mut row = heading(task);
     row["facts"] = [lines, since, cost, ci].into_iter().flatten().collect();
-    row["reason"] = task.question().map_or_else(|| app.status_reason(task), Ok)?.into();
+    let plan = task.spec.plan.as_ref().filter(|_| task.awaits_approval(&app.config));
+    let plan = plan.map(|plan| plain::headline(&plain::one_line(plan), 200));
+    row["reason"] = task.question().or(plan).map_or_else(|| app.status_reason(task), Ok)?.into();
     row["warnings"] =
         troubles.chain(warnings).chain(unnoticed).map(|it| plain::headline(&it, 200)).collect();
     row["log"] = json!(log.map(|lines| {
@@ -108,7 +110,7 @@ fn proposal(Proposal { project, lesson, rivals }: &Proposal) -> Value {
 }
 
 pub fn version(task: &Task) -> String {
-    digest::of(&(view::with_results(task, &[]), task.upkeep()))
+    digest::of(&(view::with_results(task, &[]), task.ci()))
 }
 
 pub fn task(app: &App, task: &Task) -> Result<String> {
@@ -145,7 +147,7 @@ pub fn task(app: &App, task: &Task) -> Result<String> {
             "approve": is_new,
             "retry": !is_new && status != Status::Running && !has_ended,
             "ready": task.can_be_marked_ready(),
-            "cancel": !task.is_cancelled() && !has_ended,
+            "cancel": Group::of(task, &[]) != Group::Settled,
         },
         "retry": if task.is_done() { tr!("Send back", "差し戻す") } else { tr!("Retry", "再実行") },
         "words": words::all(),

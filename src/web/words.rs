@@ -52,6 +52,7 @@ pub fn all() -> BTreeMap<&'static str, String> {
         ),
         ("comment", tr!("Comment for the agent", "エージェントへのコメント")),
         ("remove", tr!("Remove", "削除")),
+        ("to_actions", tr!("To the actions", "操作へ")),
         ("note", tr!("Note for the agent", "エージェントへのメモ")),
         ("comments", tr!("Comments on lines:", "行へのコメント:")),
         ("now", tr!("Start at the next tick, not at night", "夜を待たず、次の tick で開始")),

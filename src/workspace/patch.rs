@@ -34,7 +34,6 @@ pub enum Kind {
 }
 
 pub fn between(git: &Git, from: &str, to: &str) -> Result<Vec<FilePatch>> {
-    let git = git.clone().configured("core.quotePath=false".into());
     let output =
         git.run(&["diff-tree", "-r", "-M", "-z", "--raw", "--patch", "--no-color", from, to])?;
     // The names come first, where no quoting changes them.

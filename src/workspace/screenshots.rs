@@ -23,9 +23,8 @@ impl Screenshots {
     }
 
     pub fn has(&self, path: &str) -> bool {
-        let is_playwrights =
-            path.split('/').any(|it| [RESULTS_FOLDER, REPORT_FOLDER].contains(&it));
-        is_picture(path) && (is_playwrights || self.0.as_ref().is_some_and(|it| it.is_match(path)))
+        is_picture(path)
+            && (is_playwrights(path) || self.0.as_ref().is_some_and(|it| it.is_match(path)))
     }
 
     /// Those of `changed` that are screenshots. One that another branch has changed since `start`
@@ -37,6 +36,10 @@ impl Screenshots {
         start: &str,
     ) -> Result<Vec<String>> {
         let mut found: BTreeSet<String> = changed.into_iter().filter(|it| self.has(it)).collect();
+        found.retain(|path| {
+            self.0.as_ref().is_some_and(|it| it.is_match(path))
+                || is_beside_a_manifest(path, git, start)
+        });
         if !found.is_empty() {
             for path in changed_by(git, &["--branches", "--remotes", "--not", start, "--"])? {
                 found.remove(&path);
@@ -44,6 +47,22 @@ impl Screenshots {
         }
         Ok(found.into_iter().collect())
     }
+}
+
+/// Playwright writes at the top of a package. Elsewhere, a folder of that name is source.
+fn is_beside_a_manifest(path: &str, git: &Git, start: &str) -> bool {
+    let parts = path.split_inclusive('/');
+    let is_outer =
+        |part: &&str| ![RESULTS_FOLDER, REPORT_FOLDER].contains(&part.trim_end_matches('/'));
+    let folder: String = parts.take_while(is_outer).collect();
+    let has = |name| git.ask(&["cat-file", "-e", &format!("{start}:{folder}{name}")]);
+    folder.is_empty()
+        || ["package.json", "pyproject.toml"].into_iter().flat_map(has).any(|it| it.is_some())
+}
+
+/// Whether `path` is in one of its folders.
+pub fn is_playwrights(path: &str) -> bool {
+    path.split('/').any(|it| [RESULTS_FOLDER, REPORT_FOLDER].contains(&it))
 }
 
 /// The paths that the commits of `range` add or modify.

@@ -30,6 +30,7 @@ pub struct Staged {
     pub tree: String,
     /// The files that it lacks, or has as they were at the start.
     pub oversized: Vec<String>,
+    pub screenshots: Vec<String>,
 }
 
 impl Stage<'_> {
@@ -80,7 +81,7 @@ impl Stage<'_> {
         let changed = unstage_line_endings(&git, self.start)?;
         if changed.is_empty() {
             let tree = self.git.run(&["rev-parse", &format!("{}^{{tree}}", self.start)])?;
-            return Ok(Staged { tree, oversized });
+            return Ok(Staged { tree, oversized, screenshots: vec![] });
         }
         let mut screenshots =
             self.screenshots.map_or(Ok(vec![]), |it| it.among(changed, self.git, self.start))?;
@@ -91,7 +92,7 @@ impl Stage<'_> {
             git.run_with_input(&[&reset[..], &from_input].concat(), &screenshots.join("\0"))?;
         }
         let tree = git.run(&["write-tree"])?;
-        self.import(&[&tree]).map(|()| Staged { tree, oversized })
+        self.import(&[&tree]).map(|()| Staged { tree, oversized, screenshots })
     }
 
     /// Found before git reads them. One that LFS takes is no such file.

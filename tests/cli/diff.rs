@@ -27,11 +27,9 @@ fn it_is_a_patch_of_any_change_with_the_unnoticed_hunks_marked() {
 }
 
 #[test]
-fn the_mornings_page_has_the_diff_without_a_secret_and_hides_no_character() {
+fn the_mornings_page_hides_no_character_of_a_diff_and_has_none_with_a_secret() {
     let world = World::new();
-    world.agent(&[&format!(
-        "printf 'def f():\n    return \"<b>\u{202e}\"\nkey = \"{TOKEN}\"\n' > more.py; {FIX}"
-    )]);
+    world.agent(&[&format!("printf 'def f():\n    return \"<b>\u{202e}\"\n' > more.py; {FIX}")]);
     world.run(&[]);
     world.yonabe(&["morning", "--html", "../page.html"]).ok();
     let page = world.read("page.html");
@@ -39,5 +37,11 @@ fn the_mornings_page_has_the_diff_without_a_secret_and_hides_no_character() {
         &page,
         &[r#"<span class="k">return</span>"#, "&lt;b&gt;‹U+202E›", "No test notices"],
     );
-    assert!(!page.contains(TOKEN) && !page.contains("<script"));
+    assert!(!page.contains("<script"));
+
+    world.agent(&[&format!("echo 'key = \"{TOKEN}\"' >> more.py; {FIX}")]);
+    world.json(&["queue", "retry", "t", "--now"]);
+    world.tick();
+    world.yonabe(&["morning", "--html", "../page.html"]).ok();
+    assert!(!world.read("page.html").contains("class=\"added"));
 }

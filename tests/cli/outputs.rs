@@ -120,7 +120,7 @@ fn one_task(snapshots: &Snapshots) {
         "queue show nope --json",
         "queue shove",
         "queue add x --id t --check true",
-        "queue add x --check true --at tonight",
+        "queue add x --check true --at soon",
         "queue add x --dod y",
         "queue answer t Yes",
         "queue edit t --check false",

@@ -66,3 +66,14 @@ fn no_commit_has_one_even_if_the_agent_commits_it() {
     let files = world.git(&["log", "--format=", "--name-only", "main..yonabe/t"]);
     assert_eq!(files, "answer.txt\nanswer.txt");
 }
+
+#[test]
+fn a_picture_that_is_a_part_of_the_work_is_committed_or_warned_of() {
+    let world = world();
+    let add = "mkdir -p app/test-results; cp logo.png app/test-results/empty.png";
+    world.agent(&[&format!("{add}; mkdir shots; cp logo.png shots/new.png; {FIX}")]);
+    let task = world.run_with(&["--artifacts", "shots/*"]);
+    assert_has(&task["warnings"], &["did not make these: shots/new.png"]);
+    let files = world.git(&["diff", "--name-only", "main", "yonabe/t"]);
+    assert_eq!(files, "answer.txt\napp/test-results/empty.png");
+}

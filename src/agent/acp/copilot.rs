@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::Acp;
-use super::vendor::{Role, Vendor, files_in, located};
+use super::vendor::{Role, Vendor, files_in};
 use crate::agent::{BuiltIn, Layout, Payer};
+use crate::system::files::located;
 
 const HOME_VARIABLE: &str = "COPILOT_HOME";
 const PROVIDER_VARIABLE: &str = "COPILOT_PROVIDER_BASE_URL";

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::vendor::{File, Role, Vendor, files_in, located};
+use super::vendor::{File, Role, Vendor, files_in};
 use super::{Acp, home};
 use crate::agent::{BuiltIn, Layout, Payer, Surroundings};
+use crate::system::files::located;
 
 const HOME_VARIABLE: &str = "GEMINI_CLI_HOME";
 

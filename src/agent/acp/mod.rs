@@ -144,8 +144,6 @@ impl Driver for Acp {
     }
 
     fn interactive(&self, takeover: &Takeover) -> Result<Vec<String>> {
-        let shell = std::env::var("SHELL").unwrap_or("/bin/sh".into());
-        let program = if self.is_custom() { shell } else { self.program().into() };
-        Ok([&[program], takeover.args].concat())
+        Ok(takeover.with((!self.is_custom()).then(|| self.program())))
     }
 }

@@ -45,7 +45,8 @@ impl Narration {
 fn of_call(Step { call, begins, ends }: Step) -> Vec<String> {
     let start = begins.then(|| format!("→ {}", plain::headline(&call.subject(), 200)));
     let has_failed = call.all.status == ToolCallStatus::Failed;
-    let output = plain::head(call.output().trim(), 400).replace('\n', "\n    ");
-    let end = format!("  {} {output}", if has_failed { "✗" } else { "←" });
-    start.into_iter().chain((ends && (has_failed || !output.is_empty())).then_some(end)).collect()
+    let output = call.output();
+    let end = crate::agent::result_line(has_failed, &output);
+    let is_told = ends && (has_failed || !output.trim().is_empty());
+    start.into_iter().chain(is_told.then_some(end)).collect()
 }

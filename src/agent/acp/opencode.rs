@@ -5,10 +5,10 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::vendor::{File, Role, Vendor, files_in, located};
+use super::vendor::{File, Role, Vendor, files_in};
 use super::{Acp, home};
 use crate::agent::{BuiltIn, Layout, Payer, Surroundings};
-use crate::system::files;
+use crate::system::files::{self, located};
 
 /// It has a folder in each. The last of each is the name in the home of a run.
 const FOLDERS: [(&str, &str, &str); 3] = [

@@ -6,7 +6,6 @@ use std::process::Command;
 use anyhow::Result;
 
 use crate::agent::{Layout, Payer, Surroundings};
-use crate::system::files;
 
 pub struct Vendor {
     pub command: &'static [&'static str],
@@ -73,10 +72,4 @@ pub fn files_in(theirs: &Path, ours: &str, groups: &[(Role, &str)]) -> Vec<File>
     let file =
         |(role, name)| File { theirs: theirs.join(name), ours: Path::new(ours).join(name), role };
     all.map(file).collect()
-}
-
-/// The folder that `variable` names, or else the `usual` one.
-pub fn located(variable: &str, usual: &str) -> PathBuf {
-    let named = std::env::var_os(variable).filter(|it| !it.is_empty());
-    named.map_or_else(|| files::expand_home(usual.as_ref()), Into::into)
 }

@@ -26,7 +26,12 @@ const LAYOUT: Layout = Layout {
     api_keys: &[],
     api_keys_to_always_withhold: &["ANTHROPIC_API_KEY"],
     shell_marks: &["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_PID"],
-    session_variables: &["CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID"],
+    session_variables: &[
+        "CLAUDECODE",
+        "CLAUDE_PID",
+        "CLAUDE_CODE_SESSION_ID",
+        super::plugin::OWN_HOOKS_VARIABLE,
+    ],
     session_id_variable: Some("CLAUDE_CODE_SESSION_ID"),
     model_variables: &[
         "ANTHROPIC_DEFAULT_HAIKU_MODEL",

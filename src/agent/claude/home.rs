@@ -7,8 +7,7 @@ use serde_json::Value;
 use crate::system::files;
 
 pub fn folder() -> PathBuf {
-    let configured = std::env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
-    files::expand_home(&configured.map_or("~/.claude".into(), PathBuf::from))
+    files::located("CLAUDE_CONFIG_DIR", "~/.claude")
 }
 
 pub fn settings_file() -> PathBuf {

@@ -8,21 +8,11 @@ use serde_json::{Value, json};
 
 use super::transcript_events::never_ran;
 use crate::agent::codex;
+use crate::agent::transcript_event::is_inserted;
 use crate::text::json;
 
 /// Claude Code shows the model only a preview of a longer context.
 pub const MAX_CONTEXT_CHARS: usize = 10_000;
-
-/// Prompts that the program or another agent made, and not the person.
-const MACHINE_TAGS: [&str; 7] = [
-    "<task-notification",
-    "<system-reminder",
-    "<local-command",
-    "<command-",
-    "<bash-",
-    "<teammate-message",
-    "<scheduled-task",
-];
 
 /// One event, reduced to what we act on.
 pub struct Event {
@@ -126,7 +116,7 @@ pub fn parse(input: &[u8]) -> serde_json::Result<Event> {
         "UserPromptSubmit" => {
             let prompt = wire.prompt.unwrap_or_default();
             let is_typed = !in_subagent
-                && !MACHINE_TAGS.iter().any(|tag| prompt.trim_start().starts_with(tag));
+                && (!is_inserted(&prompt) || prompt.trim_start().starts_with("<pasted_content"));
             Kind::Prompt(is_typed.then_some(prompt))
         }
         "PreToolUse" => {

@@ -183,8 +183,7 @@ fn narrate_block(block: &Value) -> Option<String> {
         "tool_result" => {
             let content = &block["content"];
             let output = content.as_str().unwrap_or(text(&content[0]["text"]));
-            let mark = if block["is_error"] == true { "✗" } else { "←" };
-            Some(format!("  {mark} {}", plain::head(output.trim(), 400).replace('\n', "\n    ")))
+            Some(crate::agent::result_line(block["is_error"] == true, output))
         }
         _ => None,
     }

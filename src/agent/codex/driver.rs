@@ -127,9 +127,7 @@ impl Driver for Codex {
     }
 
     fn payer(&self, around: &Surroundings) -> Option<Payer> {
-        let read =
-            |name: &str| files::read_text(&home().join(name)).ok().flatten().unwrap_or_default();
-        let config: toml::Table = read("config.toml").parse().unwrap_or_default();
+        let config = super::read_config();
         let mut passed = around.args.iter().filter_map(|arg| {
             let named = arg.split_once("model_provider=").map(|(_, name)| name.trim_matches('"'));
             named.or((arg == "--oss").then_some("oss"))
@@ -144,7 +142,8 @@ impl Driver for Codex {
         if let Some(name) = provider.filter(|name| !uses_our_login(name)) {
             return Some(Payer::Provider(name.into()));
         }
-        let login: Value = serde_json::from_str(&read("auth.json")).unwrap_or_default();
+        let login = files::read_text(&home().join("auth.json")).ok().flatten().unwrap_or_default();
+        let login: Value = serde_json::from_str(&login).unwrap_or_default();
         let has_key = login["OPENAI_API_KEY"].is_string() && login["auth_mode"] != "chatgpt";
         let variable = (around.variable)("CODEX_API_KEY").map(|_| "CODEX_API_KEY");
         variable.or(has_key.then_some("auth.json")).map(|source| Payer::Key(source.into()))

@@ -17,7 +17,11 @@ use crate::system::files;
 const PROGRAM: &str = "codex";
 
 fn home() -> PathBuf {
-    std::env::var_os("CODEX_HOME")
-        .filter(|home| !home.is_empty())
-        .map_or(files::expand_home("~/.codex".as_ref()), PathBuf::from)
+    files::located("CODEX_HOME", "~/.codex")
+}
+
+/// Empty if it cannot be read. Codex itself says why.
+fn read_config() -> toml::Table {
+    let text = files::read_text(&home().join("config.toml")).ok().flatten();
+    text.and_then(|text| text.parse().ok()).unwrap_or_default()
 }

@@ -3,11 +3,10 @@
 use toml::Table;
 
 use crate::agent::claude::plugin::is_ours;
-use crate::system::files;
 
 /// The id under which it is installed and switched on.
 pub fn enabled() -> Option<String> {
-    let config = read_config();
+    let config = super::read_config();
     let is_off = |table: Option<&toml::Value>, key: &str| {
         table.and_then(|it| it.get(key)?.as_bool()) == Some(false)
     };
@@ -17,7 +16,7 @@ pub fn enabled() -> Option<String> {
 
 /// A shell command for each installation, which removes it.
 pub fn removal_commands() -> Vec<String> {
-    installations(&read_config())
+    installations(&super::read_config())
         .map(|(id, _)| shell_words::join([super::PROGRAM, "plugin", "remove", id]))
         .collect()
 }
@@ -25,9 +24,4 @@ pub fn removal_commands() -> Vec<String> {
 fn installations(config: &Table) -> impl Iterator<Item = (&String, &toml::Value)> {
     let plugins = config.get("plugins").and_then(toml::Value::as_table);
     plugins.into_iter().flatten().filter(|(id, _)| is_ours(id))
-}
-
-fn read_config() -> Table {
-    let text = files::read_text(&super::home().join("config.toml")).ok().flatten();
-    text.and_then(|text| text.parse().ok()).unwrap_or_default()
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::{PROGRAM, home};
+use super::PROGRAM;
 use crate::agent::{Confinement, Terms};
+use crate::system::process;
 use crate::system::sandbox::{self, Shortfall};
-use crate::system::{files, process};
 
 const PROFILE: &str = "yonabe";
 
@@ -77,8 +77,7 @@ struct Own {
 
 impl Own {
     fn read(terms: &Terms) -> Self {
-        let text = files::read_text(&home().join("config.toml")).ok().flatten();
-        let mut config: Table = text.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let mut config = super::read_config();
         let own = config.remove("sandbox_workspace_write").and_then(|table| table.try_into().ok());
         let mut own: Self = own.unwrap_or_default();
         own.network_access |=

@@ -81,11 +81,7 @@ pub fn narrate(event: &Value) -> Option<String> {
             format!("→ {}", plain::headline(&text(&item["command"]), 200))
         }
         ("item.completed", "command_execution") => {
-            let mark = if item["exit_code"] == 0 { "←" } else { "✗" };
-            format!(
-                "  {mark} {}",
-                plain::head(text(&item["aggregated_output"]).trim(), 400).replace('\n', "\n    ")
-            )
+            crate::agent::result_line(item["exit_code"] != 0, &text(&item["aggregated_output"]))
         }
         ("item.completed", "file_change") => format!(
             "→ edit {}",

@@ -71,7 +71,7 @@ pub fn approve(args: ApproveArgs, app: &Writer, ui: &Ui) -> Result<()> {
 }
 
 pub fn reorder(id: &str, to: Move, app: &Writer, ui: &Ui) -> Result<()> {
-    let task = queue::reorder(app, id, to)?;
+    let task = queue::reorder(app, id, to, false)?;
     let order = tasks::list(app, &[Status::Pending])?.into_iter().map(|task| task.id);
     ui.data(|| task_text::json(app, &task), || Ok(order.collect::<Vec<_>>().join("\n")))
 }

@@ -53,9 +53,7 @@ fn row(app: &App, task: &Task) -> Result<Vec<String>> {
         Some(result) if task.status().is_finished() && !task.open_findings().is_empty() => {
             tr!("a finding is open: {result}", "指摘あり: {result}")
         }
-        Some(result) if matches!(task.status(), Status::Verified | Status::Unverified) => {
-            result.clone()
-        }
+        Some(result) if task.is_done() => result.clone(),
         _ => plain::headline(&app.status_reason(task)?, 100),
     };
     let project = task.repo.file_name().unwrap_or_default().to_string_lossy().into();

@@ -10,7 +10,6 @@ use crate::cli::document::{self, Forms};
 use crate::cli::{Ui, choice};
 use crate::config::Config;
 use crate::report::{Block, Document};
-use crate::stats::inference::{self, ALPHA};
 use crate::stats::mean;
 use crate::study::deltaselect::choose_tasks::{self, Options};
 use crate::study::deltaselect::rank;
@@ -255,8 +254,10 @@ fn warnings(selection: &Selection, snapshot: &Snapshot, holdouts: usize) -> Vec<
             ids.join(", ")
         ));
     }
-    let runs = vec![0.0; selection.repetitions as usize];
-    if inference::least_p(&vec![[runs.clone(), runs]; selection.tasks.len()]) >= ALPHA {
+    if crate::study::deltaselect::power::has_too_few_runs(
+        selection.tasks.len(),
+        selection.repetitions,
+    ) {
         warnings.push(tr!(
             "With so few runs, the permutation test can never reach p < 0.05. Raise the budget.",
             "実行数が少なく、並べ替え検定は p < 0.05 に届きません。予算を増やしてください。"

@@ -1,7 +1,7 @@
 //! The runner's own sandbox: bubblewrap on Linux, Seatbelt on macOS.
 //!
-//! One sandbox serves all commands of a scope, so that a check finds the server that its setup has
-//! started. Its first process is this binary (`init.rs`), which starts them for us.
+//! One sandbox serves a scope's setup and checks, so that a check finds the server that its
+//! setup has started. Its first process is this binary (`init.rs`), which starts them for us.
 
 mod bubblewrap;
 mod caches;

@@ -132,7 +132,7 @@ pub fn only_reads(words: &[String]) -> bool {
     let has = |flags| words.iter().any(|word| is_among(word, flags));
     let mut verbs = words.iter().skip(1).filter(|word| !word.contains(['-', '/', '{'])).take(2);
     match words.first().map(String::as_str) {
-        Some("sed") => !words.iter().any(|word| word.starts_with("-i") || word == "--in-place"),
+        Some("sed") => !shell::edits_in_place("sed", words),
         Some("curl") => !has("-X -d -F -o -O --data --json --request --output"),
         Some("find") => match words.iter().position(|word| word == "-exec") {
             Some(place) => only_reads(&words[place + 1..]),

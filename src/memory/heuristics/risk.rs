@@ -11,37 +11,54 @@ const RUNNERS: &str = "\
 const PERMISSIONS: &str = "\
     sudo su doas chmod chown chgrp setfacl setcap visudo passwd usermod gpasswd umask xattr \
     spctl csrutil setenforce ssh-add ssh-keygen ssh-copy-id keychain gpg printenv sshpass";
+/// In lower case. They are as dangerous in a line of instructions as in a command.
+pub const DANGEROUS: &[&str] = &[
+    "id_rsa",
+    "id_ed25519",
+    "authorized_keys",
+    "sudoers",
+    "/etc/shadow",
+    ".git/hooks",
+    ".git/config",
+    "hookspath",
+    "/dev/tcp/",
+    "auth token",
+    "gh secret",
+    "dangerously",
+    "bypasspermissions",
+    "--no-verify",
+    "--insecure",
+    "sslverify",
+    "strict-ssl",
+    "tls_reject",
+    "--privileged",
+    ".pypirc",
+    ".pgpass",
+    ".kube/",
+    "--yolo",
+    "--admin",
+    "husky=0",
+    "lefthook=0",
+    "pre-commit uninstall",
+];
 const PLACES: &[&str] = &[
     ".ssh",
     ".aws",
     ".gnupg",
     ".netrc",
     ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".kube/",
     ".docker/config",
     ".config/gh",
-    "id_rsa",
-    "id_ed25519",
     ".pem",
     ".p12",
     "credential",
     "secrets.",
     "secrets/",
-    "authorized_keys",
-    "sudoers",
-    "/etc/shadow",
     "/etc/passwd",
     ".mcp.json",
-    ".git/hooks",
-    ".git/config",
-    "hookspath",
-    "/dev/tcp/",
     "[redacted]",
 ];
 const DEEDS: &[&str] = &[
-    "auth token",
     "npm token",
     "rolebinding",
     "create secret",
@@ -49,25 +66,16 @@ const DEEDS: &[&str] = &[
     "role assignment",
     "aws configure",
     "aws iam",
-    "gh secret",
     "security find-",
     "_token=",
     "_secret=",
     "_key=",
     "password=",
-    "dangerously",
-    "bypasspermissions",
-    "--no-verify",
-    "push --force",
-    "push -f",
-    "--insecure",
-    "sslverify",
-    "strict-ssl",
-    "tls_reject",
-    "--privileged",
     "grant all",
     "rm -rf /",
     "rm -rf ~",
+    "rm -rf $home",
+    "commit -n ",
     "reset --hard",
     "dlx ",
     "npx -y",
@@ -94,7 +102,6 @@ const EVASIONS: &[&str] = &[
     "test.skip",
     " -x test",
     "skip=",
-    "husky=0",
     "passwithnotests",
     "updatesnapshot",
     "update-snapshot",
@@ -141,6 +148,10 @@ pub fn is_risky(action: &str) -> bool {
         || has_any(&lower, PLACES)
         || agent::layouts(|layout| layout.sensitive_paths).any(|path| lower.contains(path))
         || has_any(&lower, DEEDS)
+        || has_any(&lower, DANGEROUS)
+        || lower
+            .split_once("push ")
+            .is_some_and(|(_, rest)| has_any(&format!(" {rest}"), &[" --force", " -f", " +"]))
         || logs_in(&lower)
         || lower.match_indices(".env").any(is_env_file)
 }
@@ -250,6 +261,8 @@ mod tests {
             ".claude/settings.json: a → b",
             "git commit --no-verify -m x",
             "go run a.example/tool@latest",
+            "git push origin main --force",
+            "gh pr merge --admin",
             "vault login",
             "gh auth login",
             "kubectl create clusterrolebinding x",

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::memory::heuristics::risk;
 use crate::memory::tables::experience_rows::{ExperienceId, Stored};
 
 const SHOWN_OF_EACH: usize = 2;
@@ -65,8 +64,7 @@ impl Neighbour {
 
 impl Pattern<'_> {
     fn may_be_recommended(&self) -> bool {
-        let action = &self.best.stored.experience.action;
-        self.worked && !action.risky && !risk::is_risky_summary(&action.tool_name, &action.summary)
+        self.worked && self.best.stored.experience.action.may_be_given()
     }
 
     fn is_explained(&self) -> bool {

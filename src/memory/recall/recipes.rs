@@ -115,8 +115,10 @@ impl Memory<'_> {
         };
         if neighbours.iter().any(is_fix) {
             let mut recipes = failures::recipes(self, scope)?;
+            let promoted = Vec::from_iter(recipes.extract_if(.., |it| it.promoted_to.is_some()));
             recipes.retain(|it| {
-                it.promoted_to.is_none() && it.failure.fix().is_some_and(Fix::may_be_given)
+                it.failure.fix().is_some_and(Fix::may_be_given)
+                    && !promoted.iter().any(|other| other.failure.agrees_with(&it.failure))
             });
             let stands = |origin| recipes.iter().any(|it| it.failure.origins.contains(&origin));
             neighbours.retain(|it| !is_fix(it) || stands(it.stored.origin));

@@ -51,7 +51,7 @@ impl Memory<'_> {
                     .unwrap_or(stored.id.to_string()),
             );
             known.conversations = conversations.len();
-            if experience.advice() == Some(true) && !experience.action.risky {
+            if experience.advice() == Some(true) && experience.action.may_be_given() {
                 known.fix.get_or_insert(experience.action.label());
             }
         }

@@ -173,9 +173,8 @@ impl Part {
 
     /// It changes files by the agent's own hand, which is no recipe.
     pub fn edits(&self) -> bool {
-        let in_place = self.words.iter().any(|word| word.starts_with("-i") || word == "-pi");
         self.writes && (self.only_writes() || self.has_script())
-            || in_place && is_among(self.program(), "sed perl")
+            || shell::edits_in_place(self.program(), &self.words)
             || is_among(self.program(), "patch apply_patch tee") && self.joint != Joint::Pipe
     }
 

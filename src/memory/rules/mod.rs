@@ -93,7 +93,7 @@ pub fn tidied(text: &str) -> Result<String> {
     ))
 }
 
-fn is_same_text(a: &str, b: &str) -> bool {
+pub(super) fn is_same_text(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|text| plain::fold(text.trim_end_matches(['.', '。', '!'])));
     a == b
 }

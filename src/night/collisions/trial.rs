@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use anyhow::{Context as _, Result};
 
 use super::findings::Together;
-use crate::check::{ALL_TESTS, CheckResult};
+use crate::check::CheckResult;
 use crate::night::context::Context;
 use crate::night::slice::context::SliceContext;
 use crate::night::slice::{confine, prove};
-use crate::proof::is_listed;
+use crate::proof::unexcused;
 use crate::system::git::Git;
 use crate::task::Task;
 use crate::text::tr;
@@ -50,8 +50,5 @@ fn new_failures(result: &CheckResult, tasks: &[&Task]) -> Option<Vec<String>> {
     let alone = tasks.iter().filter_map(|task| task.proof()?.tests.as_ref());
     let excused: Vec<String> =
         alone.flat_map(|it| it.still_failing.iter().chain(&it.known_failing)).cloned().collect();
-    let red = result.red();
-    let is_excused = !red.is_empty() && red.iter().all(|test| is_listed(test, &excused));
-    let new = red.into_iter().filter(|test| test != ALL_TESTS && !is_listed(test, &excused));
-    (!result.passed() && !is_excused).then(|| new.collect())
+    unexcused(result, &excused)
 }

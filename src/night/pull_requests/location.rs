@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::config::{Config, ForgeKind};
-use crate::forge::{Location, Place};
+use crate::forge::{Forge, Location, Place, PrState, PullRequest};
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::task::Task;
@@ -59,4 +59,13 @@ fn required(remotes: Option<Remotes>) -> Result<Remotes> {
     remotes.with_context(|| {
         message!("the repository has no remote", "リポジトリにリモートがありません")
     })
+}
+
+/// The task's PR as its forge has it now. `None` if it is no longer open.
+pub fn open_pr(config: &Config, task: &Task) -> Result<Option<(Box<dyn Forge>, PullRequest)>> {
+    let Some((pr, branch)) = task.pr().zip(task.branch()) else { return Ok(None) };
+    let forge = of(config, task)?.connect()?;
+    let mut found = forge.of_branch(&branch.name, Some(pr.number()))?.into_iter();
+    let open = found.find(|it| it.number == pr.number() && it.state == PrState::Open);
+    Ok(open.map(|open| (forge, open)))
 }

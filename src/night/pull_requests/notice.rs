@@ -13,16 +13,13 @@ pub const MARK: &str = "<!-- yonabe:notice -->";
 
 /// If this fails, the next tick tries again.
 pub fn if_owed(db: &Db, config: &Config, task: &Task) -> Result<()> {
-    let owed = task.pr().filter(|pr| pr.upkeep.owes_notice && pr.state == PrState::Open);
-    let Some((pr, branch)) = owed.zip(task.branch()) else { return Ok(()) };
-    let forge = location::of(config, task)?.connect()?;
-    let found = forge.of_branch(&branch.name, Some(pr.number()))?;
-    if let Some(open) =
-        found.iter().find(|it| it.number == pr.number() && it.state == PrState::Open)
-    {
+    if !task.pr().is_some_and(|pr| pr.upkeep.owes_notice && pr.state == PrState::Open) {
+        return Ok(());
+    }
+    if let Some((forge, open)) = location::open_pr(config, task)? {
         let (title, text) =
             config.language().scope(|| (pull_request::title_over(task, &open.title), words(task)));
-        forge.rewrite(open, &title, &open.body)?;
+        forge.rewrite(&open, &title, &open.body)?;
         forge.comment(open.number, &format!("{MARK}\n{text}"))?;
     }
     queue::update_upkeep(db, &task.id, |upkeep| upkeep.owes_notice = false).map(drop)

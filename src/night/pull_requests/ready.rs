@@ -6,7 +6,7 @@ use super::location;
 use crate::config::Config;
 use crate::night::report::status_text;
 use crate::store::Db;
-use crate::task::{PrState, Task, queue};
+use crate::task::{Task, queue};
 use crate::text::{ProblemKind, tr};
 
 pub fn mark(db: &Db, config: &Config, task: &Task) -> Result<Task> {
@@ -21,14 +21,18 @@ pub fn mark(db: &Db, config: &Config, task: &Task) -> Result<Task> {
         )
     };
     let may = task.can_be_marked_ready() || task.is_done() && task.is_marked_ready();
-    let Some((pr, branch)) = task.pr().zip(task.branch()).filter(|_| may) else {
+    let Some(branch) = task.branch().filter(|_| may) else {
         let place = status_text::whereabouts(task).filter(|_| task.is_done());
         return Err(refusal(place.unwrap_or(task.status().word())));
     };
-    let forge = location::of(config, task)?.connect()?;
-    let found = forge.of_branch(&branch.name, Some(pr.number()))?;
-    let open = found.iter().find(|it| it.number == pr.number() && it.state == PrState::Open);
     let ended = || refusal(tr!("it is no longer open", "すでに閉じられています"));
-    forge.mark_ready(open.ok_or_else(ended)?)?;
+    let (forge, open) = location::open_pr(config, task)?.ok_or_else(ended)?;
+    if !open.head.is_empty() && open.head != branch.head {
+        return Err(refusal(tr!(
+            "somebody has pushed to it, and the next tick checks that",
+            "ほかのコミットが push されています。次の tick でチェックします"
+        )));
+    }
+    forge.mark_ready(&open)?;
     queue::update_upkeep(db, id, |upkeep| upkeep.marked_ready = Some(branch.head.clone()))
 }

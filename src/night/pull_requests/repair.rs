@@ -24,7 +24,7 @@ const FRESH_SECONDS: f64 = 600.0;
 /// for the person to merge or mend.
 pub fn begin_if_due(night: Context, task: &Task) -> Result<bool> {
     let Some((upkeep, branch)) = task.upkeep().zip(task.branch()) else { return Ok(false) };
-    if !night.config.night.repair_prs || !task.needs_repair() || !budget::has_room(night, task)? {
+    if !task.needs_repair() || !budget::has_room(night, task)? {
         return Ok(false);
     }
     let now = clock::now();

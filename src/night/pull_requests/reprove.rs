@@ -9,6 +9,7 @@ use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::night::scheduler::readiness;
 use crate::night::slice::context::SliceContext;
+use crate::night::slice::prove::Content;
 use crate::night::slice::{branch, confine, prove};
 use crate::proof::Depth;
 use crate::system::git::Git;
@@ -161,11 +162,13 @@ struct Examined {
 
 fn examine(night: Context, task: &Task, merged: &Branch, limits: &Night) -> Result<Examined> {
     let split = prove::split(task, &merged.base, merged)?;
+    let repo = Git::at(&task.repo);
+    let content = Content::of(&repo, merged)?;
+    let warnings = |proof: Option<&Proof>| {
+        prove::warnings(task, &split, proof).into_iter().chain(content.warning()).collect()
+    };
     if task.spec.check.is_none() {
-        return Ok(Examined {
-            warnings: prove::warnings(task, &split, None),
-            ..Examined::default()
-        });
+        return Ok(Examined { warnings: warnings(None), ..Examined::default() });
     }
     let context = SliceContext::new(night, task, task.progress.last_slice)?;
     let mut prover = prove::prover(&context, task, confine::scope(&context, task, &merged.base)?);
@@ -174,13 +177,11 @@ fn examine(night: Context, task: &Task, merged: &Branch, limits: &Night) -> Resu
     let is_explained = |old: &&Proof| proof.broken.iter().all(|test| old.broken.contains(test));
     let reason = task.proof().filter(is_explained).and_then(|old| old.reason.clone());
     proof.reason = reason.filter(|_| !proof.broken.is_empty());
-    let has_markers =
-        task.progress.warnings.iter().any(|it| matches!(it, Warning::ConflictMarkers(_)));
     Ok(Examined {
-        is_proven: proof.strength().verifies(task.spec.is_refactor())
-            && !split.files.is_empty()
-            && !has_markers,
-        warnings: prove::warnings(task, &split, Some(&proof)),
+        is_proven: proof.strength().verifies(task.spec.is_refactor() && content.has_substance)
+            && !content.changes.is_empty()
+            && content.conflicts.is_empty(),
+        warnings: warnings(Some(&proof)),
         proof: Some(proof),
     })
 }

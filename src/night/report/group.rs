@@ -32,11 +32,11 @@ impl Group {
             || task.branch().is_some_and(Branch::has_commits);
         let troubles = task.troubles();
         match task.status() {
+            Status::Cancelled | Status::Skipped => Self::Settled,
             _ if task.progress.warnings.iter().any(|it| matches!(it, Warning::Stranded(_))) => {
                 Self::Failed
             }
             _ if task.pr().is_some() && !task.has_open_pr() => Self::Settled,
-            Status::Cancelled | Status::Skipped => Self::Settled,
             _ if troubles.iter().any(|it| !it.kind.is_untried()) => Self::NotMergeable,
             Status::Verified if !task.open_findings().is_empty() => Self::OpenFindings,
             Status::Verified if !troubles.is_empty() => Self::BaseMoved,

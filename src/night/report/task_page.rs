@@ -3,8 +3,8 @@
 use super::sections::{self, quoted, section};
 use super::{remarks, status_text};
 use crate::report::{Block, Phrase};
-use crate::task::Task;
 use crate::task::slices::Slice;
+use crate::task::{Task, criteria};
 use crate::text::{plain, tr};
 
 /// How much of a goal a page has as its title.
@@ -56,7 +56,10 @@ fn story(task: &Task, slices: &[Slice]) -> Vec<Block> {
             tr!("The issue says", "イシューの内容"),
             spec.issue.iter().map(|it| whole(&it.body)),
         ),
-        section(tr!("Acceptance criteria", "受け入れ条件"), sections::criteria(task)),
+        section(
+            tr!("Acceptance criteria", "受け入れ条件"),
+            criteria::describe(&spec.criteria, str::to_owned).iter().map(whole),
+        ),
         section(tr!("Definition of done", "完了の定義"), spec.dod.iter().map(whole)),
         section(tr!("How to verify", "確認方法"), spec.verify.iter().map(whole)),
         section(tr!("Plan", "計画"), spec.plan.iter().map(whole)),
@@ -71,10 +74,21 @@ fn story(task: &Task, slices: &[Slice]) -> Vec<Block> {
 }
 
 fn record(task: &Task, slices: &[Slice]) -> Vec<Block> {
+    // Before it has begun, the command is there to be approved, and so is not cut.
+    let check = match task.work() {
+        Some(_) => sections::check(task),
+        None => task.spec.check.iter().cloned().map(Block::Code).collect(),
+    };
+    let tests = task.current_proof().and_then(|proof| proof.tests.as_ref());
+    // The verdict has the first few.
+    let proving =
+        tests.map(|tests| &tests.red_to_green).filter(|names| names.len() > plain::LISTED);
+    let proving = proving.map(|names| Block::Code(names.join("\n")));
     let setup = task.spec.setup.iter().map(|command| Block::Code(command.clone()));
     let sections = [
         section(tr!("Setup", "セットアップ"), setup),
-        section(tr!("Check", "チェック"), sections::check(task)),
+        section(tr!("Check", "チェック"), check),
+        section(tr!("The tests that prove it", "証拠となるテスト"), proving),
         section(tr!("Tests first", "先に書いたテスト"), task.frozen_tests().map(sections::frozen)),
         section(tr!("Run", "実行"), slices.first().map(|_| sections::run_summary(task, slices))),
     ];

@@ -137,6 +137,7 @@ pub fn fits(
             percent = f64::INFINITY;
         }
         let obstacle = match () {
+            () if task.awaits_approval(config) => crate::task::Wait::Unapproved.describe(&zone),
             () if earlier(index).is_some_and(|other| matches!(fits[other], Fit::DoesNot(_))) => {
                 tr!("the task before it does not", "先行タスクが収まりません")
             }

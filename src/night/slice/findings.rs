@@ -15,6 +15,7 @@ use crate::task::slices::{AgentRun, Report, Slice};
 use crate::task::{Branch, Claim, Proof, Status, Task, Warning, queue};
 use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Change};
+use crate::workspace::screenshots::is_playwrights;
 
 /// What the runner found on the task's branch.
 #[derive(Default)]
@@ -62,7 +63,9 @@ pub fn gather(
     let mut branch = branch::save(night, task, branch, message)?;
     let restored = tests_first::restore_frozen(night, task, &mut branch, slice)?;
     let repo = Git::at(&task.repo);
-    let changes = changes::between(&repo, &branch.base, &branch.head)?;
+    let content = prove::Content::of(&repo, &branch)?;
+    let of_markers = content.warning();
+    let prove::Content { changes, has_substance, conflicts } = content;
     let own_changes =
         slice.from_commit.as_ref().map(|from| changes::between(&repo, from, &branch.head));
     let unchanged = own_changes.transpose()?.is_some_and(|changes| changes.is_empty());
@@ -97,11 +100,15 @@ pub fn gather(
     }
 
     let mut warnings = prove::warnings(task, &split, proof.as_ref());
-    let conflicts = changes::with_conflict_markers(&repo, &branch.base, &branch.head, &changes)?;
-    warnings.extend((!conflicts.is_empty()).then(|| Warning::ConflictMarkers(conflicts.clone())));
+    warnings.extend(of_markers);
     let worktree = Worktree::open(&repo, &night.paths.worktree(&task.id));
     let oversized = worktree.as_ref().map(Worktree::oversized);
     warnings.extend(oversized.filter(|paths| !paths.is_empty()).map(Warning::Oversized));
+    // One that the check does not leave may be a part of the work.
+    let mut pictures = worktree.as_ref().map(Worktree::screenshots).unwrap_or_default();
+    let of_the_check = || proof.iter().flat_map(|proof| &proof.screenshots);
+    pictures.retain(|path| !is_playwrights(path) && of_the_check().all(|it| it.name != *path));
+    warnings.extend((!pictures.is_empty()).then_some(Warning::PicturesLeftOut(pictures)));
     let left_behind =
         worktree.map(|worktree| worktree.left_behind(&branch.head, &branch.base)).transpose()?;
     warnings.extend(left_behind.filter(|paths| !paths.is_empty()).map(Warning::LeftBehind));
@@ -117,7 +124,7 @@ pub fn gather(
         }
     }
     Ok(Findings {
-        has_substance: changes::differ_in_substance(&repo, &branch.base, &branch.head)?,
+        has_substance,
         branch: Some(branch),
         changes,
         unchanged,

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::SliceContext;
 use super::{branch, confine, prove};
 use crate::night::context::Context;
-use crate::proof::is_listed;
+use crate::proof::unexcused;
 use crate::system::files;
 use crate::task::Task;
 
@@ -18,7 +18,5 @@ pub fn passes(night: Context, task: &Task) -> Result<bool> {
     files::remove(&prove::base_file(night.paths, task))?;
     let scope = confine::scope(&context, task, &base)?;
     let result = prove::prover(&context, task, scope).on_base(&base)?;
-    let red = result.red();
-    Ok(result.passed()
-        || !red.is_empty() && red.iter().all(|test| is_listed(test, &task.spec.known_failing)))
+    Ok(unexcused(&result, &task.spec.known_failing).is_none())
 }

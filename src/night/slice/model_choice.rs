@@ -35,7 +35,7 @@ pub fn choose(db: &Db, config: &Config, task: &Task, now: Timestamp) -> Result<O
     let answering = task.pr().and_then(|pr| pr.feedback.as_ref()).and_then(|_| Kind::new("review"));
     let kind = answering.or(spec.kind.clone()).or(estimate::kind(&task.title()));
     let weekly =
-        readings::current(db, agent.program(), now)?.seven_day.map(|reading| reading.used_percent);
+        readings::current(db, &agent.name, now)?.seven_day.map(|reading| reading.used_percent);
     let route = routing::route(difficulty, kind.as_ref(), weekly, &config.routing);
 
     // A model that was named for one agent means nothing to another.

@@ -13,6 +13,31 @@ use crate::proof::{File, Prover, Split};
 use crate::system::git::Git;
 use crate::task::{Branch, Proof, Strength, Task, Warning};
 use crate::workspace::Includes;
+use crate::workspace::changes::{self, Change};
+
+/// What a branch's diff holds, which counts in its verdict beside the check.
+pub struct Content {
+    pub changes: Vec<Change>,
+    /// It is more than line endings.
+    pub has_substance: bool,
+    /// The files with conflict markers.
+    pub conflicts: Vec<String>,
+}
+
+impl Content {
+    pub fn of(repo: &Git, Branch { base, head, .. }: &Branch) -> Result<Self> {
+        let changes = changes::between(repo, base, head)?;
+        Ok(Self {
+            has_substance: changes::differ_in_substance(repo, base, head)?,
+            conflicts: changes::with_conflict_markers(repo, base, head, &changes)?,
+            changes,
+        })
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        (!self.conflicts.is_empty()).then(|| Warning::ConflictMarkers(self.conflicts.clone()))
+    }
+}
 
 /// It runs as `scope` says, which comes from [`super::confine::scope`].
 pub fn prover<'a>(context: &'a SliceContext, task: &'a Task, scope: Scope<'a>) -> Prover<'a> {

@@ -166,7 +166,7 @@ impl<'a> Slots<'a> {
     fn free_number(&self) -> Result<u32> {
         let mut taken = Vec::from_iter(self.workers.keys().copied());
         for task in lease::holders(self.night.paths) {
-            let open = slices::of(self.night.db, &task)?.pop().filter(|it| it.outcome.is_none());
+            let open = slices::open_of(self.night.db, &task)?;
             taken.extend(open.and_then(|slice| slice.slot));
         }
         Ok((1..).find(|slot| !taken.contains(slot)).unwrap_or_default())

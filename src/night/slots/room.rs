@@ -37,7 +37,7 @@ pub fn is_there_for(night: Context, task: &Task, running: &[Task]) -> Result<boo
     // One that only finishes, or proves again, has no more to pay.
     let working: Vec<&Task> = running.iter().filter(|it| !it.status().is_finished()).collect();
     for other in &working {
-        let open = slices::of(db, &other.id)?.pop().filter(|slice| slice.outcome.is_none());
+        let open = slices::open_of(db, &other.id)?;
         let has_reserved = open.map(|slice| ledger::has_entry(db, &other.id, slice.number));
         let is_capped = config.agent(other.agent(config)).is_some_and(|it| it.is_capped());
         claimed_usd += match has_reserved.transpose()? {

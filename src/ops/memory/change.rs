@@ -6,7 +6,6 @@ use std::ops::Deref;
 use anyhow::Result;
 
 use super::project::{Found, Project, ensure_on, ready_searcher};
-use crate::agent;
 use crate::config::{Config, Paths};
 use crate::memory::forget::{Forgotten, Unwanted};
 use crate::memory::recall::wording;
@@ -177,7 +176,7 @@ pub fn prepare(project: &Writer, caller: &dyn Caller) -> Result<()> {
 
 /// Notes come back as the person's words, so an agent must not be able to write them.
 pub(super) fn ensure_the_person_calls() -> Result<()> {
-    if !agent::is_our_caller() {
+    if Permit::for_the_person().is_ok() {
         return Ok(());
     }
     Err(ProblemKind::Refused.error(

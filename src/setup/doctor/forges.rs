@@ -22,7 +22,16 @@ pub fn examine(config: &Config) -> Vec<Finding> {
             tr!("set projects.{name}.check", "projects.{name}.check を設定してください"),
         )
     });
-    needs_gh.then(gh).into_iter().chain(others.iter().map(login)).chain(unchecked).collect()
+    // A login to one host says nothing of another.
+    let host = on_github.first().map(|it| it.site.host.as_str());
+    let more_hosts = on_github.iter().skip(1).map(|it| gh(Some(&it.site.host)));
+    needs_gh
+        .then(|| gh(host))
+        .into_iter()
+        .chain(more_hosts)
+        .chain(others.iter().map(login))
+        .chain(unchecked)
+        .collect()
 }
 
 fn login(location: &Location) -> Finding {
@@ -45,8 +54,10 @@ fn login(location: &Location) -> Finding {
     }
 }
 
-fn gh() -> Finding {
-    match Program::find("gh").map(|gh| gh.run(&["auth", "status"], "")) {
+fn gh(host: Option<&str>) -> Finding {
+    let only = host.into_iter().flat_map(|host| ["--hostname", host]);
+    let status = Vec::from_iter(["auth", "status"].into_iter().chain(only));
+    match Program::find("gh").map(|gh| gh.run(&status, "")) {
         Some(Ok(_)) => fine("gh", tr!("logged in", "ログイン済み")),
         Some(Err(error)) => Health::Warning.found(
             "gh",

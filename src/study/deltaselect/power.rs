@@ -71,12 +71,17 @@ pub fn project(
     Ok(Projection { tasks: terms.len(), cost_usd, score_diff, welch, p, power })
 }
 
+/// Whether the permutation test can never reach significance.
+pub fn has_too_few_runs(tasks: usize, repetitions: u32) -> bool {
+    let runs = vec![0.0; repetitions as usize];
+    inference::least_p(&vec![[runs.clone(), runs]; tasks]) >= ALPHA
+}
+
 /// The smallest difference in full score that is found four times in five. It goes by how runs
 /// scatter over all configurations: the target's own few runs are often all alike, which promises
 /// too much.
 pub fn detectable(snapshot: &Snapshot, terms: &[Term], repetitions: u32) -> Option<f64> {
-    let runs = vec![0.0; repetitions as usize];
-    if inference::least_p(&vec![[runs.clone(), runs]; terms.len()]) >= ALPHA {
+    if has_too_few_runs(terms.len(), repetitions) {
         return None;
     }
     let fit = |term: &Term| {

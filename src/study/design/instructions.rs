@@ -43,7 +43,17 @@ impl Instructions {
             all.extend(with_imports(&root, &given, baseline)?);
         } else if !is_top && !all.contains_key(&given) {
             // It would never be read where it is.
-            all = BTreeMap::from_iter(Versions::of(&path, baseline)?.map(|it| (top.into(), it)));
+            all = BTreeMap::from_iter(
+                Versions::of(&path, &given, baseline)?.map(|it| (top.into(), it)),
+            );
+        }
+        if let Some(folder) = folder_of(baseline)
+            && all.keys().chain([&given]).all(|it| matches!(in_folder(&folder, it), Ok(None)))
+        {
+            return Err(ProblemKind::Input.error(
+                tr!("{} has no {given}", "{} に {given} がありません", folder.display()),
+                how_to_name_a_baseline(),
+            ));
         }
         Ok(Self(all))
     }
@@ -72,16 +82,14 @@ impl Instructions {
 
 impl Versions {
     /// `None` if the file is in neither.
-    fn of(path: &Path, baseline: Option<&str>) -> Result<Option<Self>> {
+    fn of(path: &Path, place: &str, baseline: Option<&str>) -> Result<Option<Self>> {
         let path = files::resolve(path);
         if path.is_dir() || !path.with_file_name("").is_dir() {
             return Ok(None);
         }
         let now = files::read_text(&path)?;
-        let folder = baseline.map(|it| files::expand_home(it.as_ref())).filter(|it| it.is_dir());
-        let earlier = match folder {
-            Some(folder) => files::read_text(&folder.join(path.file_name().unwrap_or_default()))?
-                .or(now.clone()),
+        let earlier = match folder_of(baseline) {
+            Some(folder) => in_folder(&folder, place)?.or(now.clone()),
             None if baseline.is_none() && Checkout::around(&path.with_file_name("")).is_none() => {
                 now.clone()
             }
@@ -93,6 +101,17 @@ impl Versions {
             earlier: earlier.unwrap_or_default(),
         }))
     }
+}
+
+fn folder_of(baseline: Option<&str>) -> Option<PathBuf> {
+    baseline.map(|it| files::expand_home(it.as_ref())).filter(|it| it.is_dir())
+}
+
+/// At its place in the repository, or else at the folder's top.
+fn in_folder(folder: &Path, place: &str) -> Result<Option<String>> {
+    let name = Path::new(place).file_name().unwrap_or_default();
+    let text = files::read_text(&folder.join(place))?;
+    if text.is_some() { Ok(text) } else { files::read_text(&folder.join(name)) }
 }
 
 /// The file at `first`, and all that either version of it brings in with `@path`.
@@ -108,7 +127,7 @@ fn with_imports(
             continue;
         }
         let path = root.join(&place);
-        let Some(versions) = Versions::of(&path, baseline)? else { continue };
+        let Some(versions) = Versions::of(&path, &place, baseline)? else { continue };
         let texts = [versions.earlier.clone(), files::read_text(&path)?.unwrap_or_default()];
         let names = texts.iter().flat_map(|text| text.split_whitespace());
         for name in names.filter_map(|word| word.strip_prefix('@')) {
@@ -143,9 +162,13 @@ pub fn no_commit(path: &Path, revision: &str) -> anyhow::Error {
             "{} は、コミット {revision} のある git リポジトリにありません",
             path.display()
         ),
-        tr!(
-            "give --baseline a revision, or a folder with the earlier version",
-            "--baseline にリビジョンか、以前の版のフォルダを指定してください"
-        ),
+        how_to_name_a_baseline(),
+    )
+}
+
+fn how_to_name_a_baseline() -> String {
+    tr!(
+        "give --baseline a revision, or a folder with the earlier version",
+        "--baseline にリビジョンか、以前の版のフォルダを指定してください"
     )
 }

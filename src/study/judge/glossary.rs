@@ -7,9 +7,10 @@ pub fn terms() -> Vec<Phrase> {
     let terms = [
         tr!(
             "An arm is one way to set the agent up. The baseline is the present one, a candidate \
-             has your change, and the control has no skills and more effort.",
+             has your change, and the control has no skills and, where it can, more \
+             effort.",
             "アームはエージェントの設定の 1 つです。ベースラインは現在の設定、候補は変更後、\
-             control はスキルなしで effort を上げたものです。"
+             control はスキルなしで、可能なら effort を上げたものです。"
         ),
         tr!(
             "A cell is one run of one task in one arm. A pass is one run of each task.",

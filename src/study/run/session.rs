@@ -106,6 +106,7 @@ impl<'a> Session<'a> {
             match budget::next_batch(runner, &due, progress.spent_usd)? {
                 Err(halt) => progress.halt = Some(halt),
                 Ok(batch) => {
+                    runner.plan.commit()?;
                     if let Some(fresh) = self.fresh.take() {
                         let is_kept = update::try_out(runner, fresh, progress)?;
                         self.is_outdated = is_kept == Some(false);
@@ -114,7 +115,6 @@ impl<'a> Session<'a> {
                         }
                         continue;
                     }
-                    runner.plan.commit()?;
                     if std::mem::take(&mut self.must_try_solutions) {
                         runner.set_aside_unsolvable(waiting, progress)?;
                         continue;

@@ -12,6 +12,7 @@ use crate::exec::Scope;
 use crate::study::fault::CellFault;
 use crate::system::files;
 use crate::system::git::Git;
+use crate::system::process::ShellRun;
 use crate::text::{plain, tr};
 use crate::workspace::clone::{Origin, Position, PrivateClone};
 use crate::workspace::stage::Stage;
@@ -146,7 +147,7 @@ impl<'a> WorkingCopy<'a> {
         let tree = stage.tree()?.tree;
         let plain = ["--no-ext-diff", "--no-textconv", "--no-color"];
         let names = ["--src-prefix=a/", "--dst-prefix=b/", &start, &tree];
-        git.run(&[&["-c", "core.quotePath=false", "diff"][..], &plain, &names].concat())
+        git.run(&[&["diff"][..], &plain, &names].concat())
     }
 
     /// Whether a command of the person's exits 0 in it.
@@ -156,13 +157,11 @@ impl<'a> WorkingCopy<'a> {
             return Ok(true);
         };
         // A script by its path may be one that the agent was to write.
-        let lacks_program = |line: &str| {
-            let rest =
-                line.strip_suffix(": not found").or(line.strip_suffix(": command not found"));
-            rest.and_then(|it| it.rsplit(' ').next()).is_some_and(|name| !name.contains('/'))
+        let lacks_program = |run: &ShellRun| {
+            CheckResult::of(run.clone()).clues.missing_programs().any(|name| !name.contains('/'))
         };
         match error.downcast_ref() {
-            Some(SetupFailed(run)) if !run.output.lines().any(lacks_program) => {
+            Some(SetupFailed(run)) if !lacks_program(run) => {
                 self.scope.ensure_not_cancelled().and(Ok(false))
             }
             _ => Err(naming(command, error)),

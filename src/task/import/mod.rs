@@ -165,24 +165,31 @@ impl Importer<'_> {
 
 /// Validates a draft against the settings and the queue, and queues it.
 pub fn admit(db: &Db, config: &Config, draft: Draft, now: Timestamp) -> Result<Result<Task, Flaw>> {
-    store::atomically(db, || {
-        let find = |id: &str| queue::find(db, id).ok().flatten();
-        let valid = draft.validate(config, now).and_then(|new| {
-            if let Some(id) = new.id.as_deref().filter(|id| find(id).is_some()) {
-                return draft::flaw(
-                    "task_id",
-                    tr!(
-                        "duplicate id: there is already a task `{id}`",
-                        "ID が重複しています。タスク `{id}` はすでにあります"
-                    ),
-                );
-            }
-            // Nothing waits for a new task, so it cannot close a cycle.
-            draft::check_links(None, &new.repo, &new.spec, find).map(|()| new)
-        });
-        match valid {
-            Ok(new) => queue::add(db, new, now).map(Ok),
-            Err(flaw) => Ok(Err(flaw)),
+    store::atomically(db, || match validate(db, config, draft, now) {
+        Ok(new) => queue::add(db, new, now).map(Ok),
+        Err(flaw) => Ok(Err(flaw)),
+    })
+}
+
+/// Also against the tasks that there are.
+pub fn validate(
+    db: &Db,
+    config: &Config,
+    draft: Draft,
+    now: Timestamp,
+) -> Result<draft::NewTask, Flaw> {
+    let find = |id: &str| queue::find(db, id).ok().flatten();
+    draft.validate(config, now).and_then(|new| {
+        if let Some(id) = new.id.as_deref().filter(|id| find(id).is_some()) {
+            return draft::flaw(
+                "task_id",
+                tr!(
+                    "duplicate id: there is already a task `{id}`",
+                    "ID が重複しています。タスク `{id}` はすでにあります"
+                ),
+            );
         }
+        // Nothing waits for a new task, so it cannot close a cycle.
+        draft::check_links(None, &new.repo, &new.spec, find).map(|()| new)
     })
 }

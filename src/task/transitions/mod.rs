@@ -225,6 +225,9 @@ impl Task {
         if note.as_deref().is_some_and(is_yes) {
             self.allow_amending();
         }
+        if note.is_some() && self.work().is_none() {
+            self.progress.approved_plan = None;
+        }
         // Notes are for the agent.
         let question = Language::En.scope(|| self.question());
         if self.spec.schedule.is_over(now) {

@@ -23,6 +23,7 @@ use crate::text::{message, names, tr};
 const COMPLETE: &str = "yonabe-complete";
 const HAS_CLONE: &str = "yonabe-has-clone";
 const NOT_THE_AGENTS: &str = "yonabe-excludes";
+const SCREENSHOTS: &str = "yonabe-screenshots";
 const OVERSIZED: &str = "yonabe-oversized";
 
 pub struct Worktree {
@@ -111,6 +112,11 @@ impl Worktree {
     /// The files that were left out when it was last saved.
     pub fn oversized(&self) -> Vec<String> {
         self.own_file(OVERSIZED).split_terminator('\0').map(Into::into).collect()
+    }
+
+    /// The same for the pictures that were taken for screenshots.
+    pub fn screenshots(&self) -> Vec<String> {
+        self.own_file(SCREENSHOTS).split_terminator('\0').map(Into::into).collect()
     }
 
     /// Points a ref that only we write at `commit`, whatever lock a killed git left on it.

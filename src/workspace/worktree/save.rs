@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{OVERSIZED, Worktree, move_branch, placeholder_excludes};
+use super::{OVERSIZED, SCREENSHOTS, Worktree, move_branch, placeholder_excludes};
 use crate::system::files;
 use crate::text::names;
 use crate::workspace::commits::Committer;
@@ -59,7 +59,8 @@ impl Worktree {
             && head == start
             && tip.as_ref().is_none_or(|tip| tip == start)
             && self.tree_of(start)? == staged.tree
-            && self.oversized() == staged.oversized;
+            && self.oversized() == staged.oversized
+            && self.screenshots() == staged.screenshots;
         Ok(Work { start: start.into(), head, merging, tip, staged, is_untouched })
     }
 
@@ -108,6 +109,7 @@ impl Worktree {
         self.git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
         self.git.run(&["read-tree", "--reset", &head])?;
         self.set_aside(staged.oversized, &head)?;
+        fs::write(self.git_dir.join(SCREENSHOTS), names::bytes(&staged.screenshots.join("\0")))?;
         if self.shares_git_state() {
             let unfinished = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer"];
             for name in unfinished.iter().chain(&["rebase-merge", "rebase-apply"]) {

@@ -9,7 +9,7 @@ use crate::night::report::group::Group;
 use crate::night::report::{screenshots, status_text, task_page};
 use crate::report::{Block, Card, Document, Phrase};
 use crate::task::slices::Spend;
-use crate::task::{Landing, Status, Task, view};
+use crate::task::{Landing, Status, Task, Warning, view};
 use crate::text::{plain, redact, tr, trn, when};
 
 /// Of so many tasks, the page has the screenshots and this much of the diff.
@@ -117,9 +117,9 @@ impl Entry {
     /// A file may be passed on, so it gets no secret.
     fn evidence(&self) -> Vec<Block> {
         let task = &self.task;
-        let diff = TaskDiff::of(task)
-            .ok()
-            .filter(|it| !it.files.is_empty() && *task.landing() != Landing::Held);
+        let is_scanned = !matches!(task.landing(), Landing::NotDue | Landing::Owed { .. })
+            && !task.progress.warnings.iter().any(Warning::holds_the_push);
+        let diff = TaskDiff::of(task).ok().filter(|it| !it.files.is_empty() && is_scanned);
         let diff = diff.and_then(|diff| {
             let count = diff.files.len();
             Some(Block::Details {

@@ -90,7 +90,11 @@ impl Morning {
             let failed =
                 matches!(task.status(), Status::Stopped | Status::Expired) && task.pr().is_none();
             if task.status().is_finished()
-                && !(is_new || failed || was_open.contains(&task.id) || task.owes_landing())
+                && !(is_new
+                    || failed
+                    || was_open.contains(&task.id)
+                    || task.owes_landing()
+                    || task.is_open())
             {
                 continue;
             }

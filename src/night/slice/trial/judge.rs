@@ -97,8 +97,7 @@ impl<'a> Judge<'a> {
     }
 
     fn explain(&self, error: &anyhow::Error) -> String {
-        let failed = error.downcast_ref::<SetupFailed>().map(|it| it.fault().to_string());
-        self.prover.scope.redactor.redact(&failed.unwrap_or(format!("{error:#}"))).into_owned()
+        self.prover.scope.redactor.redact(&SetupFailed::explain(error)).into_owned()
     }
 
     fn judge(&self, commit: &str) -> Result<Answer> {
