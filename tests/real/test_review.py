@@ -16,7 +16,7 @@ from scripted import FIX, Scripted
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 ASK = "yonabe defer --reason Unsure --next-step Ask --question"
-PAD = "printf '\\n\\ndef pad(text):\\n    return text + \"!\"\\n' >> calc.py"
+PAD = "printf 'def pad(text):\\n    return text\\n' > pad.py"
 CANCEL = {"ask": "cancel", "id": "t"}
 expect.set_options(timeout=30_000)
 
@@ -69,12 +69,11 @@ def test_comments_on_lines_go_to_the_agent_by_keyboard_alone(world, agent, revie
     page.keyboard.press("Enter")
     expect(page.locator("#task > article")).to_contain_text("AddTest::test_adds")
     expect(page.locator("[data-path='numbers.txt'] .added")).to_have_count(300)
-    calc = page.locator("[data-path='calc.py']")
-    assert "def pad" in "".join(calc.locator(".added.unnoticed").all_inner_texts())
-    assert "a + b" not in "".join(calc.locator(".unnoticed").all_inner_texts())
-    assert calc.locator(".added .k").first.inner_text() == "return"
+    pad, calc = (page.locator(f"[data-path='{name}.py']") for name in ("pad", "calc"))
+    assert (pad.locator(".added.unnoticed").count(), calc.locator(".unnoticed").count()) == (2, 0)
+    assert calc.locator(".added .k").first.text_content() == "return"
 
-    for keys, text in (("nc", "Why did this go?"), ("jc", "Name them better")):
+    for keys, text in (("nnnc", "Why did this go?"), ("jc", "Name them better")):
         page.keyboard.type(keys + text)
         page.keyboard.press("Escape")
     page.locator("[data-path='numbers.txt'] [data-new='290']").click(position={"x": 20, "y": 8})
@@ -121,7 +120,9 @@ def test_answering_retrying_and_cancelling(world, agent, review, page):
     assert show(world, "asks")["notes"] == ["Q: Round or cut?\nA: Round"]
 
     open_task(page, review, "fails")
-    page.click("text=Retry")
+    page.click("text=To the actions")
+    expect(page.locator("[name=note]")).to_be_focused()
+    page.click("button:text('Retry')")
     expect(page.locator("#queued #open-fails")).to_be_visible()
 
     open_task(page, review, "small")
@@ -147,6 +148,9 @@ def test_ci_and_conflicts_show_and_the_pr_is_marked_ready(world, forge, page):
     with closing(Review(world, "--no-open")) as review:
         page.goto(review.link)
         expect(page.locator("#doubtful")).to_contain_text("CI's lint has failed")
+        forge.set_status(pr.head, "types", "failure", "calc.py:1: no types")
+        page.click("text=Refresh PRs")
+        expect(page.locator("#doubtful")).to_contain_text("CI's types has failed")
         page.click("#open-t")
         expect(page.locator("#task > article")).to_contain_text("It conflicts with main")
         expect(page.locator("a:text('Open the PR')")).to_have_attribute("href", pr.url)
@@ -163,6 +167,8 @@ def test_plans_are_read_reordered_and_approved_and_the_run_is_seen_live(world, a
     for number in range(14):
         world.yonabe("queue", "add", f"Goal {number}", "--id", f"t{number}", "--plan", "Guess")
     page.goto(review.link)
+    page.keyboard.press("?")
+    page.click("dialog >> text=Close")
     page.click("text=Show all (14)")
     page.click("#up-t13")
     expect(page.locator("#plans article").last).to_have_attribute("data-id", "t12")
