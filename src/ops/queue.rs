@@ -39,7 +39,8 @@ pub fn add(app: &Writer, request: Add, caller: &dyn Caller) -> Result<Task> {
         admit::take_snapshot(&mut draft, app, caller)?;
     }
     let task = admit::admit(app, draft, caller)?;
-    // Any other plan is one that the person has approved by day. An agent could pair it with any check.
+    // Any other plan is one that the person has approved by day. An agent could pair it with
+    // any check.
     if !has_own_plan && task.spec.plan.is_some() && Permit::for_the_person().is_ok() {
         queue::update(&app.db, &task.id, Task::approve_plan)?;
     }

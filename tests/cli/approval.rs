@@ -70,3 +70,19 @@ fn only_the_pr_of_finished_work_is_marked_ready() {
     assert_has(world.yonabe(&["queue", "ready", "t"]).ok().stdout, &["marked ready"]);
     assert_eq!(world.read("prs/1/draft"), "false\n");
 }
+
+#[test]
+fn a_pr_with_commits_that_have_not_been_checked_is_not_marked_ready() {
+    let world = World::new().with_github();
+    world.agent(&[FIX]);
+    world.run(&[]);
+    world.colleague("yonabe/t", "printf '<<<<<<< a\\n=======\\n>>>>>>> b\\n' > notes.txt");
+    let head = world.remote_git(&["rev-parse", "yonabe/t"]);
+    world.write("prs/1/more", &format!(r#","headRefOid":"{head}""#));
+    assert_has(world.yonabe(&["queue", "ready", "t"]).error(), &["somebody has pushed"]);
+
+    world.tick();
+    let task = world.show("t");
+    assert_eq!(task["status"], "unverified");
+    assert_has(&task["warnings"], &["Conflict markers are left in: notes.txt"]);
+}

@@ -134,3 +134,15 @@ fn a_frozen_test_that_is_deleted_or_renamed_comes_back() {
         assert_eq!(world.git(&["show", "yonabe/t:tests/accept.sh"]), "grep -qx 42 answer.txt");
     }
 }
+
+#[test]
+fn the_briefs_difficulty_chooses_the_model_and_the_goals_words_do_not() {
+    let world = World::new().with_claude();
+    let mut clear = proposal();
+    clear["difficulty"] = json!("clear");
+    world.agent(&[&answer(clear), &working(FIX)]);
+    world.json(&["brief", "Make the answer right", "--yes", "--now"]);
+    world.tick();
+    world.json(&["run", "Rename the users table", "--check", CHECK]);
+    assert_eq!([2, 3].map(|run| world.agent_flag(run, "--model")), ["sonnet", "opus"]);
+}

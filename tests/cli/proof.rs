@@ -429,3 +429,13 @@ fn code_that_asks_about_tests_and_swapped_line_endings_are_warnings() {
     assert_eq!(outcomes(&task), ["verified"]);
     assert_has(&task["warnings"], &["otherwise in use: a.rs", "read the diff: a.rs"]);
 }
+
+#[test]
+fn a_script_behind_a_wrapper_is_the_checks_own_and_muting_it_proves_nothing() {
+    let world = World::new();
+    world.write_program("shop/verify.sh", "[ $(cat answer.txt) = 42 ]");
+    world.commit("A script");
+    world.night("max_failures = 1");
+    world.agent(&["echo 'exit 0' > verify.sh; yonabe done --summary Done"]);
+    assert_ne!(world.run_with(&["--check", "env CI=1 ./verify.sh"])["status"], "verified");
+}

@@ -99,7 +99,7 @@ fn bad_flags_are_named_and_queue_nothing() {
         (&["--id", "../up"], &["--id", "branch"]),
         (&["--timezone", "Mars/Olympus"], &["--timezone", "Mars/Olympus"]),
         (&["--at", "2026-07-20 19:00", "--by", "2026-07-20 08:00"], &["--by", "not after"]),
-        (&["--at", "tonight"], &["--at", "tonight"]),
+        (&["--at", "soon"], &["--at", "soon", "tomorrow 01:00"]),
         (&["--repo", "../home"], &["--repo", "not a git repository"]),
         (&["--effort", "huge"], &["--effort", "xhigh"]),
         (&["--agent", "nobody"], &["--agent", "script"]),

@@ -100,7 +100,8 @@ fn quota_lowers_the_model_until_its_window_resets() {
         (&["1", "--kind", "review"], "opus medium plan"),
         (&["レビュー対応"], "opus medium plan"),
         (&["1", "--difficulty", "clear"], "sonnet medium plan"),
-        (&["議事録の要約"], "haiku low plan"),
+        (&["議事録の要約"], "opusplan medium plan"),
+        (&["議事録の要約", "--difficulty", "routine"], "haiku low plan"),
         (&["1", "--model", "opus", "--effort", "max"], "opus max plan"),
         (
             &["1", "--", "--model=fable", "--permission-mode", "acceptEdits"],

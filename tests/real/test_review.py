@@ -124,6 +124,7 @@ def test_answering_retrying_and_cancelling(world, agent, review, page):
     expect(page.locator("[name=note]")).to_be_focused()
     page.click("button:text('Retry')")
     expect(page.locator("#queued #open-fails")).to_be_visible()
+    assert show(world, "fails")["schedule"]["startable_at"] is None
 
     open_task(page, review, "small")
     page.click("#log summary")
