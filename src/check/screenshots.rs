@@ -15,7 +15,7 @@ use crate::text::names;
 use crate::workspace::screenshots::{REPORT_FOLDER, RESULTS_FOLDER, Screenshots, is_picture};
 use crate::workspace::{is_build_output, is_installed};
 
-const MAX_COUNT: usize = 40;
+pub const MAX_COUNT: usize = 200;
 const MAX_BYTES: u64 = 10 << 20;
 /// Of 255. JPEG adds noise to a plain colour.
 const SAME_COLOUR: u8 = 12;

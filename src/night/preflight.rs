@@ -112,6 +112,12 @@ fn run_on_base(night: Context, task: &Task, rehearsal: &mut Rehearsal) -> Result
             "`{glob}` に一致する JUnit レポートをチェックが残しませんでした"
         ));
     }
+    if let Some(glob) = spec.artifacts.as_ref().filter(|_| result.screenshots.is_empty()) {
+        rehearsal.warnings.push(tr!(
+            "the check left no screenshot that matches `{glob}`",
+            "`{glob}` に一致するスクリーンショットをチェックが残しませんでした"
+        ));
+    }
     if context.includes.has_build_output() {
         rehearsal.warnings.push(tr!(
             ".worktreeinclude names build output, which a check does not get; build it in setup",

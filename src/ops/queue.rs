@@ -210,18 +210,12 @@ pub fn reorder(app: &Writer, id: &str, to: Move, among_its_kind: bool) -> Result
     })
 }
 
-/// Takes its PR out of draft. `seen` is the commit that the person has read.
-pub fn mark_ready(app: &Writer, id: &str, seen: Option<&str>) -> Result<Task> {
-    let task = app.task(id)?;
-    ensure_head_is(&task, seen)?;
-    ready::mark(&app.db, &app.config, &task)
+/// Takes its PR out of draft.
+pub fn mark_ready(app: &Writer, id: &str) -> Result<Task> {
+    ready::mark(&app.db, &app.config, &app.task(id)?)
 }
 
-pub(super) fn ensure_head_is(task: &Task, seen: Option<&str>) -> Result<()> {
-    ensure_unchanged(task, seen.is_none() || seen == task.branch().map(|it| it.head.as_str()))
-}
-
-fn ensure_unchanged(task: &Task, is_unchanged: bool) -> Result<()> {
+pub(super) fn ensure_unchanged(task: &Task, is_unchanged: bool) -> Result<()> {
     let id = &task.id;
     ensure!(
         is_unchanged,

@@ -1,11 +1,11 @@
-//! Sending a task back with comments on its lines.
+//! What the person does about a task that they have read. It is refused if that has changed since.
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::queue::{self, Retry};
 use super::{Caller, Writer};
-use crate::system::clock;
+use crate::system::{clock, digest};
 use crate::task::Task;
 use crate::task::draft::Draft;
 use crate::text::{ProblemKind, markdown, plain, tr, when};
@@ -25,19 +25,43 @@ pub struct Comment {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SendBack {
-    /// The commit that the comments are on.
-    pub seen: Option<String>,
+    /// The task's [`fingerprint`] when it was read.
+    pub seen: String,
     pub comments: Vec<Comment>,
     pub note: String,
     /// At the next tick, whatever the window.
     pub now: bool,
 }
 
+/// Stands for the commit and the question that a reader sees.
+pub fn fingerprint(task: &Task) -> String {
+    digest::of(&(task.branch().map(|branch| &branch.head), &task.progress.handoff))
+}
+
+pub fn answer(app: &Writer, id: &str, seen: &str, text: &str, caller: &dyn Caller) -> Result<Task> {
+    let task = app.task(id)?;
+    queue::ensure_unchanged(&task, seen == fingerprint(&task))?;
+    ensure!(
+        !text.trim().is_empty(),
+        ProblemKind::Input.error(
+            tr!("the answer is empty", "回答が空です"),
+            tr!("write one first", "回答を入力してください"),
+        )
+    );
+    queue::answer(app, &task.id, text, caller)
+}
+
+pub fn mark_ready(app: &Writer, id: &str, seen: &str) -> Result<Task> {
+    let task = app.task(id)?;
+    queue::ensure_unchanged(&task, seen == fingerprint(&task))?;
+    queue::mark_ready(app, &task.id)
+}
+
 /// It is `queue retry`, with all that was said as its note.
 pub fn send_back(app: &Writer, id: &str, request: &SendBack, caller: &dyn Caller) -> Result<Task> {
     let SendBack { seen, comments, note, now } = request;
     let task = app.task(id)?;
-    queue::ensure_head_is(&task, seen.as_deref())?;
+    queue::ensure_unchanged(&task, *seen == fingerprint(&task))?;
     let parts = [note.clone()].into_iter().chain(comments.iter().map(for_the_agent));
     let note = parts.filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
     ensure!(

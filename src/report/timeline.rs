@@ -59,7 +59,7 @@ pub struct Curve {
 }
 
 impl TimeAxis {
-    /// With at most six ticks, on whole hours.
+    /// With at most six ticks, on whole hours, or else one at the start.
     pub fn new(from: Timestamp, seconds: f64, zone: &TimeZone) -> Self {
         let mut axis = Self { from, seconds, ticks: vec![] };
         let start = zone.to_datetime(from);
@@ -73,6 +73,9 @@ impl TimeAxis {
             .map(|hour| (axis.place(hour), zone.to_datetime(hour).strftime(format).to_string()))
             .take_while(|(place, _)| *place < 97.0)
             .collect();
+        if axis.ticks.is_empty() {
+            axis.ticks.push((0.0, start.strftime(format).to_string()));
+        }
         axis
     }
 

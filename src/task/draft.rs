@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use strum::VariantNames;
 
 use super::criteria::Criterion;
 use super::{Issue, Kind, Schedule, Spec, Task, schedule};
 use crate::agent;
-use crate::config::Config;
+use crate::config::{Config, Window};
 use crate::system::checkout::Checkout;
 use crate::text::{plain, redact, tr, when};
 
@@ -204,7 +204,7 @@ impl Draft {
             }
         })?;
         spec.priority = self.priority.unwrap_or(spec.priority);
-        self.apply_schedule(&mut spec.schedule, now)?;
+        self.apply_schedule(&mut spec.schedule, config.night.window, now)?;
         self.apply_criteria(spec)?;
 
         if spec.if_failing && spec.check.is_none() {
@@ -259,7 +259,12 @@ impl Draft {
         Ok(())
     }
 
-    fn apply_schedule(&self, schedule: &mut Schedule, now: Timestamp) -> Checked<()> {
+    fn apply_schedule(
+        &self,
+        schedule: &mut Schedule,
+        window: Window,
+        now: Timestamp,
+    ) -> Checked<()> {
         if let Some(name) = self.timezone.as_deref().map(str::trim).filter(|name| !name.is_empty())
         {
             let Ok(zone) = TimeZone::get(name) else {
@@ -275,14 +280,18 @@ impl Draft {
         }
         let zone = schedule.zone();
         let today = zone.to_datetime(now);
+        let [begins, ends] = match window {
+            Window::Daily { opens, closes } => [opens.0, closes.0],
+            Window::Always => [22, 6].map(|hour| jiff::civil::time(hour, 0, 0, 0)),
+        };
         set(&mut schedule.startable_at, &self.startable_at, |text| {
-            time("schedule.startable_at", text, today, |typed| {
+            time("schedule.startable_at", text, today, begins, |typed| {
                 schedule::resolve_start(typed, now, &zone)
             })
         })?;
         let start = schedule.startable_at.map_or(now, |start| start.max(now));
         set(&mut schedule.deadline, &self.deadline, |text| {
-            time("schedule.deadline", text, today, |typed| {
+            time("schedule.deadline", text, today, ends, |typed| {
                 schedule::resolve_deadline(typed, start, &zone)
             })
         })?;
@@ -461,10 +470,13 @@ fn time(
     field: &'static str,
     text: &str,
     now: DateTime,
+    tonight: Time,
     resolve: impl FnOnce(when::Typed) -> Option<Timestamp>,
 ) -> Checked<Timestamp> {
-    when::parse(text).or_else(|| when::parse_relative(text, now)).and_then(resolve).ok_or_else(
-        || Flaw {
+    when::parse(text)
+        .or_else(|| when::parse_relative(text, now, tonight))
+        .and_then(resolve)
+        .ok_or_else(|| Flaw {
             field,
             cause: tr!(
                 "cannot read `{text}` as a time; write 19:00, tonight, tomorrow 01:00 or, year \
@@ -472,6 +484,5 @@ fn time(
                 "`{text}` を時刻として読めません。19:00、今夜22時、明日22時 か、年から始めて \
              2026-07-19T19:00 のように書いてください"
             ),
-        },
-    )
+        })
 }

@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::text::{ProblemKind, plain, tr};
 
+/// These end a Japanese word.
+const PARTICLES: &str = "をがのにではともへ";
 const WORDS: usize = 3;
 /// Japanese has no spaces, so a word may be a long compound.
 const MAX_WIDE_CHARS: usize = 8;
@@ -11,13 +13,15 @@ const MAX_WIDE_CHARS: usize = 8;
 /// The first words of `goal` that tell it from others.
 pub fn stem(goal: &str) -> String {
     let goal: Vec<char> = plain::fold(goal).chars().collect();
-    // Hiragana is the grammar between the words.
-    let is_wide = |c: char| !c.is_ascii() && c.is_alphanumeric() && !('ぁ'..='ゟ').contains(&c);
+    let is_wide = |c: char| !c.is_ascii() && c.is_alphanumeric() && !PARTICLES.contains(c);
+    // A word in hiragana alone is grammar.
+    let is_telling =
+        |word: &[char]| word.len() > 1 && word.iter().any(|c| !('ぁ'..='ゟ').contains(c));
     let script = |c: char| (c.is_ascii_graphic(), is_wide(c));
     let runs = goal.chunk_by(|a, b| script(*a) == script(*b));
     let words = runs.flat_map(|run| match script(run[0]) {
         (true, _) => ascii_words(&String::from_iter(run)),
-        (_, true) if run.len() > 1 => vec![run.iter().take(MAX_WIDE_CHARS).collect()],
+        (_, true) if is_telling(run) => vec![run.iter().take(MAX_WIDE_CHARS).collect()],
         _ => vec![],
     });
     let stem = words.take(WORDS).collect::<Vec<_>>().join("-");
@@ -66,9 +70,10 @@ mod tests {
     fn a_goal_in_any_script_leaves_its_words() {
         for (goal, expected) in [
             ("Fix the login form now", "fix-login-form"),
-            ("ログイン画面のエラー表示を直す", "ログイン画面-エラー表示"),
-            ("ＣＳＶの書き出しでBOMを付ける", "csv-bom"),
-            ("注文一覧をCSVでエクスポートする", "注文一覧-csv-エクスポート"),
+            ("ログイン画面のエラー表示を直す", "ログイン画面-エラー表示-直す"),
+            ("ＣＳＶの書き出しでBOMを付ける", "csv-書き出し-bom"),
+            ("注文一覧をCSVでエクスポートする", "注文一覧-csv-エクスポートする"),
+            ("足し算を正しくする（端数も）", "足し算-正しくする-端数"),
             ("もっとはやくする", "もっとはやくする"),
             ("Log in with hunter2!x", "log-with"),
             ("!!", "task"),

@@ -72,11 +72,12 @@ impl Spec {
         }
     }
 
-    /// Stands for what the agent will be told to do, and for the commands that will run.
+    /// Stands for what the agent will be told to do, and for how its work will be judged.
     pub fn plan_digest(&self) -> String {
         let issue = self.issue.as_ref().map(|issue| &issue.body);
         let Self { goal, plan, criteria, dod, verify, check, setup, .. } = self;
-        digest::of(&(goal, issue, plan, criteria, dod, verify, check, setup))
+        let excuses = (&self.known_failing, self.is_refactor());
+        digest::of(&(goal, issue, plan, criteria, dod, verify, check, setup, excuses))
     }
 
     pub fn is_refactor(&self) -> bool {

@@ -17,7 +17,7 @@ pub fn inert(text: &str) -> String {
 /// The same with a name in the place of each such character, for code that someone is to review.
 pub fn visible(text: &str) -> Cow<'_, str> {
     let name = |c: char| match c {
-        '\r' => "␍".into(),
+        '\r' => "‹CR›".into(),
         _ if is_obeyed(c) => format!("‹U+{:04X}›", u32::from(c)),
         _ => String::from(c),
     };

@@ -33,8 +33,9 @@ pub fn parse(text: &str) -> Option<Typed> {
     }
 }
 
-/// Reads `tomorrow 01:00`, `tonight`, `明日22時` or `今夜22時`, as said at `now`.
-pub fn parse_relative(text: &str, now: DateTime) -> Option<Typed> {
+/// Reads `tomorrow 01:00`, `tonight`, `明日22時` or `今夜22時`, as said at `now`. With no time of
+/// its own, tonight is at `usual`.
+pub fn parse_relative(text: &str, now: DateTime, usual: Time) -> Option<Typed> {
     const DAYS: [(&str, i8); 7] = [
         ("today", 0),
         ("今日", 0),
@@ -50,7 +51,7 @@ pub fn parse_relative(text: &str, now: DateTime) -> Option<Typed> {
         Some(rest.trim_start_matches("at ").trim_start_matches('の'))
     };
     if let Some(rest) = ["tonight", "今夜", "今晩"].into_iter().find_map(after) {
-        return tonight(rest, now).map(Typed::Local);
+        return tonight(rest, now, usual).map(Typed::Local);
     }
     let (rest, days) = DAYS.into_iter().find_map(|(word, days)| Some((after(word)?, days)))?;
     let day = now.date().checked_add(days.days()).ok()?;
@@ -61,17 +62,20 @@ pub fn parse_relative(text: &str, now: DateTime) -> Option<Typed> {
     })
 }
 
-/// A night lasts until six, and with no `time` begins at ten.
-fn tonight(time: &str, now: DateTime) -> Option<DateTime> {
+/// Until six in the morning, it is the night that has begun.
+fn tonight(time: &str, now: DateTime, usual: Time) -> Option<DateTime> {
     let evening = now.checked_sub(6.hours()).ok()?.date();
     if time.is_empty() {
-        return Some(evening.at(22, 0, 0, 0).max(now));
+        let day = if usual.hour() < 12 { evening.tomorrow().ok()? } else { evening };
+        return Some(day.to_datetime(usual).max(now));
     }
     let is_morning = time.ends_with("am") || time.starts_with("午前");
     let time = clock(time)?;
     let later = match time.hour() {
         0..6 => 24,
         6..=12 if is_morning => 24,
+        // That hour of the evening is long past, so it is the morning's.
+        6..=9 if now > evening.at(time.hour() + 14, 0, 0, 0) => 24,
         6..=12 => 12,
         _ => 0,
     };
@@ -169,6 +173,7 @@ mod tests {
 
     #[test]
     fn tonight_and_tomorrow_count_from_now() {
+        let ten = civil::time(22, 0, 0, 0);
         for (now, text, expected) in [
             ("07-09T15:00", "tomorrow 01:00", "07-10T01:00"),
             ("07-09T15:00", "Tomorrow at 1am", "07-10T01:00"),
@@ -180,13 +185,18 @@ mod tests {
             ("07-09T15:00", "11pm tonight", "07-09T23:00"),
             ("07-09T15:00", "tonight 01:00", "07-10T01:00"),
             ("07-10T00:30", "tonight 01:00", "07-10T01:00"),
+            ("07-09T23:30", "tonight 07:00", "07-10T07:00"),
             ("07-09T15:00", "tonight", "07-09T22:00"),
             ("07-10T00:30", "tonight", "07-10T00:30"),
         ] {
             let [now, expected] = [now, expected].map(|it| format!("2026-{it}").parse().unwrap());
-            assert_eq!(parse_relative(text, now), Some(Typed::Local(expected)), "{text} at {now}");
+            assert_eq!(
+                parse_relative(text, now, ten),
+                Some(Typed::Local(expected)),
+                "{text} at {now}"
+            );
         }
-        assert_eq!(parse_relative("tomorrow night", DateTime::default()), None);
+        assert_eq!(parse_relative("tomorrow night", DateTime::default(), ten), None);
     }
 
     #[test]

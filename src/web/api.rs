@@ -14,7 +14,7 @@ use crate::ops::review::{self, SendBack};
 use crate::ops::{self, App, Caller, Permit, ProgressBar, Writer, queue};
 use crate::task::Task;
 use crate::task::order::Move;
-use crate::text::{Language, Problem, ProblemKind, tr};
+use crate::text::{Language, Problem, tr};
 
 #[derive(Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case", deny_unknown_fields)]
@@ -42,6 +42,7 @@ pub enum Ask {
     Refresh {},
     Answer {
         id: String,
+        seen: String,
         text: String,
     },
     Retry {
@@ -113,15 +114,12 @@ fn carry_out(permit: Permit, ask: Ask, notes: &Notes) -> Result<Option<String>> 
             }
             Ok(None)
         }
-        Ask::Answer { id, text } => change(&|app| {
-            let blank = tr!("the answer is empty", "回答が空です");
-            let hint = tr!("write one first", "回答を入力してください");
-            anyhow::ensure!(!text.trim().is_empty(), ProblemKind::Input.error(blank, hint));
-            queue::answer(app, &id, &text, notes)
-        }),
+        Ask::Answer { id, seen, text } => {
+            change(&|app| review::answer(app, &id, &seen, &text, notes))
+        }
         Ask::Retry { id, request } => change(&|app| review::send_back(app, &id, &request, notes)),
         Ask::Cancel { id } => change(&|app| queue::cancel(app, &id, notes)),
-        Ask::Ready { id, seen } => change(&|app| queue::mark_ready(app, &id, Some(&seen))),
+        Ask::Ready { id, seen } => change(&|app| review::mark_ready(app, &id, &seen)),
         Ask::Approve { id, seen, plan } => {
             change(&|app| queue::approve(app, &id, Some(&seen), plan.clone(), notes))
         }

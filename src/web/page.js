@@ -63,7 +63,10 @@ async function route() {
   main.shown = null;
   if (find("#notes.error")) say("");
   const id = decodeURIComponent(location.hash.match(/^#\/task\/(.+)/)?.[1] ?? "");
-  await (id ? showTask(id) : showInbox());
+  await (id ? showTask(id) : showInbox()).catch((error) => {
+    main.replaceChildren();
+    throw error;
+  });
   document.title = `yonabe: ${find("h1").textContent}`;
   if (!id) document.getElementById(`open-${lastOpened}`)?.focus();
   if (kind) ask({ ask: "refresh" }).catch(complain);
@@ -101,6 +104,7 @@ async function completeDiff(diff, id) {
   last.append(...counterpart.querySelectorAll(".lines:not(:empty)"));
   diff.querySelector(".rest").replaceWith(...files.slice(have.length));
   restoreComments();
+  if (document.activeElement.closest("#actions")) document.activeElement.scrollIntoView({ block: "center" });
 }
 
 const showLog = () => find("#log[open]") && fill(find("#log > div"), { ask: "log", id: task().id });
@@ -118,7 +122,7 @@ async function poll() {
   // News of CI is put in its place. What is being read or typed stays until the person says so.
   find("#task > article").replaceWith(fresh.querySelector("#task > article"));
   task().version = now.version;
-  if (["commit", "plan", "status"].every((key) => now[key] === task()[key])) return;
+  if (["seen", "plan", "status"].every((key) => now[key] === task()[key])) return;
   if (find("#diff, textarea")) find("#changed").hidden = false;
   else await route();
 }
@@ -216,9 +220,10 @@ async function change(request) {
   location.hash = "#/";
 }
 
-function decide(button, accept) {
+async function decide(button, accept) {
   const { project, rule } = button.closest("article").dataset;
-  return change({ ask: "rule", project, rule, accept });
+  await change({ ask: "rule", project, rule, accept });
+  (find("#proposals .stop") ?? main).focus();
 }
 
 const ACTIONS = {
@@ -232,16 +237,19 @@ const ACTIONS = {
   accept: (button) => decide(button, true),
   drop: (button) => decide(button, false),
   move: (button) => change({ ask: "move", id: button.closest("article").dataset.id, to: button.dataset.to }),
-  ready: () => change({ ask: "ready", id: task().id, seen: task().commit }),
+  ready(button) {
+    if (readDraft().comments.length && !confirm(button.dataset.sure)) return;
+    return change({ ask: "ready", id: task().id, seen: task().seen });
+  },
   cancel: (button) => confirm(button.dataset.sure) && change({ ask: "cancel", id: task().id }),
-  answer: (form) => change({ ask: "answer", id: task().id, text: form.answer.value }),
+  answer: (form) => change({ ask: "answer", id: task().id, seen: task().seen, text: form.answer.value }),
   approve({ plan }) {
     const edited = plan.value === plan.defaultValue ? null : plan.value;
     return change({ ask: "approve", id: task().id, seen: task().plan, plan: edited });
   },
   retry({ note, now }) {
     const { comments } = readDraft();
-    const request = { seen: task().commit || null, comments, note: note.value, now: now.checked };
+    const request = { seen: task().seen, comments, note: note.value, now: now.checked };
     return change({ ask: "retry", id: task().id, request });
   },
 };
@@ -252,6 +260,7 @@ addEventListener("click", ({ target }) => {
   if (target.matches("button[data-do]")) act(target);
   // The number is all of a line that lies outside its code.
   else if (target.matches(`.commentable ${LINE}`)) commentOn(target).focus();
+  else if (target.matches(".screenshots img")) target.closest(".screenshots").classList.toggle("large");
   else if (target.id === "notes") say("");
 });
 addEventListener("submit", (event) => {

@@ -9,7 +9,7 @@ use crate::night::report::group::Group;
 use crate::night::report::task_page::{TITLE_CHARS, TaskPage};
 use crate::night::report::{screenshots, status_text};
 use crate::ops::inbox::{self, Proposal, Section};
-use crate::ops::{self, App, Permit, log};
+use crate::ops::{self, App, Permit, log, review};
 use crate::report::{Block, render};
 use crate::system::{clock, digest};
 use crate::task::proof::Hold;
@@ -128,7 +128,7 @@ pub fn task(app: &App, task: &Task) -> Result<String> {
     let context = json!({
         "task": heading(task),
         "version": version(task),
-        "commit": task.branch().map(|branch| &branch.head),
+        "seen": review::fingerprint(task),
         "pr": task.pr().map(|pr| &pr.url),
         "verdict": page.verdict,
         "story": page.story,

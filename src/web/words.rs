@@ -53,6 +53,13 @@ pub fn all() -> BTreeMap<&'static str, String> {
         ("comment", tr!("Comment for the agent", "エージェントへのコメント")),
         ("remove", tr!("Remove", "削除")),
         ("to_actions", tr!("To the actions", "操作へ")),
+        (
+            "unsent",
+            tr!(
+                "Your comments have not been sent. Go on?",
+                "コメントを送信していません。続けますか？"
+            ),
+        ),
         ("note", tr!("Note for the agent", "エージェントへのメモ")),
         ("comments", tr!("Comments on lines:", "行へのコメント:")),
         ("now", tr!("Start at the next tick, not at night", "夜を待たず、次の tick で開始")),
@@ -84,7 +91,7 @@ pub fn all() -> BTreeMap<&'static str, String> {
         ("key_comment", tr!("comment on the line", "行にコメント")),
         ("key_actions", tr!("go to the actions", "操作へ移動")),
         ("key_back", tr!("back to the inbox", "受信箱へ戻る")),
-        ("key_send", tr!("send what you are typing", "入力中の内容を送信")),
+        ("key_send", tr!("send the answer or the note", "回答やメモを送信")),
         ("close", tr!("Close", "閉じる")),
     ])
 }

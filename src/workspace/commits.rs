@@ -89,7 +89,7 @@ impl Committer {
         let oversized: Vec<&str> = omitted.lines().filter_map(|it| it.strip_prefix('~')).collect();
         let screenshots = match &self.rules.screenshots {
             Some(all) => {
-                all.among(screenshots::changed_by(&self.git, &range)?, &self.git, start)?
+                all.among(screenshots::changed_by(&self.git, &range)?, &self.git, start, &[head])?
             }
             None => vec![],
         };

@@ -33,9 +33,11 @@ pub enum Kind {
     Remark,
 }
 
-pub fn between(git: &Git, from: &str, to: &str) -> Result<Vec<FilePatch>> {
+/// `with_binary` adds the content of binary files, which `git apply` needs.
+pub fn between(git: &Git, from: &str, to: &str, with_binary: bool) -> Result<Vec<FilePatch>> {
+    let form = if with_binary { "--binary" } else { "--patch" };
     let output =
-        git.run(&["diff-tree", "-r", "-M", "-z", "--raw", "--patch", "--no-color", from, to])?;
+        git.run(&["diff-tree", "-r", "-M", "-z", "--raw", form, "--no-color", from, to])?;
     // The names come first, where no quoting changes them.
     let (names, patch) = output.split_once("\0\0").unwrap_or_default();
     let mut names = names.split('\0');
@@ -62,6 +64,12 @@ pub fn between(git: &Git, from: &str, to: &str) -> Result<Vec<FilePatch>> {
             lines.split_at(lines.iter().take_while(|it| !it.starts_with("@@")).count());
         file.header = header.iter().map(|line| line.to_string()).collect();
         file.lines = numbered(body);
+    }
+    // Its last line is empty, and has been trimmed.
+    if let Some(last) =
+        files.last_mut().filter(|it| it.header.iter().any(|it| it == "GIT binary patch"))
+    {
+        last.header.push(String::new());
     }
     Ok(files)
 }

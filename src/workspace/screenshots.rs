@@ -1,10 +1,12 @@
 //! Which files are screenshots that a check leaves. They are evidence, and nobody's work.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 use globset::GlobMatcher;
 
+use super::versions;
 use crate::system::files;
 use crate::system::git::Git;
 
@@ -19,31 +21,42 @@ pub struct Screenshots(Option<GlobMatcher>);
 impl Screenshots {
     /// `artifacts` has been validated.
     pub fn of(artifacts: Option<&str>) -> Self {
-        Self(artifacts.and_then(|glob| files::glob(glob).ok()))
+        Self(artifacts.and_then(|glob| files::glob(glob.trim_end_matches('/')).ok()))
     }
 
     pub fn has(&self, path: &str) -> bool {
-        is_picture(path)
-            && (is_playwrights(path) || self.0.as_ref().is_some_and(|it| it.is_match(path)))
+        is_picture(path) && (is_playwrights(path) || self.names(path))
     }
 
-    /// Those of `changed` that are screenshots. One that another branch has changed since `start`
-    /// may have come with a merge, and is left alone.
+    /// A glob that matches a folder names all that it holds.
+    fn names(&self, path: &str) -> bool {
+        let places = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
+        self.0.as_ref().is_some_and(|glob| places.into_iter().any(|place| glob.is_match(place)))
+    }
+
+    /// Those of `changed` that are screenshots, but for any that other people's commits have
+    /// brought into `tips` since `start`.
     pub(super) fn among(
         &self,
         changed: Vec<String>,
         git: &Git,
         start: &str,
+        tips: &[&str],
     ) -> Result<Vec<String>> {
         let mut found: BTreeSet<String> = changed.into_iter().filter(|it| self.has(it)).collect();
-        found.retain(|path| {
-            self.0.as_ref().is_some_and(|it| it.is_match(path))
-                || is_beside_a_manifest(path, git, start)
-        });
-        if !found.is_empty() {
-            for path in changed_by(git, &["--branches", "--remotes", "--not", start, "--"])? {
-                found.remove(&path);
-            }
+        found.retain(|path| self.names(path) || is_beside_a_manifest(path, git, start));
+        if found.is_empty() || tips.is_empty() {
+            return Ok(found.into_iter().collect());
+        }
+        let since = |more: &[&str]| {
+            git.run(&[&["rev-list"], tips, &["--not", start], more, &["--"]].concat())
+        };
+        let own = since(&["--branches", "--remotes", "--tags"])?;
+        let theirs = since(&[])?;
+        let theirs = theirs.lines().filter(|commit| !own.contains(commit));
+        let theirs: String = theirs.map(|commit| format!("{commit}\n")).collect();
+        for version in versions::of(git, &theirs)? {
+            found.remove(&version.path);
         }
         Ok(found.into_iter().collect())
     }

@@ -24,6 +24,8 @@ pub struct Stage<'a> {
     pub max_file_bytes: u64,
     /// Those to leave as they were at the start.
     pub screenshots: Option<&'a Screenshots>,
+    /// The commits that the folder's files come from.
+    pub tips: &'a [&'a str],
 }
 
 pub struct Staged {
@@ -83,8 +85,9 @@ impl Stage<'_> {
             let tree = self.git.run(&["rev-parse", &format!("{}^{{tree}}", self.start)])?;
             return Ok(Staged { tree, oversized, screenshots: vec![] });
         }
-        let mut screenshots =
-            self.screenshots.map_or(Ok(vec![]), |it| it.among(changed, self.git, self.start))?;
+        let mut screenshots = self
+            .screenshots
+            .map_or(Ok(vec![]), |it| it.among(changed, self.git, self.start, self.tips))?;
         screenshots.retain(|path| git.folder().join(names::path(path)).symlink_metadata().is_ok());
         if !screenshots.is_empty() {
             let reset = ["--literal-pathspecs", "reset", "--quiet", self.start];

@@ -12,7 +12,8 @@ fn it_is_a_patch_of_any_change_with_the_unnoticed_hunks_marked() {
     world.commit("More");
     world.agent(&[&format!(
         r#"printf 'a\r\n\033[31mc\377' > dos.txt; rm link; ln -s answer.txt link; chmod +x run.sh
-        mv old.txt '新 "name".txt'; printf 'diff --git a b\n@@ x\n' > trap.py; {FIX}"#
+        mv old.txt '新 "name".txt'; printf 'diff --git a b\n@@ x\n' > trap.py
+        printf '\0\1' > 次.bin; {FIX}"#
     )]);
     let task = world.run(&[]);
     world.sh(&format!("'{YONABE}' queue diff t > ../patch; git apply --index ../patch"));

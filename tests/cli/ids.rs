@@ -66,6 +66,12 @@ fn times_in_words_count_from_now_in_the_tasks_zone() {
     let task = world.add("t", &["--at", "今夜1時", "--by", "tomorrow 08:00"]);
     assert_eq!(task["schedule"]["startable_at"], "2026-07-20T01:00");
     assert_eq!(task["schedule"]["deadline"], "2026-07-21T08:00");
+
+    let world = World::new().with_env("YONABE_NOW", "2026-07-19T03:00:00Z");
+    world.night("window = '23:30-05:00'");
+    let task = world.add("t", &["--at", "tonight", "--by", "tonight"]);
+    assert_eq!(task["schedule"]["startable_at"], "2026-07-19T23:30");
+    assert_eq!(task["schedule"]["deadline"], "2026-07-20T05:00");
 }
 
 #[test]

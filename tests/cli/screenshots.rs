@@ -77,3 +77,25 @@ fn a_picture_that_is_a_part_of_the_work_is_committed_or_warned_of() {
     let files = world.git(&["diff", "--name-only", "main", "yonabe/t"]);
     assert_eq!(files, "answer.txt\napp/test-results/empty.png");
 }
+
+#[test]
+fn a_folder_names_its_pictures_though_another_branch_has_committed_them() {
+    let world = world();
+    world.sh("git checkout -qb other; sh tests/shoot.sh || :; git add -A; git commit -qm Shots");
+    world.git(&["checkout", "-q", "main"]);
+    world.agent(&[&format!("sh tests/shoot.sh; {FIX}")]);
+    let task = world.run_with(&["--artifacts", "shots/"]);
+    assert_eq!(task["proof"]["screenshots"][0]["name"], "shots/home.png");
+    assert_eq!(world.git(&["diff", "--name-only", "main", "yonabe/t"]), "answer.txt");
+}
+
+#[test]
+fn pictures_that_come_with_a_merge_stay() {
+    let world = world();
+    world.sh("git checkout -qb other; sh tests/shoot.sh || :; git add -A; git commit -qm Shots");
+    let other = world.git(&["rev-parse", "HEAD"]);
+    world.git(&["checkout", "-q", "main"]);
+    world.agent(&[&format!("git merge -q --no-ff --no-commit {other}; {FIX}")]);
+    world.run_with(&[]);
+    assert_eq!(world.git(&["diff", "--name-only", "other", "yonabe/t"]), "answer.txt");
+}

@@ -114,10 +114,18 @@ def test_answering_retrying_and_cancelling(world, agent, review, page):
     ]
 
     open_task(page, review, "asks")
-    page.keyboard.type("aRound")
+    page.keyboard.type("aYes")
+    world.yonabe("queue", "answer", "asks", "Either")
+    agent.does(f"{ASK} 'May I drop the table?'")
+    agent.tick()
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#notes")).to_contain_text("has changed since you read it")
+    page.click("#changed")
+    expect(page.locator("form blockquote")).to_have_text("May I drop the table?")
+    page.fill("[name=answer]", "No")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#queued #open-asks")).to_be_visible()
-    assert show(world, "asks")["notes"] == ["Q: Round or cut?\nA: Round"]
+    assert show(world, "asks")["notes"][1:] == ["Q: May I drop the table?\nA: No"]
 
     open_task(page, review, "fails")
     page.click("text=To the actions")
@@ -263,7 +271,7 @@ def test_it_takes_the_token_our_host_and_our_origin(world, agent, review, page):
         ({"Host": f"shop.test:{port}", "Origin": f"http://shop.test:{port}"}, 403),
     ):
         assert review.post(CANCEL, **headers)[0] == status, headers
-    request = {"seen": None, "comments": [], "note": "", "now": True, "check": "touch ran"}
+    request = {"seen": "", "comments": [], "note": "", "now": True, "check": "touch ran"}
     assert review.post({"ask": "retry", "id": "t", "request": request})[0] == 400
     assert review.post({"ask": "approve", "id": "t", "seen": "", "setup": "touch ran"})[0] == 400
     with pytest.raises(ConnectionRefusedError):

@@ -77,7 +77,7 @@ pub fn reorder(id: &str, to: Move, app: &Writer, ui: &Ui) -> Result<()> {
 }
 
 pub fn mark_ready(id: &str, app: &Writer, ui: &Ui) -> Result<()> {
-    let task = queue::mark_ready(app, id, None)?;
+    let task = queue::mark_ready(app, id)?;
     let place = status_text::whereabouts(&task).unwrap_or_default();
     ui.data(|| task_text::json(app, &task), || Ok(format!("{}: {place}", task.id)))
 }

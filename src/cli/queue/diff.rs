@@ -21,7 +21,8 @@ pub struct Args {
 
 pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
     let task = app.task(&args.id)?;
-    let lines = TaskDiff::of(&task)?.text();
+    let is_piped = !ui.json && !io::stdout().is_terminal();
+    let lines = if is_piped { TaskDiff::to_apply(&task) } else { TaskDiff::of(&task) }?.text();
     let patch = || lines.iter().map(|(_, line)| format!("{line}\n")).collect::<String>();
     if ui.json {
         let json = json!({
@@ -36,7 +37,7 @@ pub fn run(args: &Args, app: &App, ui: &Ui) -> Result<()> {
     if lines.is_empty() {
         ui.note(&tr!("{} has changed nothing.", "{} に変更はありません。", task.id));
     }
-    if !io::stdout().is_terminal() {
+    if is_piped {
         return ui.bytes(&names::bytes(&patch()));
     }
     let has_colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;

@@ -19,6 +19,8 @@ use crate::workspace::tree::{self, Blob};
 const HIGHLIGHT_LIMIT: Duration = Duration::from_secs(3);
 /// A hunk that lies further on is coloured as if the file began there.
 const MAX_LINES_TO_CATCH_UP: usize = 1500;
+/// A larger change is no person's or agent's writing, and must not crowd out the rest.
+const GENERATED_LINES: usize = 2000;
 const MAX_LINE_CHARS: usize = 10_000;
 
 pub struct TaskDiff<'a> {
@@ -29,8 +31,18 @@ pub struct TaskDiff<'a> {
 impl<'a> TaskDiff<'a> {
     /// It is empty until the task has a commit.
     pub fn of(task: &'a Task) -> Result<Self> {
+        Self::read(task, false)
+    }
+
+    /// With the content of binary files.
+    pub fn to_apply(task: &'a Task) -> Result<Self> {
+        Self::read(task, true)
+    }
+
+    fn read(task: &'a Task, with_binary: bool) -> Result<Self> {
         let branch = task.branch().filter(|branch| branch.has_commits());
-        let files = branch.map(|it| patch::between(&Git::at(&task.repo), &it.base, &it.head));
+        let files =
+            branch.map(|it| patch::between(&Git::at(&task.repo), &it.base, &it.head, with_binary));
         Ok(Self { task, files: files.transpose()?.unwrap_or_default() })
     }
 
@@ -56,7 +68,7 @@ impl<'a> TaskDiff<'a> {
     }
 
     /// Its first `max_rows` lines for a page, each through `clean`. What no test notices comes
-    /// first, and the tests last.
+    /// first, and then the other code, the tests, and generated files.
     pub fn for_a_page(&self, max_rows: usize, clean: fn(&str) -> String) -> Result<Diff> {
         let Some(branch) = self.task.branch() else {
             return Ok(Diff { files: vec![], rest: None });
@@ -64,11 +76,17 @@ impl<'a> TaskDiff<'a> {
         let versions = tree::differences(&Git::at(&self.task.repo), &branch.base, &branch.head)?;
         let versions: HashMap<&str, _> = versions.iter().map(|it| (it.path.as_str(), it)).collect();
         let mut order: Vec<&FilePatch> = self.files.iter().collect();
-        order.sort_by_key(|file| (self.unnoticed(file).is_empty(), is_test(&file.path)));
+        order.sort_by_key(|file| {
+            (
+                file.lines.len() > GENERATED_LINES,
+                self.unnoticed(file).is_empty(),
+                is_test(&file.path),
+            )
+        });
         let deadline = Instant::now() + HIGHLIGHT_LIMIT;
         let mut room = max_rows;
         let mut files = vec![];
-        for file in order {
+        for file in &order {
             if room == 0 {
                 break;
             }
@@ -82,11 +100,16 @@ impl<'a> TaskDiff<'a> {
         }
         let id = &self.task.id;
         let size: usize = self.files.iter().map(|file| file.lines.len().max(1)).sum();
+        let unseen = Vec::from_iter(order[files.len()..].iter().map(|file| file.path.clone()));
+        let unseen = plain::listing(&unseen, str::to_owned);
+        let unseen =
+            (!unseen.is_empty()).then(|| tr!("Not shown: {unseen}. ", "未表示: {unseen}。"));
         let rest = (size > max_rows).then(|| {
-            tr!(
-                "These are {max_rows} of its {size} lines. All of them: yonabe queue diff {id}",
-                "全 {size} 行のうち {max_rows} 行です。全体は: yonabe queue diff {id}"
-            )
+            unseen.unwrap_or_default()
+                + &tr!(
+                    "These are {max_rows} of its {size} lines. All of them: yonabe queue diff {id}",
+                    "全 {size} 行のうち {max_rows} 行です。全体は: yonabe queue diff {id}"
+                )
         });
         Ok(Diff { files, rest })
     }

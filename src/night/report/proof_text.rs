@@ -1,5 +1,6 @@
 //! A proof in words, for the PR, the terminal and the next slice.
 
+use crate::check::screenshots::MAX_COUNT;
 use crate::task::proof::{Counts, Hold, Kind, TestReport};
 use crate::task::{Proof, Strength};
 use crate::text::plain::listing;
@@ -101,6 +102,12 @@ pub fn facts(proof: &Proof, quote: Quote) -> Vec<String> {
             "Screenshots: {count}, which {} shows before and after.",
             "スクリーンショット: {count} 枚。{} で変更の前後を比べられます。",
             quote("yonabe review")
+        )
+    }));
+    lines.extend((count >= MAX_COUNT).then(|| {
+        tr!(
+            "Only a run's first {MAX_COUNT} screenshots are looked at.",
+            "確認するスクリーンショットは、各実行の最初の {MAX_COUNT} 枚だけです。"
         )
     }));
     let has = |hold| proof.hunks.iter().any(|hunk| hunk.hold == hold);

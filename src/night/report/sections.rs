@@ -6,7 +6,7 @@ use crate::report::{Block, Document, Phrase};
 use crate::task::criteria::FrozenTests;
 use crate::task::slices::{Report, Slice, Spend};
 use crate::task::upkeep::Fit;
-use crate::task::{Proof, Status, Task, criteria};
+use crate::task::{Outcome, Proof, Status, Task, criteria};
 use crate::text::{plain, tr, trn};
 use crate::workspace::changes::Change;
 
@@ -71,22 +71,34 @@ pub fn claim(task: &Task, slices: &[Slice]) -> Vec<Block> {
         return vec![];
     };
     let earlier = slices.iter().filter_map(|slice| match slice.run.as_ref()?.report.as_ref()? {
-        Report::Done(claim) => Some(claim.summary.as_str()),
+        Report::Done(claim) => Some((claim.summary.as_str(), slice.outcome)),
         _ => None,
     });
-    let mut parts: Vec<&str> = vec![];
-    for part in earlier.chain([claim.summary.as_str()]) {
-        parts.retain(|earlier| !part.contains(earlier));
-        parts.push(part);
+    let mut parts: Vec<(&str, Option<Outcome>)> = vec![];
+    for (part, outcome) in earlier.chain([(claim.summary.as_str(), None)]) {
+        parts.retain(|(earlier, _)| !part.contains(earlier));
+        parts.push((part, outcome));
     }
     let share = MAX_TEXT_CHARS / parts.len().min(MAX_TEXT_CHARS);
-    let parts: Vec<_> = parts.into_iter().map(|part| plain::head(part, share)).collect();
+    let joined = |is_refuted: bool| {
+        let meant = parts.iter().filter(|it| (it.1 == Some(Outcome::FalseClaim)) == is_refuted);
+        meant.map(|(part, _)| plain::head(part, share)).collect::<Vec<_>>().join("\n\n")
+    };
+    let label = tr!("An earlier claim, which did not hold:", "認められなかった以前の申告:");
+    let refuted = Some(joined(true)).filter(|text| !text.is_empty());
+    let refuted = refuted.map(|text| [Block::Text(label), Block::Quote(text)]);
     let evidence = (!claim.evidence.is_empty()).then(|| quoted(&claim.evidence.join("\n")));
     let claimant = match slices.last().is_some_and(|slice| slice.agent.is_none()) {
         true => tr!("The author's claim (not checked)", "作成者の申告（未確認）"),
         false => tr!("The agent's claim (not checked)", "エージェントの申告（未確認）"),
     };
-    section(claimant, [Block::Quote(parts.join("\n\n"))].into_iter().chain(evidence))
+    section(
+        claimant,
+        [Block::Quote(joined(false))]
+            .into_iter()
+            .chain(evidence)
+            .chain(refuted.into_iter().flatten()),
+    )
 }
 
 pub fn criteria(task: &Task) -> Option<Block> {

@@ -143,6 +143,7 @@ impl<'a> WorkingCopy<'a> {
             excludes: None,
             max_file_bytes: u64::MAX,
             screenshots: None,
+            tips: &[],
         };
         let tree = stage.tree()?.tree;
         let plain = ["--no-ext-diff", "--no-textconv", "--no-color"];

@@ -49,8 +49,9 @@ impl Worktree {
             },
         };
         let head = commit("HEAD")?.map_or_else(|| self.head(), Ok)?;
-        let staged = stage.tree()?;
         let merging = commit("MERGE_HEAD")?;
+        let tips = Vec::from_iter([&head].into_iter().chain(&merging).map(String::as_str));
+        let staged = Stage { tips: &tips, ..stage }.tree()?;
         let (tip, is_detached) = match self.shares_git_state() {
             true => (None, self.git.ask(&["symbolic-ref", "--quiet", "HEAD"])?.is_none()),
             false => (commit(&format!("refs/heads/{branch}"))?, self.clone.is_detached()),
@@ -178,7 +179,14 @@ impl Worktree {
     fn stage<'a>(&'a self, start: &'a str, excludes: &'a Path) -> Stage<'a> {
         let max_file_bytes = self.rules.max_file_bytes;
         let screenshots = self.rules.screenshots.as_ref();
-        Stage { git: &self.git, start, excludes: Some(excludes), max_file_bytes, screenshots }
+        Stage {
+            git: &self.git,
+            start,
+            excludes: Some(excludes),
+            max_file_bytes,
+            screenshots,
+            tips: &[],
+        }
     }
 
     /// Notes the oversized files. A tracked one gets another name, or a checkout would replace it.
