@@ -150,7 +150,9 @@ def environment(home: Path, yonabe: Path) -> dict[str, str]:
     (home / "config.toml").write_text(SETTINGS)
     (home / ".gitconfig").write_text("[user]\nname = Dev\nemail = dev@example.com\n")
     # The toolchains, and how they reach their registries.
-    kept = re.compile(r"RUSTUP_HOME|CARGO_\w+|GOCACHE|NODE_\w+|npm_config_\w+|SSL_CERT_FILE")
+    kept = re.compile(
+        r"RUSTUP_HOME|GOCACHE|(CARGO|NODE|npm_config|UV|PIP)_\w+|SSL_CERT_FILE|REQUESTS_CA_BUNDLE"
+    )
     return {name: value for name, value in os.environ.items() if kept.fullmatch(name)} | {
         "HOME": str(home),
         "YONABE_HOME": str(home),

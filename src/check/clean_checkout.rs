@@ -37,6 +37,12 @@ impl<'a> CleanCheckout<'a> {
         self.git.list(&["ls-files", "-z", "--others", "--directory"])
     }
 
+    /// The part of that which a commit of everything would take.
+    pub fn unignored(&self) -> Result<Vec<String>> {
+        let flags = ["--others", "--directory", "--no-empty-directory", "--exclude-standard"];
+        self.git.list(&[&["ls-files", "-z"][..], &flags].concat())
+    }
+
     /// Goes to `commit`. Of what is untracked, cargo's build cache stays. With `installs`, so do
     /// those folders and Python's caches of unchanged files.
     pub fn switch_to(&self, commit: &str, installs: Option<&[String]>) -> Result<()> {

@@ -44,6 +44,9 @@ pub struct CheckResult {
     /// By name, the file that each is kept in.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub screenshots: BTreeMap<String, String>,
+    /// What the check has written that git does not ignore. It is noted only on the base.
+    #[serde(skip)]
+    pub leftovers: Vec<String>,
 }
 
 impl TestStatus {
@@ -181,6 +184,7 @@ impl Sightings {
             imports: BTreeSet::new(),
             clues,
             screenshots: BTreeMap::new(),
+            leftovers: vec![],
         }
     }
 

@@ -4,8 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Ui, ui};
+use crate::exec::Cancelled;
 use crate::night::scheduler::timer_status::TimerStatus;
-use crate::ops::{self, App, Permit, memory, project, setup};
+use crate::ops::{self, App, Permit, Writer, memory, project, setup};
 use crate::setup::Changes;
 use crate::text::tr;
 
@@ -94,16 +95,6 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
             setup::register(permit, &app, &project)?;
         }
     }
-    let question = tr!(
-        "Find how this repository's tests run, and try that on a clean checkout?",
-        "このリポジトリのテストの実行方法を検出し、クリーンなチェックアウトで試しますか？"
-    );
-    if project::is_worth_adding(&app, None) && offer("find-check", args.find_check, question)? {
-        let is_asked_for = args.find_check || args.yes;
-        if let Err(error) = super::project::add(&project::Request::default(), is_asked_for, ui) {
-            ui.warn(&error, &tr!("the rest goes on", "残りの設定を続けます"));
-        }
-    }
     setup::save_past_times(permit, &app, ui);
     let question = tr!(
         "Learn from your past conversations with Claude Code and Codex?",
@@ -129,6 +120,26 @@ pub fn init(args: &Args, ui: &Ui) -> Result<()> {
         match super::schedule::install(permit, &App::open(ui)?, ui) {
             Err(error) if !args.timer => ui.note(&tr!("warning: {error:#}", "警告: {error:#}")),
             installed => installed?,
+        }
+    }
+    // It takes the longest, so it comes when Ctrl-C would lose nothing else.
+    let question = tr!(
+        "Try this repository's tests on a clean checkout, and save how they run?",
+        "このリポジトリのテストをクリーンなチェックアウトで試し、実行方法を保存しますか？"
+    );
+    // On a terminal, the question comes with the commands that it is about.
+    let asks_later = ui.can_ask() && !args.find_check && !args.yes;
+    if project::is_worth_adding(&app, None)
+        && (asks_later || offer("find-check", args.find_check, question)?)
+    {
+        let app = Writer::open(ui)?;
+        let added = project::find(&app, &project::Request::default())
+            .and_then(|found| super::project::add(&app, &found, !asks_later, ui));
+        match added {
+            Err(error) if !args.find_check && !error.is::<Cancelled>() => {
+                ui.warn(&error, &tr!("the rest is in place", "ほかの設定は済んでいます"))
+            }
+            added => drop(added?),
         }
     }
     let next = tr!(

@@ -35,7 +35,9 @@ pub struct AddArgs {
 
 pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
     let AddArgs { repo, check, setup, yes } = args;
-    let (found, added) = add(&Request { repo, check, setup }, yes, ui)?;
+    let app = Writer::open(ui)?;
+    let found = project::find(&app, &Request { repo, check, setup })?;
+    let added = add(&app, &found, yes, ui)?;
     let tried = added.as_ref().map(|added| &added.tried);
     let left_out = added.iter().flat_map(|added| &added.left_out);
     let left_out = left_out.map(|(check, why)| json!({"check": check, "why": why}));
@@ -49,6 +51,7 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
         "check": tried.map(|tried| &tried.way.check),
         "tests_passed": tried.map(|tried| tried.passed),
         "known_failing": tried.map(|tried| &tried.failing),
+        "warnings": tried.map(|tried| &tried.warnings),
         "left_out": left_out.collect::<Vec<_>>(),
     });
     let next = match added {
@@ -62,30 +65,28 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
 }
 
 /// Shows what is found and, with the person's leave, tries and saves it.
-pub fn add(request: &Request, yes: bool, ui: &Ui) -> Result<(Found, Option<Added>)> {
-    let app = Writer::open(ui)?;
-    let found = project::find(&app, request)?;
+pub fn add(app: &Writer, found: &Found, yes: bool, ui: &Ui) -> Result<Option<Added>> {
     let show = |text: String| if ui.json { Ok(()) } else { ui.line(&text) };
-    show(describe(&found))?;
+    show(describe(found))?;
     let question = tr!(
         "Try them on a clean checkout, and save what works?",
         "クリーンなチェックアウトで試し、動いたものを保存しますか？"
     );
     if !(yes || ui.can_ask() && ui::confirm(&question)?) {
-        return Ok((found, None));
+        return Ok(None);
     }
-    let added = project::add(&app, &found, ui)?;
+    let added = project::add(app, found, ui)?;
     let left_out = added.left_out.iter().map(|(check, _)| {
         tr!(
             "these tests do not run, and are left out: {check}",
             "実行できないため除外しました: {check}"
         )
     });
+    show(receipt(found, &added))?;
     for warning in added.tried.warnings.iter().cloned().chain(left_out) {
         ui.note(&tr!("warning: {warning}", "警告: {warning}"));
     }
-    show(receipt(&found, &added))?;
-    Ok((found, Some(added)))
+    Ok(Some(added))
 }
 
 fn describe(found: &Found) -> String {
@@ -93,8 +94,11 @@ fn describe(found: &Found) -> String {
     for part in &found.parts {
         rows.extend(part.ways[0].setup.clone().map(|it| vec![tr!("setup", "セットアップ"), it]));
         for (number, way) in part.ways.iter().enumerate() {
-            let label =
-                if number == 0 { tr!("check", "チェック") } else { tr!("or", "または") };
+            let label = match number {
+                0 => tr!("check", "チェック"),
+                _ if way.is_fallback => tr!("if it fails", "失敗したら"),
+                _ => tr!("or", "または"),
+            };
             let source = way.ci_file.as_ref().map(|file| format!("  # {file}"));
             rows.push(vec![label, way.check.clone() + &source.unwrap_or_default()]);
         }

@@ -27,9 +27,14 @@ pub fn run(args: Args, ui: &Ui) -> Result<ExitCode> {
     let mut app = Writer::open(ui)?;
     let request = Request { snapshot: args.task.snapshot, draft: args.task.draft(args.goal) };
     let Draft { check, setup, repo, .. } = &request.draft;
-    if check.is_none() && ui.can_ask() && project::is_worth_adding(&app, repo.as_deref()) {
-        let wanted = project::Request { repo: repo.clone(), setup: setup.clone(), check: None };
-        super::project::add(&wanted, false, ui)?;
+    let wanted = project::Request { repo: repo.clone(), setup: setup.clone(), check: None };
+    if check.is_none()
+        && ui.can_ask()
+        && project::is_worth_adding(&app, repo.as_deref())
+        // The task may have another base, and says itself what is wrong with its own.
+        && let Ok(found) = project::find(&app, &wanted)
+    {
+        super::project::add(&app, &found, false, ui)?;
         app = Writer::open(ui)?;
     }
     let task = run::now(&app, request, ui, |task| {

@@ -42,7 +42,7 @@ impl Prover<'_> {
     pub fn try_confining(&self, policy: &Policy, commit: &str) -> Result<Decision> {
         let run = |policy: Option<Policy>| {
             let side = if policy.is_some() { "" } else { ", outside the sandbox" };
-            Runs::under(self, policy)?.try_on(&format!("the base, {commit:.10}{side}"), commit, &[])
+            Runs::under(self, policy)?.try_on_base(&format!("the base, {commit:.10}{side}"), commit)
         };
         let commands = digest::of(&self.terms(""));
         let Self { log, say, scope, .. } = self;
@@ -64,7 +64,7 @@ impl Prover<'_> {
 
     /// Whatever comes of it.
     pub fn try_base(&self, base: &str) -> Result<CheckResult> {
-        Runs::new(self)?.try_on(&format!("the base, {base:.10}"), base, &[])
+        Runs::new(self)?.try_on_base(&format!("the base, {base:.10}"), base)
     }
 
     /// Why the check could not run on `commit`, if it could not.

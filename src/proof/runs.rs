@@ -73,6 +73,7 @@ pub struct Runs<'a, 'p> {
     /// The commits differ in what is to be installed.
     pub installs_differ: bool,
     pub keeps_screenshots: bool,
+    notes_leftovers: bool,
     /// No run goes on beyond this.
     pub deadline: Option<Instant>,
     /// Of a setup and check so far.
@@ -129,9 +130,16 @@ impl<'a, 'p> Runs<'a, 'p> {
             place,
             installs_differ: false,
             keeps_screenshots: true,
+            notes_leftovers: false,
             deadline: None,
             longest_seconds: 0.0,
         }
+    }
+
+    /// Like [`Self::try_on`] with all tests, and it notes what the check leaves behind.
+    pub fn try_on_base(mut self, label: &str, commit: &str) -> Result<CheckResult> {
+        self.notes_leftovers = true;
+        self.try_on(label, commit, &[])
     }
 
     /// Like [`Self::try_on`], but a setup that fails counts as the check's failure.
@@ -152,6 +160,9 @@ impl<'a, 'p> Runs<'a, 'p> {
         let limits = &within(prover.limits, self.deadline);
         let wanted =
             Wanted { artifacts: prover.spec.artifacts.as_deref(), store: &prover.screenshots };
+        let watched = place.checkout.as_ref().filter(|_| self.notes_leftovers);
+        let unignored = || watched.and_then(|it| it.unignored().ok()).unwrap_or_default();
+        let before = unignored();
         let mut result =
             Checker { scope: &scope, folder, log: &prover.log, limits }.test(&Suite {
                 command: prover.check,
@@ -162,6 +173,7 @@ impl<'a, 'p> Runs<'a, 'p> {
                 scratch: place.hooks.path(),
             })?;
         self.longest_seconds = self.longest_seconds.max(started.elapsed().as_secs_f64());
+        result.leftovers = unignored().into_iter().filter(|path| !before.contains(path)).collect();
         result.imports.extend(foreign::linked_or_run(prover.check, folder));
         Ok(result)
     }

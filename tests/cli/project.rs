@@ -55,3 +55,37 @@ fn a_check_of_the_persons_stays_until_they_ask_for_it_to_be_found_anew() {
 fn with_nothing_to_go_by_it_says_what_to_type() {
     assert_has(World::new().yonabe(&["project", "add", "--yes"]).error(), &["--check CMD"]);
 }
+
+#[test]
+fn it_warns_of_a_check_that_names_no_test_and_of_what_it_leaves_behind() {
+    let world = with_a_script("touch cover.out ignored.out");
+    world.write("shop/.gitignore", "ignored.out");
+    world.commit("Ignore");
+    let added = world.json(&["project", "add", "--yes", "--setup", "touch installed.out"]);
+    let warnings = added["warnings"].to_string();
+    assert_has(&warnings, &["names no test", "may commit it: cover.out\""]);
+}
+
+#[test]
+fn what_the_repositorys_own_file_says_is_tried_and_not_copied() {
+    let world = with_a_script("false");
+    world.write("shop/.yonabe.toml", "setup = 'touch made'\ncheck = 'cat made'\n");
+    assert_eq!(world.json(&["project", "add", "--yes"])["check"], "cat made");
+    assert!(!world.read("yonabe/config.toml").contains("made"));
+}
+
+#[test]
+fn a_failure_is_shown_by_its_last_lines() {
+    let ran = with_a_script("n=1000; while [ $n -le 1100 ]; do echo $n; n=$((n+1)); done; false")
+        .yonabe(&["project", "add", "--yes"]);
+    assert_has(ran.error(), &["exit code 1", "…\n  1093\n", "1100\n", "check.log"]);
+}
+
+#[test]
+fn init_saves_a_check_only_when_asked_to() {
+    let world = with_a_script("true");
+    assert_has(world.yonabe(&["init"]).ok().stderr, &["init --find-check"]);
+    assert!(!world.read("yonabe/config.toml").contains("run-tests"));
+    world.yonabe(&["init", "--find-check"]).ok();
+    assert_has(world.read("yonabe/config.toml"), &["sh run-tests.sh"]);
+}

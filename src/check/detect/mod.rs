@@ -4,29 +4,45 @@ mod ci;
 mod node;
 mod parts;
 mod python;
+#[cfg(test)]
+mod tests;
+mod tox;
+mod ways;
 
-pub use parts::{Part, Way, parts};
+pub use parts::{Part, parts};
+pub use ways::{JAVA_REPORTS, Way};
 
 use crate::system::git::Git;
+use crate::system::process;
 
 /// The files in one folder of a commit.
 #[derive(Clone, Copy)]
 pub struct Files<'a> {
-    pub repo: &'a Git,
-    pub commit: &'a str,
+    repo: &'a Git,
+    commit: &'a str,
     /// Empty for the top, and else with a final slash.
-    pub folder: &'a str,
+    folder: &'a str,
+    /// Whether this machine has a program.
+    is_installed: fn(&str) -> bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Commands {
     pub setup: Option<String>,
+    /// For when that fails.
+    pub other_setup: Option<String>,
     pub check: String,
+    /// For when that fails.
+    pub other_check: Option<String>,
     /// The tests alone, where the check lints or builds too.
     pub tests: Option<String>,
     /// The files whose change calls for setup again, as git's pathspecs.
     pub manifests: &'static [&'static str],
     pub language: Option<Language>,
+    /// Put before a command, it finds what setup has installed.
+    pub launcher: &'static str,
+    /// The check runs the tests of the folders below too, as a workspace's does.
+    pub covers_inner: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,14 +54,26 @@ pub enum Language {
     Java,
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    pub fn top(repo: &'a Git, commit: &'a str) -> Self {
+        Self { repo, commit, folder: "", is_installed: |name| process::find(name).is_some() }
+    }
+
     fn object(&self, path: &str) -> String {
         format!("{}:{}{path}", self.commit, self.folder)
     }
 
     /// `None` if there is no such file.
     fn read(&self, path: &str) -> Option<String> {
-        self.repo.ask(&["cat-file", "blob", &self.object(path)]).ok()?
+        let text = self.repo.ask(&["cat-file", "blob", &self.object(path)]).ok()??;
+        Some(text.trim_start_matches('\u{feff}').into())
+    }
+
+    /// Whether a line matches, in a file of the folder that git's `pathspec` names.
+    fn finds(&self, pattern: &str, pathspec: &str) -> bool {
+        let tree = self.object("");
+        let search = ["grep", "-qIE", "-e", pattern, &tree, "--", pathspec];
+        self.repo.ask(&search).is_ok_and(|found| found.is_some())
     }
 
     pub fn mentions(&self, path: &str, word: &str) -> bool {
@@ -76,11 +104,15 @@ fn only(check: &str, language: Option<Language>) -> Commands {
 fn rust(files: &Files) -> Option<Commands> {
     let is_workspace = files.read("Cargo.toml")?.lines().any(|line| line.starts_with("[workspace"));
     let check = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    Some(only(check, Some(Language::Rust)))
+    Some(Commands { covers_inner: is_workspace, ..only(check, Some(Language::Rust)) })
 }
 
 fn go(files: &Files) -> Option<Commands> {
-    files.has("go.mod").then(|| only("go test ./...", Some(Language::Go)))
+    // A newer Go may find fault with old code, and then run none of that package's tests.
+    let other_check = Some("go test -vet=off ./...".into());
+    files
+        .has("go.mod")
+        .then(|| Commands { other_check, ..only("go test ./...", Some(Language::Go)) })
 }
 
 fn java(files: &Files) -> Option<Commands> {
@@ -94,64 +126,16 @@ fn java(files: &Files) -> Option<Commands> {
         () if files.has("pom.xml") => "mvn -B test",
         () => return None,
     };
-    Some(only(check, Some(Language::Java)))
+    Some(Commands { covers_inner: true, ..only(check, Some(Language::Java)) })
 }
 
 fn make(files: &Files) -> Option<Commands> {
     let text = ["GNUmakefile", "Makefile", "makefile"].iter().find_map(|name| files.read(name))?;
-    let has = |target: &&str| text.lines().any(|line| line.starts_with(&format!("{target}:")));
-    Some(only(&format!("make {}", ["test", "check"].into_iter().find(has)?), None))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn found(files: &[(&str, &str)]) -> [String; 2] {
-        let folder = tempfile::tempdir().unwrap();
-        let repo = &Git::at(folder.path());
-        repo.run(&["init", "-q"]).unwrap();
-        for (name, text) in files {
-            crate::system::files::write_atomically(&folder.path().join(name), text).unwrap();
-        }
-        repo.run(&["add", "-Af"]).unwrap();
-        let commit = &repo.run(&["write-tree"]).unwrap();
-        let first =
-            commands(&Files { repo, commit, folder: "" }).into_iter().next().unwrap_or_default();
-        [first.setup.unwrap_or_default(), first.tests.unwrap_or(first.check)]
-    }
-
-    #[test]
-    fn each_kind_of_project_gets_its_commands() {
-        let script = r#"{"scripts": {"test": "npm run lint && npm run unit", "lint": "eslint .",
-            "unit": "TZ=UTC node --test"}}"#;
-        let extra = "[project]\noptional-dependencies.tests = ['pytest']";
-        for (files, setup, tests) in [
-            (&[("Cargo.toml", "[workspace]")][..], "", "cargo test --workspace"),
-            (&[("go.mod", ""), ("Makefile", "test:")], "", "go test ./..."),
-            (
-                &[("package.json", script), ("package-lock.json", "")],
-                "npm ci",
-                "; TZ=UTC node --test",
-            ),
-            (&[("package.json", script), ("pnpm-lock.yaml", "")], " install --frozen-lockfile", ""),
-            (
-                &[("pyproject.toml", extra), ("uv.lock", "")],
-                "uv sync --extra tests",
-                "uv run --no-sync pytest",
-            ),
-            (&[("pyproject.toml", "[tool.poetry]")], "poetry install", "poetry run pytest"),
-            (&[("pyproject.toml", extra)], "-e '.[tests]'", ".venv/bin/python -m pytest"),
-            (&[("requirements-dev.txt", ""), ("a.py", "")], "-r requirements-dev.txt", "-m pytest"),
-            (&[("tests/test_a.py", ""), ("package.json", "{}")], "", "python3 -m pytest"),
-            (&[("pom.xml", "")], "", "mvn -B test"),
-            (&[("Makefile", "all:\ncheck: all")], "", "make check"),
-        ] {
-            let [found_setup, found_tests] = found(files);
-            assert!(found_setup.ends_with(setup), "{files:?}: {found_setup}");
-            assert_eq!(found_setup.is_empty(), setup.is_empty(), "{files:?}");
-            assert!(found_tests.ends_with(tests), "{files:?}: {found_tests}");
-        }
-        assert_eq!(found(&[("README.md", "")]), ["", ""]);
-    }
+    let rules = text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| {
+        line.split_once(':')
+            .filter(|(before, after)| !before.contains('=') && !after.starts_with('='))
+    });
+    let targets: Vec<&str> = rules.flat_map(|(targets, _)| targets.split_whitespace()).collect();
+    let has = |target: &&str| targets.contains(target);
+    Some(only(&format!("make {}", ["test", "tests", "check"].into_iter().find(has)?), None))
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::ci::{self, Run};
-use super::{Commands, Files, Language, commands, node};
+use super::ways::{Way, in_folder, ways};
+use super::{Commands, Files, Language, commands, node, python, tox};
 
 const MANIFESTS: [&str; 10] = [
     "Cargo.toml",
@@ -23,64 +24,74 @@ const OTHER_FOLDERS: &str = "node_modules vendor third_party example examples sa
     fixtures __fixtures__ bench benches benchmark benchmarks fuzz scripts tools";
 const MAX_DEPTH: usize = 3;
 const MAX_PARTS: usize = 12;
-const MAX_FROM_CI: usize = 2;
-const JAVA_REPORTS: &str = "**/{build/test-results,target/surefire-reports}/**/*.xml";
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Part {
-    /// As in [`Files`].
-    pub folder: String,
     /// The likeliest first.
     pub ways: Vec<Way>,
+    /// For when their own setup fails.
+    pub other_setup: Option<String>,
 }
 
-/// Its commands run from the top of the repository.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Way {
-    pub setup: Option<String>,
-    pub check: String,
-    pub junit: Option<String>,
-    /// The CI file that has it, if one has.
-    pub ci_file: Option<String>,
-    /// It is worth trying only if no earlier one passes.
-    pub is_fallback: bool,
+impl Part {
+    /// With the person's setup, which may install elsewhere than ours.
+    pub fn use_setup(&mut self, setup: Option<&str>) {
+        let first = self.ways[0].clone();
+        let bare = first.check.replace(&format!("{}python ", python::IN_VENV), "python3 ");
+        if bare != first.check && !setup.is_some_and(|setup| setup.contains(".venv")) {
+            self.ways.insert(1, Way { is_fallback: true, ..first });
+            self.ways[0].check = bare;
+        }
+        self.ways.iter_mut().for_each(|way| way.setup = setup.map(Into::into));
+        self.other_setup = None;
+    }
 }
 
 /// `top` is the top of a commit.
 pub fn parts(top: &Files) -> Vec<Part> {
     let runs = ci::runs(top);
-    let mut parts: Vec<(Option<Language>, Part)> = vec![];
+    let mut found: Vec<(String, Commands, Part)> = vec![];
     let mut generic = vec![];
     for folder in &folders(top) {
         let files = &Files { folder, ..*top };
-        let here: Vec<&Run> = runs.iter().filter(|run| run.folder == *folder).collect();
+        let of_tox = tox::runs(files);
+        let here = Vec::from_iter(runs.iter().chain(&of_tox).filter(|run| run.folder == *folder));
         for kind in kinds(files, &here) {
-            // A workspace's or a parent's command runs the tests below it, but not in Go.
-            let is_covered = parts.iter().any(|(language, outer)| {
-                *language == kind.language && folder.starts_with(&outer.folder)
+            let is_covered = found.iter().any(|(at, outer, _)| {
+                outer.covers_inner && outer.language == kind.language && folder.starts_with(at)
             });
             let ways = ways(files, &kind, &here);
-            match kind.language {
-                None if folder.is_empty() => generic = ways,
-                Some(language) if language == Language::Go || !is_covered => {
-                    parts.push((kind.language, Part { folder: folder.clone(), ways }))
-                }
-                _ => {}
+            if kind.language.is_none() && folder.is_empty() {
+                generic = ways;
+            } else if kind.language.is_some() && !is_covered && !ways.is_empty() {
+                let other_setup =
+                    kind.other_setup.as_deref().filter(|_| kind.other_setup != kind.setup);
+                let other_setup = other_setup.map(|setup| in_folder(files, setup));
+                found.push((folder.clone(), kind, Part { ways, other_setup }));
             }
         }
     }
-    let mut parts: Vec<Part> = parts.into_iter().map(|(_, part)| part).take(MAX_PARTS).collect();
+    // Beside other tests, Python with none is only the project's tooling.
+    let is_tooling = |(folder, kind, _): &(String, Commands, Part)| {
+        kind.language == Some(Language::Python) && !python::has_tests(&Files { folder, ..*top })
+    };
+    if !generic.is_empty() || !found.iter().all(is_tooling) {
+        found.retain(|part| !is_tooling(part));
+    }
     // `make test` and the like run everything, so they cannot stand beside other parts.
-    match &mut parts[..] {
-        [] if !generic.is_empty() => parts.push(Part { folder: String::new(), ways: generic }),
-        [only] => {
+    match &mut found[..] {
+        [] if !generic.is_empty() => return vec![Part { ways: generic, other_setup: None }],
+        [(folder, kind, only)] => {
+            let launcher = if folder.is_empty() { kind.launcher } else { "" };
             let setup = only.ways[0].setup.clone();
-            let last_resort = |way| Way { setup: setup.clone(), is_fallback: true, ..way };
-            only.ways.extend(generic.into_iter().map(last_resort));
+            only.ways.extend(generic.into_iter().map(|way| {
+                let check = format!("{launcher}{}", way.check);
+                Way { setup: setup.clone(), check, is_fallback: true, ..way }
+            }));
         }
         _ => {}
     }
-    parts
+    found.into_iter().map(|(_, _, part)| part).take(MAX_PARTS).collect()
 }
 
 /// The top, and those that have a manifest. An outer one comes before those in it.
@@ -106,66 +117,12 @@ fn kinds(files: &Files, runs: &[&Run]) -> Vec<Commands> {
         kinds.retain(|kind| kind.language != Some(Language::Python) || kind.setup.is_some());
     }
     for Run { language, .. } in runs {
-        let is_node = *language == Some(Language::JavaScript);
-        if (is_node || language.is_none()) && kinds.iter().all(|kind| kind.language != *language) {
-            let setup = node::setup(files).filter(|_| is_node);
-            kinds.push(Commands { setup, language: *language, ..Commands::default() });
+        match language {
+            _ if kinds.iter().any(|kind| kind.language == *language) => {}
+            Some(Language::JavaScript) => kinds.extend(node::without_a_check(files)),
+            None => kinds.push(Commands::default()),
+            _ => {}
         }
     }
     kinds
-}
-
-fn ways(files: &Files, kind: &Commands, runs: &[&Run]) -> Vec<Way> {
-    let in_folder = |command: &str| match files.folder.trim_end_matches('/') {
-        "" => command.to_owned(),
-        folder => format!("(cd {} && {command})", shell_words::quote(folder)),
-    };
-    let way = |check: &str, ci_file: Option<&String>, is_fallback| Way {
-        setup: kind.setup.as_deref().map(in_folder),
-        check: in_folder(check),
-        junit: (kind.language == Some(Language::Java)).then(|| JAVA_REPORTS.into()),
-        ci_file: ci_file.cloned(),
-        is_fallback,
-    };
-    let mut ways = Vec::from_iter((!kind.check.is_empty()).then(|| way(&kind.check, None, false)));
-    let same = |one: &str, other: &str| one.replace(" run ", " ") == other.replace(" run ", " ");
-    for run in runs.iter().filter(|run| run.language == kind.language) {
-        let new = way(&on_this_machine(files, kind, run), Some(&run.file), false);
-        let from_ci = ways.iter().filter(|way| way.ci_file.is_some()).count();
-        if from_ci < MAX_FROM_CI && ways.iter().all(|way| !same(&way.check, &new.check)) {
-            ways.push(new);
-        }
-    }
-    ways.extend(kind.tests.iter().map(|tests| way(tests, None, true)));
-    ways
-}
-
-/// CI has its tools on the PATH. Here they are where setup puts them.
-fn on_this_machine(files: &Files, kind: &Commands, run: &Run) -> String {
-    match kind.language {
-        Some(Language::JavaScript) => {
-            let steps = run.build.iter().chain([&run.command]);
-            steps.map(|step| node::with_our_manager(files, step)).collect::<Vec<_>>().join(" && ")
-        }
-        Some(Language::Python) => {
-            let launcher = kind.check.trim_end_matches("pytest");
-            let python = match launcher.strip_suffix("-m ") {
-                Some(python) => python.to_owned(),
-                None => format!("{launcher}python "),
-            };
-            let words: Vec<&str> = run.command.split(' ').collect();
-            let is_runner =
-                |word: &&str| ["pytest", "unittest"].contains(word) || word.ends_with("manage.py");
-            let variables = words.iter().take_while(|word| word.contains('='));
-            let rest = words.iter().copied().skip_while(|word| !is_runner(word));
-            let rest = rest.collect::<Vec<_>>().join(" ");
-            let start = match rest.split(' ').next() {
-                Some("pytest") => launcher.into(),
-                Some("unittest") => python + "-m ",
-                _ => python,
-            };
-            variables.map(|word| format!("{word} ")).chain([start, rest]).collect()
-        }
-        _ => run.command.clone(),
-    }
 }

@@ -2,62 +2,8 @@
 
 use anyhow::Result;
 
+use super::outcome::{Miss, Outcome, Tried};
 use crate::check::detect::{Part, Way};
-use crate::check::{ALL_TESTS, without_parents};
-use crate::night::base_trial::BaseTrial;
-use crate::text::{plain, tr, trn};
-
-/// With more, the machine lacks something, and a list of them would only hide that.
-const MAX_FAILING: usize = 50;
-
-/// A way that works, but perhaps for a few tests.
-pub struct Tried {
-    pub way: Way,
-    pub passed: usize,
-    pub failing: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-/// Or why the way does not work.
-type Outcome = Result<Tried, String>;
-
-impl Tried {
-    pub(super) fn of(way: &Way, BaseTrial { result, problems, warnings }: BaseTrial) -> Outcome {
-        if !problems.is_empty() {
-            return Err(problems.join("\n"));
-        }
-        let green = result.tests.iter().filter(|(_, status)| status.is_green());
-        let passed = without_parents(green.map(|(name, _)| name.clone())).len();
-        let failing = result.red();
-        let has_few_failures = (1..=passed.min(MAX_FAILING)).contains(&failing.len())
-            && !result.was_cut()
-            && failing.iter().all(|test| test != ALL_TESTS);
-        if result.passed() || has_few_failures {
-            return Ok(Self { way: way.clone(), passed, failing, warnings });
-        }
-        Err(format!("{}\n{}", result.run.result(), plain::tail(&result.run.output, 600)))
-    }
-
-    pub fn summary(&self) -> String {
-        let passed = self.passed;
-        let failed = self.failing.len();
-        match (passed, failed) {
-            (0, _) => {
-                tr!("It passes, and names no test.", "成功しました。テスト名は出力されません。")
-            }
-            (_, 0) => trn!(
-                passed,
-                "{passed} test passes.",
-                "{passed} tests pass.",
-                "テスト {passed} 件が成功しました。"
-            ),
-            _ => tr!(
-                "Tests: {passed} passed, {failed} failed.",
-                "テスト: 成功 {passed} 件、失敗 {failed} 件。"
-            ),
-        }
-    }
-}
 
 /// One way for all the parts that have one, and why the others have none.
 pub fn best(
@@ -69,26 +15,34 @@ pub fn best(
     for part in parts {
         match best_of(part, &attempt)? {
             Ok(tried) => chosen.push(tried),
-            Err(why) => left_out.push((part.ways[0].check.clone(), why)),
+            Err(miss) => left_out.push((part.ways[0].check.clone(), miss.why)),
         }
     }
     if chosen.len() < 2 {
         return Ok((chosen.pop(), left_out));
     }
-    let has_failures = chosen.iter().any(|tried| !tried.failing.is_empty());
-    Ok((attempt(&joined(chosen.iter().map(|tried| &tried.way), has_failures))?.ok(), left_out))
+    let (green, red): (Vec<_>, Vec<_>) = chosen.iter().partition(|tried| tried.failing.is_empty());
+    let [green, red] = [green, red].map(|all| Vec::from_iter(all.iter().map(|tried| &tried.way)));
+    Ok((attempt(&joined(&green, &red))?.ok(), left_out))
 }
 
-/// The one under which most tests pass and, of equals, fewest fail.
 fn best_of(part: &Part, attempt: impl Fn(&Way) -> Result<Outcome>) -> Result<Outcome> {
-    let merit = |tried: &Tried| (tried.passed, std::cmp::Reverse(tried.failing.len()));
-    let mut best = attempt(&part.ways[0])?;
+    let mut first = part.ways[0].clone();
+    let mut best = attempt(&first)?;
+    let lacks_setup = |outcome: &Outcome| outcome.as_ref().is_err_and(|miss| miss.is_in_setup);
+    if lacks_setup(&best) && part.other_setup.is_some() {
+        first.setup = part.other_setup.clone();
+        best = attempt(&first)?;
+    }
+    if lacks_setup(&best) {
+        return Ok(best);
+    }
     for way in &part.ways[1..] {
         if way.is_fallback && best.as_ref().is_ok_and(|best| best.failing.is_empty()) {
             continue;
         }
-        if let Ok(other) = attempt(way)?
-            && !best.as_ref().is_ok_and(|best| merit(best) >= merit(&other))
+        if let Ok(other) = attempt(&Way { setup: first.setup.clone(), ..way.clone() })?
+            && is_better(&other, &best)
         {
             best = Ok(other);
         }
@@ -96,26 +50,91 @@ fn best_of(part: &Part, attempt: impl Fn(&Way) -> Result<Outcome>) -> Result<Out
     Ok(best)
 }
 
-/// With `goes_on`, a part that fails does not keep the next from running.
-pub fn joined<'a>(ways: impl Iterator<Item = &'a Way> + Clone, goes_on: bool) -> Way {
-    let mut setups: Vec<&str> = ways.clone().filter_map(|way| way.setup.as_deref()).collect();
-    setups.dedup();
-    let checks =
-        ways.clone().map(|way| match way.check.contains(';') && !way.check.starts_with('(') {
-            true => format!("({})", way.check),
-            false => way.check.clone(),
-        });
-    let check = match goes_on {
-        true => {
-            checks.map(|check| format!("{check} || failed=1; ")).collect::<String>()
-                + "exit ${failed:-0}"
+/// A check does not win by leaving out the tests that fail.
+fn is_better(other: &Tried, best: &Outcome) -> bool {
+    match best {
+        Ok(best) => {
+            let [ours, theirs] = [other, best].map(|tried| (tried.passed, tried.failing.len()));
+            ours != theirs && ours.0 >= theirs.0 && ours.1 <= theirs.1
         }
-        false => checks.collect::<Vec<_>>().join(" && "),
+        Err(Miss { passed, names_tests, .. }) => {
+            other.passed * 2 >= *passed && (other.passed > 0 || !names_tests)
+        }
+    }
+}
+
+/// The `red` ones have tests that already fail. They come last, so that their exit code hides no
+/// other's failure, and none keeps the next from running.
+pub fn joined(green: &[&Way], red: &[&Way]) -> Way {
+    let all = || green.iter().chain(red);
+    let mut setups: Vec<&str> = all().filter_map(|way| way.setup.as_deref()).collect();
+    setups.dedup();
+    let as_one = |way: &&Way| match way.check.contains(';') && !way.check.starts_with('(') {
+        true => format!("({})", way.check),
+        false => way.check.clone(),
     };
+    let mut checks: Vec<String> = green.iter().map(as_one).collect();
+    if red.len() > 1 {
+        let each: String = red.iter().map(|way| format!("{} || failed=1; ", as_one(way))).collect();
+        checks.push(format!("(failed=0; {each}exit $failed)"));
+    } else {
+        checks.extend(red.iter().map(as_one));
+    }
     Way {
         setup: (!setups.is_empty()).then(|| setups.join(" && ")),
-        check,
-        junit: ways.clone().find_map(|way| way.junit.clone()),
+        check: checks.join(" && "),
+        junit: all().find_map(|way| way.junit.clone()),
         ..Way::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    /// A check is written as `PASSED/FAILED`, with `!` if it is a miss and `?` if it is a fallback.
+    fn choose(setups: [&str; 2], checks: &str) -> (String, usize) {
+        let ways = checks.split(' ').map(|check| Way {
+            setup: Some(setups[0].into()),
+            check: check.into(),
+            is_fallback: check.starts_with('?'),
+            ..Way::default()
+        });
+        let part = Part { ways: ways.collect(), other_setup: Some(setups[1].into()) };
+        let attempts = RefCell::new(0);
+        let outcome = best_of(&part, |way| {
+            *attempts.borrow_mut() += 1;
+            let counts = way.check.trim_matches(['?', '!']).split_once('/').unwrap();
+            let [passed, failed]: [usize; 2] = [counts.0, counts.1].map(|it| it.parse().unwrap());
+            let is_in_setup = way.setup.as_deref() == Some("bad");
+            Ok(if is_in_setup || way.check.ends_with('!') {
+                let names_tests = passed + failed > 0;
+                Err(Miss { why: String::new(), passed, names_tests, is_in_setup })
+            } else {
+                let failing = vec![String::new(); failed];
+                Ok(Tried { way: way.clone(), passed, failing, warnings: vec![] })
+            })
+        });
+        (outcome.unwrap().map(|it| it.way.check).unwrap_or_default(), attempts.into_inner())
+    }
+
+    #[test]
+    fn the_check_with_most_tests_is_chosen_in_few_attempts() {
+        for (setups, checks, chosen, attempts) in [
+            (["ok"; 2], "9/0 ?20/0", "9/0", 1),
+            (["ok"; 2], "9/0 20/0", "20/0", 2),
+            (["ok"; 2], "9/0 20/1", "9/0", 2),
+            (["ok"; 2], "9/1 ?3/0", "9/1", 2),
+            (["ok"; 2], "9/1 ?9/0 ?9/0", "?9/0", 2),
+            (["ok"; 2], "90/60! ?5/0 ?80/0", "?80/0", 3),
+            (["ok"; 2], "0/3! ?0/0", "", 2),
+            (["ok"; 2], "0/0! ?0/0", "?0/0", 2),
+            (["bad", "ok"], "0/0! ?4/0", "?4/0", 3),
+            (["bad"; 2], "1/0 ?4/0", "", 2),
+        ] {
+            assert_eq!(choose(setups, checks), (chosen.into(), attempts), "{setups:?} {checks}");
+        }
     }
 }

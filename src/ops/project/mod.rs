@@ -1,20 +1,21 @@
 //! `project add`: finding a repository's setup and check, trying them, and saving them.
 
 mod choice;
+mod outcome;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-pub use choice::Tried;
+pub use outcome::Tried;
 
 use super::admit::{self, flag_error};
 use super::run::wait_for_runner;
 use super::{App, Caller, Writer, setup};
 use crate::check::detect::{self, Files, Part, Way};
 use crate::config::edit;
+use crate::night::SliceDir;
 use crate::night::context::Context;
 use crate::night::slice::branch;
-use crate::night::{SliceDir, base_trial};
 use crate::store::projects;
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
@@ -55,9 +56,8 @@ pub struct Added {
 /// Whether the repository has no check yet, and shows how to run its tests.
 pub fn is_worth_adding(app: &App, repo: Option<&str>) -> bool {
     Checkout::around(&app.config.folder_of(repo.unwrap_or("."))).is_some_and(|checkout| {
-        let top = Files { repo: &Git::at(&checkout.root), commit: "HEAD", folder: "" };
         app.config.project_defaults(&checkout).is_ok_and(|it| it.check.is_none())
-            && !detect::parts(&top).is_empty()
+            && !detect::parts(&Files::top(&Git::at(&checkout.root), "HEAD")).is_empty()
     })
 }
 
@@ -83,18 +83,17 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
     let mut given = task.spec.clone();
     let flags = Draft { check: check.clone(), setup: setup.clone(), ..Draft::default() };
     flags.apply(&mut given, &app.config, now).map_err(flag_error)?;
-    let mut parts =
-        detect::parts(&Files { repo: &Git::at(&task.repo), commit: &commit, folder: "" });
+    let mut parts = detect::parts(&Files::top(&Git::at(&task.repo), &commit));
     let finds_anew = check.as_ref().is_some_and(|it| it.trim().is_empty());
     let has_setup = setup.is_some() || given.setup.is_some() && !finds_anew;
     if let Some(check) = given.check {
-        let found = choice::joined(parts.iter().map(|part| &part.ways[0]), false);
+        let found = choice::joined(&Vec::from_iter(parts.iter().map(|part| &part.ways[0])), &[]);
         // A check that is in the settings already has the setup that it needs.
         let setup = found.setup.filter(|_| request.check.is_some());
-        parts = vec![Part { folder: String::new(), ways: vec![Way { check, setup, ..found }] }];
-    }
-    for way in parts.iter_mut().flat_map(|part| &mut part.ways).filter(|_| has_setup) {
-        way.setup = given.setup.clone();
+        let setup = if has_setup { given.setup } else { setup };
+        parts = vec![Part { ways: vec![Way { check, setup, ..found }], other_setup: None }];
+    } else if has_setup {
+        parts.iter_mut().for_each(|part| part.use_setup(given.setup.as_deref()));
     }
     ensure!(
         !parts.is_empty(),
@@ -123,17 +122,18 @@ pub fn add(app: &Writer, found: &Found, caller: &dyn Caller) -> Result<Added> {
     files::remove(&app.paths.task_logs(TRIAL))?;
     let attempt = |way: &Way| {
         caller.note(&tr!("Trying: {}", "試しています: {}", way.check));
+        let is_other = found.parts.iter().any(|part| part.other_setup == way.setup);
+        if let Some(setup) = way.setup.as_ref().filter(|_| is_other) {
+            caller.note(&tr!("  with the setup: {setup}", "  セットアップ: {setup}"));
+        }
         let mut task = found.task.clone();
         task.spec.setup = way.setup.clone();
         task.spec.check = Some(way.check.clone());
         task.spec.junit = task.spec.junit.or(way.junit.clone());
-        let outcome = match runner.try_commands(&task, &found.commit) {
-            Ok(trial) => Tried::of(way, trial),
-            Err(error) => Err(base_trial::problem(error)?),
-        };
+        let outcome = outcome::of(way, runner.try_commands(&task, &found.commit))?;
         caller.note(&match &outcome {
             Ok(tried) => format!("  {}", tried.summary()),
-            Err(why) => format!("  {}", why.replace('\n', "\n  ")),
+            Err(miss) => format!("  {}", miss.why.replace('\n', "\n  ")),
         });
         Ok(outcome)
     };
@@ -142,8 +142,8 @@ pub fn add(app: &Writer, found: &Found, caller: &dyn Caller) -> Result<Added> {
     let tried = tried.ok_or_else(|| {
         ProblemKind::Environment.error(
             tr!(
-                "the tests could not be run, so nothing was saved; all output is in {}",
-                "テストを実行できなかったため、何も保存していません。出力の全文: {}",
+                "no check has worked, so nothing was saved; all output is in {}",
+                "動くチェックがなかったため、何も保存していません。出力の全文: {}",
                 log.display()
             ),
             name_the_commands(),

@@ -209,7 +209,8 @@ impl Miner<'_> {
             source.id
         ));
         // An older commit may have another package manager, or other names for its extras.
-        let files = Files { repo: &Git::at(self.repository), commit: &source.head, folder: "" };
+        let repo = Git::at(self.repository);
+        let files = Files::top(&repo, &source.head);
         let own = self.given.recipes(self.repository, &files);
         let recipe = own.iter().find(|it| it.way == trial.recipe.way).unwrap_or(&trial.recipe);
         let task = space.draft(source, change, recipe, &statement(source, change))?;

@@ -4,15 +4,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::check::detect::{self, Commands, Files, Language};
+use crate::check::detect::{self, Commands, Files, JAVA_REPORTS, Language};
 use crate::system::{files, process};
 
 const NEXTEST: &str = concat!(
     r#"printf '[profile.default.junit]\npath = "%s"\n' "$JUNIT" > "$JUNIT.toml"; "#,
     r#"cargo nextest run --no-fail-fast --tool-config-file "yonabe:$JUNIT.toml""#,
 );
-const JAVA_REPORTS: &str = "build/test-results/*/*.xml */build/test-results/*/*.xml \
-    target/surefire-reports/*.xml */target/surefire-reports/*.xml";
 
 /// What the person has said, by flags or in the project's settings.
 pub struct Given<'a> {
@@ -114,12 +112,13 @@ impl Given<'_> {
             Some(Language::Java) => ("maven:3-eclipse-temurin-21", ""),
             None => ("debian:12", ""),
         };
+        // The shell has no `**`, so this reaches the top module and those right below it.
+        let of_java = || JAVA_REPORTS.map(|pattern| format!("{pattern} */{pattern}")).join(" ");
         Recipe {
             command: command.replace("{junit}", "\"$JUNIT\""),
             setup: if installs { kind.setup.clone() } else { self.setup.clone() },
             manifests: if installs { kind.manifests } else { &[] },
-            reports: reports
-                .or((kind.language == Some(Language::Java)).then(|| JAVA_REPORTS.into())),
+            reports: reports.or((kind.language == Some(Language::Java)).then(of_java)),
             image,
             tools,
             way: (kind.language, way),

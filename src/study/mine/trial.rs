@@ -33,10 +33,7 @@ impl Miner<'_> {
         let source = Source::unchanged("trial", &space.tip, "");
         let change = Change::of(git, &source)?;
         let mut first_failure = None;
-        for recipe in self
-            .given
-            .recipes(self.repository, &Files { repo: git, commit: &space.tip, folder: "" })
-        {
+        for recipe in self.given.recipes(self.repository, &Files::top(git, &space.tip)) {
             recipe
                 .setup
                 .iter()
