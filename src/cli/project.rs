@@ -40,7 +40,6 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
     let added = add(&app, &found, yes, ui)?;
     let tried = added.as_ref().map(|added| &added.tried);
     let left_out = added.iter().flat_map(|added| &added.left_out);
-    let left_out = left_out.map(|(check, why)| json!({"check": check, "why": why}));
     let json = json!({
         "project": found.name,
         "path": found.root,
@@ -76,7 +75,7 @@ pub fn add(app: &Writer, found: &Found, yes: bool, ui: &Ui) -> Result<Option<Add
         return Ok(None);
     }
     let added = project::add(app, found, ui)?;
-    let left_out = added.left_out.iter().map(|(check, _)| {
+    let left_out = added.left_out.iter().map(|part| &part.check).map(|check| {
         tr!(
             "these tests do not run, and are left out: {check}",
             "実行できないため除外しました: {check}"

@@ -62,7 +62,7 @@ def test_the_runner_alone_is_saved_when_a_lint_fails_before_it(world):
 def test_a_flag_of_ci_that_adds_tests_is_kept(world):
     slow = "//go:build slow\n\n" + (GO_TEST % "").replace("One", "Slow")
     workflow = "jobs: {test: {steps: [run: go test -tags slow -run Slow -coverprofile c.out .]}}"
-    Project(world, GO | {"slow_test.go": slow, ".github/workflows/ci.yml": workflow})
+    with_an_agent(world, GO | {"slow_test.go": slow, ".github/workflows/ci.yml": workflow}, {})
     added = add(world)
     assert (added["check"], added["tests_passed"]) == ("go test -tags slow ./...", 2)
 
@@ -73,14 +73,14 @@ def test_a_check_under_which_no_test_passes_is_not_saved(world):
     assert "check" not in (world.home / ".config/yonabe/config.toml").read_text()
 
 
-@pytest.mark.parametrize(("answer", "ending"), [("y", "EXIT 0"), ("n", "EXIT 3")])
+@pytest.mark.parametrize(("answer", "ending"), [("y", "EXIT 0"), ("n", "EXIT 1")])
 def test_a_first_run_offers_it(world, answer, ending):
     with_an_agent(world, NODE, NODE_FIX)
     world.open_terminal("sh", "-c", "yonabe run 'Mend it' --id t; echo EXIT $?; sleep 60")
     world.see(ASKED, answer, "Enter")
     assert ending in world.see("EXIT")
-    check = world.yonabe("queue", "show", "t")["check"]
-    assert check == ("npm run test" if answer == "y" else None)
+    checks = [task["check"] for task in world.yonabe("queue", "list")["tasks"]]
+    assert checks == (["npm run test"] if answer == "y" else [])
 
 
 def test_init_offers_it_last(world):

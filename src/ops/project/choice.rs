@@ -5,17 +5,26 @@ use anyhow::Result;
 use super::outcome::{Miss, Outcome, Tried};
 use crate::check::detect::{Part, Way};
 
+/// A part whose tests could not be run.
+#[derive(serde::Serialize)]
+pub struct LeftOut {
+    pub check: String,
+    pub why: String,
+}
+
 /// One way for all the parts that have one, and why the others have none.
 pub fn best(
     parts: &[Part],
     attempt: impl Fn(&Way) -> Result<Outcome>,
-) -> Result<(Option<Tried>, Vec<(String, String)>)> {
+) -> Result<(Option<Tried>, Vec<LeftOut>)> {
     let mut chosen = vec![];
     let mut left_out = vec![];
     for part in parts {
         match best_of(part, &attempt)? {
             Ok(tried) => chosen.push(tried),
-            Err(miss) => left_out.push((part.ways[0].check.clone(), miss.why)),
+            Err(miss) => {
+                left_out.push(LeftOut { check: part.ways[0].check.clone(), why: miss.why })
+            }
         }
     }
     if chosen.len() < 2 {

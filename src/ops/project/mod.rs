@@ -48,8 +48,7 @@ pub struct Found {
 
 pub struct Added {
     pub tried: Tried,
-    /// The checks of the parts that could not be run, and why.
-    pub left_out: Vec<(String, String)>,
+    pub left_out: Vec<choice::LeftOut>,
     pub file: PathBuf,
 }
 
