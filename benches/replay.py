@@ -65,7 +65,8 @@ class Replay:
     def __init__(self, project: Project, clone: Path, home: Path, env: dict[str, str]):
         self.project, self.home, self.env = project, home, env
         self.repo = home / project.name
-        subprocess.run(["git", "clone", "-q", clone, self.repo], env=env, check=True)
+        quietly = ["--quiet", "--config", "advice.detachedHead=false"]
+        subprocess.run(["git", "clone", *quietly, clone, self.repo], env=env, check=True)
         self.git("remote", "remove", "origin")
 
     def run(self, *argv: str, folder: str | None = None) -> subprocess.CompletedProcess[bytes]:

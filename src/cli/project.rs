@@ -116,7 +116,7 @@ fn receipt(found: &Found, Added { tried, file, .. }: &Added) -> String {
         (tr!("known failing", "既知の失敗"), failing),
     ];
     let rows = rows.into_iter().filter_map(|(label, text)| Some(vec![label, text?]));
-    let name = &found.name;
+    let name = toml_edit::Key::new(&found.name);
     tr!(
         "Saved as [projects.{name}] in {}:\n",
         "{} の [projects.{name}] に保存しました:\n",
