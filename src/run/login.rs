@@ -1,16 +1,14 @@
 //! Asking an agent whether it could start, without a model call.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::conversation::Conversation;
 use super::{billing, confined};
-use crate::agent::{
-    Agent, Confinement, Detail, Ending, Fault, FaultKind, Input, Launch, Observed, Payer,
-};
+use crate::agent::{Agent, Confinement, Detail, Ending, Fault, FaultKind, Launch, Payer};
 use crate::config::Config;
 use crate::exec::{Event, Lines, Scope};
 use crate::system::{clock, process};
@@ -77,30 +75,21 @@ fn fault_in(
     mut probe: Launch,
     config: &Config,
 ) -> Result<Option<Fault>> {
-    probe.command.current_dir(scope.scratch()).stdin(Stdio::piped());
+    probe.command.current_dir(scope.scratch());
     // A login that the sandbox hides is no use at night.
     let own =
         agent.settings.confined.as_ref().filter(|_| scope.confinement() == Ok(Confinement::On));
     let policy = own.map(|own| confined::for_reading(agent, own, scope, scope.scratch(), config));
     // Its temporary folders go when it does.
     let policy = policy.transpose()?;
-    let mut process = scope.spawn_agent(probe.command, policy.as_ref())?;
-    let mut input = Input::default();
-    let mut observed = Observed::default();
-    probe.session.start("", &mut input);
-    while process.running_for() < LIMIT {
-        input.pending.drain(..).for_each(|text| process.send(text));
-        match process.next_event()? {
-            Event::Stdout(line) => probe.session.read(&line, &mut observed, &mut input),
-            Event::Stderr(line) => observed.append_stderr(&line),
-            Event::Exited(status) => {
-                let stderr = scope.redactor.redact(&observed.stderr).trim().into();
-                let detail = Detail::Exited { stderr, wait_status: status.into_raw() };
-                return Ok(Some(Fault::new(FaultKind::Launch, detail)));
-            }
-            Event::Tick => {}
+    let mut talk = Conversation::start(probe, "", scope, policy.as_ref())?;
+    while talk.process.running_for() < LIMIT {
+        if let Event::Exited(status) = talk.next_event()? {
+            let stderr = scope.redactor.redact(&talk.observed.stderr).trim().into();
+            let detail = Detail::Exited { stderr, wait_status: status.into_raw() };
+            return Ok(Some(Fault::new(FaultKind::Launch, detail)));
         }
-        if let Some(ending) = observed.ending {
+        if let Some(ending) = talk.observed.ending {
             scope.end();
             return Ok(if let Ending::Fault(fault) = ending { Some(fault) } else { None });
         }

@@ -3,6 +3,7 @@
 
 pub mod billing;
 mod confined;
+mod conversation;
 mod cutoff;
 mod finished;
 pub mod login;

@@ -1,18 +1,17 @@
 //! Following an agent from its launch to its exit.
 
 use std::os::unix::process::ExitStatusExt;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
 
 use super::Run;
+use super::conversation::Conversation;
 use super::cutoff::{Limits, Moment, Rules};
 use super::finished::Finished;
-use crate::agent::{
-    Agent, Detail, Ending, FaultKind, Input, Job, Launch, Observed, Session, Span, Terms,
-};
+use crate::agent::{Agent, Detail, Ending, FaultKind, Job, Observed, Span, Terms};
 use crate::config::Night;
-use crate::exec::{Event, Log, Policy, Process, Scope, Signal, Stop};
+use crate::exec::{Event, Log, Policy, Scope, Signal, Stop};
 use crate::quota::readings::{self, Source};
 use crate::store::Db;
 use crate::system::{clock, files};
@@ -22,11 +21,8 @@ pub struct Monitor<'a> {
     scope: &'a Scope<'a>,
     cap_usd: f64,
     permission_mode: Option<&'a str>,
-    process: Process,
-    session: Box<dyn Session>,
-    input: Input,
+    talk: Conversation,
     log: Option<Log<'a>>,
-    observed: Observed,
     has_spoken: bool,
     /// The first and the last weekly reading.
     weekly: Option<(f64, f64)>,
@@ -37,22 +33,18 @@ impl<'a> Monitor<'a> {
     pub fn launch(run: &Run<'a>, terms: &Terms<'a>, policy: Option<&Policy>) -> Result<Self> {
         let Run { agent, scope, ref request, log, .. } = *run;
         let log = log.map(|path| Log::append_to(path, &scope.redactor)).transpose()?;
-        let Launch { mut command, mut session } = agent.launch(request, terms)?;
-        command.current_dir(request.folder).env("PWD", request.folder).stdin(Stdio::piped());
-        let mut input = Input::default();
-        session.start(request.prompt, &mut input);
+        let mut launch = agent.launch(request, terms)?;
+        launch.command.current_dir(request.folder).env("PWD", request.folder);
         Ok(Self {
-            process: scope.spawn_agent(command, policy).context(agent.program().to_owned())?,
+            talk: Conversation::start(launch, request.prompt, scope, policy)
+                .context(agent.program().to_owned())?,
             cap_usd: terms.cap_usd,
             permission_mode: matches!(request.job, Job::Work { .. })
                 .then_some(terms.permission_mode),
-            observed: Observed::default(),
             has_spoken: false,
             weekly: None,
             agent,
             scope,
-            session,
-            input,
             log,
         })
     }
@@ -64,43 +56,40 @@ impl<'a> Monitor<'a> {
         let mut wrap_up = limits.wrap_up.as_ref();
         let mut cut = None;
         let exit = loop {
-            self.deliver_input();
-            let reason = match self.process.next_event() {
+            let reason = match self.talk.next_event() {
                 Ok(Event::Exited(status)) => break Ok(status),
                 Err(error) => break Err(error),
-                Ok(Event::Stderr(line)) => {
-                    self.observed.append_stderr(&line);
-                    self.write_log(&line)
-                }
+                Ok(Event::Stderr(line)) => self.write_log(&line),
                 Ok(Event::Stdout(line)) => {
                     self.has_spoken = true;
-                    self.session.read(&line, &mut self.observed, &mut self.input);
                     let at_reserve = self.keep_quota(db, limits);
-                    self.write_log(&line).or_else(|| rules.objection(&self.observed)).or(at_reserve)
+                    self.write_log(&line)
+                        .or_else(|| rules.objection(&self.talk.observed))
+                        .or(at_reserve)
                 }
                 Ok(Event::Tick) => {
                     if (limits.is_waiting)() {
-                        self.process.excuse_silence();
+                        self.talk.process.excuse_silence();
                     }
                     if let Some(due) = wrap_up.take_if(|notice| clock::now() >= notice.at) {
                         // Without the notice it is cut off at the end, which we handle too.
                         let _ = files::write_atomically(&due.file, &due.message);
-                        self.session.wrap_up(&due.message, &mut self.input);
+                        self.talk.session.wrap_up(&due.message, &mut self.talk.input);
                     }
-                    self.session.catch_up(&mut self.observed);
+                    self.talk.session.catch_up(&mut self.talk.observed);
                     self.keep_quota(db, limits)
-                        .or_else(|| rules.objection(&self.observed))
+                        .or_else(|| rules.objection(&self.talk.observed))
                         .or_else(|| rules.overrun(&self.moment()))
                 }
             };
             if cut.is_none() && reason.is_some() {
                 cut = reason;
-                self.process.stop(Stop::by(self.session.stop(&mut self.input)));
+                self.talk.process.stop(Stop::by(self.talk.session.stop(&mut self.talk.input)));
             }
         };
-        self.session.catch_up(&mut self.observed);
+        self.talk.session.catch_up(&mut self.talk.observed);
         self.keep_quota(db, limits);
-        let ending = match (cut, &self.observed.ending, &exit) {
+        let ending = match (cut, &self.talk.observed.ending, &exit) {
             // It got to an end of its own before our signal did.
             (
                 Some(Ending::Reserve | Ending::UsageLimit { .. }),
@@ -109,26 +98,19 @@ impl<'a> Monitor<'a> {
             ) => own.clone(),
             (Some(cut), ..) => cut,
             (None, _, Ok(status)) => {
-                rules.objection(&self.observed).unwrap_or_else(|| self.own_ending(*status))
+                rules.objection(&self.talk.observed).unwrap_or_else(|| self.own_ending(*status))
             }
             (None, _, Err(error)) => Ending::Failed(error.to_string().as_str().into()),
         };
         self.finish(ending, exit.ok())
     }
 
-    fn deliver_input(&mut self) {
-        self.input.pending.drain(..).for_each(|text| self.process.send(text));
-        if self.input.is_closed {
-            self.process.close_input();
-        }
-    }
-
     fn moment(&self) -> Moment<'_> {
         Moment {
-            observed: &self.observed,
+            observed: &self.talk.observed,
             now: clock::now(),
-            running: self.process.running_for(),
-            silent: self.process.silent_for(),
+            running: self.talk.process.running_for(),
+            silent: self.talk.process.silent_for(),
             has_spoken: self.has_spoken,
             is_cancelled: self.scope.is_cancelled(),
         }
@@ -142,17 +124,19 @@ impl<'a> Monitor<'a> {
 
     /// Stores new readings, and ends the run if they reach what is reserved for the day.
     fn keep_quota(&mut self, db: &Db, limits: &Limits) -> Option<Ending> {
-        self.observed.quota.first()?;
+        self.talk.observed.quota.first()?;
         let now = clock::now();
-        let session = self.observed.session_id.as_deref().unwrap_or_default();
+        let session = self.talk.observed.session_id.as_deref().unwrap_or_default();
         let source = Source { agent: &self.agent.name, session, response: now.as_millisecond() };
         // Figures that could not be stored are tried again at the next event.
-        readings::record(db, &source, &self.observed.quota, now).ok()?;
-        for window in self.observed.quota.drain(..).filter(|window| window.span == Span::SevenDay) {
+        readings::record(db, &source, &self.talk.observed.quota, now).ok()?;
+        for window in
+            self.talk.observed.quota.drain(..).filter(|window| window.span == Span::SevenDay)
+        {
             self.weekly.get_or_insert((window.used_percent, 0.0)).1 = window.used_percent;
         }
         // At a usage limit the agent ends by itself, and says until when.
-        (self.observed.hard_limit().is_none() && (limits.is_at_reserve)())
+        (self.talk.observed.hard_limit().is_none() && (limits.is_at_reserve)())
             .then_some(Ending::Reserve)
     }
 
@@ -162,9 +146,9 @@ impl<'a> Monitor<'a> {
         let signal = status.signal().or(status.code().map(|code| code - 128));
         let stops = [Signal::HUP, Signal::INT, Signal::KILL, Signal::TERM];
         let was_stopped = stops.iter().any(|stop| Some(stop.as_raw()) == signal)
-            || self.session.was_signalled(&self.observed, status);
+            || self.talk.session.was_signalled(&self.talk.observed, status);
         let streams_events = self.agent.capabilities().streams_events;
-        let observed = &self.observed;
+        let observed = &self.talk.observed;
         let complaint = exited(observed, status);
         match (&observed.ending, observed.hard_limit()) {
             (Some(ending), _) => ending.clone(),
@@ -179,19 +163,19 @@ impl<'a> Monitor<'a> {
     }
 
     fn finish(self, ending: Ending, status: Option<ExitStatus>) -> Finished {
-        let cost = self.agent.cost(&self.observed);
+        let cost = self.agent.cost(&self.talk.observed);
         // In each case it has ended before the model did anything.
         let was_free = matches!(ending, Ending::WrongMode { .. })
-            || matches!(ending, Ending::Fault(_)) && self.observed.is_idle
-            || self.agent.capabilities().streams_events && self.observed.session_id.is_none();
+            || matches!(ending, Ending::Fault(_)) && self.talk.observed.is_idle
+            || self.agent.capabilities().streams_events && self.talk.observed.session_id.is_none();
         Finished {
             charge_usd: cost.map(|cost| cost.usd).or(was_free.then_some(0.0)),
             weekly_percent: self
                 .weekly
                 .map(|(first, last)| last - first)
                 .filter(|rise| *rise >= 0.0),
-            exit: status.map(|status| exited(&self.observed, status)),
-            observed: self.observed,
+            exit: status.map(|status| exited(&self.talk.observed, status)),
+            observed: self.talk.observed,
             ending,
             cost,
         }

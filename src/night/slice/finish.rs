@@ -6,13 +6,10 @@ use super::findings::{self, Findings};
 use super::tests_first::{self, Judged};
 use super::verdict::{self, Evidence};
 use super::{branch, budget, parking, replies, review};
-use crate::agent::{Ending, Fault, FaultKind};
-use crate::check::SetupFailed;
-use crate::exec::Cancelled;
+use crate::agent::{Ending, FaultKind};
 use crate::night::context::Context;
 use crate::night::pull_requests::{land, repair};
 use crate::night::{learning, notify};
-use crate::proof::Unrunnable;
 use crate::quota::ledger;
 use crate::store;
 use crate::system::git::Git;
@@ -178,12 +175,7 @@ fn undo_fixes(
 /// Leaves the slice open. The work stays where it is, and a later tick saves and checks it without
 /// paying for the agent again.
 fn postpone(night: Context, task: &Task, error: &anyhow::Error) -> Result<Finish> {
-    let fault = match error.downcast_ref() {
-        Some(failed @ SetupFailed(_)) => Some(failed.fault()),
-        None if let Some(Unrunnable(fault)) = error.downcast_ref() => Some(fault.clone()),
-        None if error.is::<Cancelled>() => None,
-        None => Some(Fault::new(FaultKind::Repository, error)),
-    };
+    let fault = parking::fault_of(error);
     let mut new_fault = None;
     let task = queue::try_update(night.db, &task.id, |task| {
         task.postpone();

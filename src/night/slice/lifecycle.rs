@@ -9,13 +9,10 @@ use super::folder::SliceDir;
 use super::model_choice::{self, Choice};
 use super::{branch, budget, confine, if_failing, parking, prove, run_agent, self_review};
 use crate::agent::{Detail, Ending, FaultKind};
-use crate::check::SetupFailed;
-use crate::exec::Cancelled;
 use crate::night::context::Context;
 use crate::night::notify;
 use crate::night::report::status_text;
 use crate::night::scheduler::readiness;
-use crate::proof::Unrunnable;
 use crate::store;
 use crate::system::git::Git;
 use crate::system::{clock, files};
@@ -165,12 +162,7 @@ fn prepare_and_run(
 fn never_began(error: &anyhow::Error) -> Ending {
     match error.downcast_ref() {
         Some(Conflict(commit)) => Ending::Conflict { commit: commit.clone() },
-        None if let Some(Unrunnable(fault)) = error.downcast_ref() => Ending::Fault(fault.clone()),
-        None if let Some(failed @ SetupFailed(_)) = error.downcast_ref() => {
-            Ending::Fault(failed.fault())
-        }
-        None if error.is::<Cancelled>() => Ending::Interrupted,
-        None => Ending::fault(FaultKind::Repository, error),
+        None => parking::fault_of(error).map_or(Ending::Interrupted, Ending::Fault),
     }
 }
 

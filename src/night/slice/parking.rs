@@ -3,7 +3,10 @@
 use anyhow::Result;
 
 use crate::agent::{Detail, Ending, Fault, FaultKind};
+use crate::check::SetupFailed;
+use crate::exec::Cancelled;
 use crate::night::context::Context;
+use crate::proof::Unrunnable;
 use crate::routing::Ladder;
 use crate::system::clock;
 use crate::task::Task;
@@ -56,6 +59,16 @@ pub fn after(
         }
     }
     Ok(None)
+}
+
+/// What has kept a slice from its agent or its check. `None` if it was only cancelled.
+pub fn fault_of(error: &anyhow::Error) -> Option<Fault> {
+    match error.downcast_ref() {
+        Some(failed @ SetupFailed(_)) => Some(failed.fault()),
+        None if let Some(Unrunnable(fault)) = error.downcast_ref() => Some(fault.clone()),
+        None if error.is::<Cancelled>() => None,
+        None => Some(Fault::new(FaultKind::Repository, error)),
+    }
 }
 
 /// Returns the fault unless the same one has parked the same tasks before.

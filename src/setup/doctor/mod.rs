@@ -11,8 +11,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{faults, timer};
+use crate::agent::Confinement;
 use crate::agent::{Agent, FaultKind};
 use crate::config::{Config, Paths, Sandbox};
+use crate::exec::confinement_of;
 use crate::night::scheduler::timer_status::TimerStatus;
 use crate::run::login;
 use crate::system::{clock, process, sandbox};
@@ -149,12 +151,13 @@ fn sandboxes(config: &Config) -> Vec<Finding> {
     let agents = names.into_iter().filter_map(|name| config.agent(name));
     let agents = agents.filter(|agent| process::find(agent.program()).is_some());
     let mut findings = vec![];
-    for agent in agents.filter(|it| night.sandbox != Sandbox::Off || it.settings.confined.is_some())
-    {
+    for agent in agents {
         let name = &agent.name;
-        let stops_the_night = *name == night.agent
-            && (night.sandbox == Sandbox::Required || agent.capabilities().needs_sandbox);
-        let health = if stops_the_night { Health::Error } else { Health::Warning };
+        let health = match confinement_of(&agent, night.sandbox) {
+            Ok(Confinement::Off) => continue,
+            Err(_) if *name == night.agent => Health::Error,
+            _ => Health::Warning,
+        };
         findings.push(match agent.sandbox_shortfall() {
             None => fine(
                 "sandbox",
