@@ -53,6 +53,7 @@ use crate::store::projects::ProjectId;
 use crate::system::checkout::Checkout;
 use crate::text::{plain, redact};
 use crate::workspace::CommitRules;
+use crate::workspace::screenshots::Screenshots;
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -103,6 +104,9 @@ pub struct Progress {
     /// The [`Spec::plan_digest`] that the person has approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved_plan: Option<String>,
+    /// The new files that only a run of the check has shown to be its screenshots.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<String>,
 }
 
 /// A statement that the work is done. It proves nothing.
@@ -321,7 +325,9 @@ impl Task {
     }
 
     pub fn commit_rules(&self, config: &Config) -> CommitRules {
-        CommitRules::of(config, &self.repo).without_screenshots(self.spec.artifacts.as_deref())
+        let named = Screenshots::of(self.spec.artifacts.as_deref());
+        CommitRules::of(config, &self.repo)
+            .without_screenshots(named.and(&self.progress.screenshots))
     }
 
     pub fn title(&self) -> String {

@@ -45,8 +45,8 @@ impl CommitRules {
     }
 
     /// For a task's worktree, in which its check may have run.
-    pub fn without_screenshots(self, artifacts: Option<&str>) -> Self {
-        Self { screenshots: Some(Screenshots::of(artifacts)), ..self }
+    pub fn without_screenshots(self, screenshots: Screenshots) -> Self {
+        Self { screenshots: Some(screenshots), ..self }
     }
 
     pub const NONE: Self =

@@ -16,12 +16,21 @@ pub const RESULTS_FOLDER: &str = "test-results";
 pub const REPORT_FOLDER: &str = "playwright-report";
 
 #[derive(Clone, Default)]
-pub struct Screenshots(Option<GlobMatcher>);
+pub struct Screenshots {
+    glob: Option<GlobMatcher>,
+    /// Those that the check has been seen to leave elsewhere.
+    seen: Vec<String>,
+}
 
 impl Screenshots {
     /// `artifacts` has been validated.
     pub fn of(artifacts: Option<&str>) -> Self {
-        Self(artifacts.and_then(|glob| files::glob(glob.trim_end_matches('/')).ok()))
+        let glob = artifacts.and_then(|glob| files::glob(glob.trim_end_matches('/')).ok());
+        Self { glob, seen: vec![] }
+    }
+
+    pub fn and(self, seen: &[String]) -> Self {
+        Self { seen: seen.to_vec(), ..self }
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -31,7 +40,8 @@ impl Screenshots {
     /// A glob that matches a folder names all that it holds.
     fn names(&self, path: &str) -> bool {
         let places = Path::new(path).ancestors().filter(|it| !it.as_os_str().is_empty());
-        self.0.as_ref().is_some_and(|glob| places.into_iter().any(|place| glob.is_match(place)))
+        self.glob.as_ref().is_some_and(|glob| places.into_iter().any(|place| glob.is_match(place)))
+            || self.seen.iter().any(|seen| seen == path)
     }
 
     /// Those of `changed` that are screenshots, but for any that other people's commits have

@@ -380,3 +380,27 @@ def test_playwrights_screenshots_are_collected_by_themselves(world, page):
         expect(page.locator(".blank figcaption")).to_have_text(["After: blank"] * 3)
         before, after = (page.locator("img").nth(side).bounding_box() for side in (0, 1))
         assert before["y"] == after["y"] and before["x"] + before["width"] < after["x"]
+
+
+@pytest.mark.parametrize("commit", ["true", "git add -A; git commit -qm Title"])
+def test_a_screenshot_that_a_test_saves_elsewhere_is_in_no_commit(world, commit):
+    spec = """const { test, expect } = require("@playwright/test");
+    test("title", async ({ page }) => {
+        await page.setContent(require("node:fs").readFileSync("index.html", "utf8"));
+        await page.screenshot({ path: "shots/own.png" });
+        expect(await page.title()).toBe("Shop");
+    });"""
+    config = {"use": {"launchOptions": {"executablePath": chromium()}}}
+    start = {"playwright.config.js": f"module.exports = {json.dumps(config)}", "index.html": ""}
+    Project(world, start | {"package.json": "{}"}).link_node_modules()
+    world.write("change/index.html", "<title>Shop</title><h1>Shop</h1>")
+    world.write("change/home.spec.js", spec)
+    agent = f"cp {world.root}/change/* .; playwright test; cp shots/own.png logo.png"
+    agent += f"; rm -r test-results; {commit}; yonabe done --summary Titled"
+    world.more["agents.writer"] = {"command": ["sh", "-c", agent]}
+    world.night(agent="writer", max_slices=1, probe_minutes=0)
+    task = world.yonabe("run", "Goal", "--id", "t", "--check", "playwright test")
+    assert (task["status"], task["warnings"]) == ("verified", [])
+    assert [it["name"] for it in task["proof"]["screenshots"]] == ["shots/own.png"]
+    files = world.git("log", "--format=", "--name-only", "main..yonabe/t")
+    assert files.split() == ["home.spec.js", "index.html", "logo.png"]

@@ -110,6 +110,25 @@ pub fn save(night: Context, task: &mut Task, mut branch: Branch, message: &str) 
     Ok(branch)
 }
 
+/// Goes back to `from`, so that the next [`save`] makes the later commits anew, less `screenshots`.
+pub fn unsave(
+    night: Context,
+    task: &mut Task,
+    branch: Branch,
+    from: &str,
+    screenshots: &[String],
+) -> Result<()> {
+    let repo = Git::at(&task.repo);
+    if repo.branch_tip(&branch.name)?.as_ref() == Some(&branch.head) {
+        worktree::move_branch(&repo, &branch.name, from)?;
+    }
+    *task = queue::update(night.db, &task.id, |task| {
+        task.set_branch(Branch { head: from.into(), ..branch });
+        task.progress.screenshots.extend_from_slice(screenshots);
+    })?;
+    Ok(())
+}
+
 /// Where `task` would begin now.
 pub fn starting_commit(night: Context, task: &Task) -> Result<String> {
     let repo = Git::at(&task.repo);

@@ -14,7 +14,7 @@ use crate::task::handoff::Cause;
 use crate::task::slices::{AgentRun, Report, Slice};
 use crate::task::{Branch, Claim, Proof, Status, Task, Warning, queue};
 use crate::workspace::Worktree;
-use crate::workspace::changes::{self, Change};
+use crate::workspace::changes::{self, Action, Change};
 use crate::workspace::screenshots::is_playwrights;
 
 /// What the runner found on the task's branch.
@@ -68,7 +68,8 @@ pub fn gather(
     let prove::Content { changes, has_substance, conflicts } = content;
     let own_changes =
         slice.from_commit.as_ref().map(|from| changes::between(&repo, from, &branch.head));
-    let unchanged = own_changes.transpose()?.is_some_and(|changes| changes.is_empty());
+    let own_changes = own_changes.transpose()?;
+    let unchanged = own_changes.as_ref().is_some_and(Vec::is_empty);
 
     let claim = match &run.report {
         Some(Report::Done(claim)) => Some(claim),
@@ -97,6 +98,16 @@ pub fn gather(
             None => prover.examine(&split, Depth::Glance)?,
         });
         denied = proof.as_ref().and_then(|proof| confine::denied_to(proof, &prover.scope));
+    }
+
+    let strays = stray_screenshots(task, own_changes.unwrap_or_default(), proof.as_ref());
+    if let Some(from) = slice.from_commit.as_ref().filter(|_| slice.agent.is_some())
+        && !strays.is_empty()
+    {
+        branch::unsave(night, task, branch, from, &strays)?;
+        let mut findings = gather(night, task, slice, run, message)?;
+        findings.warnings.extend(restored);
+        return Ok(findings);
     }
 
     let mut warnings = prove::warnings(task, &split, proof.as_ref());
@@ -133,6 +144,16 @@ pub fn gather(
         new_tests,
         warnings,
     })
+}
+
+/// A Playwright test may save one anywhere, so only its run tells it from a part of the work.
+fn stray_screenshots(task: &Task, changes: Vec<Change>, proof: Option<&Proof>) -> Vec<String> {
+    let taken = proof.map_or(&[][..], |proof| &proof.screenshots);
+    let added = changes.into_iter().filter(|it| it.action == Action::Added).map(|it| it.path);
+    added
+        .filter(|path| taken.iter().any(|it| it.name == *path && it.after.is_some()))
+        .filter(|path| !task.progress.screenshots.contains(path))
+        .collect()
 }
 
 /// `proof` with the author's reason for the tests that no longer hold. Who has been told of them
