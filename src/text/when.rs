@@ -53,13 +53,23 @@ pub fn parse_relative(text: &str, now: DateTime, usual: Time) -> Option<Typed> {
     if let Some(rest) = ["tonight", "今夜", "今晩"].into_iter().find_map(after) {
         return tonight(rest, now, usual).map(Typed::Local);
     }
+    if let Some(rest) = ["tomorrow night", "明日の夜", "明晩"].into_iter().find_map(after) {
+        return tonight(rest, now.date().tomorrow().ok()?.at(12, 0, 0, 0), usual).map(Typed::Local);
+    }
     let (rest, days) = DAYS.into_iter().find_map(|(word, days)| Some((after(word)?, days)))?;
     let day = now.date().checked_add(days.days()).ok()?;
-    Some(if rest.is_empty() {
-        Typed::Day(day)
-    } else {
-        Typed::Local(day.to_datetime(clock(rest)?))
+    Some(match past_midnight(rest) {
+        Some(time) => Typed::Local(day.tomorrow().ok()?.to_datetime(time)),
+        None if rest.is_empty() => Typed::Day(day),
+        None => Typed::Local(day.to_datetime(clock(rest)?)),
     })
+}
+
+/// In Japan, 25時 is one in the morning of the next day.
+fn past_midnight(text: &str) -> Option<Time> {
+    let (hour, rest) = text.split_once([':', '時'])?;
+    let hour = hour.parse::<u8>().ok().filter(|hour| (24..30).contains(hour))?;
+    clock(&format!("{}:{rest}", hour - 24))
 }
 
 /// Until six in the morning, it is the night that has begun.
@@ -70,7 +80,7 @@ fn tonight(time: &str, now: DateTime, usual: Time) -> Option<DateTime> {
         return Some(day.to_datetime(usual).max(now));
     }
     let is_morning = time.ends_with("am") || time.starts_with("午前");
-    let time = clock(time)?;
+    let time = past_midnight(time).or_else(|| clock(time))?;
     let later = match time.hour() {
         0..6 => 24,
         6..=12 if is_morning => 24,
@@ -182,6 +192,10 @@ mod tests {
             ("07-09T15:00", "今夜22時", "07-09T22:00"),
             ("07-09T15:00", "今夜10時", "07-09T22:00"),
             ("07-09T15:00", "今夜12時", "07-10T00:00"),
+            ("07-09T15:00", "今夜25時半", "07-10T01:30"),
+            ("07-09T15:00", "明日24時", "07-11T00:00"),
+            ("07-09T15:00", "tomorrow night", "07-10T22:00"),
+            ("07-09T23:00", "明日の夜9時", "07-10T21:00"),
             ("07-09T15:00", "11pm tonight", "07-09T23:00"),
             ("07-09T15:00", "tonight 01:00", "07-10T01:00"),
             ("07-10T00:30", "tonight 01:00", "07-10T01:00"),
@@ -196,7 +210,7 @@ mod tests {
                 "{text} at {now}"
             );
         }
-        assert_eq!(parse_relative("tomorrow night", DateTime::default(), ten), None);
+        assert_eq!(parse_relative("今夜30時", DateTime::default(), ten), None);
     }
 
     #[test]
