@@ -40,6 +40,7 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
     let added = add(&app, &found, yes, ui)?;
     let tried = added.as_ref().map(|added| &added.tried);
     let left_out = added.iter().flat_map(|added| &added.left_out);
+    let of_the_try = tried.into_iter().flat_map(|tried| &tried.warnings);
     let json = json!({
         "project": found.name,
         "path": found.root,
@@ -50,7 +51,7 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
         "check": tried.map(|tried| &tried.way.check),
         "tests_passed": tried.map(|tried| tried.passed),
         "known_failing": tried.map(|tried| &tried.failing),
-        "warnings": tried.map(|tried| &tried.warnings),
+        "warnings": Vec::from_iter(found.warnings.iter().chain(of_the_try)),
         "left_out": left_out.collect::<Vec<_>>(),
     });
     let next = match added {
@@ -66,7 +67,9 @@ pub fn run(Command::Add(args): Command, ui: &Ui) -> Result<()> {
 /// Shows what is found and, with the person's leave, tries and saves it.
 pub fn add(app: &Writer, found: &Found, yes: bool, ui: &Ui) -> Result<Option<Added>> {
     let show = |text: String| if ui.json { Ok(()) } else { ui.line(&text) };
+    let warn = |warning: &str| ui.note(&tr!("warning: {warning}", "警告: {warning}"));
     show(describe(found))?;
+    found.warnings.iter().for_each(|warning| warn(warning));
     let question = tr!(
         "Try them on a clean checkout, and save what works?",
         "クリーンなチェックアウトで試し、動いたものを保存しますか？"
@@ -82,9 +85,7 @@ pub fn add(app: &Writer, found: &Found, yes: bool, ui: &Ui) -> Result<Option<Add
         )
     });
     show(receipt(found, &added))?;
-    for warning in added.tried.warnings.iter().cloned().chain(left_out) {
-        ui.note(&tr!("warning: {warning}", "警告: {warning}"));
-    }
+    added.tried.warnings.iter().cloned().chain(left_out).for_each(|warning| warn(&warning));
     Ok(Some(added))
 }
 

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::slice::confine::{self, Rehearsed};
 use super::slice::context::SliceContext;
 use super::slice::prove;
+use crate::agent::FaultKind;
 use crate::check::{ALL_TESTS, CheckResult, SetupFailed};
 use crate::exec::Cancelled;
 use crate::task::{Task, Warning};
@@ -38,7 +39,11 @@ pub(super) fn run(
     let excused = result.red().into_iter().filter(|test| excuses_failures && test != ALL_TESTS);
     task.spec.known_failing.extend(excused);
     let prover = prove::prover(context, &task, scope);
-    let fault = prover.fault(commit, &result)?.map(|fault| fault.to_string());
+    let fault = prover.fault(commit, &result)?.map(|fault| match fault.kind {
+        // Its usual advice is to edit a task, and there is none yet.
+        FaultKind::Check if excuses_failures => fault.detail.to_string(),
+        _ => fault.to_string(),
+    });
     let foreign = prover.foreign_import(&result)?.map(|it| Warning::ImportsCheckout(it).plain());
     let problems = fault.into_iter().chain(foreign).collect();
     Ok(BaseTrial { result, problems, warnings: unconfined.into_iter().collect() })

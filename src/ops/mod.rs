@@ -67,6 +67,10 @@ pub fn explain(error: &anyhow::Error) -> Problem {
     let (kind, hint) = match error.downcast_ref::<Problem>() {
         Some(problem) => (problem.kind, problem.hint.clone()),
         None if error.is::<rusqlite::Error>() => (ProblemKind::Store, health::remedy(error)),
+        None if error.is::<crate::exec::Cancelled>() => (
+            ProblemKind::Environment,
+            tr!("run it again when you are ready", "都合のよいときに、もう一度実行してください"),
+        ),
         None => (
             ProblemKind::Environment,
             tr!(

@@ -57,6 +57,51 @@ fn with_nothing_to_go_by_it_says_what_to_type() {
 }
 
 #[test]
+fn it_says_why_a_manifest_is_of_no_use() {
+    let world = World::new().with_github();
+    let refusal = || world.yonabe(&["project", "add"]).error();
+    world.write("shop/package.json", r#"{"scripts": {"test": "true",}}"#);
+    assert_has(refusal(), &["commit and push them first"]);
+    world.commit("A manifest");
+    world.git(&["push", "-q", "origin", "main"]);
+    assert_has(refusal(), &["package.json cannot be read: trailing comma at line 1"]);
+    world.write("shop/package.json", r#"{"scripts": {"test": "jest"}}"#);
+    world.git(&["commit", "-qam", "No comma"]);
+    assert_has(refusal(), &["yours has more"]);
+
+    let outside = world.yonabe(&["project", "add", "../bin"]).error();
+    assert!(!outside.contains("--repo"), "{outside}");
+}
+
+#[test]
+fn it_names_the_parts_that_it_passes_over() {
+    let world = World::new();
+    for part in 10..23 {
+        world.write(&format!("shop/p{part}/go.mod"), "");
+    }
+    world.write("shop/api/Gemfile", "");
+    world.write("shop/docs/Gemfile", "");
+    world.commit("Parts");
+    let found = world.json(&["project", "add"]);
+    assert_has(&found["warnings"], &["may not run: api/Gemfile\"", "left out: (cd p22 &&"]);
+}
+
+#[test]
+fn it_points_out_a_known_failure_that_has_gone() {
+    let world = with_a_script("true");
+    world.write("shop/.yonabe.toml", "known_failing = ['test_online']");
+    let added = world.json(&["project", "add", "--yes"]);
+    assert_has(&added["warnings"], &["out of known_failing: test_online"]);
+}
+
+#[test]
+fn a_missing_program_is_named_with_no_word_of_a_task() {
+    let said = with_a_script("no-such-runner").yonabe(&["project", "add", "--yes"]).error();
+    assert_has(&said, &["`no-such-runner` is not installed"]);
+    assert!(!said.contains("queue edit"), "{said}");
+}
+
+#[test]
 fn it_warns_of_a_check_that_names_no_test_and_of_what_it_leaves_behind() {
     let world = with_a_script("touch cover.out ignored.out");
     world.write("shop/.gitignore", "ignored.out");

@@ -382,25 +382,28 @@ def test_playwrights_screenshots_are_collected_by_themselves(world, page):
         assert before["y"] == after["y"] and before["x"] + before["width"] < after["x"]
 
 
-@pytest.mark.parametrize("commit", ["true", "git add -A; git commit -qm Title"])
-def test_a_screenshot_that_a_test_saves_elsewhere_is_in_no_commit(world, commit):
+@pytest.mark.parametrize(
+    ("name", "commit"), [("own", "true"), ("at-${Date.now()}", "git add -A; git commit -qm Title")]
+)
+def test_a_screenshot_that_a_test_saves_elsewhere_is_in_no_commit(world, name, commit):
     spec = """const { test, expect } = require("@playwright/test");
     test("title", async ({ page }) => {
         await page.setContent(require("node:fs").readFileSync("index.html", "utf8"));
-        await page.screenshot({ path: "shots/own.png" });
+        await page.screenshot({ path: `shots/NAME.png` });
         expect(await page.title()).toBe("Shop");
-    });"""
+    });""".replace("NAME", name)
     config = {"use": {"launchOptions": {"executablePath": chromium()}}}
     start = {"playwright.config.js": f"module.exports = {json.dumps(config)}", "index.html": ""}
     Project(world, start | {"package.json": "{}"}).link_node_modules()
     world.write("change/index.html", "<title>Shop</title><h1>Shop</h1>")
     world.write("change/home.spec.js", spec)
-    agent = f"cp {world.root}/change/* .; playwright test; cp shots/own.png logo.png"
+    agent = f"cp {world.root}/change/* .; playwright test; cp shots/*.png logo.png"
     agent += f"; rm -r test-results; {commit}; yonabe done --summary Titled"
     world.more["agents.writer"] = {"command": ["sh", "-c", agent]}
     world.night(agent="writer", max_slices=1, probe_minutes=0)
     task = world.yonabe("run", "Goal", "--id", "t", "--check", "playwright test")
-    assert (task["status"], task["warnings"]) == ("verified", [])
-    assert [it["name"] for it in task["proof"]["screenshots"]] == ["shots/own.png"]
+    assert task["status"] == "verified" and task["proof"]["screenshots"]
+    # One that the check did not make again may have been a part of the work.
+    assert bool(task["warnings"]) == (name != "own")
     files = world.git("log", "--format=", "--name-only", "main..yonabe/t")
     assert files.split() == ["home.spec.js", "index.html", "logo.png"]

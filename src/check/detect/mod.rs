@@ -2,6 +2,7 @@
 
 mod ci;
 mod node;
+mod overlooked;
 mod parts;
 mod python;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod tests;
 mod tox;
 mod ways;
 
+pub use overlooked::overlooked;
 pub use parts::{Part, parts};
 pub use ways::{JAVA_REPORTS, Way};
 
@@ -66,7 +68,8 @@ impl<'a> Files<'a> {
     /// `None` if there is no such file.
     fn read(&self, path: &str) -> Option<String> {
         let text = self.repo.ask(&["cat-file", "blob", &self.object(path)]).ok()??;
-        Some(text.trim_start_matches('\u{feff}').into())
+        // git's answer has lost its last LF, and TOML refuses a CR alone.
+        Some(text.trim_start_matches('\u{feff}').trim_end_matches('\r').into())
     }
 
     /// Whether a line matches, in a file of the folder that git's `pathspec` names.

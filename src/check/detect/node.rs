@@ -56,7 +56,11 @@ pub fn commands(files: &Files) -> Option<Commands> {
         || files.read("pnpm-workspace.yaml").is_some_and(|text| text.contains("packages:"));
     let (check, tests) = match script {
         Some((_, Some(runner))) if WATCH.is_match(runner) => (alone(runner), None),
-        Some((name, runner)) => (format!("{start} run {name}"), runner.map(alone)),
+        Some((name, runner)) => {
+            let inner = test_script_in(package["scripts"][name].as_str()?, &package);
+            let inner = inner.map(|inner| format!("{start} run {inner}"));
+            (format!("{start} run {name}"), runner.map(alone).or(inner))
+        }
         None if is_workspace => (format!("{start} {}", manager.in_each_package()), None),
         None if manager.name == "bun" => (format!("{start} test"), None),
         None => {
@@ -173,6 +177,18 @@ fn runner_in<'a>(script: &'a str, package: &'a Value, depth: usize) -> Option<&'
             _ => RUNNER.is_match(part).then_some(part),
         }
     })
+}
+
+/// Of a script with several steps, the one that its name shows to be the tests.
+fn test_script_in<'a>(script: &'a str, package: &Value) -> Option<&'a str> {
+    let steps = script.split("&&").filter(|_| script.contains("&&"));
+    let mut called = steps.filter_map(|step| Some(CALL.captures(step.trim())?.get(1)?.as_str()));
+    let is_tests = |name: &&str| {
+        name.contains("test")
+            && !["lint", "type", "format"].iter().any(|word| name.contains(word))
+            && package["scripts"][name].is_string()
+    };
+    called.find(is_tests)
 }
 
 /// A runner's command for use outside its script, so that it ends after one run.

@@ -23,7 +23,6 @@ const OTHER_FOLDERS: &str = "node_modules vendor third_party example examples sa
     demos doc docs website playground template templates test tests __tests__ e2e testdata \
     fixtures __fixtures__ bench benches benchmark benchmarks fuzz scripts tools";
 const MAX_DEPTH: usize = 3;
-const MAX_PARTS: usize = 12;
 
 #[derive(Debug, Default)]
 pub struct Part {
@@ -91,22 +90,30 @@ pub fn parts(top: &Files) -> Vec<Part> {
         }
         _ => {}
     }
-    found.into_iter().map(|(_, _, part)| part).take(MAX_PARTS).collect()
+    found.into_iter().map(|(_, _, part)| part).collect()
 }
 
 /// The top, and those that have a manifest. An outer one comes before those in it.
 fn folders(top: &Files) -> BTreeSet<String> {
-    let paths =
-        top.repo.list(&["ls-tree", "-r", "-z", "--name-only", top.commit]).unwrap_or_default();
-    let with_a_manifest = paths.iter().filter_map(|path| {
+    let with_a_manifest = own_files(top).into_iter().filter_map(|path| {
         let (folder, name) = path.rsplit_once('/')?;
-        let is_own = |part: &str| {
-            !part.starts_with(['.', '_']) && OTHER_FOLDERS.split(' ').all(|other| other != part)
-        };
-        let is_near = folder.split('/').count() <= MAX_DEPTH && folder.split('/').all(is_own);
-        (is_near && MANIFESTS.contains(&name)).then(|| format!("{folder}/"))
+        MANIFESTS.contains(&name).then(|| format!("{folder}/"))
     });
     with_a_manifest.chain([String::new()]).collect()
+}
+
+/// Those in the folders where a manifest counts.
+pub(super) fn own_files(top: &Files) -> Vec<String> {
+    let mut paths =
+        top.repo.list(&["ls-tree", "-r", "-z", "--name-only", top.commit]).unwrap_or_default();
+    let is_own = |part: &str| {
+        !part.starts_with(['.', '_']) && OTHER_FOLDERS.split(' ').all(|other| other != part)
+    };
+    paths.retain(|path| {
+        let mut folders = path.rsplit('/').skip(1);
+        folders.clone().count() <= MAX_DEPTH && folders.all(is_own)
+    });
+    paths
 }
 
 /// Those that the manifests show, and those that only CI does. The latter have no check.

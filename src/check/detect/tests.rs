@@ -40,7 +40,7 @@ fn steps(commands: &[&str]) -> String {
 
 #[test]
 fn each_kind_of_project_gets_its_commands() {
-    let extra = ("pyproject.toml", "\u{feff}[project]\r\noptional-dependencies.tests = ['pytest']");
+    let extra = ("pyproject.toml", "\u{feff}[project]\r\noptional-dependencies.tests = []\r\n");
     let tox =
         "[testenv]\r\ndeps =\r\n  mock  # why\r\n  dj4: django<5\r\n  -r{toxinidir}/a.txt\r\n";
     let in_venv = ". .venv/bin/activate && python -m pytest";
@@ -146,6 +146,8 @@ fn a_script_that_only_says_there_are_no_tests_is_no_check() {
 fn of_ci_only_what_may_add_tests_is_always_tried() {
     let scripts = r#"{"scripts": {"test": "npm run test:lint && node --test", "test:lint": "xo",
         "test:dev": "jest --watch", "test:node": "jest"}}"#;
+    let unknown_runner = r#"{"scripts": {"test": "npm run test-types && npm run test-api",
+        "test-types": "tsc", "test-api": "node check.js"}}"#;
     let venv = ". .venv/bin/activate &&";
     let table: &[(Tree, &[&str], &[&str])] = &[
         (
@@ -182,6 +184,7 @@ fn of_ci_only_what_may_add_tests_is_always_tried() {
             &[&format!("{venv} A=1 python -m pytest")],
         ),
         (&[("pom.xml", "")], &["mvn verify deploy"], &[]),
+        (&[("package.json", unknown_runner)], &[], &["?npm run test-api"]),
     ];
     for (tree, commands, expected) in table {
         let workflow = steps(commands);

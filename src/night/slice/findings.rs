@@ -149,9 +149,13 @@ pub fn gather(
 /// A Playwright test may save one anywhere, so only its run tells it from a part of the work.
 fn stray_screenshots(task: &Task, changes: Vec<Change>, proof: Option<&Proof>) -> Vec<String> {
     let taken = proof.map_or(&[][..], |proof| &proof.screenshots);
+    // Its name may hold the time.
+    let pattern = |path: &str| path.replace(|c: char| c.is_ascii_digit(), "");
     let added = changes.into_iter().filter(|it| it.action == Action::Added).map(|it| it.path);
     added
-        .filter(|path| taken.iter().any(|it| it.name == *path && it.after.is_some()))
+        .filter(|path| {
+            taken.iter().any(|it| pattern(&it.name) == pattern(path) && it.after.is_some())
+        })
         .filter(|path| !task.progress.screenshots.contains(path))
         .collect()
 }

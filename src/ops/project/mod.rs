@@ -5,7 +5,7 @@ mod outcome;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use outcome::Tried;
 
 use super::admit::{self, flag_error};
@@ -16,16 +16,19 @@ use crate::config::edit;
 use crate::night::SliceDir;
 use crate::night::context::Context;
 use crate::night::slice::branch;
+use crate::proof::is_listed;
 use crate::store::projects;
 use crate::system::checkout::Checkout;
 use crate::system::git::Git;
 use crate::system::{clock, files};
 use crate::task::Task;
 use crate::task::draft::Draft;
-use crate::text::{ProblemKind, tr};
+use crate::text::{ProblemKind, plain, tr};
 
 /// Names the trial's folders. No task's id begins so.
 const TRIAL: &str = "_project";
+/// Each is installed and tested for every run of the check.
+const MAX_PARTS: usize = 12;
 
 #[derive(Default)]
 pub struct Request {
@@ -42,6 +45,8 @@ pub struct Found {
     /// The one that its tasks would start from.
     pub commit: String,
     pub parts: Vec<Part>,
+    /// What the parts do not cover.
+    pub warnings: Vec<String>,
     /// It has the project's settings as they are.
     task: Task,
 }
@@ -72,7 +77,16 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
         verify: words(),
         ..Draft::default()
     };
-    let new = draft.validate(&app.config, now).map_err(flag_error)?;
+    let new = draft.validate(&app.config, now).map_err(|flaw| match flaw.field {
+        "repo" => ProblemKind::Input.error(
+            flaw.cause,
+            tr!(
+                "run it in a git repository that has a commit, or name one",
+                "コミットのある git リポジトリの中で実行するか、リポジトリを指定してください"
+            ),
+        ),
+        _ => flag_error(flaw),
+    })?;
     let project = projects::register(&app.db, &new.repo)?;
     let task = Task::unqueued(TRIAL, project, new.repo, new.spec, now);
     admit::ensure_base_exists(&task)?;
@@ -82,10 +96,21 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
     let mut given = task.spec.clone();
     let flags = Draft { check: check.clone(), setup: setup.clone(), ..Draft::default() };
     flags.apply(&mut given, &app.config, now).map_err(flag_error)?;
-    let mut parts = detect::parts(&Files::top(&Git::at(&task.repo), &commit));
+    let git = Git::at(&task.repo);
+    let top = Files::top(&git, &commit);
+    let mut parts = detect::parts(&top);
+    let beyond = parts.split_off(parts.len().min(MAX_PARTS));
+    let mut warnings = detect::overlooked(&top);
+    warnings.extend(beyond.iter().map(|part| &part.ways[0].check).map(|check| {
+        tr!(
+            "only {MAX_PARTS} parts are taken, so this one is left out: {check}",
+            "対象は {MAX_PARTS} 個までのため、除外しました: {check}"
+        )
+    }));
     let finds_anew = check.as_ref().is_some_and(|it| it.trim().is_empty());
     let has_setup = setup.is_some() || given.setup.is_some() && !finds_anew;
     if let Some(check) = given.check {
+        warnings.clear();
         let found = choice::joined(&Vec::from_iter(parts.iter().map(|part| &part.ways[0])), &[]);
         // A check that is in the settings already has the setup that it needs.
         let setup = found.setup.filter(|_| request.check.is_some());
@@ -94,16 +119,9 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
     } else if has_setup {
         parts.iter_mut().for_each(|part| part.use_setup(given.setup.as_deref()));
     }
-    ensure!(
-        !parts.is_empty(),
-        ProblemKind::NotFound.error(
-            tr!(
-                "no manifest or CI file in commit {commit:.10} shows how to run tests",
-                "コミット {commit:.10} のマニフェストや CI からテストの実行方法を見つけられません"
-            ),
-            name_the_commands()
-        )
-    );
+    if parts.is_empty() {
+        return Err(nothing_found(&task, &commit, warnings));
+    }
     let (name, root) = match setup::unregistered(app, &task.repo) {
         Some(new) => (new.name, new.root),
         None => {
@@ -111,7 +129,7 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
             (name.unwrap_or_default().into(), task.repo.clone())
         }
     };
-    Ok(Found { name, root, commit, parts, task })
+    Ok(Found { name, root, commit, parts, warnings, task })
 }
 
 /// Tries what was found on a clean checkout, and saves the best that works.
@@ -138,7 +156,7 @@ pub fn add(app: &Writer, found: &Found, caller: &dyn Caller) -> Result<Added> {
     };
     let (tried, left_out) = choice::best(&found.parts, attempt)?;
     let log = SliceDir::of(&app.paths, TRIAL, 0).check_log();
-    let tried = tried.ok_or_else(|| {
+    let mut tried = tried.ok_or_else(|| {
         ProblemKind::Environment.error(
             tr!(
                 "no check has worked, so nothing was saved; all output is in {}",
@@ -148,8 +166,22 @@ pub fn add(app: &Writer, found: &Found, caller: &dyn Caller) -> Result<Added> {
             name_the_commands(),
         )
     })?;
+    tried.warnings.extend(needless_excuses(&found.task.spec.known_failing, &tried.failing));
     save(app, found, &tried)?;
     Ok(Added { tried, left_out, file: app.paths.config_file() })
+}
+
+/// They are not taken out, since the person may know them to be flaky.
+fn needless_excuses(known_failing: &[String], failing: &[String]) -> Option<String> {
+    let mut needless = known_failing.to_vec();
+    needless.retain(|it| !failing.iter().any(|test| is_listed(test, std::slice::from_ref(it))));
+    (!needless.is_empty()).then(|| {
+        tr!(
+            "these did not fail, so you can take them out of known_failing: {}",
+            "次のテストは失敗しなかったので、known_failing から外せます: {}",
+            plain::listing(&needless, str::to_owned)
+        )
+    })
 }
 
 /// What is in force already is not written again, so `.yonabe.toml` keeps its say.
@@ -168,13 +200,36 @@ fn save(app: &Writer, found: &Found, tried: &Tried) -> Result<()> {
     let mut changes = Vec::from_iter(
         texts.into_iter().filter_map(|(name, text)| Some((key(name), text?.into()))),
     );
-    let news =
-        tried.failing.iter().filter(|test| !crate::proof::is_listed(test, &old.known_failing));
+    let news = tried.failing.iter().filter(|test| !is_listed(test, &old.known_failing));
     if news.clone().next().is_some() {
         let listed = settings.into_iter().flat_map(|project| &project.known_failing);
         changes.push((key("known_failing"), listed.chain(news).collect()));
     }
     edit::set_all(&app.paths.config_file(), changes)
+}
+
+fn nothing_found(task: &Task, commit: &str, warnings: Vec<String>) -> anyhow::Error {
+    let theirs = Git::at(&task.checkout());
+    let changes = ["--no-optional-locks", "status", "--porcelain"];
+    let first = if !detect::parts(&Files::top(&theirs, "HEAD")).is_empty() {
+        tr!(
+            "tasks start from that commit, and yours has more: merge and push it first, or ",
+            "タスクはそのコミットから始まります。手元のコミットを先にマージしてプッシュするか、"
+        )
+    } else if theirs.run(&changes).is_ok_and(|changes| !changes.is_empty()) {
+        tr!(
+            "files that are not committed are not read: commit and push them first, or ",
+            "未コミットのファイルは読みません。先にコミットしてプッシュするか、"
+        )
+    } else {
+        String::new()
+    };
+    let cause = tr!(
+        "no manifest or CI file in commit {commit:.10} shows how to run tests",
+        "コミット {commit:.10} のマニフェストや CI からテストの実行方法を見つけられません"
+    );
+    ProblemKind::NotFound
+        .error([vec![cause], warnings].concat().join("; "), first + &name_the_commands())
 }
 
 fn name_the_commands() -> String {

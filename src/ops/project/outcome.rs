@@ -9,7 +9,8 @@ use crate::text::{plain, tr, trn};
 
 /// With more, the machine lacks something, and a list of them would only hide that.
 const MAX_FAILING: usize = 50;
-const SHOWN_LINES: usize = 8;
+const FIRST_LINES: usize = 5;
+const LAST_LINES: usize = 8;
 
 pub type Outcome = Result<Tried, Miss>;
 
@@ -89,11 +90,11 @@ fn cautions(passed: usize, failing: &[String], leftovers: &[String]) -> Vec<Stri
     [nameless, excused, littered].into_iter().flatten().collect()
 }
 
-/// Its first line, and the last few. The log has the rest.
+/// An installer names the cause first, and a test runner last. The log has the rest.
 fn shortened(text: &str) -> String {
     let mut lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-    if lines.len() > SHOWN_LINES + 2 {
-        lines.splice(1..lines.len() - SHOWN_LINES, ["…"]);
+    if lines.len() > FIRST_LINES + LAST_LINES + 1 {
+        lines.splice(FIRST_LINES..lines.len() - LAST_LINES, ["…"]);
     }
     Vec::from_iter(lines.iter().map(|line| plain::head(line, 300))).join("\n")
 }
