@@ -124,7 +124,7 @@ def test_codex_briefs_and_reviews_and_can_write_in_neither(world):
     world.script(shell("touch x; echo TOUCH=$?"), {"text": json.dumps(BRIEF)})
     world.yonabe("brief", "Make add() add", "--yes", "--id", "t", "--now")
     assert "TOUCH=1" in json.dumps(world.requests()[1]) and not (world.repo / "x").exists()
-    assert world.requests()[0]["text"]["format"]["schema"]["required"] == list(BRIEF)
+    assert world.requests()[0]["text"]["format"]["schema"]["required"] == [*BRIEF, "difficulty"]
 
     world.script(
         shell("sed -i 's/a - b/a + b/' calc.py; yonabe done --summary 'add() adds'"),
