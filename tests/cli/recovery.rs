@@ -62,7 +62,7 @@ fn kill_200_times(ids: &[&str]) {
         // The first round is not killed. It shows how long a tick takes on this machine.
         let started = Instant::now();
         let measuring = whole_tick.is_zero();
-        for _ in 0..if measuring { 0 } else { 12 * ids.len() } {
+        for turn in 0..if measuring { 0 } else { 12 * ids.len() } {
             let runner = world.spawn(&["tick"]);
             let mut pause = || std::thread::sleep(whole_tick.mul_f64(random.f64() * 0.25));
             pause();
@@ -70,6 +70,10 @@ fn kill_200_times(ids: &[&str]) {
             kills += world.kill_processes(|args| args.contains(&"--slot") && args.contains(&id));
             pause();
             if !kill(runner) {
+                // The machine was busier when that was measured, and most kills would now miss.
+                if turn < 2 {
+                    whole_tick /= 2;
+                }
                 break;
             }
             kills += 1;
@@ -99,7 +103,8 @@ fn assert_whole(world: &World, id: &str) {
     assert_eq!(
         json!([task["status"], task["failures"], task["landing"]["state"]]),
         json!(["verified", 0, "landed"]),
-        "{task:#}"
+        "{task:#}\n{}",
+        world.yonabe(&["status"]).stdout
     );
     assert!(!world.path("overlap").exists(), "{task:#}");
     let pushed = world.remote_git(&["ls-tree", "--name-only", &format!("yonabe/{id}")]);

@@ -206,7 +206,12 @@ impl World {
             let args: Vec<&str> = process.cmd().iter().filter_map(|arg| arg.to_str()).collect();
             process.environ().iter().any(|entry| *entry == *mark) && is_meant(&args)
         });
-        ours.filter(|process| process.kill()).count()
+        let ours: Vec<_> = ours.collect();
+        // Otherwise a parent could outlive its child for long enough to record a fault.
+        for process in &ours {
+            process.kill_with(sysinfo::Signal::Stop);
+        }
+        ours.iter().filter(|process| process.kill()).count()
     }
 
     pub fn wait_for_file(&self, relative: &str) {
