@@ -51,9 +51,8 @@ pub(super) fn run(
 
 /// An error of [`run`] in words. Ctrl-C stays an error.
 pub fn problem(error: anyhow::Error) -> Result<String> {
-    match error.downcast_ref() {
-        _ if error.is::<Cancelled>() => Err(error),
-        Some(failed @ SetupFailed(_)) => Ok(failed.fault().to_string()),
-        None => Ok(redact::redact(&format!("{error:#}"))),
+    match error.is::<Cancelled>() {
+        true => Err(error),
+        false => Ok(redact::redact(&SetupFailed::explain(&error))),
     }
 }

@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 
 from model_server import Json
-from playwright.sync_api import Browser, Playwright
+from playwright.sync_api import Browser, Page, Playwright
 from world import World
 
 
@@ -20,6 +20,16 @@ def chromium() -> str:
 
 def launch(playwright: Playwright, world: World) -> Browser:
     return playwright.chromium.launch(executable_path=chromium(), env={**os.environ, **world.env})
+
+
+def assert_fits_in_both_schemes(page: Page, phone_width: int, name: object) -> None:
+    colours = set()
+    for width, is_dark in ((1100, False), (phone_width, True)):
+        page.emulate_media(color_scheme="dark" if is_dark else "light")
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        colours.add(page.evaluate("getComputedStyle(document.body).color"))
+    assert len(colours) == 2, name
 
 
 class Review:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
-from review_page import launch
+from review_page import assert_fits_in_both_schemes, launch
 from test_slice import DONE, FIX, STOP
 from world import CHECK
 
@@ -59,11 +59,6 @@ def test_pages_are_quiet_self_contained_fit_a_phone_and_keep_text_as_text(world,
             page.goto(file.as_uri())
             assert page.locator("img, script, [onerror]").count() == 0, file
             assert (MARKUP[:60] in page.inner_text("body")) == shows_markup, file
-            colours = set()
-            for scheme, width in (("light", 1100), ("dark", 375)):
-                page.emulate_media(color_scheme=scheme)
-                page.set_viewport_size({"width": width, "height": 800})
-                assert page.evaluate("document.documentElement.scrollWidth") <= width, file
-                colours.add(page.evaluate("getComputedStyle(document.body).color"))
-            assert len(colours) == 2 and events == [file.as_uri()], file
+            assert_fits_in_both_schemes(page, 375, file)
+            assert events == [file.as_uri()], file
         browser.close()

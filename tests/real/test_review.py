@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from project import Project
-from review_page import Review, chromium, launch
+from review_page import Review, assert_fits_in_both_schemes, chromium, launch
 from scripted import FIX, Scripted
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
@@ -248,13 +248,7 @@ def test_text_stays_text_and_fits_a_phone_in_both_schemes(world, agent, page, la
                 expect(page.locator("#log")).to_contain_text(MARKUP)
             assert MARKUP in page.inner_text("main")
             assert page.locator("main :is(img, script, [onerror])").count() == 0
-            colours = set()
-            for scheme, width in (("light", 1100), ("dark", 360)):
-                page.emulate_media(color_scheme=scheme)
-                page.set_viewport_size({"width": width, "height": 800})
-                assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-                colours.add(page.evaluate("getComputedStyle(document.body).color"))
-            assert len(colours) == 2
+            assert_fits_in_both_schemes(page, 360, name)
         assert events == [] and page.get_attribute("html", "lang") == language
 
 

@@ -100,17 +100,10 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
     let top = Files::top(&git, &commit);
     let mut parts = detect::parts(&top);
     let beyond = parts.split_off(parts.len().min(MAX_PARTS));
-    let mut warnings = detect::overlooked(&top);
-    warnings.extend(beyond.iter().map(|part| &part.ways[0].check).map(|check| {
-        tr!(
-            "only {MAX_PARTS} parts are taken, so this one is left out: {check}",
-            "対象は {MAX_PARTS} 個までのため、除外しました: {check}"
-        )
-    }));
+    let warnings = if given.check.is_some() { vec![] } else { omissions(&top, &beyond) };
     let finds_anew = check.as_ref().is_some_and(|it| it.trim().is_empty());
     let has_setup = setup.is_some() || given.setup.is_some() && !finds_anew;
     if let Some(check) = given.check {
-        warnings.clear();
         let found = choice::joined(&Vec::from_iter(parts.iter().map(|part| &part.ways[0])), &[]);
         // A check that is in the settings already has the setup that it needs.
         let setup = found.setup.filter(|_| request.check.is_some());
@@ -130,6 +123,16 @@ pub fn find(app: &Writer, request: &Request) -> Result<Found> {
         }
     };
     Ok(Found { name, root, commit, parts, warnings, task })
+}
+
+fn omissions(top: &Files, beyond: &[Part]) -> Vec<String> {
+    let left_out = beyond.iter().map(|part| &part.ways[0].check).map(|check| {
+        tr!(
+            "only {MAX_PARTS} parts are taken, so this one is left out: {check}",
+            "対象は {MAX_PARTS} 個までのため、除外しました: {check}"
+        )
+    });
+    detect::overlooked(top).into_iter().chain(left_out).collect()
 }
 
 /// Tries what was found on a clean checkout, and saves the best that works.
