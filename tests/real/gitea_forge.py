@@ -9,7 +9,7 @@ from typing import Any
 from forge_git import Bare
 from forge_http import Json
 from forges import Forge, Pull, Remarks, State, Verdict
-from gitea_server import BOT, shared_server, wait_for
+from gitea_server import BOT, GiteaServer, wait_for
 from world import World
 
 REPOSITORY = "repos/acme/shop"
@@ -27,8 +27,7 @@ class Gitea(Forge):
     bot_login = BOT
 
     def __init__(self, world: World):
-        server = self.server = shared_server()
-        self.close()
+        server = self.server = GiteaServer()
         server.call("owner", "POST", "orgs/acme/repos", {"name": "shop", "default_branch": "main"})
         for login in ("dev", "lead", "helper", BOT):
             self.call("owner", "PUT", f"collaborators/{login}", {"permission": "write"})
@@ -45,19 +44,12 @@ class Gitea(Forge):
         self.requests.clear()
 
     def close(self) -> None:
-        """Leaves nothing for the next test, which has the same server."""
-        self.server.failures.clear()
-        for repository in ("repos/dev/shop", REPOSITORY):
-            reply = self.server.attempt("owner", "DELETE", repository)
-            assert reply.status in (204, 404), reply
-        while self.server.memberships:
-            self.server.call("owner", "DELETE", self.server.memberships.pop())
+        self.server.close()
 
     def make_owner(self, login: str) -> None:
         """Gitea 1.25 lists a repository's runs only to its owners."""
         (owners,) = self.server.call("owner", "GET", "orgs/acme/teams")
-        self.server.memberships.append(f"teams/{owners['id']}/members/{login}")
-        self.server.call("owner", "PUT", self.server.memberships[-1])
+        self.server.call("owner", "PUT", f"teams/{owners['id']}/members/{login}")
 
     def call(self, by: str, method: str, path: str, body: Json | None = None) -> Any:
         return self.server.call(by, method, f"{REPOSITORY}/{path}", body)

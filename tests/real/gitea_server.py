@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import base64
-import functools
 import http.client
 import json
 import os
@@ -61,20 +59,13 @@ def wait_for(what: str, is_done: Callable[[], object]) -> None:
         time.sleep(0.05)
 
 
-@functools.cache
-def shared_server() -> GiteaServer:
-    """One for each test process, since starting takes seconds."""
-    return GiteaServer()
-
-
 class GiteaServer(Api):
+    """One for each test. Deleting a repository during a push's handling hangs Gitea's queue."""
+
     def __init__(self) -> None:
         super().__init__()
         self.url = f"http://{self.address}"
-        # The API paths of team memberships that end with the test.
-        self.memberships: list[str] = []
         self.root = Path(tempfile.mkdtemp(prefix="gitea", dir="/var/tmp"))
-        atexit.register(shutil.rmtree, self.root, ignore_errors=True)
         (self.root / "app.ini").write_text(CONFIG.format(root=self.root, url=self.url))
         env = {"PATH": os.environ["PATH"], "HOME": str(self.root), "USER": "git"}
         gitea = ["gitea", "--config", str(self.root / "app.ini"), "--work-path", str(self.root)]
@@ -90,7 +81,6 @@ class GiteaServer(Api):
             self.process = subprocess.Popen(
                 [*gitea, "web"], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
-        atexit.register(self.close)
         wait_for("listen", self.is_listening)
         self.tokens = {"owner": self.new_token("owner")}
         for login in ("dev", "lead", "helper", "stranger"):
@@ -103,6 +93,8 @@ class GiteaServer(Api):
         self.process.kill()
         self.process.wait()
         super().close()
+        # A git that it started may still be writing.
+        shutil.rmtree(self.root, ignore_errors=True)
 
     def is_listening(self) -> bool:
         assert self.process.poll() is None, (self.root / "log").read_text()
