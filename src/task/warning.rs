@@ -176,9 +176,9 @@ impl Warning {
                 list(names)
             ),
             Self::PicturesLeftOut(paths) => tr!(
-                "Pictures that `artifacts` matches are not committed, and stay in the worktree. \
+                "Pictures that pass for screenshots are not committed, and stay in the worktree. \
                  The check did not make these: {}",
-                "`artifacts` に一致する画像はコミットせず、ワークツリーに残しています。\
+                "スクリーンショットとみなした画像はコミットせず、ワークツリーに残しています。\
                  次の画像はチェックが作ったものではありません: {}",
                 list(paths)
             ),

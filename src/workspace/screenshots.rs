@@ -72,6 +72,37 @@ impl Screenshots {
     }
 }
 
+/// Those of `added` that an earlier run of the tests would have left, if this one left `taken`.
+/// `in_base` lists a folder as it was before the task.
+pub fn like(
+    taken: &[&str],
+    mut added: Vec<String>,
+    in_base: impl Fn(&str) -> Result<Vec<String>>,
+) -> Result<Vec<String>> {
+    // What `toHaveScreenshot` compares with is a part of the tests.
+    let is_expected =
+        |path: &str| path.contains("-snapshots/") || path.contains("__screenshots__/");
+    added.retain(|path| is_picture(path) && !is_expected(path));
+    let folder_of = |path: &str| path[..path.rfind('/').map_or(0, |end| end + 1)].to_owned();
+    // A name may be random. Then only a folder that the project keeps no pictures in can tell.
+    let renamed = taken.iter().filter(|name| added.iter().all(|path| path != *name));
+    let mut folders = BTreeSet::new();
+    for folder in BTreeSet::from_iter(renamed.map(|name| folder_of(name))) {
+        if !folder.is_empty()
+            && added.iter().any(|path| folder_of(path) == folder)
+            && !in_base(&folder)?.iter().any(|path| is_picture(path))
+        {
+            folders.insert(folder);
+        }
+    }
+    // A name may hold the time.
+    let pattern = |path: &str| path.replace(|c: char| c.is_ascii_digit(), "");
+    added.retain(|path| {
+        folders.contains(&folder_of(path)) || taken.iter().any(|it| pattern(it) == pattern(path))
+    });
+    Ok(added)
+}
+
 /// Playwright writes at the top of a package. Elsewhere, a folder of that name is source.
 fn is_beside_a_manifest(path: &str, git: &Git, start: &str) -> bool {
     let parts = path.split_inclusive('/');
@@ -97,4 +128,27 @@ pub(super) fn changed_by(git: &Git, range: &[&str]) -> Result<Vec<String>> {
 pub fn is_picture(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     [".png", ".jpg", ".jpeg"].iter().any(|ending| path.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_runs_screenshot_is_told_from_the_work() {
+        let in_base = |folder: &str| Ok(vec![format!("{folder}.gitkeep")]);
+        let with_pictures = |folder: &str| Ok(vec![format!("{folder}old.png")]);
+        let added = |paths: &str| Vec::from_iter(paths.split_whitespace().map(String::from));
+        for (taken, new, expected) in [
+            ("shots/home.png", "shots/home.png shots/logo.png", "shots/home.png"),
+            ("at-17.png", "at-9.png logo.png", "at-9.png"),
+            ("shots/kq.png", "shots/zb.png shots/a.js shots/a/b.png logo.png", "shots/zb.png"),
+            ("kq.png", "logo.png", ""),
+            ("a.js-snapshots/home-2.png", "a.js-snapshots/home-1.png", ""),
+        ] {
+            assert_eq!(like(&[taken], added(new), in_base).unwrap(), added(expected), "{taken}");
+        }
+        let found = like(&["docs/a1.png"], added("docs/logo.png docs/a2.png"), with_pictures);
+        assert_eq!(found.unwrap(), ["docs/a2.png"]);
+    }
 }

@@ -377,7 +377,8 @@ def test_playwrights_screenshots_are_collected_by_themselves(world, page):
 
 
 @pytest.mark.parametrize(
-    ("name", "commit"), [("own", "true"), ("at-${Date.now()}", "git add -A; git commit -qm Title")]
+    ("name", "commit"),
+    [("own", "true"), ("${crypto.randomUUID()}", "git add -A; git commit -qm Title")],
 )
 def test_a_screenshot_that_a_test_saves_elsewhere_is_in_no_commit(world, name, commit):
     spec = """const { test, expect } = require("@playwright/test");

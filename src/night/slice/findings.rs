@@ -15,7 +15,7 @@ use crate::task::slices::{AgentRun, Report, Slice};
 use crate::task::{Branch, Claim, Proof, Status, Task, Warning, queue};
 use crate::workspace::Worktree;
 use crate::workspace::changes::{self, Action, Change};
-use crate::workspace::screenshots::is_playwrights;
+use crate::workspace::screenshots::{self, is_playwrights};
 
 /// What the runner found on the task's branch.
 #[derive(Default)]
@@ -100,7 +100,8 @@ pub fn gather(
         denied = proof.as_ref().and_then(|proof| confine::denied_to(proof, &prover.scope));
     }
 
-    let strays = stray_screenshots(task, own_changes.unwrap_or_default(), proof.as_ref());
+    let own_changes = own_changes.unwrap_or_default();
+    let strays = stray_screenshots(task, &branch.base, own_changes, proof.as_ref())?;
     if let Some(from) = slice.from_commit.as_ref().filter(|_| slice.agent.is_some())
         && !strays.is_empty()
     {
@@ -147,17 +148,20 @@ pub fn gather(
 }
 
 /// A Playwright test may save one anywhere, so only its run tells it from a part of the work.
-fn stray_screenshots(task: &Task, changes: Vec<Change>, proof: Option<&Proof>) -> Vec<String> {
-    let taken = proof.map_or(&[][..], |proof| &proof.screenshots);
-    // Its name may hold the time.
-    let pattern = |path: &str| path.replace(|c: char| c.is_ascii_digit(), "");
+fn stray_screenshots(
+    task: &Task,
+    base: &str,
+    changes: Vec<Change>,
+    proof: Option<&Proof>,
+) -> Result<Vec<String>> {
+    let taken = proof.iter().flat_map(|proof| &proof.screenshots).filter(|it| it.after.is_some());
+    let taken = Vec::from_iter(taken.map(|it| it.name.as_str()));
     let added = changes.into_iter().filter(|it| it.action == Action::Added).map(|it| it.path);
-    added
-        .filter(|path| {
-            taken.iter().any(|it| pattern(&it.name) == pattern(path) && it.after.is_some())
-        })
-        .filter(|path| !task.progress.screenshots.contains(path))
-        .collect()
+    let added = added.filter(|path| !task.progress.screenshots.contains(path)).collect();
+    let in_base = |folder: &str| {
+        Git::at(&task.repo).list(&["ls-tree", "-z", "--name-only", base, "--", folder])
+    };
+    screenshots::like(&taken, added, in_base)
 }
 
 /// `proof` with the author's reason for the tests that no longer hold. Who has been told of them
